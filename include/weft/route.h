@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Routes: one to a prefix. Changes take effect under traffic, without stopping a worker. */
+#pragma once
+
+#include <weft/addr.h>
+
+WEFT_BEGIN_API
+
+#define WEFT_MAX_NEXTHOPS 64 /* of one route */
+#define WEFT_MAX_NEXTHOP_GROUPS 16384 /* different sets of several next hops */
+
+/* A gateway (`via`), a bare MAC address as in l3fwd (`lladdr`), or with neither, the link. */
+struct weft_nexthop {
+	const char *dev; /* NULL: the interface whose subnet holds `via` */
+	struct weft_ip via; /* of either family; with `dev` it need not lie in a subnet */
+	struct weft_mac lladdr;
+	uint16_t weight; /* its share of flows, 1 to 256; 0: 1 */
+	bool dead; /* when reported: its link is down, or its gateway does not answer */
+};
+
+enum weft_route_type {
+	WEFT_ROUTE_UNICAST,
+	WEFT_ROUTE_BLACKHOLE, /* drop in silence */
+	WEFT_ROUTE_UNREACHABLE, /* drop, and answer "host unreachable" or "no route" */
+	WEFT_ROUTE_PROHIBIT, /* drop, and answer "administratively prohibited" */
+	/* These three come and go with addresses. */
+	WEFT_ROUTE_CONNECTED,
+	WEFT_ROUTE_LOCAL,
+	WEFT_ROUTE_BROADCAST,
+};
+
+struct weft_route {
+	struct weft_prefix prefix;
+	enum weft_route_type type;
+	unsigned nexthop_count; /* several share the flows by hash */
+	const struct weft_nexthop *nexthops;
+};
+
+int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error);
+/* Adds, or changes in one step. */
+int weft_route_replace(struct weft *weft, const struct weft_route *route, struct weft_error *error);
+int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error);
+
+/*
+ * Replaces many routes, all or none. `next` fills in a route and returns 1, or returns 0 at the
+ * end, or fails. What the route points to must last until `next` is called again. No packet sees
+ * any of them before the last has been accepted; a failure is about the last one given.
+ */
+int weft_route_load(struct weft *weft,
+		    int (*next)(struct weft_route *, void *context, struct weft_error *),
+		    void *context, struct weft_error *error);
+
+/* Visits the route that packets to `ip` take. Fails with -ENETUNREACH if there is none. */
+int weft_route_get(struct weft *weft, const struct weft_ip *ip,
+		   int (*visit)(const struct weft_route *, void *context), void *context,
+		   struct weft_error *error);
+
+/* In order of address, then length. */
+int weft_route_walk(struct weft *weft, enum weft_family family,
+		    int (*visit)(const struct weft_route *, void *context), void *context);
+
+struct weft_route_usage {
+	size_t routes;
+	size_t bytes;
+};
+
+void weft_route_usage(struct weft *weft, enum weft_family family, struct weft_route_usage *usage);
+
+WEFT_END_API

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Stages: functions that run over a whole batch of packets, attached to a hook.
+ *
+ * Each worker calls a stage with its own batch, at the same time as the others. A stage must not
+ * block, and may call only the functions here that take a batch.
+ */
+#pragma once
+
+#include <weft/error.h>
+
+WEFT_BEGIN_API
+
+#define WEFT_LANES 64
+
+/* A set of packets: bit N is lane N. */
+typedef uint64_t weft_lanes;
+
+/* Declares `lane`, and runs it over a set in arrival order. */
+#define weft_for_each_lane(lane, lanes)                                           \
+	for (uint64_t lane##_left = (lanes), lane;                                \
+	     lane##_left && ((lane) = (uint64_t)__builtin_ctzll(lane##_left), 1); \
+	     lane##_left &= lane##_left - 1)
+
+/*
+ * Columns, one lane a packet. Lanes never move. A frame is in one segment. Past the ingress hook
+ * and before the egress hook it has no VLAN tag, and a checked IP header follows at byte 14.
+ */
+struct weft_batch {
+	struct rte_mbuf *mbuf[WEFT_LANES];
+	uint8_t *frame[WEFT_LANES]; /* the Ethernet header */
+	uint32_t length[WEFT_LANES]; /* of the frame, with any padding and without the FCS */
+	uint8_t port[WEFT_LANES]; /* the index of the port that it came from, or WEFT_NO_PORT */
+	uint8_t egress[WEFT_LANES]; /* at the egress hook: the index of the port that it leaves by
+				     */
+	unsigned count; /* lanes in use */
+	unsigned worker; /* below WEFT_MAX_WORKERS: an index for a stage's per-worker state */
+};
+
+#define WEFT_NO_PORT 0xff /* the packet was made here */
+
+enum weft_hook {
+	WEFT_HOOK_INGRESS, /* every frame received, unchecked */
+	WEFT_HOOK_LOCAL, /* IP packets for the router itself */
+	WEFT_HOOK_FORWARD, /* IP packets in transit: the route is chosen, the TTL lowered */
+	WEFT_HOOK_EGRESS, /* finished frames, by the port that they leave by */
+};
+
+/* Give `batch` or `packet`. What a stage neither lets on nor disposes of counts as dropped. */
+struct weft_stage {
+	const char *name;
+	/* Returns the lanes that go on. */
+	weft_lanes (*batch)(struct weft_batch *batch, weft_lanes lanes, void *context);
+	/* Returns whether this lane goes on. */
+	bool (*packet)(struct weft_batch *batch, unsigned lane, void *context);
+	/* Optional: runs on each worker after each poll round. The batch is empty. */
+	void (*tick)(struct weft_batch *batch, void *context);
+	void *context;
+	int priority; /* on one hook the lowest runs first, then the first attached */
+};
+
+/* `port` NULL: every port, present and future. A name is attached to a hook and port once. */
+int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *port,
+		      const struct weft_stage *stage, struct weft_error *error);
+
+/* When this returns, no worker is inside that attachment, and none will enter it again. */
+int weft_stage_detach(struct weft *weft, enum weft_hook hook, const char *port, const char *name,
+		      struct weft_error *error);
+
+/* Returns the number of the drop reason of this name, new or not, or a negative errno value. */
+int weft_drop_reason(struct weft *weft, const char *name, const char *description,
+		     struct weft_error *error);
+
+/* Counts the lanes under `reason`. The engine frees them. */
+void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason);
+
+/* Counts the lanes as delivered. Their mbufs are now the caller's to free. */
+void weft_take(struct weft_batch *batch, weft_lanes lanes);
+
+/* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
+void weft_refresh(struct weft_batch *batch, unsigned lane);
+
+/* An empty mbuf that holds a frame of any port's MTU, or NULL. */
+struct rte_mbuf *weft_alloc(struct weft_batch *batch);
+
+enum weft_entry {
+	WEFT_ENTRY_RECEIVE, /* a frame, as if `port` had received it */
+	WEFT_ENTRY_ROUTE, /* an IP packet from this host, without Ethernet header; no `port` */
+	WEFT_ENTRY_TRANSMIT, /* a frame, to leave by `port` as it is */
+};
+
+/* Queues a new packet, to run after this batch. Always takes the mbuf; a loss is counted. */
+void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
+		 struct rte_mbuf *mbuf);
+
+WEFT_END_API

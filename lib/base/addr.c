@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "base/addr.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <rte_ether.h>
+
+#include "base/error.h"
+
+int weft_mac_parse(const char *text, struct weft_mac *mac, struct weft_error *error)
+{
+	struct rte_ether_addr parsed;
+
+	if (rte_ether_unformat_addr(text, &parsed) != 0)
+		return weft_fail(
+			error, EINVAL,
+			"'%.64s' is not a MAC address; expected one like 02:00:00:00:00:01", text);
+	memcpy(mac, &parsed, sizeof(*mac));
+	return 0;
+}
+
+int weft_ip_parse(const char *text, struct weft_ip *ip, struct weft_error *error)
+{
+	struct weft_ip parsed = {.family = strchr(text, ':') ? WEFT_IP6 : WEFT_IP4};
+
+	if (inet_pton(parsed.family == WEFT_IP4 ? AF_INET : AF_INET6, text, parsed.bytes) != 1)
+		return weft_fail(
+			error, EINVAL,
+			"'%.64s' is not an IP address; expected one like 198.18.0.1 or 2001:2::1",
+			text);
+	*ip = parsed;
+	return 0;
+}
+
+int weft_prefix_parse(const char *text, struct weft_prefix *prefix, struct weft_error *error)
+{
+	char address[INET6_ADDRSTRLEN] = "";
+	const char *slash = strchrnul(text, '/');
+	struct weft_ip ip;
+
+	if ((size_t)(slash - text) < sizeof(address))
+		memcpy(address, text, slash - text);
+	if (weft_ip_parse(address, &ip, NULL) != 0)
+		return weft_fail(
+			error, EINVAL,
+			"'%.64s' is not a prefix; expected one like 198.18.0.0/24 or 2001:2::/48",
+			text);
+
+	const unsigned bits = weft_family_bits(ip.family);
+	unsigned long length = bits;
+	if (*slash) {
+		const size_t digits = strspn(slash + 1, "0123456789");
+
+		length = strtoul(slash + 1, NULL, 10);
+		if (!digits || slash[1 + digits] || length > bits)
+			return weft_fail(error, EINVAL,
+					 "'%.64s' has a wrong prefix length; expected 0 to %u",
+					 text, bits);
+	}
+	*prefix = (struct weft_prefix){ip, length};
+	return 0;
+}
+
+struct weft_addr_text weft_mac_text(const struct weft_mac *mac)
+{
+	const uint8_t *b = mac->bytes;
+	struct weft_addr_text text;
+
+	snprintf(text.s, sizeof(text.s), "%02x:%02x:%02x:%02x:%02x:%02x", b[0], b[1], b[2], b[3],
+		 b[4], b[5]);
+	return text;
+}
+
+struct weft_addr_text weft_ip_text(const struct weft_ip *ip)
+{
+	struct weft_addr_text text;
+
+	inet_ntop(ip->family == WEFT_IP4 ? AF_INET : AF_INET6, ip->bytes, text.s, sizeof(text.s));
+	return text;
+}
+
+struct weft_addr_text weft_prefix_text(const struct weft_prefix *prefix)
+{
+	struct weft_addr_text text = weft_ip_text(&prefix->ip);
+	const size_t used = strlen(text.s);
+
+	snprintf(text.s + used, sizeof(text.s) - used, "/%u", prefix->length);
+	return text;
+}
+
+struct weft_prefix weft_prefix_network(const struct weft_prefix *prefix)
+{
+	struct weft_prefix network = *prefix;
+	const unsigned whole = prefix->length / 8;
+
+	if (whole < sizeof(network.ip.bytes)) {
+		network.ip.bytes[whole] &= 0xff00 >> prefix->length % 8;
+		memset(&network.ip.bytes[whole + 1], 0, sizeof(network.ip.bytes) - whole - 1);
+	}
+	return network;
+}
+
+bool weft_prefix_contains(const struct weft_prefix *prefix, const struct weft_ip *ip)
+{
+	const struct weft_prefix ours = weft_prefix_network(prefix);
+	const struct weft_prefix theirs =
+		weft_prefix_network(&(struct weft_prefix){*ip, prefix->length});
+
+	return weft_ip_equal(&ours.ip, &theirs.ip);
+}

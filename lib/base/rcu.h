@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Read-copy-update, on DPDK's QSBR. Readers are the workers, by index. There is one writer at a
+ * time, who holds the engine's lock. Needs no EAL.
+ */
+#pragma once
+
+#include <rte_rcu_qsbr.h>
+
+#include "base/error.h"
+
+#define weft_publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define weft_observe(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+
+struct weft_rcu {
+	struct rte_rcu_qsbr *qsbr;
+	struct weft_deferred *queue; /* a ring, oldest first */
+	unsigned head, tail;
+};
+
+int weft_rcu_init(struct weft_rcu *rcu, struct weft_error *error);
+/* Runs what is still deferred. No reader may be online. */
+void weft_rcu_fini(struct weft_rcu *rcu);
+
+/*
+ * Calls release(owner, item) once no reader can hold `item`, from a later call of any function
+ * of the writer's. Cannot fail: when the queue is full it waits for the readers. `release` must
+ * not defer in turn.
+ */
+void weft_rcu_defer(struct weft_rcu *rcu, void (*release)(void *owner, void *item), void *owner,
+		    void *item);
+/* The same with free(). */
+void weft_rcu_free(struct weft_rcu *rcu, void *memory);
+/* Runs the releases that are due, without waiting. */
+void weft_rcu_reclaim(struct weft_rcu *rcu);
+/* Waits for every reader that is inside a poll to leave it, then runs all releases. */
+void weft_rcu_synchronize(struct weft_rcu *rcu);
+
+static inline void weft_rcu_online(struct weft_rcu *rcu, unsigned reader)
+{
+	rte_rcu_qsbr_thread_online(rcu->qsbr, reader);
+}
+
+static inline void weft_rcu_quiescent(struct weft_rcu *rcu, unsigned reader)
+{
+	rte_rcu_qsbr_quiescent(rcu->qsbr, reader);
+}
+
+static inline void weft_rcu_offline(struct weft_rcu *rcu, unsigned reader)
+{
+	rte_rcu_qsbr_thread_offline(rcu->qsbr, reader);
+}

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The control thread's clock, which needs no EAL. Workers read the TSC. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+static inline uint64_t weft_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static inline uint64_t weft_now_ms(void)
+{
+	return weft_now_ns() / 1000000;
+}

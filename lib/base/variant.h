@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A vector source is compiled once for each set of primitives, so its global names take a suffix.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#ifdef __AVX2__
+#define WEFT_VARIANT(name) name##_avx2
+#else
+#define WEFT_VARIANT(name) name##_portable
+#endif
+
+/* For the ordinary source that chooses: declares both twins, and picks one. */
+#define WEFT_TWINS(name) name##_portable, name##_avx2
+#ifdef __x86_64__
+#define WEFT_PICK(name, avx2) ((avx2) ? &name##_avx2 : &name##_portable)
+#else
+#define WEFT_PICK(name, avx2) (&name##_portable)
+#endif
+
+static inline bool weft_cpu_has_avx2(void)
+{
+#ifdef __x86_64__
+	return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#else
+	return false;
+#endif
+}

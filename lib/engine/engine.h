@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The struct that owns and wires the rest. */
+#pragma once
+
+#include <pthread.h>
+
+#include <weft/weft.h>
+
+#include "base/counters.h"
+#include "base/rcu.h"
+
+enum weft_phase {
+	WEFT_CONFIGURING,
+	WEFT_RUNNING,
+	WEFT_STOPPED,
+};
+
+struct weft {
+	struct weft_config config;
+	pthread_mutex_t lock; /* whoever holds it is the control thread */
+	enum weft_phase phase;
+	bool avx2;
+	unsigned workers; /* 0 until started */
+
+	struct weft_rcu rcu;
+	struct weft_counters counters; /* the control thread's */
+	struct weft_pipeline *pipeline;
+	struct weft_net *net;
+	struct weft_pools *pools;
+	struct weft_tx *tx;
+	struct weft_sched *sched;
+	struct weft_port *ports[WEFT_MAX_PORTS];
+
+	pthread_t housekeeper;
+	bool housekeeping;
+};
+
+static inline void weft_unlock_at_exit(struct weft **weft)
+{
+	weft_unlock(*weft);
+}
+
+/* Holds the engine's lock until the end of the block. */
+#define WEFT_LOCKED(engine)                                                         \
+	struct weft *locked __attribute__((cleanup(weft_unlock_at_exit), unused)) = \
+		(weft_lock(engine), (engine))
+
+/* NULL, with -ENODEV in `error`, if there is no such port. */
+struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error);
+
+/* Grows the pools to cover what can now be held. Does nothing before the engine starts. */
+int weft_engine_provide(struct weft *weft, struct weft_error *error);
+
+/* Gives a port this configuration by a restart, or on failure the one that it had. */
+int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
+			     const struct weft_port_config *config, struct weft_error *error);

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The transmit side of every port, as the control thread sees it. */
+#pragma once
+
+#include "base/rcu.h"
+#include "port/port.h"
+
+struct weft_tx;
+struct weft_sender;
+
+extern const struct weft_drop_name weft_qdisc_drop_names[];
+
+/* Needs no EAL. */
+struct weft_tx *weft_tx_create(struct weft_rcu *rcu, const struct weft_log *log,
+			       struct weft_error *error);
+void weft_tx_destroy(struct weft_tx *tx);
+
+/* Makes a sender for each worker, once, before any port is attached. */
+int weft_tx_start(struct weft_tx *tx, unsigned workers, struct weft_counters *const *counters,
+		  struct weft_error *error);
+struct weft_sender *weft_tx_sender(struct weft_tx *tx, unsigned worker);
+
+/* The most mbufs that can wait here for an open port, as it is configured. */
+unsigned weft_tx_capacity(const struct weft_tx *tx, const struct weft_port *port);
+
+/* Opens a started port to the senders. Until then, packets for it are dropped and counted. */
+int weft_tx_attach(struct weft_tx *tx, struct weft_port *port, struct weft_error *error);
+/* On return no worker uses its queues. The backlog is dropped under `counters`. Settings stay. */
+void weft_tx_detach(struct weft_tx *tx, struct weft_port *port, struct weft_counters *counters);
+/* Forgets the settings of a port that is being deleted. */
+void weft_tx_forget(struct weft_tx *tx, struct weft_port *port);
+
+/* Turns byte queue limits on or off for a port whose policy asks for low latency. */
+void weft_tx_set_urgent(struct weft_tx *tx, struct weft_port *port, bool urgent);

@@ -1,0 +1,61 @@
+project('weft', 'c',
+  version: '0.1.0',
+  license: 'BSD-3-Clause',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu11', 'optimization=3', 'debug=true', 'warning_level=2', 'werror=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DALLOW_EXPERIMENTAL_API', # 22.11 still calls pcapng, hotplug and the SIMD width experimental
+  '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  '-fno-strict-aliasing', # frames are read as bytes, words and headers, as in DPDK itself
+  cc.get_supported_arguments(
+    '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2', '-Wvla',
+    '-Wno-unused-parameter', '-Wno-missing-field-initializers', '-Wno-format-truncation',
+    '-Wno-address-of-packed-member', '-mtune=generic',
+  ),
+  language: 'c',
+)
+
+dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+public_includes = include_directories('include')
+private_includes = include_directories('include', 'lib', '.')
+
+# Each folder adds to these. `vector_sources` are compiled once for each set of primitives.
+sources = []
+vector_sources = []
+libraries = [dpdk, dependency('threads'), dependency('numa'), dependency('jansson'),
+             cc.find_library('m')]
+
+foreach folder : ['base', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'filter', 'sched',
+                  'engine', 'control', 'rfc2544']
+  subdir('lib' / folder)
+endforeach
+subdir('drivers')
+
+variants = {'portable': []}
+if host_machine.cpu_family() == 'x86_64'
+  variants += {'avx2': ['-mavx2', '-mbmi', '-mbmi2', '-mmovbe']}
+endif
+parts = [static_library('weft-common', sources, include_directories: private_includes,
+                        dependencies: libraries, gnu_symbol_visibility: 'hidden')]
+foreach name, flags : vector_sources.length() > 0 ? variants : {}
+  parts += static_library('weft-' + name, vector_sources, c_args: flags,
+                          include_directories: private_includes, dependencies: libraries,
+                          gnu_symbol_visibility: 'hidden')
+endforeach
+libweft = both_libraries('weft', link_whole: parts, dependencies: libraries,
+                         version: meson.project_version(), install: true)
+install_subdir('include/weft', install_dir: get_option('includedir'))
+import('pkgconfig').generate(libweft, description: 'Poll-mode packet framework on DPDK',
+                             requires: 'libdpdk')
+
+# Programs see the public headers alone. Tests and benchmarks see everything.
+weft = declare_dependency(link_with: libweft.get_static_lib(), dependencies: libraries,
+                          include_directories: public_includes)
+weft_private = declare_dependency(dependencies: weft, include_directories: private_includes)
+
+subdir('apps')
+subdir('tests')
