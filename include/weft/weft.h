@@ -21,5 +21,6 @@
 #include <weft/neighbor.h>
 #include <weft/port.h>
 #include <weft/route.h>
+#include <weft/sched.h>
 #include <weft/stage.h>
 #include <weft/stats.h>

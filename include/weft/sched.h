@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The scheduler: which worker polls which queue, and how. A policy says what matters to a port,
+ * a worker or a flow, and the narrower one wins. Settings made before weft_start() are checked
+ * against the EAL's lcores then.
+ *
+ * A worker is named by its lcore. Attached threads have the numbers from 0 up instead, each
+ * taking the lowest that is free.
+ */
+#pragma once
+
+#include <weft/error.h>
+
+WEFT_BEGIN_API
+
+enum weft_policy {
+	WEFT_POLICY_NONE, /* leave it to the wider setting, and in the end to `bulk` */
+	WEFT_POLICY_BULK, /* the most packets a second */
+	WEFT_POLICY_CPU, /* the least CPU time */
+	WEFT_POLICY_LATENCY, /* the shortest delay */
+	WEFT_POLICY_MIX, /* ports only: `latency` for the flows that ask, `bulk` for the rest */
+};
+
+/* "none", "bulk", "cpu", "latency" or "mix". */
+const char *weft_policy_name(enum weft_policy policy);
+
+int weft_port_policy_set(struct weft *weft, const char *port, enum weft_policy policy,
+			 struct weft_error *error);
+int weft_port_policy_get(struct weft *weft, const char *port, enum weft_policy *policy,
+			 struct weft_error *error);
+int weft_lcore_policy_set(struct weft *weft, unsigned lcore, enum weft_policy policy,
+			  struct weft_error *error);
+
+/* Takes a worker out of service, handing its queues to the others, or puts it back. */
+int weft_lcore_enable(struct weft *weft, unsigned lcore, bool enable, struct weft_error *error);
+
+struct weft_pin {
+	const char *port;
+	unsigned queue;
+	unsigned lcore;
+};
+
+/*
+ * Keeps an RX queue on one worker, moving it there if need be. A port whose queue count is left
+ * open starts with enough queues for its pins.
+ */
+int weft_queue_pin(struct weft *weft, const struct weft_pin *pin, struct weft_error *error);
+int weft_queue_unpin(struct weft *weft, const char *port, unsigned queue, struct weft_error *error);
+int weft_pin_walk(struct weft *weft, int (*visit)(const struct weft_pin *, void *context),
+		  void *context);
+
+struct weft_sched_config {
+	/*
+	 * As with l3fwd's --config: poll the pinned queues and no others. A port has as many RX
+	 * queues as its pins need, and one without pins only transmits.
+	 */
+	bool pinned_only;
+	/* Move queues only when a setting changes, never because of load. */
+	bool fixed;
+};
+
+int weft_sched_config_set(struct weft *weft, const struct weft_sched_config *config,
+			  struct weft_error *error);
+void weft_sched_config_get(struct weft *weft, struct weft_sched_config *config);
+
+/* The plan in force. A load is a share of one core's time, from 0 to 1, smoothed. */
+
+struct weft_lcore_info {
+	unsigned lcore;
+	enum weft_policy policy; /* as set */
+	bool disabled; /* by weft_lcore_enable() */
+
+	/* The rest is zero until the engine has started. */
+	const char *state; /* "polling", "napping", "idle", "disabled", "offline" or "absent" */
+	unsigned worker; /* its index in a batch, and in the counters */
+	int cpu; /* -1: it is not bound to one */
+	int numa_node;
+	int core; /* SMT siblings have the same */
+	bool isolated;
+	unsigned queues;
+	double load;
+	uint64_t sleeps;
+};
+
+struct weft_queue_info {
+	const char *port;
+	unsigned queue;
+	int lcore; /* -1: nobody polls it */
+	enum weft_policy policy; /* in effect: `bulk`, `cpu` or `latency` */
+	const char *reason; /* why it is there */
+	double load;
+	uint64_t packets;
+	uint64_t moves; /* from one worker to another, since the port started */
+};
+
+/* Visits the workers or, before the engine starts, the lcores that have a setting. */
+int weft_lcore_walk(struct weft *weft, int (*visit)(const struct weft_lcore_info *, void *context),
+		    void *context);
+/* Visits the RX queues of the started ports. */
+int weft_queue_walk(struct weft *weft, int (*visit)(const struct weft_queue_info *, void *context),
+		    void *context);
+
+WEFT_END_API
