@@ -18,6 +18,7 @@
 #include <weft/engine.h>
 #include <weft/error.h>
 #include <weft/interface.h>
+#include <weft/match.h>
 #include <weft/neighbor.h>
 #include <weft/port.h>
 #include <weft/route.h>

@@ -1,0 +1,1 @@
+sources += files('key.c', 'match_text.c', 'pattern.c')

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Matches: how filters and policies name a set of IP packets. These functions need no engine. */
+#pragma once
+
+#include <weft/addr.h>
+
+WEFT_BEGIN_API
+
+enum weft_match_field {
+	WEFT_MATCH_FAMILY = 1 << 0,
+	WEFT_MATCH_VLAN = 1 << 1,
+	WEFT_MATCH_SRC = 1 << 2,
+	WEFT_MATCH_DST = 1 << 3,
+	WEFT_MATCH_PROTO = 1 << 4,
+	WEFT_MATCH_SPORT = 1 << 5,
+	WEFT_MATCH_DPORT = 1 << 6,
+	WEFT_MATCH_DSCP = 1 << 7,
+	WEFT_MATCH_ICMP_TYPE = 1 << 8,
+	WEFT_MATCH_TCP_FLAGS = 1 << 9,
+	WEFT_MATCH_FRAGMENT = 1 << 10, /* a fragment other than the first; it has no value */
+};
+
+struct weft_port_range {
+	uint16_t first, last; /* in host order, both included */
+};
+
+/*
+ * A packet matches if it is IPv4 or IPv6 and agrees with every member that `fields` names.
+ * Ports, ICMP types and TCP flags match only packets that carry them: no later fragment does.
+ */
+struct weft_match {
+	uint32_t fields; /* enum weft_match_field */
+	uint8_t family; /* enum weft_family; an address implies it */
+	uint16_t vlan; /* of the outer tag; 0: untagged */
+	struct weft_prefix src, dst;
+	uint8_t proto; /* behind any IPv6 extension headers */
+	struct weft_port_range sport, dport; /* of TCP, UDP, UDP-Lite, SCTP or DCCP */
+	uint8_t dscp;
+	uint8_t icmp_type;
+	uint8_t tcp_flags, tcp_flags_mask;
+};
+
+struct weft_match_text {
+	char s[320];
+};
+
+/*
+ * Reads these, in any order, up to the first word that is none of them:
+ *   [ip4|ip6] [vlan N] [src PREFIX] [dst PREFIX] [proto NAME|N] [sport N[-M]] [dport N[-M]]
+ *   [dscp N] [icmp-type N] [tcp-flags SET[/MASK]] [fragment]
+ * Returns how many words it used, or a negative errno value. The result has been checked.
+ */
+int weft_match_parse(const char *const *words, unsigned count, struct weft_match *match,
+		     struct weft_error *error);
+
+/* Fails if a value is out of range, or if no packet could match. */
+int weft_match_check(const struct weft_match *match, struct weft_error *error);
+
+/* What weft_match_parse() reads back; "" for the match of every IP packet. */
+struct weft_match_text weft_match_text(const struct weft_match *match);
+
+WEFT_END_API

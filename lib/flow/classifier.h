@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A masked-match classifier: of the rules that a key matches, it finds the one of lowest rank.
+ * One writer changes it while any number of RCU readers look up. Needs no EAL.
+ */
+#pragma once
+
+#include "base/rcu.h"
+#include "flow/pattern.h"
+
+struct weft_classifier;
+
+struct weft_classifier *weft_classifier_create(struct weft_rcu *rcu, struct weft_error *error);
+/* No reader may be using it. NULL is allowed. */
+void weft_classifier_destroy(struct weft_classifier *classifier);
+
+/* No two rules may have one rank, and UINT64_MAX is not a rank. `value` is not NULL. */
+int weft_classifier_insert(struct weft_classifier *classifier, const struct weft_pattern *pattern,
+			   uint64_t rank, void *value, struct weft_error *error);
+/* Of a rule that is there. Cannot fail. Readers may return its value until a grace period ends. */
+void weft_classifier_remove(struct weft_classifier *classifier, const struct weft_pattern *pattern,
+			    uint64_t rank);
+
+/*
+ * Chooses afresh which tables to merge, if the rules have changed enough since it last did.
+ * This only speeds lookups up, and is worth calling when there are more than a few masks.
+ */
+void weft_classifier_regroup(struct weft_classifier *classifier);
+
+/*
+ * For readers. Looks up keys[N] for each bit N of `lanes`, and returns the lanes that matched.
+ * values[N] is set for those alone.
+ */
+uint64_t weft_classifier_lookup(const struct weft_classifier *classifier,
+				const struct weft_key *keys, uint64_t lanes, void **values);

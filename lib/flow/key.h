@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The key: what a match can ask of a packet, in a form that can be masked and hashed. */
+#pragma once
+
+#include <netinet/in.h>
+#include <string.h>
+
+#include <weft/common.h>
+
+enum weft_key_flag {
+	WEFT_KEY_IP = 1 << 0,
+	WEFT_KEY_IP6 = 1 << 1,
+	WEFT_KEY_FRAGMENT = 1 << 2, /* not the first */
+	WEFT_KEY_PORTS = 1 << 3, /* `sport` and `dport` were read */
+	WEFT_KEY_DETAIL = 1 << 4, /* `detail` was read */
+	/*
+	 * The transport header is cut short, left to a later fragment (RFC 7112), or overwritten by
+	 * this one (RFC 1858). A filter that looks at that header must not let the packet through.
+	 */
+	WEFT_KEY_EVASIVE = 1 << 5,
+};
+
+enum {
+	WEFT_KEY_WORDS = 6,
+	WEFT_KEY_NARROW_WORDS = 2, /* all that an IPv4 match without a VLAN needs */
+};
+
+struct weft_key {
+	union {
+		struct {
+			uint8_t src[4], dst[4]; /* IPv4 addresses, or how IPv6 ones begin */
+			uint16_t sport, dport; /* in host order */
+			uint8_t proto, dscp;
+			uint8_t detail; /* TCP's flags, or ICMP's type */
+			uint8_t flags;
+			uint8_t src_rest[12], dst_rest[12];
+			uint16_t vlan;
+		};
+		uint64_t words[WEFT_KEY_WORDS];
+	};
+};
+
+static inline bool weft_key_equal(const struct weft_key *a, const struct weft_key *b)
+{
+	return !memcmp(a->words, b->words, sizeof(a->words));
+}
+
+static inline bool weft_proto_has_ports(uint8_t proto)
+{
+	return proto == IPPROTO_TCP || proto == IPPROTO_UDP || proto == IPPROTO_SCTP ||
+	       proto == IPPROTO_UDPLITE || proto == IPPROTO_DCCP;
+}
+
+static inline bool weft_proto_is_icmp(uint8_t proto)
+{
+	return proto == IPPROTO_ICMP || proto == IPPROTO_ICMPV6;
+}
+
+/* Safe on any bytes. A frame without a whole IP header gets no flags, so no match takes it. */
+void weft_key_extract(struct weft_key *key, const uint8_t *frame, uint32_t length);

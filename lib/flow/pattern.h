@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A pattern is a match made ready to test keys. All matches given here must have been checked. */
+#pragma once
+
+#include <weft/match.h>
+
+#include "flow/key.h"
+
+struct weft_pattern {
+	struct weft_key value, mask; /* `value` has no bit outside `mask` */
+	struct weft_port_range sport, dport; /* tested as well as the mask */
+};
+
+/* Two matches that differ only in spelling give equal patterns. */
+struct weft_pattern weft_pattern_of(const struct weft_match *match);
+
+static inline bool weft_range_contains(struct weft_port_range range, uint16_t port)
+{
+	return (uint16_t)(port - range.first) <= (uint16_t)(range.last - range.first);
+}
+
+static inline bool weft_pattern_test(const struct weft_pattern *pattern, const struct weft_key *key)
+{
+	uint64_t difference = 0;
+
+	for (unsigned i = 0; i < WEFT_KEY_WORDS; i++)
+		difference |= (key->words[i] & pattern->mask.words[i]) ^ pattern->value.words[i];
+	return !difference & weft_range_contains(pattern->sport, key->sport) &
+	       weft_range_contains(pattern->dport, key->dport);
+}
+
+static inline bool weft_pattern_equal(const struct weft_pattern *a, const struct weft_pattern *b)
+{
+	return weft_key_equal(&a->value, &b->value) && weft_key_equal(&a->mask, &b->mask) &&
+	       !memcmp(&a->sport, &b->sport, sizeof(a->sport)) &&
+	       !memcmp(&a->dport, &b->dport, sizeof(a->dport));
+}
+
+bool weft_match_equal(const struct weft_match *a, const struct weft_match *b);
+
+/* The family that it names or its addresses imply, or WEFT_NO_FAMILY for both. */
+enum weft_family weft_match_family(const struct weft_match *match);
+
+/*
+ * Whether each field that it names has a single value: host addresses, single ports, and nothing
+ * of TCP's flags or fragments. It need not name every field.
+ */
+bool weft_match_is_exact(const struct weft_match *match);
