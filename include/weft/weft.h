@@ -21,6 +21,7 @@
 #include <weft/match.h>
 #include <weft/neighbor.h>
 #include <weft/port.h>
+#include <weft/qdisc.h>
 #include <weft/route.h>
 #include <weft/sched.h>
 #include <weft/stage.h>
