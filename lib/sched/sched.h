@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/engine.h>
+#include <weft/sched.h>
 
 #include "base/rcu.h"
 #include "pipeline/worker.h"
@@ -29,7 +30,7 @@ int weft_sched_prepare(struct weft_sched *sched, struct weft_error *error);
 /* The worker's NUMA node. */
 int weft_sched_node(const struct weft_sched *sched, unsigned worker);
 
-/* How many RX queues an open port should have, from its settings, its pins and the workers. */
+/* The RX queues that an open port should have, by its settings, pins and workers. It may be 0. */
 unsigned weft_sched_rx_queues(const struct weft_sched *sched, const struct weft_port *port);
 
 /* Has the queues of a started port polled. */
@@ -49,3 +50,33 @@ void weft_sched_service(struct weft_sched *sched, uint64_t now_ms);
 /* weft_run() and weft_interrupt(); these two take no lock. */
 void weft_sched_run_main(struct weft_sched *sched);
 void weft_sched_interrupt(struct weft_sched *sched);
+
+/* What follows is include/weft/sched.h and the attached workers, with ports looked up. */
+
+int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker,
+		    struct weft_error *error);
+void weft_sched_leave(struct weft_sched *sched, struct weft_worker *worker);
+
+int weft_sched_set_port_policy(struct weft_sched *sched, struct weft_port *port,
+			       enum weft_policy policy, struct weft_error *error);
+enum weft_policy weft_sched_port_policy(const struct weft_sched *sched,
+					const struct weft_port *port);
+int weft_sched_set_lcore_policy(struct weft_sched *sched, unsigned lcore, enum weft_policy policy,
+				struct weft_error *error);
+int weft_sched_enable(struct weft_sched *sched, unsigned lcore, bool enable,
+		      struct weft_error *error);
+int weft_sched_pin(struct weft_sched *sched, struct weft_port *port, unsigned queue, unsigned lcore,
+		   struct weft_error *error);
+int weft_sched_unpin(struct weft_sched *sched, struct weft_port *port, unsigned queue,
+		     struct weft_error *error);
+void weft_sched_configure(struct weft_sched *sched, const struct weft_sched_config *config);
+const struct weft_sched_config *weft_sched_configuration(const struct weft_sched *sched);
+
+int weft_sched_walk_pins(struct weft_sched *sched,
+			 int (*visit)(const struct weft_pin *, void *context), void *context);
+int weft_sched_walk_lcores(struct weft_sched *sched,
+			   int (*visit)(const struct weft_lcore_info *, void *context),
+			   void *context);
+int weft_sched_walk_queues(struct weft_sched *sched,
+			   int (*visit)(const struct weft_queue_info *, void *context),
+			   void *context);

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Placement: a pure function from topology, queues, policies and load to a worker for each queue.
+ */
+#pragma once
+
+#include <weft/port.h>
+#include <weft/sched.h>
+
+#include "sched/topology.h"
+
+#define WEFT_ALL_QUEUES (WEFT_MAX_PORTS * WEFT_MAX_QUEUES)
+#define WEFT_NOBODY (-1)
+#define WEFT_FULL_LOAD 1000000 /* all of one core's time */
+
+typedef unsigned __int128 weft_workers; /* bit N is worker N */
+
+struct weft_plan_worker {
+	struct weft_cpu cpu;
+	enum weft_policy policy;
+	bool available;
+};
+
+struct weft_plan_queue {
+	int node; /* -1: any */
+	enum weft_policy policy; /* never `mix` */
+	uint32_t load;
+	int pin; /* a worker, or WEFT_NOBODY */
+	int worker; /* where it is; on return, where it should be */
+	const char *reason; /* on return */
+	weft_workers allowed; /* on return: the workers that suit it best */
+};
+
+struct weft_plan {
+	/* Take even the smallest gain, as after a change of settings. Otherwise, hysteresis. */
+	bool eager;
+	unsigned worker_count, queue_count;
+	struct weft_plan_worker workers[WEFT_MAX_WORKERS];
+	struct weft_plan_queue queues[WEFT_ALL_QUEUES];
+	uint64_t load[WEFT_MAX_WORKERS]; /* on return: the weight of each worker's queues */
+};
+
+void weft_plan_make(struct weft_plan *plan);
+
+/* The rest is shared by the steps of weft_plan_make(). */
+
+/* Evens out the load of all but the `cpu` queues, which must have no worker yet. */
+void weft_plan_level(struct weft_plan *plan);
+
+static inline weft_workers weft_only(unsigned worker)
+{
+	return (weft_workers)1 << worker;
+}
+
+/* Even an idle queue costs a poll, so idle queues spread too. */
+static inline uint64_t weft_plan_weight(const struct weft_plan_queue *queue)
+{
+	return queue->load + WEFT_FULL_LOAD / 1000;
+}
+
+static inline void weft_plan_move(struct weft_plan *plan, struct weft_plan_queue *queue, int worker)
+{
+	if (queue->worker != WEFT_NOBODY)
+		plan->load[queue->worker] -= weft_plan_weight(queue);
+	if (worker != WEFT_NOBODY)
+		plan->load[worker] += weft_plan_weight(queue);
+	queue->worker = worker;
+}

@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The settings and the plan in force, for whoever asks. */
+#include "sched/state.h"
+
+int weft_sched_walk_pins(struct weft_sched *sched,
+			 int (*visit)(const struct weft_pin *, void *context), void *context)
+{
+	for (unsigned i = 0; i < WEFT_MAX_PORTS; i++) {
+		const struct weft_sched_port *entry = &sched->ports[i];
+
+		weft_for_each_bit(queue, entry->pinned) {
+			const struct weft_pin pin = {entry->port->config.name, queue,
+						     entry->pins[queue]};
+			const int status = visit(&pin, context);
+
+			if (status)
+				return status;
+		}
+	}
+	return 0;
+}
+
+static const char *state_of(const struct weft_sched *sched, const struct weft_seat *seat)
+{
+	const struct weft_duty *duty = seat->worker.duty;
+
+	if (seat->offline)
+		return "offline";
+	if (sched->lcores[seat->lcore].disabled)
+		return "disabled";
+	if (seat->absent)
+		return "absent";
+	if (!duty->count)
+		return "idle";
+	return duty->frugal && !sched->parts.attached_workers ? "napping" : "polling";
+}
+
+static void describe_worker(struct weft_sched *sched, int worker, struct weft_lcore_info *info)
+{
+	const struct weft_seat *seat = sched->seats[worker];
+
+	info->state = state_of(sched, seat);
+	info->worker = worker;
+	info->cpu = seat->cpu.id;
+	info->numa_node = seat->cpu.node;
+	info->core = seat->cpu.core;
+	info->isolated = seat->cpu.isolated;
+	info->queues = seat->worker.duty->count;
+	info->sleeps = weft_counter_read(&seat->worker.sleeps);
+	weft_for_each_queue(queue, entry, sched)
+		if (queue->owner == worker)
+			info->load += (double)queue->load / WEFT_FULL_LOAD;
+	info->load = RTE_MIN(info->load, 1.0);
+}
+
+int weft_sched_walk_lcores(struct weft_sched *sched,
+			   int (*visit)(const struct weft_lcore_info *, void *context),
+			   void *context)
+{
+	int status = 0;
+
+	for (unsigned lcore = 0; lcore < RTE_MAX_LCORE && !status; lcore++) {
+		const int worker = weft_sched_worker_of(sched, lcore);
+		struct weft_lcore_info info = {
+			.lcore = lcore,
+			.policy = sched->lcores[lcore].policy,
+			.disabled = sched->lcores[lcore].disabled,
+		};
+
+		if (worker != WEFT_NOBODY)
+			describe_worker(sched, worker, &info);
+		if (worker != WEFT_NOBODY || info.policy || info.disabled)
+			status = visit(&info, context);
+	}
+	return status;
+}
+
+int weft_sched_walk_queues(struct weft_sched *sched,
+			   int (*visit)(const struct weft_queue_info *, void *context),
+			   void *context)
+{
+	weft_for_each_queue(queue, entry, sched) {
+		const struct weft_queue_info info = {
+			.port = entry->port->config.name,
+			.queue = queue - entry->queues,
+			.lcore = queue->owner == WEFT_NOBODY
+					 ? -1
+					 : (int)sched->seats[queue->owner]->lcore,
+			.policy = queue->policy,
+			.reason = queue->reason,
+			.load = (double)queue->load / WEFT_FULL_LOAD,
+			.packets = weft_counter_read(&queue->feed.rxq->packets),
+			.moves = queue->moves,
+		};
+		const int status = visit(&info, context);
+
+		if (status)
+			return status;
+	}
+	return 0;
+}

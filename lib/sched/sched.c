@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The scheduler's life, and that of the ports in it. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "sched/state.h"
+
+struct weft_sched *weft_sched_create(const struct weft_sched_parts *parts, struct weft_error *error)
+{
+	if (parts->attached_workers > WEFT_MAX_WORKERS) {
+		weft_error_set(error, -EINVAL, "%u attached workers are too many: the limit is %u",
+			       parts->attached_workers, WEFT_MAX_WORKERS);
+		return NULL;
+	}
+
+	struct weft_sched *sched = calloc(1, sizeof(*sched));
+	if (sched)
+		sched->parts = *parts;
+	else
+		weft_error_set(error, -ENOMEM, "out of memory for the scheduler");
+	return sched;
+}
+
+void weft_sched_destroy(struct weft_sched *sched)
+{
+	if (!sched)
+		return;
+	for (unsigned i = 0; i < WEFT_MAX_PORTS; i++)
+		free(sched->ports[i].queues);
+	for (unsigned i = 0; i < sched->count; i++) {
+		close(sched->seats[i]->worker.wake_fd);
+		free(sched->seats[i]);
+	}
+	free(sched);
+}
+
+/* Those on the port's NUMA node, if there are any. SMT siblings count as one. */
+static unsigned cores_for(const struct weft_sched *sched, const struct weft_port *port)
+{
+	unsigned local = 0, all = 0;
+	cpu_set_t counted;
+
+	CPU_ZERO(&counted);
+	for (unsigned i = 0; i < sched->count; i++) {
+		const struct weft_cpu *cpu = &sched->seats[i]->cpu;
+
+		if (cpu->core >= 0 && CPU_ISSET(cpu->core, &counted))
+			continue;
+		if (cpu->core >= 0)
+			CPU_SET(cpu->core, &counted);
+		all++;
+		local += cpu->node == port->node;
+	}
+	return local ?: all;
+}
+
+unsigned weft_sched_rx_queues(const struct weft_sched *sched, const struct weft_port *port)
+{
+	const struct weft_sched_port *entry = &sched->ports[port->index];
+	const unsigned pinned = entry->pinned ? weft_bits_end(entry->pinned) : 0;
+
+	if (port->config.queues)
+		return port->config.queues;
+	if (sched->config.pinned_only)
+		return pinned;
+
+	const unsigned wanted = cores_for(sched, port) + (entry->policy == WEFT_POLICY_MIX);
+	const unsigned useful = RTE_MIN(wanted, port->useful_rx_queues);
+	return RTE_MAX(pinned, useful);
+}
+
+int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct weft_error *error)
+{
+	struct weft_sched_port *entry = &sched->ports[port->index];
+
+	entry->port = port;
+
+	const int status = weft_sched_check_pins(entry, port->rx_queues, error);
+	if (status || !port->rx_queues)
+		return status;
+	entry->queues = weft_zalloc(port->rx_queues * sizeof(*entry->queues));
+	if (!entry->queues)
+		return weft_fail_memory(error, "a port's queues");
+	entry->queue_count = port->rx_queues;
+	for (unsigned i = 0; i < entry->queue_count; i++)
+		entry->queues[i] = (struct weft_queue){
+			.feed = {.rxq = &port->rxq[i], .port = port->index},
+			.owner = WEFT_NOBODY,
+			.target = WEFT_NOBODY,
+			.seen_packets = port->rxq[i].packets,
+		};
+	weft_sched_replan(sched);
+	return 0;
+}
+
+void weft_sched_detach(struct weft_sched *sched, struct weft_port *port)
+{
+	struct weft_sched_port *entry = &sched->ports[port->index];
+
+	if (!entry->queues)
+		return;
+	weft_for_each_queue(queue, other, sched)
+		queue->target = other == entry ? WEFT_NOBODY : queue->owner;
+	weft_sched_hand_over(sched);
+	free(entry->queues);
+	entry->queues = NULL;
+	entry->queue_count = 0;
+}
+
+void weft_sched_forget(struct weft_sched *sched, struct weft_port *port)
+{
+	weft_sched_detach(sched, port);
+	sched->ports[port->index] = (struct weft_sched_port){0};
+	weft_sched_replan(sched);
+}
+
+void weft_sched_service(struct weft_sched *sched, uint64_t now_ms)
+{
+	if (!sched->started)
+		return;
+	weft_sched_watch_workers(sched, now_ms);
+	weft_sched_balance(sched, now_ms);
+	if (weft_pipeline_has_posted(sched->parts.pipeline))
+		for (unsigned i = 0; i < sched->count; i++)
+			if (weft_observe(sched->seats[i]->worker.running)) {
+				weft_worker_wake(&sched->seats[i]->worker);
+				break;
+			}
+}

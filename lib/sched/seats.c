@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The threads behind the workers: the EAL's lcores, or the application's own. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include <rte_launch.h>
+#include <rte_lcore.h>
+
+#include "base/memory.h"
+#include "base/time.h"
+#include "sched/state.h"
+
+enum {
+	MAIN_PATIENCE_MS = 200, /* how long the main lcore's queues wait for weft_run() */
+	LEAVE_PATIENCE_MS = 100, /* how long a thread that detaches retries its backlog */
+};
+
+int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore)
+{
+	for (unsigned i = 0; i < sched->count; i++)
+		if (sched->seats[i]->lcore == lcore)
+			return i;
+	return WEFT_NOBODY;
+}
+
+int weft_sched_node(const struct weft_sched *sched, unsigned worker)
+{
+	return RTE_MAX(sched->seats[worker]->cpu.node, 0);
+}
+
+static struct weft_cpu locate_this_thread(void)
+{
+	cpu_set_t affinity;
+
+	if (pthread_getaffinity_np(pthread_self(), sizeof(affinity), &affinity))
+		return (struct weft_cpu){.id = -1, .node = -1, .core = -1};
+	return weft_topology_locate(WEFT_SYSFS_CPUS, &affinity);
+}
+
+static int add_seat(struct weft_sched *sched, unsigned lcore, struct weft_error *error)
+{
+	struct weft_seat *seat = weft_zalloc(sizeof(*seat));
+
+	if (!seat)
+		return weft_fail_memory(error, "a worker");
+	seat->worker.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (seat->worker.wake_fd < 0) {
+		const int cause = errno;
+
+		free(seat);
+		return weft_fail(error, cause, "cannot make an eventfd for lcore %u: %s", lcore,
+				 strerror(cause));
+	}
+	seat->worker.index = sched->count;
+	seat->worker.duty = &seat->duties[0];
+	seat->duties[0].frugal = true;
+	seat->lcore = lcore;
+	if (sched->parts.attached_workers) {
+		seat->absent = true;
+		seat->cpu =
+			(struct weft_cpu){.id = -1, .node = locate_this_thread().node, .core = -1};
+	} else {
+		const cpu_set_t affinity = rte_lcore_cpuset(lcore);
+
+		seat->cpu = weft_topology_locate(WEFT_SYSFS_CPUS, &affinity);
+	}
+	sched->seats[sched->count++] = seat;
+	return 0;
+}
+
+/* Not one that is busy with the application's work, or another engine's. */
+static bool is_free_lcore(unsigned lcore)
+{
+	return rte_lcore_is_enabled(lcore) &&
+	       (lcore == rte_get_main_lcore() || rte_eal_get_lcore_state(lcore) == WAIT);
+}
+
+int weft_sched_prepare(struct weft_sched *sched, struct weft_error *error)
+{
+	const unsigned attached = sched->parts.attached_workers;
+	int status = 0;
+
+	for (unsigned lcore = 0; lcore < RTE_MAX_LCORE && !status; lcore++)
+		if (sched->count < WEFT_MAX_WORKERS &&
+		    weft_sched_worker_of(sched, lcore) == WEFT_NOBODY &&
+		    (attached ? lcore < attached : is_free_lcore(lcore)))
+			status = add_seat(sched, lcore, error);
+	status = status ?: weft_sched_check_settings(sched, error);
+	return status ?: (int)sched->count;
+}
+
+static void equip(struct weft_sched *sched, struct weft_worker *worker)
+{
+	worker->rcu = sched->parts.rcu;
+	worker->pipeline = sched->parts.pipeline;
+	worker->runner = weft_pipeline_runner(worker->pipeline, worker->index);
+	worker->counters = weft_runner_counters(worker->runner);
+	worker->mbufs = weft_runner_batch(worker->runner)->mbuf;
+	worker->sender = weft_tx_sender(sched->parts.tx, worker->index);
+}
+
+static int run_lcore(void *context)
+{
+	struct weft_seat *seat = context;
+
+	weft_worker_run(&seat->worker);
+	return 0;
+}
+
+int weft_sched_start(struct weft_sched *sched, struct weft_error *error)
+{
+	for (unsigned i = 0; i < sched->count; i++)
+		equip(sched, &sched->seats[i]->worker);
+	sched->started = true;
+	sched->main_seen_ms = sched->measured_ms = weft_now_ms();
+	weft_sched_replan(sched);
+
+	for (unsigned i = 0; i < sched->count && !sched->parts.attached_workers; i++) {
+		struct weft_seat *seat = sched->seats[i];
+
+		if (seat->lcore == rte_get_main_lcore()) {
+			__atomic_store_n(&sched->main, seat, __ATOMIC_SEQ_CST);
+			if (__atomic_exchange_n(&sched->interrupted, false, __ATOMIC_SEQ_CST))
+				weft_sched_interrupt(sched);
+			continue;
+		}
+		seat->launched = rte_eal_remote_launch(run_lcore, seat, seat->lcore) == 0;
+		if (!seat->launched) {
+			weft_sched_stop(sched);
+			return weft_fail(
+				error, EBUSY,
+				"lcore %u became busy during the start: launch other work before it, or after",
+				seat->lcore);
+		}
+	}
+	return 0;
+}
+
+static void ask_to_stop(struct weft_worker *worker)
+{
+	weft_publish(worker->stop, true);
+	weft_worker_wake(worker);
+}
+
+void weft_sched_stop(struct weft_sched *sched)
+{
+	for (unsigned i = 0; i < sched->count; i++)
+		if (sched->seats[i]->launched)
+			ask_to_stop(&sched->seats[i]->worker);
+	for (unsigned i = 0; i < sched->count; i++) {
+		if (sched->seats[i]->launched)
+			rte_eal_wait_lcore(sched->seats[i]->lcore);
+		sched->seats[i]->launched = false;
+	}
+	sched->started = false;
+}
+
+void weft_sched_run_main(struct weft_sched *sched)
+{
+	struct weft_seat *seat = weft_observe(sched->main);
+
+	if (seat && sched->started)
+		run_lcore(seat);
+}
+
+void weft_sched_interrupt(struct weft_sched *sched)
+{
+	__atomic_store_n(&sched->interrupted, true, __ATOMIC_SEQ_CST);
+
+	struct weft_seat *seat = __atomic_load_n(&sched->main, __ATOMIC_SEQ_CST);
+	if (seat)
+		ask_to_stop(&seat->worker);
+}
+
+static bool has_colleague(const struct weft_sched *sched, const struct weft_seat *seat)
+{
+	for (unsigned i = 0; i < sched->count; i++)
+		if (sched->seats[i] != seat && weft_seat_available(sched, sched->seats[i]))
+			return true;
+	return false;
+}
+
+/* A program need not call weft_run(): other lcores then do the main one's share. */
+void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms)
+{
+	struct weft_seat *seat = sched->main;
+
+	if (!seat)
+		return;
+	if (weft_observe(seat->worker.running))
+		sched->main_seen_ms = now_ms;
+
+	const bool absent =
+		now_ms > sched->main_seen_ms + MAIN_PATIENCE_MS && has_colleague(sched, seat);
+	if (absent != seat->absent) {
+		seat->absent = absent;
+		weft_sched_replan(sched);
+	}
+}
+
+int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker, struct weft_error *error)
+{
+	if (!sched->parts.attached_workers)
+		return weft_fail(
+			error, EINVAL,
+			"this engine runs its own workers: create it with attached_workers set");
+	if (!sched->started)
+		return weft_fail(error, EINVAL,
+				 "the engine is not running: call weft_start() first");
+
+	for (unsigned i = 0; i < sched->count; i++) {
+		struct weft_seat *seat = sched->seats[i];
+
+		if (!seat->absent)
+			continue;
+		/* An lcore number gives it a mempool cache. It can do without. */
+		seat->registered = rte_lcore_id() == LCORE_ID_ANY && rte_thread_register() == 0;
+		seat->thread = pthread_self();
+		seat->cpu = locate_this_thread();
+		seat->absent = false;
+		weft_sched_replan(sched);
+		*worker = &seat->worker;
+		return 0;
+	}
+	return weft_fail(error, EUSERS, "all %u workers are attached: raise attached_workers",
+			 sched->count);
+}
+
+void weft_sched_leave(struct weft_sched *sched, struct weft_worker *worker)
+{
+	struct weft_seat *seat = sched->seats[worker->index];
+	const uint64_t deadline = weft_now_ms() + LEAVE_PATIENCE_MS;
+
+	seat->absent = true;
+	weft_sched_replan(sched);
+	do
+		weft_worker_step(worker);
+	while ((worker->backlog || worker->holding) && weft_now_ms() < deadline);
+	weft_runner_discard(worker->runner);
+	weft_sender_discard(worker->sender);
+	worker->backlog = worker->holding = false;
+	if (seat->registered)
+		rte_thread_unregister();
+	seat->registered = false;
+	seat->thread = 0;
+}

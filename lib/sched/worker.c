@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "sched/worker.h"
+
+#include <rte_cycles.h>
+
+enum {
+	/* A latency queue waits for one batch at most, so its neighbours' are small too. */
+	SMALL_BATCH = 16,
+	TIMING_PERIOD = 128, /* batches */
+};
+
+static __rte_always_inline unsigned receive(struct weft_worker *worker, struct weft_feed *feed,
+					    unsigned room)
+{
+	const unsigned count = weft_rxq_poll(feed->rxq, worker->mbufs, room, worker->counters);
+
+	if (count) {
+		feed->batches++;
+		weft_runner_receive(worker->runner, feed->port, count);
+	}
+	return count;
+}
+
+/* Flushes before and after, so that the queue is charged for its own transmit and no other. */
+static __rte_noinline unsigned receive_timed(struct weft_worker *worker, struct weft_feed *feed,
+					     unsigned room)
+{
+	if (worker->sender->loaded)
+		weft_sender_flush(worker->sender);
+
+	const uint64_t start = rte_rdtsc();
+	const unsigned count = receive(worker, feed, room);
+
+	if (count) {
+		weft_sender_flush(worker->sender);
+		weft_count(&feed->timed_cycles, rte_rdtsc() - start);
+		weft_count(&feed->timed_packets, count);
+	}
+	return count;
+}
+
+static __rte_always_inline unsigned serve(struct weft_worker *worker, struct weft_feed *feed,
+					  unsigned room)
+{
+	if (unlikely(feed->batches % TIMING_PERIOD == 1))
+		return receive_timed(worker, feed, room);
+	return receive(worker, feed, room);
+}
+
+/* The latency queues before each of the others, and every batch is sent at once. */
+static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
+					      const struct weft_duty *duty)
+{
+	unsigned received = 0, next = duty->urgent;
+
+	do {
+		for (unsigned i = 0; i < duty->urgent + (next < duty->count); i++) {
+			struct weft_feed *feed = duty->feeds[i < duty->urgent ? i : next];
+
+			received += serve(worker, feed, SMALL_BATCH);
+			if (worker->sender->loaded)
+				weft_sender_flush(worker->sender);
+		}
+	} while (++next < duty->count);
+	return received;
+}
+
+static __rte_always_inline unsigned poll_round(struct weft_worker *worker,
+					       const struct weft_duty *duty)
+{
+	unsigned received = 0;
+
+	if (unlikely(duty->urgent))
+		received = serve_urgently(worker, duty);
+	else
+		for (unsigned i = 0; i < duty->count; i++)
+			received += serve(worker, duty->feeds[i], WEFT_LANES);
+	weft_publish(worker->holding, weft_runner_service(worker->runner));
+	weft_publish(worker->backlog, weft_sender_flush(worker->sender));
+	weft_count(&worker->rounds, 1);
+	return received;
+}
+
+void weft_worker_run(struct weft_worker *worker)
+{
+	weft_publish(worker->running, true);
+	weft_rcu_online(worker->rcu, worker->index);
+	while (likely(!weft_observe(worker->stop))) {
+		const struct weft_duty *duty = weft_observe(worker->duty);
+		const unsigned received = poll_round(worker, duty);
+
+		if (unlikely(duty->frugal)) {
+			worker->arrivals += received;
+			if (received < WEFT_LANES && !worker->backlog)
+				weft_worker_rest(worker, duty);
+		}
+		weft_rcu_quiescent(worker->rcu, worker->index);
+	}
+	weft_rcu_offline(worker->rcu, worker->index);
+	weft_publish(worker->stop, false);
+	weft_publish(worker->running, false);
+}
+
+unsigned weft_worker_step(struct weft_worker *worker)
+{
+	weft_rcu_online(worker->rcu, worker->index);
+
+	const unsigned received = poll_round(worker, weft_observe(worker->duty));
+
+	weft_rcu_offline(worker->rcu, worker->index);
+	return received;
+}
+
+void weft_worker_flush(struct weft_worker *worker)
+{
+	weft_rcu_online(worker->rcu, worker->index);
+	weft_sender_flush(worker->sender);
+	weft_count(&worker->rounds, 1);
+	weft_rcu_offline(worker->rcu, worker->index);
+}

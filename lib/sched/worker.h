@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A worker's own side: the list of queues that it is given, and its loop over them. */
+#pragma once
+
+#include "base/rcu.h"
+#include "pipeline/worker.h"
+#include "port/queue.h"
+#include "qdisc/sender.h"
+#include "sched/plan.h"
+
+/* An RX queue, as the one worker that polls it sees it. */
+struct weft_feed {
+	struct weft_rxq *rxq;
+	unsigned port;
+	unsigned batches;
+	/* The cost of a sample of the batches. */
+	uint64_t timed_cycles, timed_packets;
+} __rte_cache_aligned;
+
+/* What a worker polls. It does not change once published. */
+struct weft_duty {
+	unsigned count;
+	unsigned urgent; /* this many come first, and are polled between the others */
+	bool frugal; /* all are `cpu` queues, so the worker may nap */
+	struct weft_feed *feeds[WEFT_ALL_QUEUES];
+};
+
+struct weft_worker {
+	/* Written by the control thread. */
+	const struct weft_duty *duty;
+	bool stop;
+	unsigned index;
+	int wake_fd;
+	struct weft_rcu *rcu;
+	struct weft_pipeline *pipeline;
+	struct weft_runner *runner;
+	struct weft_counters *counters;
+	struct weft_sender *sender;
+	struct rte_mbuf **mbufs; /* the batch's column */
+
+	/* Written by the worker. */
+	uint64_t rounds __rte_cache_aligned;
+	bool backlog; /* its sender has packets to retry */
+	bool holding; /* a stage has */
+	bool running;
+	uint64_t sleeps;
+	uint64_t arrivals, arrivals_since; /* packets since that time, in TSC cycles */
+	uint64_t last_arrival;
+};
+
+/* Polls until `stop` is set, and clears it. */
+void weft_worker_run(struct weft_worker *worker);
+
+/* One round from outside the loop, RCU-online only meanwhile. Returns the packets received. */
+unsigned weft_worker_step(struct weft_worker *worker);
+/* The same, but it only retries the backlog. */
+void weft_worker_flush(struct weft_worker *worker);
+
+/* Sleeps for as long as the duty allows, RCU-offline. Call it when the queues are drained. */
+void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty);
+
+/* Ends the worker's sleep, or its next one. Safe in a signal handler. */
+void weft_worker_wake(struct weft_worker *worker);
