@@ -50,12 +50,15 @@ struct weft_qdisc_info {
 	struct weft_qdisc_stats stats;
 };
 
-/* Under traffic, the backlog passes in order to the new qdisc, as far as its limit allows. */
-int weft_qdisc_set(struct weft *weft, const char *port, const struct weft_qdisc_config *config,
+/*
+ * Gives the port of this name a qdisc; zeros give the default. Under traffic, the backlog passes
+ * in order to the new qdisc, as far as its limit allows.
+ */
+int weft_qdisc_set(struct weft *weft, const char *name, const struct weft_qdisc_config *config,
 		   struct weft_error *error);
 
 /* `worker` is below weft_worker_count(), or WEFT_ALL_WORKERS. */
-int weft_qdisc_get(struct weft *weft, const char *port, int worker, struct weft_qdisc_info *info,
+int weft_qdisc_get(struct weft *weft, const char *name, int worker, struct weft_qdisc_info *info,
 		   struct weft_error *error);
 
 /*

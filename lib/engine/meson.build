@@ -1,1 +1,2 @@
 sources += files('sched.c')
+sources += files('qdisc.c')

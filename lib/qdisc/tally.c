@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "qdisc/tally.h"
+
+#include "qdisc/tx.h"
+
+const struct weft_drop_name weft_qdisc_drop_names[] = {
+	{"qdisc_full", "the port's backlog was at its limit"},
+	{"qdisc_codel", "fq_codel signalled congestion to a flow that does not use ECN"},
+	{"tx_stalled", "the device took nothing for seconds"},
+	{"qdisc_flushed", "still queued when its port or worker stopped"},
+	{"tx_closed", "the egress port is not running"},
+	{NULL, NULL},
+};
+
+unsigned weft_tally_send(const struct weft_tally *tally, struct weft_txq *txq,
+			 struct rte_mbuf **mbufs, unsigned count)
+{
+	const unsigned sent = weft_txq_send(txq, mbufs, count, tally->counters);
+
+	weft_count(&tally->counters->held, -(uint64_t)sent);
+	weft_tally_doorbells(tally->stats, txq, sent);
+	return sent;
+}
+
+void weft_tally_drop(const struct weft_tally *tally, struct rte_mbuf **mbufs, unsigned count,
+		     enum weft_qdisc_drop reason)
+{
+	struct weft_qdisc_stats *stats = tally->stats;
+
+	rte_pktmbuf_free_bulk(mbufs, count);
+	weft_count(&tally->counters->held, -(uint64_t)count);
+	weft_count(&tally->counters->drops[reason], count);
+	switch (reason) {
+	case WEFT_DROP_QDISC_FULL:
+		weft_count(&stats->dropped_full, count);
+		break;
+	case WEFT_DROP_QDISC_CODEL:
+		weft_count(&stats->dropped_codel, count);
+		break;
+	case WEFT_DROP_TX_STALLED:
+		weft_count(&stats->dropped_stalled, count);
+		break;
+	case WEFT_DROP_QDISC_FLUSHED:
+		weft_count(&stats->dropped_flushed, count);
+		break;
+	case WEFT_DROP_TX_CLOSED: /* there is no qdisc to charge */
+		break;
+	}
+}
+
+void weft_qdisc_stats_add(struct weft_qdisc_stats *sum, const struct weft_qdisc_stats *part)
+{
+	sum->bypassed += weft_counter_read(&part->bypassed);
+	sum->packets += weft_counter_read(&part->packets);
+	sum->doorbells += weft_counter_read(&part->doorbells);
+	sum->marked += weft_counter_read(&part->marked);
+	sum->dropped_full += weft_counter_read(&part->dropped_full);
+	sum->dropped_codel += weft_counter_read(&part->dropped_codel);
+	sum->dropped_stalled += weft_counter_read(&part->dropped_stalled);
+	sum->dropped_flushed += weft_counter_read(&part->dropped_flushed);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "qdisc/traffic_class.h"
+
+#include <rte_ether.h>
+#include <rte_ip.h>
+
+enum {
+	ECN_BITS = 3
+};
+
+/* The whole fixed IP header, or NULL. `shift` places the class in its first 16 bits. */
+static uint8_t *find_ip(const struct rte_mbuf *mbuf, unsigned *shift)
+{
+	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+
+	for (unsigned at = RTE_ETHER_HDR_LEN; at + sizeof(struct rte_ipv4_hdr) <= mbuf->data_len;
+	     at += RTE_VLAN_HLEN) {
+		switch (frame[at - 2] << 8 | frame[at - 1]) {
+		case RTE_ETHER_TYPE_VLAN:
+		case RTE_ETHER_TYPE_QINQ:
+			continue;
+		case RTE_ETHER_TYPE_IPV4:
+			*shift = 0;
+			return frame + at;
+		case RTE_ETHER_TYPE_IPV6:
+			*shift = 4;
+			return at + sizeof(struct rte_ipv6_hdr) <= mbuf->data_len ? frame + at
+										  : NULL;
+		default:
+			return NULL;
+		}
+	}
+	return NULL;
+}
+
+unsigned weft_dscp_of(const struct rte_mbuf *mbuf)
+{
+	unsigned shift;
+	const uint8_t *ip = find_ip(mbuf, &shift);
+
+	return ip ? (uint8_t)((ip[0] << 8 | ip[1]) >> shift) >> 2 : 0;
+}
+
+bool weft_ecn_mark(struct rte_mbuf *mbuf)
+{
+	unsigned shift;
+	uint8_t *ip = find_ip(mbuf, &shift);
+
+	if (!ip || !(ip[1] >> shift & ECN_BITS))
+		return false;
+
+	const unsigned added = ~ip[1] & ECN_BITS << shift;
+	ip[1] |= added;
+	if (shift == 0) { /* IPv4: update the checksum as in RFC 1624 */
+		uint8_t *checksum = ip + offsetof(struct rte_ipv4_hdr, hdr_checksum);
+		const unsigned sum = (uint16_t) ~(checksum[0] << 8 | checksum[1]) + added;
+		const uint16_t updated = ~(sum + (sum >> 16));
+
+		checksum[0] = updated >> 8;
+		checksum[1] = updated;
+	}
+	return true;
+}
