@@ -53,6 +53,13 @@ struct weft_match_text {
 int weft_match_parse(const char *const *words, unsigned count, struct weft_match *match,
 		     struct weft_error *error);
 
+/*
+ * Reads a ClassBench rule: "@SRC DST LOW : HIGH LOW : HIGH PROTO/MASK". As in DPDK's ACL tools,
+ * a further column of flags is allowed and not used.
+ */
+int weft_match_parse_classbench(const char *line, struct weft_match *match,
+				struct weft_error *error);
+
 /* Fails if a value is out of range, or if no packet could match. */
 int weft_match_check(const struct weft_match *match, struct weft_error *error);
 

@@ -21,6 +21,19 @@ int weft_classifier_insert(struct weft_classifier *classifier, const struct weft
 void weft_classifier_remove(struct weft_classifier *classifier, const struct weft_pattern *pattern,
 			    uint64_t rank);
 
+/* The value of the best rule that has this very pattern and is `wanted`, or NULL. */
+void *weft_classifier_find(const struct weft_classifier *classifier,
+			   const struct weft_pattern *pattern,
+			   bool (*wanted)(const void *value, const void *context),
+			   const void *context);
+
+struct weft_classifier_usage {
+	size_t rules, tables, groups, bytes;
+};
+
+void weft_classifier_usage(const struct weft_classifier *classifier,
+			   struct weft_classifier_usage *usage);
+
 /*
  * Chooses afresh which tables to merge, if the rules have changed enough since it last did.
  * This only speeds lookups up, and is worth calling when there are more than a few masks.
@@ -33,3 +46,6 @@ void weft_classifier_regroup(struct weft_classifier *classifier);
  */
 uint64_t weft_classifier_lookup(const struct weft_classifier *classifier,
 				const struct weft_key *keys, uint64_t lanes, void **values);
+/* How many tables and summaries that lookup would probe, over all its lanes. */
+unsigned weft_classifier_probes(const struct weft_classifier *classifier,
+				const struct weft_key *keys, uint64_t lanes);

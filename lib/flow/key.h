@@ -45,6 +45,17 @@ static inline bool weft_key_equal(const struct weft_key *a, const struct weft_ke
 	return !memcmp(a->words, b->words, sizeof(a->words));
 }
 
+/* Whether the first `words` of the key, under the mask, are the value's. */
+static inline bool weft_key_agrees(const struct weft_key *key, const struct weft_key *value,
+				   const struct weft_key *mask, unsigned words)
+{
+	uint64_t difference = 0;
+
+	for (unsigned i = 0; i < words; i++)
+		difference |= (key->words[i] & mask->words[i]) ^ value->words[i];
+	return !difference;
+}
+
 static inline bool weft_proto_has_ports(uint8_t proto)
 {
 	return proto == IPPROTO_TCP || proto == IPPROTO_UDP || proto == IPPROTO_SCTP ||

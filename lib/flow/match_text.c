@@ -194,6 +194,47 @@ int weft_match_parse(const char *const *words, unsigned count, struct weft_match
 	return used;
 }
 
+static bool parse_classbench_ports(char ends[2][8], struct weft_port_range *range)
+{
+	return at_end(scan_number(ends[0], UINT16_MAX, &range->first)) &&
+	       at_end(scan_number(ends[1], UINT16_MAX, &range->last));
+}
+
+static bool is_narrowed(struct weft_port_range range)
+{
+	return range.first != 0 || range.last != UINT16_MAX;
+}
+
+int weft_match_parse_classbench(const char *line, struct weft_match *match,
+				struct weft_error *error)
+{
+	struct weft_match parsed = {.fields = WEFT_MATCH_SRC | WEFT_MATCH_DST};
+	char src[64], dst[64], sport[2][8], dport[2][8], proto[8], mask[8], flags[16] = "", surplus;
+	uint8_t proto_mask;
+	const int columns = sscanf(
+		line, " @%63s %63s %7[0-9] : %7[0-9] %7[0-9] : %7[0-9] %7[^/]/%7s %15s %c", src,
+		dst, sport[0], sport[1], dport[0], dport[1], proto, mask, flags, &surplus);
+
+	if (columns < 8 || columns > 9 || flags[strspn(flags, "0123456789abcdefABCDEFx/")] ||
+	    !parse_classbench_ports(sport, &parsed.sport) ||
+	    !parse_classbench_ports(dport, &parsed.dport) || !parse_byte(proto, &parsed.proto) ||
+	    !parse_byte(mask, &proto_mask))
+		return weft_fail(error, EINVAL,
+				 "not a ClassBench rule; expected one like "
+				 "'@198.18.0.0/24 0.0.0.0/0 0 : 65535 80 : 80 0x06/0xFF'");
+	if (proto_mask && proto_mask != UINT8_MAX)
+		return weft_fail(error, EINVAL,
+				 "protocol mask %s is not supported; use 0x00 or 0xFF", mask);
+	parsed.fields |= (proto_mask ? WEFT_MATCH_PROTO : 0) |
+			 (is_narrowed(parsed.sport) ? WEFT_MATCH_SPORT : 0) |
+			 (is_narrowed(parsed.dport) ? WEFT_MATCH_DPORT : 0);
+	if (weft_prefix_parse(src, &parsed.src, error) ||
+	    weft_prefix_parse(dst, &parsed.dst, error) || weft_match_check(&parsed, error))
+		return -EINVAL;
+	*match = parsed;
+	return 0;
+}
+
 static WEFT_PRINTF(2) void append(struct weft_match_text *text, const char *format, ...)
 {
 	const size_t used = strlen(text->s);

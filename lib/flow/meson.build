@@ -1,1 +1,2 @@
-sources += files('key.c', 'match_text.c', 'pattern.c')
+sources += files('classifier.c', 'group.c', 'key.c', 'lookup.c', 'match_text.c', 'pattern.c',
+                 'table.c')

@@ -21,11 +21,8 @@ static inline bool weft_range_contains(struct weft_port_range range, uint16_t po
 
 static inline bool weft_pattern_test(const struct weft_pattern *pattern, const struct weft_key *key)
 {
-	uint64_t difference = 0;
-
-	for (unsigned i = 0; i < WEFT_KEY_WORDS; i++)
-		difference |= (key->words[i] & pattern->mask.words[i]) ^ pattern->value.words[i];
-	return !difference & weft_range_contains(pattern->sport, key->sport) &
+	return weft_key_agrees(key, &pattern->value, &pattern->mask, WEFT_KEY_WORDS) &&
+	       weft_range_contains(pattern->sport, key->sport) &&
 	       weft_range_contains(pattern->dport, key->dport);
 }
 

@@ -1,0 +1,1 @@
+benchmarks += {'classifier': files('classifier.c', 'acl.c', 'ruleset.c')}

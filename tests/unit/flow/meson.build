@@ -1,0 +1,4 @@
+unit_tests += {
+  'classifier': files('classifier.c'),
+  'match': files('match.c'),
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The classifier's readers: one group at a time, over all the lanes that it could still improve. */
+#include "base/bits.h"
+#include "flow/classifier.h"
+#include "flow/order.h"
+
+struct search {
+	const struct weft_key *keys;
+	void **values;
+	uint64_t matched;
+	unsigned probes;
+	uint64_t *ranks; /* of each lane's best rule so far */
+};
+
+static __rte_always_inline void search_table(struct search *search, const struct weft_table *table,
+					     unsigned lane)
+{
+	const struct weft_rule *rule =
+		weft_table_find(table, &search->keys[lane], search->ranks[lane]);
+
+	search->probes++;
+	if (rule) {
+		search->ranks[lane] = rule->rank;
+		search->values[lane] = rule->value;
+		search->matched |= weft_bit(lane);
+	}
+}
+
+static __rte_always_inline void search_group(struct search *search, const struct weft_group *group,
+					     uint64_t lanes)
+{
+	uint64_t members[WEFT_LANES], passed = 0;
+
+	/* With no branch on what it finds, this loop overlaps its cache misses. */
+	weft_for_each_lane(lane, lanes) {
+		members[lane] = weft_group_probe(group, &search->keys[lane]);
+		passed |= (uint64_t)(members[lane] != 0) << lane;
+	}
+	search->probes += weft_count_bits(lanes);
+
+	weft_for_each_lane(lane, passed)
+		weft_for_each_bit(member, members[lane])
+			if (weft_observe(group->members[member]->best) < search->ranks[lane])
+				search_table(search, group->members[member], lane);
+}
+
+static __rte_always_inline struct search search_all(const struct weft_classifier *classifier,
+						    const struct weft_key *keys, uint64_t lanes,
+						    void **values)
+{
+	const struct weft_order *order = weft_observe(classifier->order);
+	uint64_t ranks[WEFT_LANES];
+	struct search search = {keys, values, .ranks = ranks};
+
+	weft_for_each_lane(lane, lanes)
+		ranks[lane] = WEFT_NO_RANK;
+	for (unsigned i = 0; i < order->count && lanes; i++) {
+		const struct weft_step step = order->steps[i];
+
+		weft_for_each_lane(lane, lanes & search.matched)
+			lanes ^= (uint64_t)(ranks[lane] < step.best) << lane;
+		if (step.group->count > 1)
+			search_group(&search, step.group, lanes);
+		else
+			weft_for_each_lane(lane, lanes)
+				search_table(&search, step.group->members[0], lane);
+	}
+	search.ranks = NULL;
+	return search;
+}
+
+uint64_t weft_classifier_lookup(const struct weft_classifier *classifier,
+				const struct weft_key *keys, uint64_t lanes, void **values)
+{
+	return search_all(classifier, keys, lanes, values).matched;
+}
+
+unsigned weft_classifier_probes(const struct weft_classifier *classifier,
+				const struct weft_key *keys, uint64_t lanes)
+{
+	void *values[WEFT_LANES];
+
+	return search_all(classifier, keys, lanes, values).probes;
+}
