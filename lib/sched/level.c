@@ -6,16 +6,24 @@
 #include "sched/plan.h"
 
 enum {
-	/* Every subset of this many queues from each worker is tried. */
-	CANDIDATES = 6,
-	/*
-	 * Hysteresis. Nothing moves until some worker can shed both a 25th of its load and 2% of a
-	 * core. Then moves go on while each sheds a 200th, which leaves a margin for noise.
-	 */
-	START_DIVISOR = 25,
-	START_GAIN = WEFT_FULL_LOAD * 2 / 100,
-	MOVE_DIVISOR = 200,
+	CANDIDATES = 6, /* every subset of this many queues from each worker is tried */
 };
+
+/* What a worker must shed for a move to be made: a part of its load, and of a core. */
+struct threshold {
+	unsigned divisor;
+	uint64_t load;
+};
+
+/* Hysteresis: moves start at the first and go on down to the second, leaving a margin for noise. */
+static const struct threshold start = {25, WEFT_FULL_LOAD / 50}, finish = {200, 0};
+/* The same for a fresh packing, which moves many queues. */
+static const struct threshold start_afresh = {16, WEFT_FULL_LOAD / 50}, finish_afresh = {50, 0};
+
+static uint64_t least_gain(struct threshold threshold, uint64_t load)
+{
+	return RTE_MAX(load / threshold.divisor, threshold.load);
+}
 
 struct trade {
 	unsigned count;
@@ -23,39 +31,55 @@ struct trade {
 	int64_t shed[2 * CANDIDATES]; /* what moving each takes off the busier worker */
 };
 
-/* Where there are too many, an even sample. */
+static bool can_move(const struct weft_plan_queue *queue, int from, int to)
+{
+	return queue->worker == from && (queue->allowed & weft_only(to));
+}
+
+/* Moves the heaviest queues that fit in half the gap, if together they are more than `gain`. */
+static bool pour(struct weft_plan *plan, int busy, int other, int64_t gap, int64_t gain)
+{
+	uint16_t chosen[WEFT_ALL_QUEUES];
+	unsigned count = 0;
+	int64_t shed = 0;
+
+	for (unsigned i = 0; i < plan->queue_count && shed <= gain; i++) {
+		const struct weft_plan_queue *queue = &plan->queues[plan->by_load[i]];
+
+		if (can_move(queue, busy, other) &&
+		    shed + (int64_t)weft_plan_weight(queue) <= gap / 2) {
+			shed += weft_plan_weight(queue);
+			chosen[count++] = plan->by_load[i];
+		}
+	}
+	while (shed > gain && count)
+		weft_plan_move(plan, &plan->queues[chosen[--count]], other);
+	return shed > gain;
+}
+
 static void offer(struct weft_plan *plan, struct trade *trade, int from, int to, int sign)
 {
-	uint16_t movable[WEFT_ALL_QUEUES];
-	unsigned count = 0;
+	const unsigned full = trade->count + CANDIDATES;
 
-	for (unsigned i = 0; i < plan->queue_count; i++)
-		if (plan->queues[i].worker == from && (plan->queues[i].allowed & weft_only(to)))
-			movable[count++] = i;
+	for (unsigned i = 0; i < plan->queue_count && trade->count < full; i++) {
+		struct weft_plan_queue *queue = &plan->queues[plan->by_load[i]];
 
-	const unsigned taken = RTE_MIN(count, (unsigned)CANDIDATES);
-	for (unsigned i = 0; i < taken; i++) {
-		struct weft_plan_queue *queue = &plan->queues[movable[i * count / taken]];
-
-		trade->queues[trade->count] = queue;
-		trade->shed[trade->count++] = sign * (int64_t)weft_plan_weight(queue);
+		if (can_move(queue, from, to)) {
+			trade->queues[trade->count] = queue;
+			trade->shed[trade->count++] = sign * (int64_t)weft_plan_weight(queue);
+		}
 	}
 }
 
-/* Makes the best trade between the two, if it lowers the busier one's peak by more than `gain`. */
-static bool trade_between(struct weft_plan *plan, int busy, int other, int64_t gain)
+/* Makes the best exchange of their heaviest queues, if it lowers the peak by more than `gain`. */
+static bool exchange(struct weft_plan *plan, int busy, int other, int64_t gap, int64_t gain)
 {
-	const int64_t gap = (int64_t)plan->load[busy] - (int64_t)plan->load[other];
-	const int64_t move_cost = plan->load[busy] / MOVE_DIVISOR;
+	const int64_t move_cost = least_gain(finish, plan->load[busy]);
 	struct trade trade = {0};
 	unsigned subset = 0, best = 0;
 	int64_t shed = 0;
 
-	if (gap / 2 <= gain)
-		return false;
 	offer(plan, &trade, busy, other, 1);
-	if (!trade.count)
-		return false;
 	offer(plan, &trade, other, busy, -1);
 
 	/* In Gray code order, each subset differs from the last by one queue. */
@@ -77,8 +101,30 @@ static bool trade_between(struct weft_plan *plan, int busy, int other, int64_t g
 	return best;
 }
 
+static bool trade_between(struct weft_plan *plan, int busy, int other, int64_t gain)
+{
+	const int64_t gap = (int64_t)plan->load[busy] - (int64_t)plan->load[other];
+
+	return gap / 2 > gain &&
+	       (pour(plan, busy, other, gap, gain) || exchange(plan, busy, other, gap, gain));
+}
+
+/* Those that could take one of its queues. A worker with only one has nothing to gain. */
+static weft_workers partners_of(const struct weft_plan *plan, int worker)
+{
+	weft_workers partners = 0;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < plan->queue_count; i++)
+		if (plan->queues[i].worker == worker) {
+			partners |= plan->queues[i].allowed;
+			count++;
+		}
+	return count > 1 ? partners : 0;
+}
+
 /* One trade for each worker that can make one, the busiest first, with the idlest that will do. */
-static bool sweep(struct weft_plan *plan, unsigned divisor, uint64_t least_gain)
+static bool sweep(struct weft_plan *plan, struct threshold threshold)
 {
 	uint8_t order[WEFT_MAX_WORKERS];
 	bool traded = false;
@@ -91,21 +137,84 @@ static bool sweep(struct weft_plan *plan, unsigned divisor, uint64_t least_gain)
 		order[at] = worker;
 	}
 	for (unsigned i = 0; i < plan->worker_count; i++) {
-		const uint64_t gain = RTE_MAX(plan->load[order[i]] / divisor, least_gain);
+		const uint64_t gain = least_gain(threshold, plan->load[order[i]]);
+		const weft_workers partners = partners_of(plan, order[i]);
 		bool done = false;
 
 		for (unsigned j = plan->worker_count - 1; j > i && !done; j--)
-			done = trade_between(plan, order[i], order[j], gain);
+			done = (partners & weft_only(order[j])) &&
+			       trade_between(plan, order[i], order[j], gain);
 		traded |= done;
 	}
 	return traded;
 }
 
+/* The fullest of the workers that the queue allows on which it stays within `room`. */
+static int best_fit(const struct weft_plan *plan, const uint64_t *loads,
+		    const struct weft_plan_queue *queue, uint64_t room)
+{
+	int best = WEFT_NOBODY;
+
+	for_each_worker(worker, plan, queue->allowed)
+		if (loads[worker] + weft_plan_weight(queue) <= room &&
+		    (best == WEFT_NOBODY || loads[worker] > loads[best]))
+			best = worker;
+	return best;
+}
+
+/*
+ * Pairs can be stuck where each core holds two or three large queues. So try to pack the busiest
+ * worker's and its partners' queues afresh, heaviest first, under a lower peak.
+ */
+static bool pack_afresh(struct weft_plan *plan, struct threshold threshold)
+{
+	uint64_t loads[WEFT_MAX_WORKERS] = {0};
+	int16_t places[WEFT_ALL_QUEUES];
+	int busy = 0;
+
+	for (unsigned worker = 0; worker < plan->worker_count; worker++)
+		if (plan->load[worker] > plan->load[busy])
+			busy = worker;
+
+	const weft_workers group = partners_of(plan, busy);
+	const uint64_t gain = least_gain(threshold, plan->load[busy]);
+	if (!group || gain >= plan->load[busy])
+		return false;
+
+	for (unsigned i = 0; i < plan->queue_count; i++) {
+		const struct weft_plan_queue *queue = &plan->queues[i];
+		const bool loose = queue->worker != WEFT_NOBODY &&
+				   (group & weft_only(queue->worker)) &&
+				   weft_count_workers(queue->allowed) > 1;
+
+		places[i] = loose ? WEFT_NOBODY : queue->worker;
+		if (places[i] != WEFT_NOBODY)
+			loads[places[i]] += weft_plan_weight(queue);
+	}
+	if (loads[busy] >= plan->load[busy] - gain)
+		return false;
+	for (unsigned i = 0; i < plan->queue_count; i++) {
+		const unsigned index = plan->by_load[i];
+		const struct weft_plan_queue *queue = &plan->queues[index];
+
+		if (places[index] == queue->worker)
+			continue;
+		places[index] = best_fit(plan, loads, queue, plan->load[busy] - gain - 1);
+		if (places[index] == WEFT_NOBODY)
+			return false;
+		loads[places[index]] += weft_plan_weight(queue);
+	}
+	for (unsigned i = 0; i < plan->queue_count; i++)
+		weft_plan_move(plan, &plan->queues[i], places[i]);
+	return true;
+}
+
 void weft_plan_level(struct weft_plan *plan)
 {
-	if (!plan->eager && !sweep(plan, START_DIVISOR, START_GAIN))
+	if (!plan->eager && !sweep(plan, start) && !pack_afresh(plan, start_afresh))
 		return;
-	/* This ends, as every trade lowers the sum of the squares of the loads. */
-	while (sweep(plan, MOVE_DIVISOR, 0))
+	/* This ends, as each step lowers a load and raises none to where that one was. */
+	while (sweep(plan, finish) || pack_afresh(plan, finish_afresh) ||
+	       pack_afresh(plan, start_afresh))
 		;
 }

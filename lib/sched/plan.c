@@ -20,16 +20,11 @@ struct draft {
 	struct weft_plan *plan;
 	weft_workers reserved; /* for latency queues */
 	int16_t was[WEFT_ALL_QUEUES]; /* each queue's worker before this plan */
-	uint16_t by_load[WEFT_ALL_QUEUES]; /* heaviest first */
 };
 
 #define for_each_queue(queue, plan)                          \
 	for (struct weft_plan_queue *queue = (plan)->queues; \
 	     (queue) < (plan)->queues + (plan)->queue_count; (queue)++)
-
-#define for_each_worker(worker, plan, set)                                     \
-	for (int worker = 0; (worker) < (int)(plan)->worker_count; (worker)++) \
-		if (weft_only(worker) & (set))
 
 static bool is_pinned(const struct weft_plan *plan, const struct weft_plan_queue *queue)
 {
@@ -100,11 +95,6 @@ static int least_loaded(const struct draft *draft, weft_workers set)
 	return best;
 }
 
-static unsigned count_workers(weft_workers set)
-{
-	return __builtin_popcountll(set) + __builtin_popcountll(set >> 64);
-}
-
 /* Whether the worker can be set aside, leaving every other queue half of those that suit it. */
 static bool can_spare(const struct draft *draft, int worker)
 {
@@ -112,7 +102,8 @@ static bool can_spare(const struct draft *draft, int worker)
 
 	for_each_queue(queue, draft->plan)
 		if (queue->policy != WEFT_POLICY_LATENCY && allows(queue, worker) &&
-		    2 * count_workers(queue->allowed & reserved) > count_workers(queue->allowed))
+		    2 * weft_count_workers(queue->allowed & reserved) >
+			    weft_count_workers(queue->allowed))
 			return false;
 	return reserved != draft->reserved;
 }
@@ -183,7 +174,7 @@ static void place(struct draft *draft, bool packed, bool stay)
 			weft_plan_move(plan, queue, WEFT_NOBODY);
 	}
 	for (unsigned i = 0; i < plan->queue_count; i++) {
-		struct weft_plan_queue *queue = &plan->queues[draft->by_load[i]];
+		struct weft_plan_queue *queue = &plan->queues[plan->by_load[i]];
 
 		if (is_packed(plan, queue) == packed && queue->worker == WEFT_NOBODY)
 			weft_plan_move(plan, queue,
@@ -259,11 +250,11 @@ void weft_plan_make(struct weft_plan *plan)
 	memset(plan->load, 0, sizeof(plan->load));
 	for (unsigned i = 0; i < plan->queue_count; i++) {
 		draft.was[i] = plan->queues[i].worker;
-		draft.by_load[i] = i;
+		plan->by_load[i] = i;
 		plan->queues[i].worker = WEFT_NOBODY;
 		plan->queues[i].allowed = best_fits(&draft, &plan->queues[i]);
 	}
-	qsort_r(draft.by_load, plan->queue_count, sizeof(*draft.by_load), heavier_first,
+	qsort_r(plan->by_load, plan->queue_count, sizeof(*plan->by_load), heavier_first,
 		plan->queues);
 
 	reserve_cores(&draft);

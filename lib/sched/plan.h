@@ -37,6 +37,7 @@ struct weft_plan {
 	struct weft_plan_worker workers[WEFT_MAX_WORKERS];
 	struct weft_plan_queue queues[WEFT_ALL_QUEUES];
 	uint64_t load[WEFT_MAX_WORKERS]; /* on return: the weight of each worker's queues */
+	uint16_t by_load[WEFT_ALL_QUEUES]; /* on return: the queues, heaviest first */
 };
 
 void weft_plan_make(struct weft_plan *plan);
@@ -51,10 +52,19 @@ static inline weft_workers weft_only(unsigned worker)
 	return (weft_workers)1 << worker;
 }
 
+static inline unsigned weft_count_workers(weft_workers set)
+{
+	return __builtin_popcountll(set) + __builtin_popcountll(set >> 64);
+}
+
+#define for_each_worker(worker, plan, set)                                     \
+	for (int worker = 0; (worker) < (int)(plan)->worker_count; (worker)++) \
+		if (weft_only(worker) & (set))
+
 /* Even an idle queue costs a poll, so idle queues spread too. */
 static inline uint64_t weft_plan_weight(const struct weft_plan_queue *queue)
 {
-	return queue->load + WEFT_FULL_LOAD / 1000;
+	return queue->load + WEFT_FULL_LOAD / 10000;
 }
 
 static inline void weft_plan_move(struct weft_plan *plan, struct weft_plan_queue *queue, int worker)
