@@ -1,0 +1,3 @@
+# compare.py builds the copy that it runs, for this CPU and with the same flags as its peers.
+# This one puts the sources under the project's warnings and lint.
+shared_module('wire', 'interpose.c', 'observe.c', 'rx.c', 'traffic.c', 'tx.c', dependencies: dpdk)
