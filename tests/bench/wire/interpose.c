@@ -54,9 +54,9 @@ static bool is_wired(uint16_t port)
 }
 
 /* A queue that is set up again keeps its memory, which the observer may be reading. */
-static void *new_queue(void *const queues[QUEUES], uint16_t index, size_t size)
+static void *new_queue(void *const queues[QUEUES], uint16_t queue_id, size_t size)
 {
-	void *queue = index < QUEUES ? queues[index] ?: aligned_alloc(64, size) : NULL;
+	void *queue = queue_id < QUEUES ? queues[queue_id] ?: aligned_alloc(64, size) : NULL;
 
 	if (!queue)
 		die("queue set-up", "more than 16 queues, or out of memory");
@@ -78,7 +78,7 @@ int rte_eth_dev_info_get(uint16_t port, struct rte_eth_dev_info *info)
 	return 0;
 }
 
-int rte_eth_dev_get_supported_ptypes(uint16_t port, uint32_t mask, uint32_t *ptypes, int room)
+int rte_eth_dev_get_supported_ptypes(uint16_t port, uint32_t mask, uint32_t *ptypes, int num)
 {
 	static const uint32_t known[] = {
 		RTE_PTYPE_L2_ETHER,    RTE_PTYPE_L3_IPV4, RTE_PTYPE_L3_IPV4_EXT, RTE_PTYPE_L3_IPV6,
@@ -86,9 +86,9 @@ int rte_eth_dev_get_supported_ptypes(uint16_t port, uint32_t mask, uint32_t *pty
 	int n = 0;
 
 	if (!is_wired(port) || !setting("WIRE_OFFLOADS", 1))
-		return REAL(rte_eth_dev_get_supported_ptypes)(port, mask, ptypes, room);
+		return REAL(rte_eth_dev_get_supported_ptypes)(port, mask, ptypes, num);
 	for (unsigned i = 0; i < RTE_DIM(known); i++)
-		if ((known[i] & mask) && n++ < room)
+		if ((known[i] & mask) && n++ < num)
 			ptypes[n - 1] = known[i];
 	return n;
 }
@@ -110,19 +110,19 @@ int rte_eth_link_get_nowait(uint16_t port, struct rte_eth_link *link)
 	return with_speed(REAL(rte_eth_link_get_nowait)(port, link), port, link);
 }
 
-int rte_eth_dev_configure(uint16_t port, uint16_t n_rx, uint16_t n_tx,
+int rte_eth_dev_configure(uint16_t port, uint16_t nb_rx_queue, uint16_t nb_tx_queue,
 			  const struct rte_eth_conf *conf)
 {
 	if (is_wired(port))
 		ports[port].fast_free = conf->txmode.offloads & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-	return REAL(rte_eth_dev_configure)(port, n_rx, n_tx, conf);
+	return REAL(rte_eth_dev_configure)(port, nb_rx_queue, nb_tx_queue, conf);
 }
 
-int rte_eth_rx_queue_setup(uint16_t port, uint16_t index, uint16_t n_desc, unsigned socket,
+int rte_eth_rx_queue_setup(uint16_t port, uint16_t queue_id, uint16_t desc, unsigned socket,
 			   const struct rte_eth_rxconf *conf, struct rte_mempool *pool)
 {
 	if (is_wired(port)) {
-		struct rxq *q = new_queue(ports[port].rx, index, sizeof(*q));
+		struct rxq *q = new_queue(ports[port].rx, queue_id, sizeof(*q));
 		struct rte_mbuf fresh = {
 			.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1, .port = port};
 
@@ -132,23 +132,23 @@ int rte_eth_rx_queue_setup(uint16_t port, uint16_t index, uint16_t n_desc, unsig
 		q->frame_offset =
 			sizeof(fresh) + rte_pktmbuf_priv_size(pool) + RTE_PKTMBUF_HEADROOM;
 		q->traffic = &ports[port].traffic;
-		q->source = port * QUEUES + index;
-		ports[port].rx[index] = q;
+		q->source = port * QUEUES + queue_id;
+		ports[port].rx[queue_id] = q;
 	}
-	return REAL(rte_eth_rx_queue_setup)(port, index, n_desc, socket, conf, pool);
+	return REAL(rte_eth_rx_queue_setup)(port, queue_id, desc, socket, conf, pool);
 }
 
-int rte_eth_tx_queue_setup(uint16_t port, uint16_t index, uint16_t n_desc, unsigned socket,
+int rte_eth_tx_queue_setup(uint16_t port, uint16_t queue_id, uint16_t desc, unsigned socket,
 			   const struct rte_eth_txconf *conf)
 {
 	if (is_wired(port)) {
-		struct txq *q = new_queue(ports[port].tx, index, sizeof(*q));
+		struct txq *q = new_queue(ports[port].tx, queue_id, sizeof(*q));
 
 		q->port = port;
 		q->fast_free = ports[port].fast_free;
-		ports[port].tx[index] = q;
+		ports[port].tx[queue_id] = q;
 	}
-	return REAL(rte_eth_tx_queue_setup)(port, index, n_desc, socket, conf);
+	return REAL(rte_eth_tx_queue_setup)(port, queue_id, desc, socket, conf);
 }
 
 int rte_eth_dev_start(uint16_t port)
@@ -184,7 +184,7 @@ int rte_eth_dev_stop(uint16_t port)
 	return REAL(rte_eth_dev_stop)(port);
 }
 
-/* l3fwd compiles in tables of 64k routes: make room for a full table when asked to. */
+/* l3fwd compiles in tables of 64k routes: make num for a full table when asked to. */
 struct rte_fib *rte_fib_create(const char *name, int socket, struct rte_fib_conf *conf)
 {
 	conf->max_routes = RTE_MAX(conf->max_routes, (int)setting("WIRE_FIB_ROUTES", 0));
