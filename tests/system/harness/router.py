@@ -20,35 +20,8 @@ def eal_options(workers=1, memory=512):
             "--lcores", ",".join(f"{lcore}@({cpus})" for lcore in range(workers))]
 
 
-class Router(Process):
-    """Left without an exception, its block demands balanced counters and a clean exit."""
-
-    def __init__(self, folder, config="", args=(), workers=1, memory=512, eal=None, env=None,
-                 command=None, **options):
-        """`eal` replaces all EAL options; `command` replaces the program, or wraps it."""
-        folder.mkdir()
-        self.folder, self.socket = folder, folder / "control"
-        (folder / "router.conf").write_text(config)
-        super().__init__([*(command or [program("weft-l3fwd")]),
-                          *(eal or eal_options(workers, memory)), "--",
-                          "--socket", self.socket, "-f", folder / "router.conf", *args],
-                         env={"RUNTIME_DIRECTORY": folder, **(env or {})}, **options)
-
-    def __exit__(self, failure, *details):
-        try:
-            if not failure and self.popen.returncode is None:
-                self.wait_balanced()
-                self.stop()
-            elif not failure:
-                self.wait()
-        finally:
-            print(self.output)  # pytest shows it if the test fails
-            super().__exit__()
-
-    def weftctl(self, *arguments, **options):
-        """Runs weftctl on this router, and returns the result whatever its status."""
-        return run([program("weftctl"), "--socket", self.socket, *arguments], check=False,
-                   **options)
+class Commands:
+    """Asks a router through the weftctl() of a subclass."""
 
     def ctl(self, command, *flags):
         """Runs a command, and returns its text. Raises CommandFailed with the error message."""
@@ -80,6 +53,37 @@ class Router(Process):
 
         wait_for(balanced, ["the counters to balance", stats], timeout=20)
         return stats
+
+
+class Router(Commands, Process):
+    """Left without an exception, its block demands balanced counters and a clean exit."""
+
+    def __init__(self, folder, config="", args=(), workers=1, memory=512, eal=None, env=None,
+                 command=None, **options):
+        """`eal` replaces all EAL options; `command` replaces the program, or wraps it."""
+        folder.mkdir()
+        self.folder, self.socket = folder, folder / "control"
+        (folder / "router.conf").write_text(config)
+        super().__init__([*(command or [program("weft-l3fwd")]),
+                          *(eal or eal_options(workers, memory)), "--",
+                          "--socket", self.socket, "-f", folder / "router.conf", *args],
+                         env={"RUNTIME_DIRECTORY": folder, **(env or {})}, **options)
+
+    def __exit__(self, failure, *details):
+        try:
+            if not failure and self.popen.returncode is None:
+                self.wait_balanced()
+                self.stop()
+            elif not failure:
+                self.wait()
+        finally:
+            print(self.output)  # pytest shows it if the test fails
+            super().__exit__()
+
+    def weftctl(self, *arguments, **options):
+        """Runs weftctl on this router, and returns the result whatever its status."""
+        return run([program("weftctl"), "--socket", self.socket, *arguments], check=False,
+                   **options)
 
     @contextlib.contextmanager
     def paused(self):
