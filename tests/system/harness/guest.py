@@ -58,6 +58,11 @@ def _hardware(numa, queues):
     return words.split()
 
 
+def _share(tag, options):
+    return ["-fsdev", f"local,id={tag},security_model=none,{options}",
+            "-device", f"virtio-9p-pci,bus=pcie.0,fsdev={tag},mount_tag={tag}"]
+
+
 class Guest:
     """
     NIC N is `nics[N]` to the guest, "nicN" to QMP, and the tap hN in the lab. With `numa` there
@@ -80,9 +85,8 @@ class Guest:
                 "-kernel", KERNEL / "vmlinux", "-initrd", _write_initramfs(lab.folder),
                 "-append", "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off "
                 "cryptomgr.notests no_timer_check",
-                "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,"
-                "multidevs=remap",
-                "-virtfs", f"local,path={self.folder},mount_tag=work,security_model=none",
+                *_share("host", "path=/,readonly=on,multidevs=remap"),
+                *_share("work", f"path={self.folder}"),
                 "-serial", "stdio",
                 "-chardev", f"socket,id=shell,fd={far_shell.fileno()}", "-serial", "chardev:shell",
                 "-chardev", f"socket,id=qmp,fd={far_qmp.fileno()}",
