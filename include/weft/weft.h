@@ -15,6 +15,7 @@
 #pragma once
 
 #include <weft/addr.h>
+#include <weft/control.h>
 #include <weft/engine.h>
 #include <weft/error.h>
 #include <weft/interface.h>

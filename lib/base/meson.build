@@ -1,1 +1,1 @@
-sources += files('addr.c', 'error.c', 'flow_hash.c', 'memory.c', 'rcu.c')
+sources += files('addr.c', 'error.c', 'flow_hash.c', 'memory.c', 'rcu.c', 'thread.c')

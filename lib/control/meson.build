@@ -1,0 +1,8 @@
+# The framework
+sources += files('args.c', 'client.c', 'command.c', 'control.c', 'reader.c', 'reply.c', 'server.c',
+                 'socket.c', 'split.c', 'text.c')
+
+# The nouns
+sources += files('address.c', 'config.c', 'help.c', 'icmp.c', 'neighbor.c', 'port.c', 'stats.c',
+                 'vlan.c')
+sources += files('route.c', 'route_load.c', 'route_parse.c', 'route_show.c')

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The command line: l3fwd's, and Weft's own. */
+#pragma once
+
+#include <weft/weft.h>
+
+#define MAX_PINS (WEFT_MAX_PORTS * WEFT_MAX_QUEUES)
+
+struct options {
+	struct weft_config engine;
+	struct weft_control_config control;
+	int eal_argc; /* of main()'s arguments, with the program's name */
+	const char *socket;
+	bool check;
+
+	/* l3fwd's */
+	uint32_t port_mask;
+	struct weft_port_config port; /* what those ports share */
+	const char *rules[2];
+	struct pin {
+		unsigned port, queue, lcore;
+	} pins[MAX_PINS];
+	unsigned pin_count;
+
+	struct weft_request *requests; /* -f and -e, in order; the caller frees it */
+	unsigned request_count;
+};
+
+enum verdict {
+	OPTIONS_GOOD,
+	OPTIONS_ANSWERED, /* --help or --version */
+	OPTIONS_BAD,
+};
+
+/* Prints its own messages. */
+enum verdict options_parse(struct options *options, int argc, char **argv);
+
+/* Gives the engine all that the options ask for. */
+int options_apply(const struct options *options, struct weft *weft, struct weft_control *control,
+		  struct weft_error *error);

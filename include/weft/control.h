@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The command language, and the control socket that weftctl talks to. */
+#pragma once
+
+#include <stdio.h>
+
+#include <weft/addr.h>
+
+WEFT_BEGIN_API
+
+#define WEFT_MAX_LINE 8192 /* bytes of one line, in a file or on the socket */
+#define WEFT_MAX_CLIENTS 64
+#define WEFT_SOCKET_NAME "weft.sock" /* the default, in DPDK's runtime folder */
+
+struct weft_control;
+
+struct weft_control_config {
+	struct weft_log log;
+	/* The next hop of l3fwd rules that name port N. Zeros: 02:00:00:00:00:0N. */
+	struct weft_mac rule_macs[WEFT_MAX_PORTS];
+};
+
+/* Needs no EAL. `config` may be NULL. */
+int weft_control_create(struct weft *weft, const struct weft_control_config *config,
+			struct weft_control **control, struct weft_error *error);
+
+/*
+ * Call it after weft_start(). Opens DPDK telemetry, and what commands have asked for so far, such
+ * as the metrics port. Until then commands open nothing.
+ */
+int weft_control_start(struct weft_control *control, struct weft_error *error);
+
+/*
+ * Serves a Unix socket of mode 0600 from threads of its own. NULL is the default path. Replaces a
+ * socket that a dead process left, and fails with -EADDRINUSE on a live one.
+ */
+int weft_control_listen(struct weft_control *control, const char *path, struct weft_error *error);
+
+/* Waits for running commands, and closes all. Call it before weft_stop(). NULL is allowed. */
+void weft_control_destroy(struct weft_control *control);
+
+/* Give one of `line`, `words` and `file`. */
+struct weft_request {
+	const char *line; /* one command */
+	const char *const *words; /* one command, already split, up to a NULL */
+	const char *file; /* commands, up to the first that fails; "-" is standard input */
+	bool json;
+	FILE *output; /* for the answers; NULL discards them */
+};
+
+/* Each command is all or nothing. A failure in a file starts with "FILE:LINE: ". */
+int weft_control_run(struct weft_control *control, const struct weft_request *request,
+		     struct weft_error *error);
+
+/* The same, in the process that serves the socket at `path`. Needs no engine and no EAL. */
+int weft_control_send(const char *path, const struct weft_request *request,
+		      struct weft_error *error);
+
+WEFT_END_API
