@@ -10,10 +10,14 @@
 int weft_thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument,
 		      struct weft_error *error)
 {
-	sigset_t all, before;
+	/* A fault whose signal is blocked kills the process without running its handler. */
+	static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP};
+	sigset_t blocked, before;
 
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
+	sigfillset(&blocked);
+	for (unsigned i = 0; i < RTE_DIM(faults); i++)
+		sigdelset(&blocked, faults[i]);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
 	const int failure = rte_lcore_count() ? weft_eal_thread_create(thread, name, run, argument)
 					      : pthread_create(thread, NULL, run, argument);
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
