@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <string.h>
 
+#include <rte_common.h>
+
 #include "base/compat.h"
 #include "base/error.h"
 
