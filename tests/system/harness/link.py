@@ -12,6 +12,12 @@ class Link:
         self.router6, self.host6 = (str(ipaddress.ip_address(f"2001:2:0:{n}::{host}"))
                                     for host in (1, 9))
 
+    def router(self, version):
+        return self.router4 if version == 4 else self.router6
+
+    def host(self, version):
+        return self.host4 if version == 4 else self.host6
+
     def addresses(self):
         return (f"address add {self.router4}/24 dev {self.port}\n"
                 f"address add {self.router6}/64 dev {self.port}\n")
