@@ -9,6 +9,7 @@
 
 #include "host.h"
 #include "options.h"
+#include "telemetry.h"
 
 #define EXIT_USAGE 2
 
@@ -65,11 +66,13 @@ static int route(const struct options *options, struct weft_control *control,
 
 	status = status ?: open_socket(options->socket, control, error);
 	if (!status) {
+		telemetry_open(control);
 		puts("ready");
 		fflush(stdout);
 		host_notify("READY=1");
 		weft_run(engine);
 		host_notify("STOPPING=1");
+		telemetry_close();
 	}
 	weft_control_destroy(control);
 	if (status)

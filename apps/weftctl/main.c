@@ -7,11 +7,14 @@
 
 #include <weft/weft.h>
 
+#include "top.h"
+
 #define EXIT_USAGE 2
 
 static const char usage[] =
 	"Usage: weftctl [--socket PATH] [--json] COMMAND\n"
 	"       weftctl [--socket PATH] [--json] -f FILE\n"
+	"       weftctl [--socket PATH] top [interval SECONDS] [count N]\n"
 	"\n"
 	"  -s, --socket PATH   the router's control socket (default: $WEFT_SOCKET, or else\n"
 	"                      weft.sock in DPDK's runtime folder)\n"
@@ -54,6 +57,8 @@ static int run(const char *socket, struct weft_request *request, int count, char
 		request->line = words[0];
 	else if (count)
 		request->words = (const char *const *)words;
+	if (count && strcmp(words[0], "top") == 0)
+		return top(socket, words + 1, error);
 	if (count && strcspn(words[0], " ") == 4 && strncmp(words[0], "help", 4) == 0)
 		return run_here(request, error);
 	return weft_control_send(socket, request, error);

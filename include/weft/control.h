@@ -12,6 +12,7 @@ WEFT_BEGIN_API
 #define WEFT_MAX_CLIENTS 64
 #define WEFT_SOCKET_NAME "weft.sock" /* the default, in DPDK's runtime folder */
 
+struct rte_tel_data;
 struct weft_control;
 
 struct weft_control_config {
@@ -25,8 +26,8 @@ int weft_control_create(struct weft *weft, const struct weft_control_config *con
 			struct weft_control **control, struct weft_error *error);
 
 /*
- * Call it after weft_start(). Opens DPDK telemetry, and what commands have asked for so far, such
- * as the metrics port. Until then commands open nothing.
+ * Call it after weft_start() and before weft_control_listen(). Opens what commands have asked for
+ * so far, such as the metrics port. Until then commands open nothing.
  */
 int weft_control_start(struct weft_control *control, struct weft_error *error);
 
@@ -55,5 +56,12 @@ int weft_control_run(struct weft_control *control, const struct weft_request *re
 /* The same, in the process that serves the socket at `path`. Needs no engine and no EAL. */
 int weft_control_send(const char *path, const struct weft_request *request,
 		      struct weft_error *error);
+
+/*
+ * Does the work of a callback of DPDK's telemetry, for a command that ends in /totals, /drops,
+ * /ports or /stages. The application registers those, since the callback needs a global.
+ */
+int weft_control_telemetry(struct weft_control *control, const char *command,
+			   const char *parameters, struct rte_tel_data *data);
 
 WEFT_END_API

@@ -7,7 +7,14 @@
 #include <stdlib.h>
 
 #include <rte_lcore.h>
+#include <rte_telemetry.h>
 #include <rte_version.h>
+
+#if RTE_VERSION >= RTE_VERSION_NUM(23, 3, 0, 0)
+#define weft_telemetry_add rte_tel_data_add_dict_uint
+#else
+#define weft_telemetry_add rte_tel_data_add_dict_u64
+#endif
 
 #if RTE_VERSION >= RTE_VERSION_NUM(23, 11, 0, 0)
 #include <rte_thread.h>

@@ -22,6 +22,9 @@
 	X(route) \
 	X(icmp) \
 	X(stats) \
+	X(stage) \
+	X(pipeline) \
+	X(metrics) \
 	X(config) \
 	X(help)
 /* clang-format on */

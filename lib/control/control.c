@@ -16,6 +16,7 @@ int weft_control_create(struct weft *weft, const struct weft_control_config *con
 	if (!*control)
 		return weft_fail_memory(error, "the command language");
 	(*control)->weft = weft;
+	pthread_mutex_init(&(*control)->metrics.lock, NULL);
 	if (config)
 		(*control)->config = *config;
 	return 0;
@@ -113,4 +114,20 @@ int weft_control_run(struct weft_control *control, const struct weft_request *re
 	};
 
 	return request->file ? run_file(&call, request) : run_line(&call, request);
+}
+
+json_t *weft_control_query(struct weft_control *control, const char *line)
+{
+	char *text = NULL;
+	size_t size;
+	const struct weft_request request = {
+		.line = line, .json = true, .output = open_memstream(&text, &size)};
+
+	if (!request.output)
+		return NULL;
+
+	const bool answered = weft_control_run(control, &request, NULL) == 0;
+	json_t *answer = fclose(request.output) == 0 && answered ? json_loads(text, 0, NULL) : NULL;
+	free(text);
+	return answer;
 }

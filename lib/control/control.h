@@ -3,6 +3,7 @@
 #pragma once
 
 #include "control/command.h"
+#include "control/metrics.h"
 
 struct weft_control {
 	struct weft *weft;
@@ -10,6 +11,7 @@ struct weft_control {
 	bool started;
 	struct weft_socket *socket;
 	/* A noun that has state of its own keeps it here. */
+	struct weft_metrics metrics;
 };
 
 /* Takes the noun and the verb. NULL, with the mistake in `args`, if there is no such command. */
@@ -20,6 +22,9 @@ const struct weft_noun *weft_noun_find(struct weft_args *args);
 int weft_call_run(struct weft_call *call, struct weft_args *args);
 /* Runs `step` under the engine's lock or not, then writes the items that it gave. */
 int weft_call_step(struct weft_call *call, bool unlocked, int (*step)(struct weft_call *));
+
+/* The JSON answer of a command, which the caller releases; NULL if it fails. */
+json_t *weft_control_query(struct weft_control *control, const char *line);
 
 /* Writes what has been kept back. The second also ends the answer. */
 int weft_reply_flush(struct weft_call *call);

@@ -3,6 +3,7 @@ sources += files('args.c', 'client.c', 'command.c', 'control.c', 'reader.c', 're
                  'socket.c', 'split.c', 'text.c')
 
 # The nouns
-sources += files('address.c', 'config.c', 'help.c', 'icmp.c', 'neighbor.c', 'port.c', 'stats.c',
-                 'vlan.c')
+sources += files('address.c', 'config.c', 'help.c', 'icmp.c', 'neighbor.c', 'port.c', 'stage.c',
+                 'stats.c', 'vlan.c')
+sources += files('http.c', 'metrics.c', 'prometheus.c', 'telemetry.c')
 sources += files('route.c', 'route_load.c', 'route_parse.c', 'route_show.c')

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "control/stats.h"
+#include "control/command.h"
 
 #define COUNTER(from, name) #name, (json_int_t)(from)->name
 
@@ -37,7 +37,7 @@ static int add_drop(const struct weft_drop_stats *drop, void *context)
 	return status;
 }
 
-json_t *weft_stats_json(struct weft *weft, bool with_zeros)
+static json_t *stats_json(struct weft *weft, bool with_zeros)
 {
 	struct drops drops = {json_object(), with_zeros};
 	json_t *ports = json_object(), *stats = NULL;
@@ -63,7 +63,7 @@ static int show(struct weft_call *call, struct weft_args *args)
 {
 	const bool with_zeros = weft_keyword(args, "all") || call->json;
 
-	return weft_args_end(args) ?: weft_reply(call, weft_stats_json(call->weft, with_zeros));
+	return weft_args_end(args) ?: weft_reply(call, stats_json(call->weft, with_zeros));
 }
 
 static int show_reason(const struct weft_drop_stats *drop, void *call)
