@@ -4,11 +4,16 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
 #include "decode.h"
-#include "frame.h"
+#include "dma.h"
+#include "nic.h"
 
 static void moves_are_decoded(void **state)
 {
@@ -64,11 +69,59 @@ static void hashes_are_toeplitz(void **state)
 	assert_int_equal(frame_hash(&ip6, FIELD_ADDRESSES | FIELD_PORTS, key), 0x40207d3d);
 }
 
+enum {
+	MAPPED_AT = 0x10000
+};
+
+/* Writes registers, in a process of its own, with `command` mapped for DMA. */
+static void assert_dies(const struct model *model, uint32_t command, const uint32_t writes[][2],
+			const char *expected)
+{
+	char message[256] = "";
+	int ends[2], status;
+
+	assert_int_equal(pipe(ends), 0);
+	if (fork() == 0) {
+		uint32_t memory[1024] = {command};
+		struct nic *nic = calloc(1, model->size);
+
+		if (!nic || !(nic->registers = calloc(1, model->bar_size)))
+			_exit(1);
+		nic->model = model;
+		dup2(ends[1], STDERR_FILENO);
+		dma_map(MAPPED_AT, (uintptr_t)memory, sizeof(memory));
+		for (; writes[0][0]; writes++)
+			nic_write(nic, writes[0][0], writes[0][1]);
+		_exit(0);
+	}
+	close(ends[1]);
+	wait(&status);
+	assert_int_equal(WEXITSTATUS(status), EX_SOFTWARE);
+	assert_true(read(ends[0], message, sizeof(message) - 1) > 0);
+	assert_non_null(strstr(message, expected));
+	close(ends[0]);
+}
+
+static void what_a_model_does_not_know_is_fatal(void **state)
+{
+	static const uint32_t flow_director[][2] = {{0xee00, 1}, {0}};
+	static const uint32_t admin_command[][2] = {
+		{0x80000, MAPPED_AT}, {0x80200, 1u << 31 | 32}, {0x80400, 1}, {0}};
+	static const uint32_t mcdi_command[][2] = {{0x204, MAPPED_AT}, {0}};
+	static const uint32_t past_the_mapping[][2] = {{0x204, MAPPED_AT + 4000}, {0}};
+
+	assert_dies(&ixgbe_model, 0, flow_director, "0xee00 is not modelled");
+	assert_dies(&i40e_model, 0x0701 << 16, admin_command, "unknown admin command 0x0701");
+	assert_dies(&sfc_model, 0x39, mcdi_command, "unknown MCDI command 0x39");
+	assert_dies(&sfc_model, 0, past_the_mapping, "DMA at 0x11000, which is not mapped");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(moves_are_decoded),
 		cmocka_unit_test(hashes_are_toeplitz),
+		cmocka_unit_test(what_a_model_does_not_know_is_fatal),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

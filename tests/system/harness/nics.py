@@ -99,12 +99,9 @@ class Nic:
     def set_link(self, up):
         self._ask(b"L", bytes([up]))
 
-    @contextlib.contextmanager
-    def stalled(self):
-        """Inside the block the port takes nothing from its TX rings."""
-        self._ask(b"S", b"\1")
-        yield
-        self._ask(b"S", b"\0")
+    def set_stall(self, stalled):
+        """A stalled port takes nothing from its TX rings. Nor does one without a link."""
+        self._ask(b"S", bytes([stalled]))
 
     def counts(self):
         """Writes to TX tail registers, and RX queue interrupts, so far."""
