@@ -1,0 +1,2 @@
+sources += files('devargs.c', 'diagnose.c', 'interrupt.c', 'mend.c', 'offload.c', 'pools.c',
+                 'port.c', 'probe.c', 'queue.c', 'rx.c', 'setup.c', 'status.c', 'steer.c', 'tx.c')

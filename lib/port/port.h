@@ -10,34 +10,62 @@
 #include "base/counters.h"
 #include "base/error.h"
 
+struct weft_device;
 struct weft_driver;
 struct weft_pools;
 struct weft_rxq;
 struct weft_txq;
+
+/* What a port's policy asks of its device. */
+enum weft_tuning {
+	WEFT_TUNE_BULK,
+	WEFT_TUNE_CPU, /* long RX rings, and interrupts */
+	WEFT_TUNE_LATENCY, /* short TX rings */
+};
+
+struct weft_port_counts {
+	uint64_t rx_packets, tx_packets;
+	uint64_t rx_bytes, tx_bytes, rx_missed, rx_errors, rx_no_buffer, tx_errors;
+};
 
 struct weft_port {
 	/* The owner zeroes the struct and sets these. */
 	struct weft_port_config config; /* `mtu` is never 0 */
 	unsigned index;
 	const struct weft_log *log;
+	enum weft_tuning tuning; /* read by open and by start; any value forwards correctly */
+	bool interrupts; /* ask for RX interrupts under any tuning; read by start */
 
 	/* Set by weft_port_open(). */
 	const struct weft_driver *driver;
+	struct weft_device *device; /* NULL unless open */
 	uint16_t ethdev;
 	int node;
 	struct weft_mac mac;
 	unsigned useful_rx_queues; /* the most worth having unasked: 1 without RSS, or if virtual */
 
 	/* The owner sets these before weft_pools_provide() and weft_port_start(). */
-	unsigned rx_queues; /* always granted: software spreads what the device cannot */
+	unsigned rx_queues; /* always granted: software spreads what the device cannot; may be 0 */
 	unsigned tx_queues; /* lowered to what the device has */
 
 	/* Valid while started. */
 	bool started;
 	struct weft_rxq *rxq;
 	struct weft_txq *txq;
-	bool link_up;
+	bool link_up; /* false while `config.down` */
 	uint32_t speed_mbps; /* 0 unless the speed is real */
+
+	struct weft_port_counts counts; /* for weft_port_describe() */
+};
+
+enum weft_port_drop {
+	WEFT_DROP_RX_PORT_DOWN = WEFT_DROPS_OF_PORT,
+	WEFT_DROP_RX_TOO_LONG,
+	WEFT_DROP_RX_NO_BUFFER,
+	WEFT_DROP_RX_RING_FULL,
+	WEFT_DROP_RX_OUTGOING,
+	WEFT_DROP_TX_NO_BUFFER,
+	WEFT_DROP_TX_REFUSED,
 };
 
 extern const struct weft_drop_name weft_port_drop_names[];
@@ -45,12 +73,20 @@ extern const struct weft_drop_name weft_port_drop_names[];
 /* Checks the form of a DEVICE, without the EAL. */
 int weft_port_check_device(const char *device, struct weft_error *error);
 
+/*
+ * Fails, naming it and the reason, if the EAL went on without a network device that its arguments
+ * gave (--vdev, -a), other than `except`, which may be NULL. Call it before any port is opened.
+ */
+int weft_port_check_eal(const struct weft_driver *const *drivers, const char *except,
+			struct weft_error *error);
+
 /* Probes the device unless the EAL has it. `drivers` ends with NULL; the first match wins. */
 int weft_port_open(struct weft_port *port, const struct weft_driver *const *drivers,
 		   struct weft_error *error);
+/* Of a port that is not started; it need not be open. */
 void weft_port_close(struct weft_port *port);
 
-/* Applies `config`, and the queue counts. */
+/* Applies `config`, and the queue counts. Call weft_pools_provide() first, once it is stopped. */
 int weft_port_start(struct weft_port *port, struct weft_pools *pools, struct weft_error *error);
 /* No worker may be using its queues. Frames in software rings are dropped under `counters`. */
 void weft_port_stop(struct weft_port *port, struct weft_counters *counters);
@@ -60,6 +96,9 @@ bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *con
 
 /* Call it every few milliseconds while started. Returns whether `link_up` changed. */
 bool weft_port_service(struct weft_port *port, uint64_t now_ms);
+
+/* Whether the system has asked for the device back. It waits until the port is closed. */
+bool weft_port_removal_requested(const struct weft_port *port);
 
 /* In any state. Counters run on across restarts, and stay after close. */
 void weft_port_describe(struct weft_port *port, struct weft_port_info *info);

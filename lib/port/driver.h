@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A weft_driver holds what is particular to a PMD. Every member but `name` may be left out. */
+#pragma once
+
+#include <rte_ethdev.h>
+
+#include "port/queue.h"
+#include "port/steer.h"
+
+/* Ethernet's header and two VLAN tags. */
+#define WEFT_FRAME_OVERHEAD (RTE_ETHER_HDR_LEN + 2 * RTE_VLAN_HLEN)
+
+enum weft_trait {
+	WEFT_VIRTUAL = 1 << 0, /* its link speed is made up, and more queues gain little */
+	WEFT_STARTS_ONCE = 1 << 1, /* it does not survive a stop, so it runs until it is closed */
+	WEFT_REUSABLE = 1 << 2, /* it keeps no buffers: if the application made it, it stays open */
+	WEFT_ALL_QUEUES = 1 << 3, /* frames come on all its queues, however many are configured */
+	WEFT_PAIRED_QUEUES = 1 << 4, /* it needs as many TX queues as RX queues */
+	WEFT_ANY_MTU = 1 << 5, /* it carries long frames, yet refuses to be told so */
+	WEFT_UNFILTERED = 1 << 6, /* it receives frames for any MAC address */
+	WEFT_SHARED = 1 << 7, /* the kernel uses it too: keep its MAC address, ignore its frames */
+	WEFT_CHAINS = 1 << 8, /* it may receive into several segments */
+	WEFT_FOREIGN_MBUFS = 1 << 9, /* it receives mbufs that others made */
+	WEFT_PARTIAL_CHECKSUMS = 1 << 10, /* its peer may leave TCP and UDP checksums unfinished */
+	WEFT_TRUSTED_CHECKSUMS = 1 << 11, /* its L4 verdict holds where its packet type has an L4 */
+	WEFT_READABLE_QUEUES = 1 << 12, /* its "interrupts" are files that hold the frames */
+	WEFT_LOSES_BUFFERS = 1 << 13, /* closing it does not free those that it holds */
+	WEFT_SELF_MASKING = 1 << 14, /* an interrupt masks itself, and must not be disabled */
+	WEFT_SHARES_RINGS = 1 << 15, /* its TX ring is its peer's RX ring */
+};
+
+/* How a device is to be set up. The port fills it from the capabilities; the driver amends it. */
+struct weft_setup {
+	struct rte_eth_conf conf;
+	struct rte_eth_rxconf rx_conf;
+	struct rte_eth_txconf tx_conf;
+	uint16_t rx_queues, tx_queues; /* the device's own */
+	uint16_t rx_ring, tx_ring;
+	uint16_t rx_backlog; /* the frames that can wait, if not `rx_ring` */
+	uint16_t doorbell_size;
+	uint16_t mtu_limit; /* the largest MTU that it then carries */
+	unsigned room, room_limit; /* the least and the most that a buffer may hold */
+	unsigned rx_held; /* buffers that an RX queue keeps besides its ring's */
+	bool copies; /* its rings hold no buffers */
+	bool reta; /* the RSS table is the device's */
+};
+
+/* Which exact matches a PMD's rte_flow takes without widening them, and how it wants them put. */
+struct weft_dialect {
+	bool (*accepts)(const struct weft_port *port, const struct weft_match *match);
+	bool masks_protocol; /* in the IP item, though an L4 item follows */
+};
+
+/* An open ethdev. */
+struct weft_device {
+	char name[RTE_ETH_NAME_MAX_LEN];
+	struct rte_eth_dev_info info;
+	struct weft_mac mac; /* the one that it came with */
+	bool probed; /* by the port, not by the EAL or the application */
+	bool running;
+	bool removal_requested;
+	uint64_t owner;
+
+	struct weft_setup setup; /* while running */
+	struct weft_pools *pools;
+	struct rte_mempool *pool;
+	uint16_t max_frame;
+	rte_spinlock_t interrupt_lock; /* some PMDs arm all queues through one register */
+
+	struct weft_rss_table rss;
+	unsigned rss_queues; /* that the table was made for */
+	bool software_rss;
+	struct weft_steering *steering;
+
+	struct rte_eth_stats stats; /* as last read */
+	uint64_t link_due_ms, stats_due_ms;
+	uint32_t noticed; /* enum weft_notice */
+	char rx_path[64], tx_path[64], in_software[128];
+
+	/* The driver's. */
+	int handle;
+};
+
+#define WEFT_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+struct weft_driver {
+	const char *name;
+	const char *const *pmds; /* how PMD and vdev names begin, up to a NULL; none: any PMD */
+	uint16_t pci_vendor; /* to know a PCI device before it is probed */
+	uint32_t traits; /* enum weft_trait */
+	const struct weft_dialect *dialect;
+
+	/* To explain a failure. */
+	const char *const *arguments; /* all that its devargs may name, up to a NULL */
+	uint64_t capabilities; /* a bit for each Linux capability that it needs */
+	const char *start_cure, *too_long_cure;
+
+	/* Amends the devargs, of WEFT_ARGUMENTS_SIZE bytes, before a probe; or refuses them. */
+	int (*prepare)(const struct weft_port *port, char *arguments, struct weft_error *error);
+	/* After the probe. It may change the device's `mac`. */
+	int (*open)(struct weft_port *port, struct weft_error *error);
+	/* Changes nothing but `setup`. */
+	void (*tune)(const struct weft_port *port, struct weft_setup *setup);
+	/* After each start. It may name the paths, and give notices. */
+	int (*started)(struct weft_port *port, struct weft_error *error);
+	/* Before a started port takes an MTU, which is within the set-up's limit. */
+	int (*set_mtu)(struct weft_port *port, uint16_t mtu, struct weft_error *error);
+	/* In place of the PMD's link state. */
+	bool (*link_up)(const struct weft_port *port);
+	/* In place of the PMD's transmit, from any number of threads at once. Keeps no mbuf. */
+	bool (*send)(const struct weft_port *port, const struct rte_mbuf *mbuf);
+};
+
+enum weft_notice {
+	WEFT_NOTICE_RX_PATH = 1 << 0,
+	WEFT_NOTICE_TX_PATH = 1 << 1,
+	WEFT_NOTICE_TX_QUEUES = 1 << 2,
+	WEFT_NOTICE_RSS = 1 << 3,
+	WEFT_NOTICE_STEERING = 1 << 4,
+	WEFT_NOTICE_INTERRUPTS = 1 << 5,
+	WEFT_NOTICE_TOO_LONG = 1 << 6,
+	WEFT_NOTICE_FILTER = 1 << 7,
+	WEFT_NOTICE_BUFFERS = 1 << 8,
+};
+
+/* Logs a line about the port, unless one of this kind has been logged since it was opened. */
+void weft_port_notice(const struct weft_port *port, enum weft_notice kind, const char *format, ...)
+	WEFT_PRINTF(3);
+
+/* A hexadecimal attribute from sysfs, such as "vendor", or 0. */
+unsigned weft_pci_attribute(const char *address, const char *attribute);
+
+/* Devargs after the device's name: "key=value,key=value". */
+#define WEFT_ARGUMENTS_SIZE (2 * WEFT_DEVICE_SIZE)
+
+/* What an open port's device was probed with. */
+const char *weft_port_arguments(const struct weft_port *port);
+/* Whether `key` is there. Its first value is copied, unless `size` is 0. */
+bool weft_argument_get(const char *arguments, const char *key, char *value, size_t size);
+/* Appends one, if there is room and its key is not there yet. */
+void weft_argument_default(char *arguments, const char *format, ...) WEFT_PRINTF(2);

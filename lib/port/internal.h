@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the files of this folder share. */
+#pragma once
+
+#include "port/driver.h"
+#include "port/pools.h"
+
+/* Frames that wait for one RX queue when software spreads them. */
+#define WEFT_SPREAD_RING_SIZE 1024
+
+static inline bool weft_port_has(const struct weft_port *port, enum weft_trait trait)
+{
+	return port->driver->traits & trait;
+}
+
+/* devargs.c: a DEVICE, taken apart. */
+struct weft_devargs {
+	char name[RTE_ETH_NAME_MAX_LEN]; /* as the EAL spells it */
+	char arguments[WEFT_ARGUMENTS_SIZE];
+	bool pci;
+	int number; /* of an ethdev, or -1 */
+};
+
+int weft_devargs_parse(const char *device, struct weft_devargs *devargs, struct weft_error *error);
+/* Copies the first key of `arguments` that `known` lacks. Returns whether there is one. */
+bool weft_arguments_unknown(const char *arguments, const char *const *known, char *key,
+			    size_t size);
+
+/* probe.c */
+const struct weft_driver *weft_driver_of(const struct weft_driver *const *drivers, const char *pmd);
+/* Finds or probes the port's ethdev, and makes it the port's alone. */
+int weft_device_acquire(struct weft_port *port, const struct weft_driver *const *drivers,
+			struct weft_error *error);
+void weft_device_release(struct weft_port *port);
+
+/* diagnose.c. `driver` may be NULL. */
+int weft_explain_probe(const struct weft_devargs *devargs, const struct weft_driver *driver,
+		       struct weft_error *error);
+/* Fails if the process lacks a capability that the driver needs. */
+int weft_check_capabilities(const struct weft_driver *driver, struct weft_error *error);
+
+/* setup.c */
+bool weft_device_has_rss(const struct weft_device *device);
+/* What a start would use now. */
+struct weft_setup weft_port_plan(const struct weft_port *port);
+int weft_device_start(struct weft_port *port, struct weft_error *error);
+void weft_device_stop(struct weft_port *port);
+/* Has the device receive what is for the port, and sets the port's `mac`. */
+void weft_device_listen(struct weft_port *port);
+
+/* queue.c */
+int weft_queues_create(struct weft_port *port, struct weft_error *error);
+void weft_queues_destroy(struct weft_port *port, struct weft_counters *counters);
+void weft_rxqs_set_work(struct weft_port *port, uint32_t work, bool on);
+
+/* interrupt.c */
+int weft_rxq_open_events(struct weft_rxq *queue, struct weft_error *error);
+void weft_rxq_close_events(struct weft_rxq *queue);
+/* After frames were put in its ring. */
+void weft_rxq_wake(struct weft_rxq *queue);
+
+/* mend.c */
+/* A copy in one segment, or NULL. */
+struct rte_mbuf *weft_mbuf_copy(const struct rte_mbuf *mbuf, struct rte_mempool *pool);
+/* Makes frames what weft_rxq_poll() promises, or drops them. Returns how many are left. */
+unsigned weft_rxq_mend(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
+		       struct weft_counters *counters);
+
+static inline void weft_rxq_drop(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
+				 enum weft_port_drop reason, struct weft_counters *counters)
+{
+	rte_pktmbuf_free_bulk(mbufs, count);
+	weft_count(&queue->dropped, count);
+	weft_count(&counters->drops[reason], count);
+}
+
+/* steer.c */
+void weft_steering_start(struct weft_port *port);
+void weft_steering_stop(struct weft_port *port);
+void weft_steering_free(struct weft_port *port);
+/* Sets targets[N] to the queue for mbufs[N], which `queue` has read. */
+void weft_steering_choose(const struct weft_rxq *queue, struct rte_mbuf *const *mbufs,
+			  unsigned count, uint8_t *targets);
+
+/* offload.c. The flow is NULL if the device does not take the rule. */
+struct rte_flow *weft_offload_rule(const struct weft_port *port,
+				   const struct weft_steer_rule *rule);
+bool weft_offload_rss(const struct weft_port *port);
+
+/* pools.c */
+/* Whether every mbuf comes from one pool, so far. */
+bool weft_pools_single(const struct weft_pools *pools);
+/* Stops counting on the buffers that a running device holds. */
+void weft_pools_write_off(const struct weft_port *port);
+
+/* status.c */
+void weft_port_read_stats(struct weft_port *port);
+bool weft_port_read_link(struct weft_port *port);
+void weft_port_name_paths(struct weft_port *port);

@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One descriptor to sleep on for each RX queue: it covers the device's queues, and the ring. */
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "port/internal.h"
+
+#define for_each_source(source, queue)                                                            \
+	for (unsigned source = (queue)->index; (source) < (queue)->port->device->setup.rx_queues; \
+	     (source) += (queue)->port->rx_queues)
+
+static bool watch(const struct weft_rxq *queue, int fd)
+{
+	struct epoll_event event = {.events = EPOLLIN};
+
+	return epoll_ctl(queue->event_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+}
+
+static int source_fd(const struct weft_rxq *queue, unsigned source)
+{
+	return rte_eth_dev_rx_intr_ctl_q_get_fd(queue->ethdev, source);
+}
+
+int weft_rxq_open_events(struct weft_rxq *queue, struct weft_error *error)
+{
+	if (!queue->port->device->setup.conf.intr_conf.rxq)
+		return 0;
+	queue->event_fd = epoll_create1(EPOLL_CLOEXEC);
+	queue->ring_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (queue->event_fd < 0 || queue->ring_fd < 0 || !watch(queue, queue->ring_fd))
+		return weft_fail(error, EMFILE, "no descriptor for a queue; raise `ulimit -n`");
+	for_each_source(source, queue)
+	{
+		if (!watch(queue, source_fd(queue, source))) {
+			weft_rxq_close_events(queue);
+			weft_port_notice(queue->port, WEFT_NOTICE_INTERRUPTS,
+					 "RX queue %u has no interrupt, so its worker will nap",
+					 queue->index);
+			break;
+		}
+	}
+	return 0;
+}
+
+void weft_rxq_close_events(struct weft_rxq *queue)
+{
+	if (queue->event_fd >= 0)
+		close(queue->event_fd);
+	if (queue->ring_fd >= 0)
+		close(queue->ring_fd);
+	queue->event_fd = queue->ring_fd = -1;
+}
+
+static bool switch_interrupts(struct weft_rxq *queue, bool on)
+{
+	struct weft_device *device = queue->port->device;
+	bool done = true;
+	eventfd_t events;
+
+	if (weft_port_has(queue->port, WEFT_READABLE_QUEUES))
+		return true;
+	for_each_source(source, queue)
+	{
+		rte_spinlock_lock(&device->interrupt_lock);
+		if (on)
+			done &= rte_eth_dev_rx_intr_enable(queue->ethdev, source) == 0;
+		else if (!weft_port_has(queue->port, WEFT_SELF_MASKING))
+			rte_eth_dev_rx_intr_disable(queue->ethdev, source);
+		rte_spinlock_unlock(&device->interrupt_lock);
+		if (!on)
+			eventfd_read(source_fd(queue, source), &events);
+	}
+	return done;
+}
+
+bool weft_rxq_arm(struct weft_rxq *queue)
+{
+	if (queue->event_fd < 0)
+		return false;
+	if (!switch_interrupts(queue, true)) {
+		switch_interrupts(queue, false);
+		return false;
+	}
+	/* Either the poll that follows finds a frame in the ring, or its producer finds this. */
+	__atomic_store_n(&queue->armed, true, __ATOMIC_RELAXED);
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return true;
+}
+
+void weft_rxq_disarm(struct weft_rxq *queue)
+{
+	eventfd_t events;
+
+	if (queue->event_fd < 0)
+		return;
+	__atomic_store_n(&queue->armed, false, __ATOMIC_RELAXED);
+	switch_interrupts(queue, false);
+	if (queue->ring)
+		eventfd_read(queue->ring_fd, &events);
+}
+
+void weft_rxq_wake(struct weft_rxq *queue)
+{
+	if (queue->event_fd < 0)
+		return;
+	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
+	if (__atomic_load_n(&queue->armed, __ATOMIC_RELAXED) &&
+	    __atomic_exchange_n(&queue->armed, false, __ATOMIC_RELAXED))
+		eventfd_write(queue->ring_fd, 1);
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Receiving: straight from the PMD, or by way of what software makes up for. */
+#include "base/bits.h"
+#include "port/internal.h"
+
+enum {
+	CHUNK = 32, /* ixgbe's vector path returns no more, and i40e's refills no more */
+	LEAST = 8, /* i40e's returns nothing if asked for less */
+	MOST = 64,
+};
+
+static __rte_always_inline unsigned read_device(uint16_t ethdev, uint16_t source,
+						struct rte_mbuf **mbufs, unsigned room)
+{
+	unsigned count = 0, got;
+
+	do {
+		got = rte_eth_rx_burst(ethdev, source, mbufs + count,
+				       RTE_MIN(room - count, (unsigned)CHUNK));
+		count += got;
+	} while (got == CHUNK && room - count >= LEAST);
+	return count;
+}
+
+/* Queue N of R reads the device's queues N, N + R, N + 2R... in turn, until one has frames. */
+static unsigned gather(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned room)
+{
+	const unsigned sources = queue->port->device->setup.rx_queues;
+	const unsigned first = queue->source;
+	unsigned count;
+
+	if (first >= sources)
+		return 0;
+	do {
+		const unsigned next = queue->source + queue->port->rx_queues;
+
+		count = read_device(queue->ethdev, queue->source, mbufs, room);
+		queue->source = next < sources ? next : queue->index;
+	} while (!count && queue->source != first);
+	return count;
+}
+
+static void hand_over(struct weft_rxq *queue, struct weft_rxq *target, struct rte_mbuf **mbufs,
+		      unsigned count, struct weft_counters *counters)
+{
+	const unsigned taken = rte_ring_mp_enqueue_burst(target->ring, (void **)mbufs, count, NULL);
+
+	weft_count(&counters->held, taken);
+	if (taken < count)
+		weft_rxq_drop(queue, mbufs + taken, count - taken, WEFT_DROP_RX_RING_FULL,
+			      counters);
+	weft_rxq_wake(target);
+}
+
+static void spread(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
+		   struct weft_counters *counters)
+{
+	struct rte_mbuf *share[MOST];
+	uint8_t targets[MOST];
+
+	weft_steering_choose(queue, mbufs, count, targets);
+	for (uint64_t left = weft_first_bits(count); left;) {
+		const uint8_t target = targets[__builtin_ctzll(left)];
+		unsigned size = 0;
+
+		for (unsigned i = 0; i < count; i++) {
+			if (targets[i] == target) {
+				share[size++] = mbufs[i];
+				left &= ~weft_bit(i);
+			}
+		}
+		hand_over(queue, &queue->port->rxq[target], share, size, counters);
+	}
+}
+
+static unsigned read_ring(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned room,
+			  struct weft_counters *counters)
+{
+	const unsigned count = rte_ring_sc_dequeue_burst(queue->ring, (void **)mbufs, room, NULL);
+
+	weft_count(&counters->held, -(uint64_t)count);
+	return count;
+}
+
+static __rte_noinline unsigned poll_with_help(struct weft_rxq *queue, uint32_t work,
+					      struct rte_mbuf **mbufs, unsigned room,
+					      struct weft_counters *counters)
+{
+	/* What is left from when software spread is older than what the device has. */
+	if ((work & (WEFT_RX_RING | WEFT_RX_SPREAD)) == WEFT_RX_RING &&
+	    !rte_ring_empty(queue->ring))
+		return read_ring(queue, mbufs, room, counters);
+
+	unsigned count = gather(queue, mbufs, room);
+	weft_count(&counters->received, count);
+	if (work & WEFT_RX_DOWN) {
+		weft_rxq_drop(queue, mbufs, count, WEFT_DROP_RX_PORT_DOWN, counters);
+		count = 0;
+	}
+	if (work & WEFT_RX_MEND)
+		count = weft_rxq_mend(queue, mbufs, count, counters);
+	if (!(work & WEFT_RX_SPREAD))
+		return count;
+	if (count)
+		spread(queue, mbufs, count, counters);
+	return read_ring(queue, mbufs, room, counters);
+}
+
+unsigned weft_rxq_poll(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned room,
+		       struct weft_counters *counters)
+{
+	const uint32_t work = weft_observe(queue->work);
+	unsigned count;
+
+	if (likely(!work)) {
+		count = read_device(queue->ethdev, queue->index, mbufs, room);
+		weft_count(&counters->received, count);
+	} else {
+		count = poll_with_help(queue, work, mbufs, room, counters);
+	}
+	weft_count(&queue->packets, count);
+	return count;
+}
