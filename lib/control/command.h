@@ -21,6 +21,7 @@
 	X(neighbor) \
 	X(route) \
 	X(icmp) \
+	X(qdisc) \
 	X(stats) \
 	X(stage) \
 	X(pipeline) \

@@ -7,3 +7,4 @@ sources += files('address.c', 'config.c', 'help.c', 'icmp.c', 'neighbor.c', 'por
                  'stats.c', 'vlan.c')
 sources += files('http.c', 'metrics.c', 'prometheus.c', 'telemetry.c')
 sources += files('route.c', 'route_load.c', 'route_parse.c', 'route_show.c')
+sources += files('qdisc.c', 'units.c')
