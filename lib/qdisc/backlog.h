@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The ring qdisc. Producers enqueue on a lockless ring, and whoever wins the running flag drains
- * it in bulk: straight into one TX queue, or through a dispatcher. tests/spin/running_flag.pml
+ * it in bulk: straight into one TX queue, or through a dispatcher. tests/unit/qdisc/running_flag.pml
  * models the protocol.
  */
 #pragma once

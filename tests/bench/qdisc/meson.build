@@ -1,0 +1,1 @@
+benchmarks += {'qdisc': files('qdisc.c')}

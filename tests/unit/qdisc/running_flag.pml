@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The running flag of lib/qdisc/backlog.c, with workers as in lib/qdisc/sender.c. A worker that
+ * owns no backlog may go away for ever; one that does must retry, or else have it abandoned.
+ * Checked: there is one drainer, what it commits is what it peeked, and no packet is left.
+ *
+ * Each of these macros breaks the protocol, and the check must then fail:
+ * NO_SECOND_LOOK, NO_OWNER, NO_EXCHANGE and NO_LOOK_ON_ABANDON.
+ */
+#define WORKERS 3
+#define PACKETS 4 /* in all */
+#define PASSES 2
+#define NOBODY WORKERS
+
+bool running;
+byte drainer = NOBODY;
+byte prod_head, prod_tail, cons_tail; /* the ring, which here never wraps */
+
+byte made, inside, gone;
+
+inline enqueue() {
+	atomic { slot = prod_head; prod_head++ }
+	atomic { prod_tail == slot; prod_tail++; slot = 0 }
+}
+
+inline win_flag() {
+#ifdef NO_EXCHANGE
+	won = !running;
+	running = running || won;
+#else
+	atomic { won = !running; running = true }
+#endif
+	if
+	:: won -> atomic { drainer = _pid; inside++; assert(inside == 1) }
+	:: else
+	fi
+}
+
+inline release_flag() {
+	atomic { inside--; running = false }
+#ifdef NO_SECOND_LOOK
+	more = false
+#else
+	more = prod_tail != cons_tail
+#endif
+}
+
+/* The device takes all that was peeked, or any part of it. */
+inline send_from_ring() {
+	atomic { first = cons_tail; last = prod_tail }
+	atomic {
+		select(next : first .. last);
+		assert(cons_tail == first);
+		cons_tail = next;
+		blocked = next != last;
+		first = 0; next = 0; last = 0
+	}
+}
+
+inline drain() {
+	pass = 0;
+	do
+	:: pass == PASSES -> owned = true; break
+	:: else ->
+		win_flag();
+		if
+		:: !won -> owned = false; break
+		:: else
+		fi;
+		send_from_ring();
+		release_flag();
+		if
+		:: blocked || !more -> owned = blocked; break
+		:: else -> pass++
+		fi
+	od;
+#ifdef NO_OWNER
+	owned = false;
+#endif
+	atomic { pass = 0; won = false; blocked = false; more = false }
+}
+
+inline abandon() {
+	if
+	:: drainer == _pid || drainer == NOBODY ->
+		do
+		:: win_flag();
+			if
+			:: !won -> break
+			:: else
+			fi;
+			last = prod_tail;
+			atomic { cons_tail = last; last = 0 }
+			release_flag();
+#ifdef NO_LOOK_ON_ABANDON
+			more = false;
+#endif
+			if
+			:: !more -> break
+			:: else
+			fi
+		od
+	:: else
+	fi
+}
+
+active [WORKERS] proctype worker() {
+	byte slot, pass, first, next, last;
+	bool owned, won, blocked, more;
+
+	do
+	:: atomic { made < PACKETS -> made++ } enqueue(); drain()
+	:: owned -> drain()
+	:: owned -> abandon(); break
+	:: !owned -> break
+	od;
+	atomic {
+		gone++;
+		assert(gone < WORKERS || cons_tail == prod_head)
+	}
+}
