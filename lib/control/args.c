@@ -239,3 +239,19 @@ struct weft_prefix weft_arg_prefix(struct weft_args *args)
 	args->status = args->status ?: weft_prefix_parse(word, &prefix, args->error);
 	return prefix;
 }
+
+struct weft_match weft_arg_match(struct weft_args *args)
+{
+	struct weft_match match = {0};
+	const int used = args->status
+				 ?: weft_match_parse(args->words + args->at, args->count - args->at,
+						     &match, args->error);
+
+	if (used < 0) {
+		args->status = used;
+		return (struct weft_match){0};
+	}
+	args->at += used;
+	args->tried_count = 0;
+	return match;
+}

@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include <weft/addr.h>
+#include <weft/match.h>
 
 #include "base/error.h"
 
@@ -57,6 +57,8 @@ uint64_t weft_arg_number(struct weft_args *args, const char *what, uint64_t min,
 struct weft_mac weft_arg_mac(struct weft_args *args);
 struct weft_ip weft_arg_ip(struct weft_args *args);
 struct weft_prefix weft_arg_prefix(struct weft_args *args);
+/* Up to the first word that is no part of a match, so it may take none. */
+struct weft_match weft_arg_match(struct weft_args *args);
 
 /* The candidate that `word` is most likely a typo of, or NULL. */
 const char *weft_closest(const char *word, const char *const *candidates, unsigned count);
