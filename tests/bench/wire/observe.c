@@ -43,12 +43,20 @@ static void snapshot(struct totals *t)
 	}
 }
 
-static double latency_us(const struct totals *a, const struct totals *b, double quantile)
+static uint64_t timed(const struct totals *a, const struct totals *b)
 {
-	uint64_t all = 0, seen = 0;
+	uint64_t all = 0;
 
 	for (unsigned i = 0; i < BUCKETS; i++)
 		all += b->latency[i] - a->latency[i];
+	return all;
+}
+
+static double latency_us(const struct totals *a, const struct totals *b, double quantile)
+{
+	const uint64_t all = timed(a, b);
+	uint64_t seen = 0;
+
 	for (unsigned i = 0; all && i < BUCKETS; i++)
 		if ((seen += b->latency[i] - a->latency[i]) >= quantile * all)
 			return cycles_of(i) * 1e6 / rte_get_tsc_hz();
@@ -72,12 +80,12 @@ static void report(const struct totals *first, const struct totals *last, double
 	fprintf(out,
 		"{\"mpps\": %.3f, \"cycles\": %.1f, \"rx\": %lu, \"lost\": %.4f, \"missed\": %lu, "
 		"\"per_doorbell\": %.1f, \"checked\": %lu, \"wrong\": %lu, \"reordered\": %lu, "
-		"\"p50_us\": %.2f, \"p99_us\": %.2f, \"cpu\": %.3f}\n",
+		"\"p50_us\": %.2f, \"p99_us\": %.2f, \"cpu\": %.3f, \"timed\": %lu}\n",
 		mpps, hz / 1e6 / RTE_MAX(mpps, 1e-6), DELTA(rx),
 		RTE_MAX(0.0, 1 - (double)DELTA(tx) / RTE_MAX(DELTA(rx), 1ul)), DELTA(missed),
 		(double)DELTA(tx) / RTE_MAX(DELTA(doorbells), 1ul), DELTA(checked), DELTA(wrong),
 		DELTA(reordered), latency_us(first, last, 0.5), latency_us(first, last, 0.99),
-		DELTA(cpu_seconds) * hz / DELTA(tsc));
+		DELTA(cpu_seconds) * hz / DELTA(tsc), timed(first, last));
 	fflush(out);
 }
 

@@ -68,7 +68,7 @@ uint32_t rx_count(void *queue)
 
 	if (!q->traffic->count)
 		return 0;
-	return wire.cycles_per_arrival ? waiting(q) : RING;
+	return is_paced(q->source) ? waiting(q) : RING;
 }
 
 uint16_t rx_burst(void *queue, struct rte_mbuf **out, uint16_t wanted)
@@ -92,7 +92,7 @@ uint16_t rx_burst(void *queue, struct rte_mbuf **out, uint16_t wanted)
 		m->pkt_len = m->data_len = d.len;
 		m->hash.rss = d.hash;
 	}
-	if (wire.cycles_per_arrival) {
+	if (is_paced(q->source)) {
 		q->backlog -= n;
 		for (uint32_t i = 0; i < n; i++)
 			stamp_of(rte_pktmbuf_mtod(out[i], uint8_t *), out[i]->pkt_len)->seq =

@@ -46,7 +46,7 @@ static void check(struct txq *q, struct rte_mbuf *m, uint64_t departure)
 	uint32_t *last = &ports[q->port].last_seq[stamp->source][stamp->flow];
 	q->reordered += (int32_t)(stamp->seq - *last) <= 0;
 	*last = stamp->seq;
-	if (wire.cycles_per_arrival) {
+	if (is_paced(stamp->source) && (wire.timed_flow < 0 || wire.timed_flow == stamp->flow)) {
 		uint64_t arrival = from->start + (uint64_t)(stamp->seq * wire.cycles_per_arrival);
 		q->latency[bucket_of(departure > arrival ? departure - arrival : 0)]++;
 	}
@@ -91,6 +91,12 @@ static void depart(struct txq *q, struct rte_mbuf **packets, uint32_t n)
 	rte_spinlock_unlock(&port->link);
 }
 
+/* Traffic that saturates is sampled, even beside paced traffic, so that it runs at full speed. */
+static bool starts_paced(struct rte_mbuf *m)
+{
+	return wire.paced_ports && (m->port >= PORTS || is_paced(m->port * QUEUES));
+}
+
 static void stall(uint64_t cycles)
 {
 	for (uint64_t until = rte_rdtsc() + cycles; rte_rdtsc() < until;)
@@ -111,7 +117,7 @@ uint16_t tx_burst(void *queue, struct rte_mbuf **in, uint16_t offered)
 	uint32_t doorbells = (n + CHUNK - 1) / CHUNK;
 	if (wire.doorbell_cycles)
 		stall(doorbells * wire.doorbell_cycles);
-	if (wire.cycles_per_arrival || wire.cycles_per_tx_byte || q->bursts++ % SAMPLE_PERIOD == 0)
+	if (starts_paced(in[0]) || wire.cycles_per_tx_byte || q->bursts++ % SAMPLE_PERIOD == 0)
 		depart(q, in, n);
 	q->tail += n;
 	q->packets += n;

@@ -86,6 +86,8 @@ struct settings {
 	double cycles_per_arrival; /* 0: saturate */
 	double cycles_per_tx_byte; /* 0: egress never congests */
 	uint64_t doorbell_cycles;
+	unsigned paced_ports; /* a mask */
+	int timed_flow; /* -1: all */
 	bool offloads, routed;
 };
 
@@ -115,6 +117,11 @@ void *observe(void *unused);
 static inline struct stamp *stamp_of(uint8_t *frame, uint32_t len)
 {
 	return (struct stamp *)(frame + RTE_MIN(len, (uint32_t)SNAP)) - 1;
+}
+
+static inline bool is_paced(uint8_t source)
+{
+	return wire.paced_ports >> source / QUEUES & 1;
 }
 
 static inline bool is_ip4(const uint8_t *frame)
