@@ -7,7 +7,6 @@
 #include "base/memory.h"
 
 enum {
-	QUEUE_SIZE = 1 << 16,
 	SPINS_BEFORE_SLEEP = 256,
 };
 
@@ -21,7 +20,7 @@ int weft_rcu_init(struct weft_rcu *rcu, struct weft_error *error)
 {
 	*rcu = (struct weft_rcu){
 		.qsbr = weft_zalloc(rte_rcu_qsbr_get_memsize(WEFT_MAX_WORKERS)),
-		.queue = calloc(QUEUE_SIZE, sizeof(*rcu->queue)),
+		.queue = calloc(WEFT_RCU_QUEUE_SIZE, sizeof(*rcu->queue)),
 	};
 	if (!rcu->qsbr || !rcu->queue) {
 		weft_rcu_fini(rcu);
@@ -47,7 +46,7 @@ void weft_rcu_reclaim(struct weft_rcu *rcu)
 	/* Pairs with the fence of a reader that goes online: one of us sees the other's store. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	while (rcu->head != rcu->tail) {
-		const struct weft_deferred oldest = rcu->queue[rcu->head % QUEUE_SIZE];
+		const struct weft_deferred oldest = rcu->queue[rcu->head % WEFT_RCU_QUEUE_SIZE];
 
 		if (!rte_rcu_qsbr_check(rcu->qsbr, oldest.token, false))
 			return;
@@ -73,9 +72,9 @@ void weft_rcu_defer(struct weft_rcu *rcu, void (*release)(void *owner, void *ite
 {
 	if (rcu->tail % 256 == 0)
 		weft_rcu_reclaim(rcu);
-	if (rcu->tail - rcu->head == QUEUE_SIZE)
+	if (rcu->tail - rcu->head == WEFT_RCU_QUEUE_SIZE)
 		weft_rcu_synchronize(rcu);
-	rcu->queue[rcu->tail++ % QUEUE_SIZE] =
+	rcu->queue[rcu->tail++ % WEFT_RCU_QUEUE_SIZE] =
 		(struct weft_deferred){rte_rcu_qsbr_start(rcu->qsbr), release, owner, item};
 }
 

@@ -12,6 +12,8 @@
 #define weft_publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define weft_observe(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
+#define WEFT_RCU_QUEUE_SIZE (1u << 16) /* the most releases that wait at a time */
+
 struct weft_rcu {
 	struct rte_rcu_qsbr *qsbr;
 	struct weft_deferred *queue; /* a ring, oldest first */

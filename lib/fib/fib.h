@@ -11,11 +11,11 @@
 
 #define WEFT_FIB_NONE 0 /* no prefix matches */
 #define WEFT_FIB_MAX_VALUE ((1u << 18) - 1)
+#define WEFT_FIB_MAX_PREFIXES 16000000
 
 struct weft_fib;
 
-/* `avx2` says whether lookups may use it. */
-struct weft_fib *weft_fib_create(enum weft_family family, bool avx2, struct weft_rcu *rcu,
+struct weft_fib *weft_fib_create(enum weft_family family, struct weft_rcu *rcu,
 				 struct weft_error *error);
 void weft_fib_destroy(struct weft_fib *fib);
 
@@ -42,16 +42,5 @@ int weft_fib_walk(struct weft_fib *fib,
 size_t weft_fib_count(const struct weft_fib *fib);
 size_t weft_fib_bytes(const struct weft_fib *fib);
 
-/*
- * The readers' lookups, over the lanes of a mask that is not 0. Columns have 64 entries and are
- * cache-aligned. Values of other lanes are left as they are.
- */
-
-/* Addresses are in host order. Those of other lanes are arbitrary, and may be read. */
-void weft_fib_lookup4(const struct weft_fib *fib, const uint32_t *addresses, uint64_t lanes,
-		      uint32_t *values);
-/* A lane's address is at `offset` in its frame, unaligned. */
-void weft_fib_lookup6(const struct weft_fib *fib, uint8_t *const *frames, unsigned offset,
-		      uint64_t lanes, uint32_t *values);
-/* One address, in network order. */
+/* For readers: one address, in network order. lookup.h has the lookups of whole batches. */
 uint32_t weft_fib_lookup(const struct weft_fib *fib, const uint8_t *address);

@@ -1,0 +1,1 @@
+sources += files('direct.c', 'fib.c', 'order.c', 'tree.c', 'trie.c')
