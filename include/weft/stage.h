@@ -23,17 +23,17 @@ typedef uint64_t weft_lanes;
 	     lane##_left &= lane##_left - 1)
 
 /*
- * Columns, one lane a packet. Lanes never move. A frame is in one segment. Past the ingress hook
- * and before the egress hook it has no VLAN tag, and a checked IP header follows at byte 14.
+ * Columns, one lane a packet. Lanes never move. Past the ingress hook a frame has no VLAN tag, and
+ * an IP header at byte 14 has been checked. A frame is in one segment, unless it was made or put
+ * together here and is too long for one; its headers are then in the first.
  */
 struct weft_batch {
 	struct rte_mbuf *mbuf[WEFT_LANES];
 	uint8_t *frame[WEFT_LANES]; /* the Ethernet header */
 	uint32_t length[WEFT_LANES]; /* of the frame, with any padding and without the FCS */
-	uint8_t port[WEFT_LANES]; /* the index of the port that it came from, or WEFT_NO_PORT */
-	uint8_t egress[WEFT_LANES]; /* at the egress hook: the index of the port that it leaves by
-				     */
+	uint8_t egress[WEFT_LANES]; /* at the egress hook: the index of the port to leave by */
 	unsigned count; /* lanes in use */
+	unsigned port; /* the index of the port that all came from, or WEFT_NO_PORT */
 	unsigned worker; /* below WEFT_MAX_WORKERS: an index for a stage's per-worker state */
 };
 
@@ -43,7 +43,7 @@ enum weft_hook {
 	WEFT_HOOK_INGRESS, /* every frame received, unchecked */
 	WEFT_HOOK_LOCAL, /* IP packets for the router itself */
 	WEFT_HOOK_FORWARD, /* IP packets in transit: the route is chosen, the TTL lowered */
-	WEFT_HOOK_EGRESS, /* finished frames, by the port that they leave by */
+	WEFT_HOOK_EGRESS, /* routed frames, not yet tagged or fragmented; by their egress port */
 };
 
 /* Give `batch` or `packet`. What a stage neither lets on nor disposes of counts as dropped. */
@@ -76,6 +76,9 @@ void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason);
 
 /* Counts the lanes as delivered. Their mbufs are now the caller's to free. */
 void weft_take(struct weft_batch *batch, weft_lanes lanes);
+
+/* Sends the lanes as they are, each to the port in its `egress`, past all further stages. */
+void weft_redirect(struct weft_batch *batch, weft_lanes lanes);
 
 /* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
 void weft_refresh(struct weft_batch *batch, unsigned lane);

@@ -1,0 +1,1 @@
+sources += files('batch.c', 'hook.c', 'pipeline.c', 'runner.c', 'stats.c')

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What a stage can do with a packet, other than pass it on. */
+#include "pipeline/runner.h"
+
+const struct weft_drop_name weft_pipeline_drop_names[] = {
+	{"stage", "an added stage did not let it on, and gave no reason"},
+	{"inject-full", "the queue of new packets was full"},
+	{"no-such-port", "a stage sent it to a port index out of range"},
+	{"shutdown", "still held when its worker stopped"},
+	{NULL},
+};
+
+void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason)
+{
+	struct weft_runner *runner = weft_runner(batch);
+
+	lanes &= ~(runner->dropped | runner->taken);
+	runner->dropped |= lanes;
+	reason = reason < WEFT_MAX_DROP_REASONS ? reason : WEFT_DROP_BY_STAGE;
+	weft_count(&runner->counters.drops[reason], weft_count_bits(lanes));
+}
+
+void weft_take(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_keep(batch, lanes, &weft_runner(batch)->counters.delivered);
+}
+
+void weft_redirect(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_runner(batch)->redirected |= lanes;
+}
+
+void weft_refresh(struct weft_batch *batch, unsigned lane)
+{
+	batch->frame[lane] = rte_pktmbuf_mtod(batch->mbuf[lane], uint8_t *);
+	batch->length[lane] = batch->mbuf[lane]->pkt_len;
+}
+
+struct rte_mbuf *weft_alloc(struct weft_batch *batch)
+{
+	struct rte_mempool *pool = weft_observe(weft_runner(batch)->pipeline->pools[batch->worker]);
+
+	return pool ? rte_pktmbuf_alloc(pool) : NULL;
+}
+
+void weft_drop_held(struct weft_counters *counters, struct rte_mbuf *mbuf, unsigned reason)
+{
+	weft_count(&counters->held, -1);
+	weft_count(&counters->drops[reason], 1);
+	rte_pktmbuf_free(mbuf);
+}
+
+void weft_release(struct weft_batch *batch, const struct weft_injected *packet)
+{
+	struct weft_runner *runner = weft_runner(batch);
+
+	if (packet->port >= WEFT_MAX_PORTS && packet->port != WEFT_NO_PORT)
+		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_NO_SUCH_PORT);
+	else if (runner->inject_tail - runner->inject_head == WEFT_INJECT_SIZE)
+		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_INJECT_FULL);
+	else
+		runner->injected[runner->inject_tail++ % WEFT_INJECT_SIZE] = *packet;
+}
+
+void weft_generate(struct weft_batch *batch, const struct weft_injected *packet)
+{
+	weft_count(&weft_runner(batch)->counters.generated, 1);
+	weft_count(&weft_runner(batch)->counters.held, 1);
+	weft_release(batch, packet);
+}
+
+void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
+		 struct rte_mbuf *mbuf)
+{
+	const struct weft_pipeline *pipeline = weft_runner(batch)->pipeline;
+	struct weft_injected packet = {.mbuf = mbuf, .port = WEFT_NO_PORT};
+
+	packet.iface = RTE_MIN(port, (unsigned)WEFT_MAX_PORTS);
+	if (entry == WEFT_ENTRY_ROUTE) {
+		packet.node = pipeline->route_entry;
+	} else if (entry == WEFT_ENTRY_TRANSMIT && port < WEFT_MAX_PORTS) {
+		packet.node = pipeline->transmit_entry;
+	} else {
+		packet.node = WEFT_NODE_FIRST;
+		packet.port = packet.iface;
+	}
+	weft_generate(batch, &packet);
+}

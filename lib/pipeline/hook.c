@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "pipeline/hook.h"
+
+#include <stdlib.h>
+
+#include <rte_string_fns.h>
+
+#include "base/memory.h"
+#include "pipeline/vector.h"
+
+static weft_lanes lanes_of_port(const struct weft_batch *batch, weft_lanes lanes,
+				enum weft_hook hook, unsigned port)
+{
+	if (port == WEFT_ANY_PORT)
+		return lanes;
+	if (hook == WEFT_HOOK_EGRESS)
+		return lanes & weft_where_byte(batch->egress, port);
+	return batch->port == port ? lanes : 0;
+}
+
+static weft_lanes run_stage(const struct weft_stage *stage, struct weft_batch *batch,
+			    weft_lanes lanes)
+{
+	weft_lanes onward = 0;
+
+	if (stage->batch)
+		return stage->batch(batch, lanes, stage->context);
+	weft_for_each_lane(lane, lanes)
+		onward |= (weft_lanes)stage->packet(batch, lane, stage->context) << lane;
+	return onward;
+}
+
+/* Takes lanes back from the nodes after the hook, and settles those that no stage did. */
+static __rte_noinline void withdraw(struct weft_runner *runner, weft_lanes lanes)
+{
+	struct weft_batch *batch = &runner->batch;
+
+	weft_for_each_bit(node, runner->active) {
+		runner->pending[node] &= ~lanes;
+		if (!runner->pending[node])
+			runner->active &= ~weft_bit(node);
+	}
+	weft_drop(batch, lanes & ~runner->redirected, WEFT_DROP_BY_STAGE);
+	weft_for_each_lane(lane, runner->redirected) {
+		if (batch->egress[lane] >= WEFT_MAX_PORTS)
+			weft_drop(batch, weft_bit(lane), WEFT_DROP_NO_SUCH_PORT);
+	}
+	weft_pass(batch, lanes & ~(runner->dropped | runner->taken), WEFT_NODE_TRANSMIT);
+	runner->redirected = 0;
+}
+
+void weft_hook_run(struct weft_batch *batch, weft_lanes lanes, void *context)
+{
+	const struct weft_hook_state *hook = context;
+	struct weft_runner *runner = weft_runner(batch);
+
+	for (struct weft_attachment *at = weft_observe(hook->first); at;
+	     at = weft_observe(at->next)) {
+		const weft_lanes given = lanes_of_port(batch, lanes, hook->hook, at->port);
+
+		if (!given)
+			continue;
+
+		const uint64_t started = unlikely(runner->timed) ? rte_rdtsc() : 0;
+		const weft_lanes onward = run_stage(&at->stage, batch, given);
+		const weft_lanes gone =
+			given & (~onward | runner->dropped | runner->taken | runner->redirected);
+
+		weft_stage_count(&at->counters[batch->worker].of, given, started);
+		if (gone) {
+			withdraw(runner, gone);
+			lanes &= ~gone;
+		}
+	}
+}
+
+void weft_hooks_tick(const struct weft_pipeline *pipeline, struct weft_batch *batch)
+{
+	for (unsigned hook = 0; hook < WEFT_HOOKS; hook++)
+		for (const struct weft_attachment *at = weft_observe(pipeline->hooks[hook].first);
+		     at; at = weft_observe(at->next))
+			if (at->stage.tick)
+				at->stage.tick(batch, at->stage.context);
+}
+
+/* The link that points at the attachment, or at NULL. Any name matches a NULL one. */
+static struct weft_attachment **find(struct weft_hook_state *hook, unsigned port, const char *name)
+{
+	struct weft_attachment **link = &hook->first;
+
+	while (*link && ((*link)->port != port || (name && strcmp((*link)->name, name) != 0)))
+		link = &(*link)->next;
+	return link;
+}
+
+int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsigned port,
+		     const struct weft_stage *stage, struct weft_error *error)
+{
+	struct weft_hook_state *state = &pipeline->hooks[hook];
+	struct weft_attachment **link = &state->first;
+
+	if (*find(state, port, stage->name))
+		return weft_fail(error, EEXIST, "stage %s is already attached there", stage->name);
+
+	struct weft_attachment *added = weft_zalloc(sizeof(*added));
+	if (!added)
+		return weft_fail_memory(error, "a stage");
+	rte_strscpy(added->name, stage->name, sizeof(added->name));
+	added->stage = *stage;
+	added->stage.name = added->name;
+	added->port = port;
+	while (*link && (*link)->stage.priority <= stage->priority)
+		link = &(*link)->next;
+	added->next = *link;
+	weft_publish(*link, added);
+	weft_publish(pipeline->hooked, pipeline->hooked | weft_bit(state->node));
+	weft_publish(pipeline->ticking_stages, pipeline->ticking_stages + !!stage->tick);
+	return 0;
+}
+
+bool weft_hook_detach(struct weft_pipeline *pipeline, enum weft_hook hook, unsigned port,
+		      const char *name)
+{
+	struct weft_hook_state *state = &pipeline->hooks[hook];
+	struct weft_attachment **link = find(state, port, name), *gone = *link;
+
+	if (!gone)
+		return false;
+	weft_publish(*link, gone->next);
+	if (!state->first)
+		weft_publish(pipeline->hooked, pipeline->hooked & ~weft_bit(state->node));
+	weft_publish(pipeline->ticking_stages, pipeline->ticking_stages - !!gone->stage.tick);
+	weft_rcu_synchronize(pipeline->rcu);
+	free(gone);
+	return true;
+}
+
+void weft_hooks_forget(struct weft_pipeline *pipeline, unsigned port)
+{
+	for (unsigned hook = 0; hook < WEFT_HOOKS; hook++)
+		while (weft_hook_detach(pipeline, hook, port, NULL))
+			;
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Runs a batch through the graph. */
+#include "pipeline/runner.h"
+
+#include "pipeline/hook.h"
+
+enum {
+	TIMED_PERIOD = 251, /* prime, so that the samples fall on all of a worker's queues */
+	WIDEST_VECTOR = 8,
+	/* Ends a round even if injected packets inject more for ever. */
+	INJECTED_BATCHES_A_ROUND = 2 * WEFT_INJECT_SIZE,
+};
+
+/* What the lanes past the count point at, so that a vector may run over them. */
+static const uint8_t blank_frame[128] __rte_cache_aligned;
+
+static void fill_columns(struct weft_batch *batch, size_t count)
+{
+#pragma GCC unroll 4
+	for (size_t lane = 0; lane < count; lane++) {
+		const struct rte_mbuf *mbuf = batch->mbuf[lane];
+		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+
+		__builtin_prefetch(frame);
+		batch->length[lane] = mbuf->pkt_len;
+		batch->frame[lane] = frame;
+	}
+	for (size_t lane = count; lane % WIDEST_VECTOR; lane++)
+		batch->frame[lane] = (uint8_t *)blank_frame;
+	batch->count = count;
+}
+
+static void run_nodes(struct weft_runner *runner)
+{
+	const struct weft_slot *slots = runner->pipeline->slots;
+	const bool timed = runner->timed = runner->until_timed-- == 0;
+
+	if (timed)
+		runner->until_timed = TIMED_PERIOD - 1;
+	while (runner->active) {
+		const unsigned node = __builtin_ctzll(runner->active);
+		const weft_lanes lanes = runner->pending[node];
+		const uint64_t started = unlikely(timed) ? rte_rdtsc() : 0;
+
+		runner->active &= runner->active - 1;
+		runner->pending[node] = 0;
+		slots[node].run(&runner->batch, lanes, slots[node].context);
+		weft_stage_count(&runner->stages[node], lanes, started);
+	}
+	/* Only now, since vectors read every lane's frame whatever the mask. */
+	weft_for_each_lane(lane, runner->dropped)
+		rte_pktmbuf_free(runner->batch.mbuf[lane]);
+	runner->dropped = runner->taken = runner->trains = 0;
+	runner->batch.count = 0;
+}
+
+static void enter(struct weft_batch *batch, weft_lanes lanes, unsigned node)
+{
+	if (node == WEFT_NODE_FIRST)
+		weft_offer(batch, lanes, WEFT_NODE_INGRESS);
+	weft_pass(batch, lanes, node);
+}
+
+/* One batch: the oldest packets that share a port. */
+static void run_injected(struct weft_runner *runner)
+{
+	struct weft_batch *batch = &runner->batch;
+	unsigned count = 0;
+
+	runner->hooked = weft_observe(runner->pipeline->hooked);
+	batch->port = runner->injected[runner->inject_head % WEFT_INJECT_SIZE].port;
+	for (; count < WEFT_LANES && runner->inject_head != runner->inject_tail; count++) {
+		const struct weft_injected *packet =
+			&runner->injected[runner->inject_head % WEFT_INJECT_SIZE];
+
+		if (packet->port != batch->port)
+			break;
+		runner->inject_head++;
+		batch->mbuf[count] = packet->mbuf;
+		runner->iface[count] = packet->iface;
+		runner->next_hop[count] = packet->next_hop;
+		enter(batch, weft_bit(count), packet->node);
+	}
+	weft_count(&runner->counters.held, -(uint64_t)count);
+	fill_columns(batch, count);
+	run_nodes(runner);
+}
+
+static void drain_injected(struct weft_runner *runner)
+{
+	for (unsigned n = 0;
+	     runner->inject_head != runner->inject_tail && n < INJECTED_BATCHES_A_ROUND; n++)
+		run_injected(runner);
+}
+
+void weft_runner_receive(struct weft_runner *runner, unsigned port, unsigned count)
+{
+	struct weft_batch *batch = &runner->batch;
+
+	fill_columns(batch, count);
+	batch->port = port;
+	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+		runner->iface[lane] = port;
+	runner->hooked = weft_observe(runner->pipeline->hooked);
+	enter(batch, weft_first_bits(count), WEFT_NODE_FIRST);
+	run_nodes(runner);
+	drain_injected(runner);
+}
+
+static void take_posted(struct weft_runner *runner)
+{
+	struct weft_injected packets[WEFT_LANES];
+	const unsigned count = rte_ring_mc_dequeue_burst_elem(runner->pipeline->posted, packets,
+							      sizeof(*packets), WEFT_LANES, NULL);
+
+	for (unsigned n = 0; n < count; n++)
+		weft_release(&runner->batch, &packets[n]);
+}
+
+bool weft_runner_service(struct weft_runner *runner)
+{
+	struct weft_pipeline *pipeline = runner->pipeline;
+
+	weft_for_each_bit(node, runner->ticking) {
+		if (!pipeline->nodes[node]->tick(&runner->batch, pipeline->slots[node].context))
+			runner->ticking &= ~weft_bit(node);
+	}
+	if (unlikely(weft_observe(pipeline->ticking_stages)))
+		weft_hooks_tick(pipeline, &runner->batch);
+	if (unlikely(weft_pipeline_has_posted(pipeline)))
+		take_posted(runner);
+	drain_injected(runner);
+	return runner->ticking || runner->inject_head != runner->inject_tail;
+}
+
+bool weft_pipeline_has_posted(const struct weft_pipeline *pipeline)
+{
+	return !rte_ring_empty(pipeline->posted);
+}
+
+void weft_runner_discard(struct weft_runner *runner)
+{
+	const struct weft_pipeline *pipeline = runner->pipeline;
+
+	weft_for_each_bit(node, runner->ticking)
+		pipeline->nodes[node]->discard(&runner->batch, pipeline->slots[node].context);
+	runner->ticking = 0;
+	while (runner->inject_head != runner->inject_tail)
+		weft_drop_held(&runner->counters,
+			       runner->injected[runner->inject_head++ % WEFT_INJECT_SIZE].mbuf,
+			       WEFT_DROP_SHUTDOWN);
+}
+
+struct weft_batch *weft_runner_batch(struct weft_runner *runner)
+{
+	return &runner->batch;
+}
+
+struct weft_counters *weft_runner_counters(struct weft_runner *runner)
+{
+	return &runner->counters;
+}

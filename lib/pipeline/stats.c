@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The stages and their counters, summed for a reader. */
+#include "pipeline/hook.h"
+
+struct walk {
+	const struct weft_pipeline *pipeline;
+	int worker;
+	int (*visit)(const struct weft_stage_stats *, void *context);
+	void *context;
+};
+
+/* Of a node, or of `added` if that is not NULL. */
+static int report(const struct walk *walk, unsigned node, const struct weft_attachment *added,
+		  struct weft_stage_stats stats)
+{
+	uint64_t cycles = 0, timed_lanes = 0;
+
+	for (unsigned worker = 0; worker < walk->pipeline->workers; worker++) {
+		const struct weft_stage_counters *counters =
+			added ? &added->counters[worker].of
+			      : &walk->pipeline->runners[worker]->stages[node];
+
+		if (walk->worker != WEFT_ALL_WORKERS && walk->worker != (int)worker)
+			continue;
+		stats.calls += weft_counter_read(&counters->calls);
+		stats.lanes += weft_counter_read(&counters->lanes);
+		cycles += weft_counter_read(&counters->timed_cycles);
+		timed_lanes += weft_counter_read(&counters->timed_lanes);
+	}
+	stats.cycles_per_packet = timed_lanes ? (double)cycles / timed_lanes : 0;
+	return walk->visit(&stats, walk->context);
+}
+
+static int report_node(const struct walk *walk, unsigned number)
+{
+	const struct weft_node *node = walk->pipeline->nodes[number];
+	const char *next[WEFT_MAX_NODES + 1] = {NULL}, *none[] = {NULL};
+	unsigned count = 0;
+
+	weft_for_each_bit(successor, node->next)
+		next[count++] = walk->pipeline->nodes[successor]->name;
+
+	int status = report(
+		walk, number, NULL,
+		(struct weft_stage_stats){.name = node->name, .next = next, .is_hook = !node->run});
+	if (node->run)
+		return status;
+	for (const struct weft_attachment *at = walk->pipeline->hooks[node->hook].first;
+	     at && !status; at = at->next)
+		status = report(walk, number, at,
+				(struct weft_stage_stats){
+					.name = at->name, .next = none, .hook = node->name});
+	return status;
+}
+
+int weft_pipeline_walk(const struct weft_pipeline *pipeline, int worker,
+		       int (*visit)(const struct weft_stage_stats *, void *context), void *context)
+{
+	const struct walk walk = {pipeline, worker, visit, context};
+	int status = 0;
+
+	for (unsigned number = 0; number < WEFT_MAX_NODES && !status; number++)
+		if (pipeline->nodes[number])
+			status = report_node(&walk, number);
+	return status;
+}

@@ -1,0 +1,160 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Column primitives: the only SIMD in Weft. A vector holds one 32-bit word from each of WEFT_WIDTH
+ * lanes, and takes C's operators; a comparison gives all ones where it holds. Stages that include
+ * this are compiled twice, with AVX2 and with the portable twins.
+ */
+#pragma once
+
+#include <string.h>
+
+#include <rte_common.h>
+
+#include "base/bits.h"
+#include "base/variant.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stages read words as little-endian");
+
+#ifdef __AVX2__
+#include <immintrin.h>
+#define WEFT_WIDTH 8
+#else
+#define WEFT_WIDTH 4
+#endif
+
+typedef uint32_t weft_vector __attribute__((vector_size(WEFT_WIDTH * 4)));
+/* What comparisons give; also for words known to be small, which compare faster as signed. */
+typedef int32_t weft_signed __attribute__((vector_size(WEFT_WIDTH * 4)));
+
+/* Steps `at` over the vectors that hold a set. Lanes outside it hold harmless values. */
+#define weft_for_each_vector(at, lanes) \
+	for (size_t at = 0, at##_end = weft_bits_end(lanes); (at) < at##_end; (at) += WEFT_WIDTH)
+
+/* Evaluates `step` for each `lane` of a set that is not empty: counting is cheaper if it is dense.
+ */
+#define weft_map_lanes(lane, lanes, step)                                                  \
+	do {                                                                               \
+		if (weft_bits_dense(lanes)) {                                              \
+			const size_t lane##_end = weft_bits_end(lanes);                    \
+			_Pragma("GCC unroll 4") for (size_t lane = 0; (lane) < lane##_end; \
+						     (lane)++)(step);                      \
+		} else {                                                                   \
+			weft_for_each_lane(lane, lanes)                                    \
+				(step);                                                    \
+		}                                                                          \
+	} while (0)
+
+static __rte_always_inline weft_vector weft_load(const uint32_t *column)
+{
+	weft_vector words;
+
+	memcpy(&words, column, sizeof(words));
+	return words;
+}
+
+static __rte_always_inline void weft_store(uint32_t *column, weft_vector words)
+{
+	memcpy(column, &words, sizeof(words));
+}
+
+static __rte_always_inline weft_vector weft_select(weft_signed where, weft_vector then,
+						   weft_vector otherwise)
+{
+	return ((weft_vector)where & then) | (~(weft_vector)where & otherwise);
+}
+
+#ifdef __AVX2__
+
+/* words[n] gets, from each frame, the 32-bit word at offset + 4n. */
+static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,
+					       weft_vector words[4])
+{
+	__m256i rows[4];
+
+	for (unsigned n = 0; n < 4; n++)
+		rows[n] = _mm256_loadu2_m128i((const void *)(frames[n + 4] + offset),
+					      (const void *)(frames[n] + offset));
+
+	const __m256i low01 = _mm256_unpacklo_epi32(rows[0], rows[1]);
+	const __m256i low23 = _mm256_unpacklo_epi32(rows[2], rows[3]);
+	const __m256i high01 = _mm256_unpackhi_epi32(rows[0], rows[1]);
+	const __m256i high23 = _mm256_unpackhi_epi32(rows[2], rows[3]);
+
+	words[0] = (weft_vector)_mm256_unpacklo_epi64(low01, low23);
+	words[1] = (weft_vector)_mm256_unpackhi_epi64(low01, low23);
+	words[2] = (weft_vector)_mm256_unpacklo_epi64(high01, high23);
+	words[3] = (weft_vector)_mm256_unpackhi_epi64(high01, high23);
+}
+
+/* Between network and host order. */
+static __rte_always_inline weft_vector weft_swap(weft_vector words)
+{
+	const __m128i order = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
+
+	return (weft_vector)_mm256_shuffle_epi8((__m256i)words, _mm256_set_m128i(order, order));
+}
+
+/* The lanes where a comparison of the vector at `at` holds. */
+static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
+{
+	return (weft_lanes)(uint32_t)_mm256_movemask_ps((__m256)holds) << at;
+}
+
+/* The lanes of a byte column that hold `value`. */
+static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
+{
+	weft_lanes found = 0;
+
+	for (unsigned at = 0; at < WEFT_LANES; at += 32) {
+		const __m256i bytes = _mm256_loadu_si256((const void *)(column + at));
+		const __m256i equal = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8((char)value));
+
+		found |= (weft_lanes)(uint32_t)_mm256_movemask_epi8(equal) << at;
+	}
+	return found;
+}
+
+#else /* The portable twins, which compilers turn into SSE or NEON. */
+
+static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,
+					       weft_vector words[4])
+{
+	weft_vector rows[4];
+
+	for (unsigned n = 0; n < 4; n++)
+		memcpy(&rows[n], frames[n] + offset, sizeof(rows[n]));
+	for (unsigned n = 0; n < 4; n++)
+		words[n] = (weft_vector){rows[0][n], rows[1][n], rows[2][n], rows[3][n]};
+}
+
+static __rte_always_inline weft_vector weft_swap(weft_vector words)
+{
+	words = words << 16 | words >> 16;
+	return (words & 0x00ff00ff) << 8 | (words >> 8 & 0x00ff00ff);
+}
+
+static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
+{
+	const weft_signed bits = holds & (weft_signed){1, 2, 4, 8};
+
+	return (weft_lanes)(bits[0] | bits[1] | bits[2] | bits[3]) << at;
+}
+
+static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
+{
+	const uint64_t ones = UINT64_MAX / 0xff, low7 = ones * 0x7f;
+	weft_lanes found = 0;
+
+	for (unsigned at = 0; at < WEFT_LANES; at += 8) {
+		uint64_t bytes;
+
+		memcpy(&bytes, column + at, sizeof(bytes));
+		bytes ^= ones * value;
+		/* The top bit of each zero byte; the product gathers the eight into one byte. */
+		const uint64_t zero = ~(((bytes & low7) + low7) | bytes | low7);
+		found |= (zero >> 7) * UINT64_C(0x0102040810204080) >> 56 << at;
+	}
+	return found;
+}
+
+#endif
