@@ -5,6 +5,7 @@
 #include "port/driver.h"
 #include "port/pools.h"
 
+#define WEFT_MOST_POLLED 64
 /* Frames that wait for one RX queue when software spreads them. */
 #define WEFT_SPREAD_RING_SIZE 1024
 
@@ -74,13 +75,22 @@ static inline void weft_rxq_drop(struct weft_rxq *queue, struct rte_mbuf **mbufs
 	weft_count(&counters->drops[reason], count);
 }
 
+/* rss.c */
+void weft_rss_start(struct weft_port *port);
+/* Sets targets[N] to the queue for mbufs[N], which `queue` has read. */
+void weft_rss_apply(const struct weft_rxq *queue, struct rte_mbuf *const *mbufs, unsigned count,
+		    uint8_t *targets);
+
 /* steer.c */
+int weft_steering_prepare(struct weft_port *port, struct weft_error *error);
 void weft_steering_start(struct weft_port *port);
 void weft_steering_stop(struct weft_port *port);
 void weft_steering_free(struct weft_port *port);
-/* Sets targets[N] to the queue for mbufs[N], which `queue` has read. */
-void weft_steering_choose(const struct weft_rxq *queue, struct rte_mbuf *const *mbufs,
-			  unsigned count, uint8_t *targets);
+/* Changes the targets of the frames that a rule matches. */
+void weft_steering_apply(const struct weft_port *port, struct rte_mbuf *const *mbufs,
+			 unsigned count, uint8_t *targets);
+/* Turns software spreading on or off, as the table and the rules now demand. */
+void weft_spread_if_needed(struct weft_port *port);
 
 /* offload.c. The flow is NULL if the device does not take the rule. */
 struct rte_flow *weft_offload_rule(const struct weft_port *port,

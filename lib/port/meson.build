@@ -1,2 +1,3 @@
 sources += files('devargs.c', 'diagnose.c', 'interrupt.c', 'mend.c', 'offload.c', 'pools.c',
-                 'port.c', 'probe.c', 'queue.c', 'rx.c', 'setup.c', 'status.c', 'steer.c', 'tx.c')
+                 'port.c', 'probe.c', 'queue.c', 'rss.c', 'rx.c', 'setup.c',
+                 'status.c', 'steer.c', 'tx.c')

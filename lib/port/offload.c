@@ -23,7 +23,7 @@ bool weft_offload_rss(const struct weft_port *port)
 	const struct weft_device *device = port->device;
 	const unsigned size = device->info.reta_size;
 
-	if (!device->setup.reta || size > LARGEST_RETA)
+	if (size > LARGEST_RETA)
 		return false;
 	for (unsigned i = 0; i < RTE_ALIGN_CEIL(size, RTE_ETH_RETA_GROUP_SIZE); i++) {
 		struct rte_eth_rss_reta_entry64 *group = &groups[i / RTE_ETH_RETA_GROUP_SIZE];

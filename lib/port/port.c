@@ -109,7 +109,8 @@ static int start_on_running_device(struct weft_port *port, struct weft_error *er
 	if (port->driver->started)
 		status = port->driver->started(port, error);
 	if (!status)
-		status = set_mtu(port, port->config.mtu, error);
+		status = set_mtu(port, port->config.mtu, error)
+				 ?: weft_steering_prepare(port, error);
 	if (status)
 		return status;
 	port->device->max_frame = RTE_MAX(port->config.mtu, RTE_ETHER_MTU) + WEFT_FRAME_OVERHEAD;
@@ -142,6 +143,7 @@ int weft_port_start(struct weft_port *port, struct weft_pools *pools, struct wef
 	}
 	port->started = true;
 	weft_device_listen(port);
+	weft_rss_start(port);
 	weft_steering_start(port);
 	if (port->config.down)
 		set_down(port, true);

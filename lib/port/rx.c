@@ -6,7 +6,6 @@
 enum {
 	CHUNK = 32, /* ixgbe's vector path returns no more, and i40e's refills no more */
 	LEAST = 8, /* i40e's returns nothing if asked for less */
-	MOST = 64,
 };
 
 static __rte_always_inline unsigned read_device(uint16_t ethdev, uint16_t source,
@@ -55,10 +54,11 @@ static void hand_over(struct weft_rxq *queue, struct weft_rxq *target, struct rt
 static void spread(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
 		   struct weft_counters *counters)
 {
-	struct rte_mbuf *share[MOST];
-	uint8_t targets[MOST];
+	struct rte_mbuf *share[WEFT_MOST_POLLED];
+	uint8_t targets[WEFT_MOST_POLLED];
 
-	weft_steering_choose(queue, mbufs, count, targets);
+	weft_rss_apply(queue, mbufs, count, targets);
+	weft_steering_apply(queue->port, mbufs, count, targets);
 	for (uint64_t left = weft_first_bits(count); left;) {
 		const uint8_t target = targets[__builtin_ctzll(left)];
 		unsigned size = 0;

@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Steering rules: in the device where it takes them, and otherwise in a classifier. */
 #include <stdlib.h>
 
-#include "base/flow_hash.h"
-#include "flow/pattern.h"
+#include "base/bits.h"
+#include "flow/classifier.h"
 #include "port/internal.h"
-
-/* Unlike ECMP's, or the flows of one queue would all take one path. */
-#define RSS_SEED 0x52535321
 
 struct entry {
 	struct weft_pattern pattern;
@@ -14,8 +12,10 @@ struct entry {
 	struct rte_flow *flow;
 };
 
-/* Workers read `count`, and each entry's pattern and queue; those never change. */
+/* Workers read the classifier, and the queues of its entries. */
 struct weft_steering {
+	struct weft_classifier *classifier;
+	struct weft_rcu *rcu;
 	unsigned count;
 	struct entry entries[];
 };
@@ -30,46 +30,55 @@ static bool is_active(const struct weft_port *port, const struct entry *entry)
 	return port->rx_queues > 1 && entry->rule.queue < port->rx_queues;
 }
 
-static const struct entry *first_match(const struct weft_port *port,
-				       const struct weft_steering *steering,
-				       const struct rte_mbuf *mbuf)
+void weft_steering_apply(const struct weft_port *port, struct rte_mbuf *const *mbufs,
+			 unsigned count, uint8_t *targets)
 {
-	struct weft_key key;
+	const struct weft_steering *steering = weft_observe(port->device->steering);
+	struct weft_key keys[WEFT_MOST_POLLED];
+	void *entries[WEFT_MOST_POLLED];
 
-	weft_key_extract(&key, rte_pktmbuf_mtod(mbuf, uint8_t *), mbuf->data_len);
-	for (const struct entry *entry = steering->entries;
-	     entry < steering->entries + steering->count; entry++)
-		if (weft_pattern_test(&entry->pattern, &key) && is_active(port, entry))
-			return entry;
-	return NULL;
+	if (!steering)
+		return;
+	for (unsigned i = 0; i < count; i++)
+		weft_key_extract(&keys[i], rte_pktmbuf_mtod(mbufs[i], uint8_t *),
+				 mbufs[i]->data_len);
+
+	const uint64_t matched =
+		weft_classifier_lookup(steering->classifier, keys, weft_first_bits(count), entries);
+	weft_for_each_bit(i, matched)
+		targets[i] = ((const struct entry *)entries[i])->rule.queue;
 }
 
-/* It tests the rules that the device holds as well, for they may rank above the others. */
-void weft_steering_choose(const struct weft_rxq *queue, struct rte_mbuf *const *mbufs,
-			  unsigned count, uint8_t *targets)
+/* It gets the rules that the device holds as well, for they may rank above the others. */
+static int classify(const struct weft_port *port, struct weft_steering *steering,
+		    struct weft_error *error)
 {
-	const struct weft_device *device = queue->port->device;
-	const struct weft_steering *steering = weft_observe(device->steering);
-	const bool hashes = weft_observe(device->software_rss);
+	int status = 0;
 
-	for (unsigned i = 0; i < count; i++) {
-		struct rte_mbuf *mbuf = mbufs[i];
-		const struct entry *entry =
-			steering ? first_match(queue->port, steering, mbuf) : NULL;
+	weft_classifier_destroy(steering->classifier);
+	steering->classifier = weft_classifier_create(steering->rcu, error);
+	if (!steering->classifier)
+		return -ENOMEM;
+	for (unsigned i = 0; i < steering->count && !status; i++) {
+		struct entry *entry = &steering->entries[i];
 
-		targets[i] = queue->index;
-		if (hashes) {
-			mbuf->hash.rss = weft_flow_hash(rte_pktmbuf_mtod(mbuf, uint8_t *),
-							mbuf->data_len, RSS_SEED);
-			targets[i] =
-				weft_observe(device->rss.queue[mbuf->hash.rss % WEFT_RSS_BUCKETS]);
-		}
-		if (entry)
-			targets[i] = entry->rule.queue;
+		if (is_active(port, entry) && !entry->rule.device_only)
+			status = weft_classifier_insert(steering->classifier, &entry->pattern, i,
+							entry, error);
 	}
+	return status;
 }
 
-static void spread_if_needed(struct weft_port *port)
+static void free_steering(void *unused, void *item)
+{
+	struct weft_steering *steering = item;
+
+	if (steering)
+		weft_classifier_destroy(steering->classifier);
+	free(steering);
+}
+
+void weft_spread_if_needed(struct weft_port *port)
 {
 	const struct weft_steering *steering = port->device->steering;
 	bool needed = port->device->software_rss;
@@ -77,7 +86,7 @@ static void spread_if_needed(struct weft_port *port)
 	for (unsigned i = 0; i < rule_count(steering); i++) {
 		const struct entry *entry = &steering->entries[i];
 
-		if (entry->flow || !is_active(port, entry))
+		if (entry->flow || entry->rule.device_only || !is_active(port, entry))
 			continue;
 		needed = true;
 		weft_port_notice(port, WEFT_NOTICE_STEERING,
@@ -88,59 +97,6 @@ static void spread_if_needed(struct weft_port *port)
 	if (needed)
 		weft_rxqs_set_work(port, WEFT_RX_RING, true);
 	weft_rxqs_set_work(port, WEFT_RX_SPREAD, needed);
-}
-
-static struct weft_rss_table even_table(unsigned queues)
-{
-	struct weft_rss_table table;
-
-	for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++)
-		table.queue[i] = i % RTE_MAX(queues, 1u);
-	return table;
-}
-
-static void apply_rss(struct weft_port *port)
-{
-	struct weft_device *device = port->device;
-	const struct weft_rss_table even = even_table(port->rx_queues);
-	const bool enough = device->setup.rx_queues >= port->rx_queues;
-	/* A device without a table still spreads evenly, in some way of its own. */
-	const bool by_device = port->rx_queues <= 1 || (enough && weft_offload_rss(port)) ||
-			       (enough && memcmp(&device->rss, &even, sizeof(even)) == 0);
-
-	weft_publish(device->software_rss, !by_device);
-	if (!by_device)
-		weft_port_notice(port, WEFT_NOTICE_RSS,
-				 "software spreads flows over %u queues, as %s", port->rx_queues,
-				 enough ? "the device takes no RSS table"
-					: "the device's RSS does not reach that many");
-}
-
-const struct weft_rss_table *weft_port_rss(const struct weft_port *port)
-{
-	return &port->device->rss;
-}
-
-bool weft_port_hashes(const struct weft_port *port)
-{
-	const struct weft_device *device = port->device;
-
-	return device->software_rss ||
-	       (device->setup.reta && device->info.reta_size % WEFT_RSS_BUCKETS == 0);
-}
-
-int weft_port_set_rss(struct weft_port *port, const struct weft_rss_table *table,
-		      struct weft_error *error)
-{
-	for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++)
-		if (table->queue[i] >= port->rx_queues)
-			return weft_fail(error, EINVAL, "port %s has no RX queue %u",
-					 port->config.name, table->queue[i]);
-	for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++)
-		weft_publish(port->device->rss.queue[i], table->queue[i]);
-	apply_rss(port);
-	spread_if_needed(port);
-	return 0;
 }
 
 /* Ranges are taken to overlap, which errs on the safe side. */
@@ -207,21 +163,28 @@ int weft_port_steer(struct weft_port *port, const struct weft_steer_rule *rules,
 		fresh = malloc(sizeof(*fresh) + count * sizeof(*fresh->entries));
 		if (!fresh)
 			return weft_fail_memory(error, "steering rules");
-		fresh->count = count;
-	}
-	for (unsigned i = 0; i < count; i++) {
-		fresh->entries[i] = (struct entry){weft_pattern_of(&rules[i].match), rules[i]};
-		if (port->started && may_offload(port, fresh, &fresh->entries[i]))
-			inherit_flow(&fresh->entries[i], old);
+		*fresh = (struct weft_steering){.rcu = rcu, .count = count};
+		for (unsigned i = 0; i < count; i++)
+			fresh->entries[i] =
+				(struct entry){weft_pattern_of(&rules[i].match), rules[i]};
+
+		const int status = classify(port, fresh, error);
+		if (status) {
+			free_steering(NULL, fresh);
+			return status;
+		}
 	}
 	weft_publish(port->device->steering, fresh);
 	if (port->started) {
+		for (unsigned i = 0; i < count; i++)
+			if (may_offload(port, fresh, &fresh->entries[i]))
+				inherit_flow(&fresh->entries[i], old);
 		withdraw_rules(port, old);
 		offload_rules(port, fresh);
-		spread_if_needed(port);
+		weft_spread_if_needed(port);
 	}
 	if (old)
-		weft_rcu_free(rcu, old);
+		weft_rcu_defer(rcu, free_steering, NULL, old);
 	return 0;
 }
 
@@ -232,16 +195,16 @@ bool weft_port_rule_offloaded(const struct weft_port *port, unsigned index)
 	return index < rule_count(steering) && steering->entries[index].flow;
 }
 
+/* Which rules lie idle depends on the number of queues. */
+int weft_steering_prepare(struct weft_port *port, struct weft_error *error)
+{
+	return port->device->steering ? classify(port, port->device->steering, error) : 0;
+}
+
 void weft_steering_start(struct weft_port *port)
 {
-	struct weft_device *device = port->device;
-
-	if (device->rss_queues != port->rx_queues)
-		device->rss = even_table(port->rx_queues);
-	device->rss_queues = port->rx_queues;
-	apply_rss(port);
-	offload_rules(port, device->steering);
-	spread_if_needed(port);
+	offload_rules(port, port->device->steering);
+	weft_spread_if_needed(port);
 }
 
 /* PMDs differ on whether rules outlive a stop, so none is left to. */
@@ -252,5 +215,5 @@ void weft_steering_stop(struct weft_port *port)
 
 void weft_steering_free(struct weft_port *port)
 {
-	free(port->device->steering);
+	free_steering(NULL, port->device->steering);
 }

@@ -19,6 +19,7 @@ struct weft_rss_table {
 struct weft_steer_rule {
 	struct weft_match match;
 	uint16_t queue; /* the rule lies idle while the port has no such queue */
+	bool device_only; /* software never applies it, and may overrule it */
 };
 
 /* Of a started port. The table outlives a restart, unless the number of queues changes. */
@@ -26,8 +27,10 @@ const struct weft_rss_table *weft_port_rss(const struct weft_port *port);
 int weft_port_set_rss(struct weft_port *port, const struct weft_rss_table *table,
 		      struct weft_error *error);
 
-/* Whether a frame's bucket is its mbuf's `hash.rss` modulo WEFT_RSS_BUCKETS. */
-bool weft_port_hashes(const struct weft_port *port);
+/* Whether a new table costs nothing: the device takes one, or software spreads already. */
+bool weft_port_rss_movable(const struct weft_port *port);
+/* For the queue's user: the bucket of a frame that it polled, or WEFT_RSS_BUCKETS if unknown. */
+unsigned weft_rxq_bucket(const struct weft_rxq *queue, const struct rte_mbuf *mbuf);
 
 /* Replaces all rules, which outlive a restart. Those that stay are not disturbed. */
 int weft_port_steer(struct weft_port *port, const struct weft_steer_rule *rules, unsigned count,
