@@ -9,9 +9,13 @@
  */
 #pragma once
 
-#include <weft/error.h>
+#include <weft/match.h>
+#include <weft/stage.h>
 
 WEFT_BEGIN_API
+
+#define WEFT_MAX_FLOW_POLICIES 256
+#define WEFT_MAX_STEERED_FLOWS 256 /* on one port, given and learnt together */
 
 enum weft_policy {
 	WEFT_POLICY_NONE, /* leave it to the wider setting, and in the end to `bulk` */
@@ -31,6 +35,21 @@ int weft_port_policy_get(struct weft *weft, const char *port, enum weft_policy *
 int weft_lcore_policy_set(struct weft *weft, unsigned lcore, enum weft_policy policy,
 			  struct weft_error *error);
 
+struct weft_flow_policy {
+	struct weft_match match;
+	enum weft_policy policy;
+	uint32_t offloaded; /* in a walk: bit N is set if the device of port N does the matching */
+};
+
+/* For packets from any port. Where several match, the one that names the most bits wins. */
+int weft_flow_policy_add(struct weft *weft, const struct weft_flow_policy *flow,
+			 struct weft_error *error);
+int weft_flow_policy_del(struct weft *weft, const struct weft_match *match,
+			 struct weft_error *error);
+int weft_flow_policy_walk(struct weft *weft,
+			  int (*visit)(const struct weft_flow_policy *, void *context),
+			  void *context);
+
 /* Takes a worker out of service, handing its queues to the others, or puts it back. */
 int weft_lcore_enable(struct weft *weft, unsigned lcore, bool enable, struct weft_error *error);
 
@@ -49,6 +68,35 @@ int weft_queue_unpin(struct weft *weft, const char *port, unsigned queue, struct
 int weft_pin_walk(struct weft *weft, int (*visit)(const struct weft_pin *, void *context),
 		  void *context);
 
+/* Sends a port's matching packets to one RX queue. A change can reorder the flow. */
+struct weft_steered_flow {
+	const char *port;
+	struct weft_match match;
+	bool to_lcore; /* `target` is an lcore, and any queue of the port that it polls will do */
+	unsigned target;
+
+	/* In a walk. */
+	int queue; /* -1: there is none to use at present */
+	bool learnt; /* from weft_consumed_by() */
+	bool offloaded; /* the device does it, not software */
+};
+
+/* The first one added that matches wins, and any of them over a learnt one. */
+int weft_steer_add(struct weft *weft, const struct weft_steered_flow *flow,
+		   struct weft_error *error);
+int weft_steer_del(struct weft *weft, const char *port, const struct weft_match *match,
+		   struct weft_error *error);
+int weft_steer_walk(struct weft *weft,
+		    int (*visit)(const struct weft_steered_flow *, void *context), void *context);
+
+/*
+ * For a stage to call: says that the lane's flow (its addresses, protocol and ports) is consumed by
+ * `worker`, an index as in a batch. The flow is soon steered there, for as long as this is called
+ * for its packets, on whichever worker they arrive.
+ */
+void weft_consumed_by(struct weft *weft, const struct weft_batch *batch, unsigned lane,
+		      unsigned worker);
+
 struct weft_sched_config {
 	/*
 	 * As with l3fwd's --config: poll the pinned queues and no others. A port has as many RX
@@ -57,6 +105,8 @@ struct weft_sched_config {
 	bool pinned_only;
 	/* Move queues only when a setting changes, never because of load. */
 	bool fixed;
+	/* How long a learnt flow stays steered after its last packet; 0: 10,000. */
+	uint32_t steering_age_ms;
 };
 
 int weft_sched_config_set(struct weft *weft, const struct weft_sched_config *config,
@@ -90,6 +140,7 @@ struct weft_queue_info {
 	const char *reason; /* why it is there */
 	double load;
 	uint64_t packets;
+	unsigned rss_buckets; /* of the 128 that the port's flows are hashed to */
 	uint64_t moves; /* from one worker to another, since the port started */
 };
 

@@ -111,3 +111,56 @@ int weft_queue_walk(struct weft *weft, int (*visit)(const struct weft_queue_info
 	WEFT_LOCKED(weft);
 	return weft_sched_walk_queues(weft->sched, visit, context);
 }
+
+int weft_flow_policy_add(struct weft *weft, const struct weft_flow_policy *flow,
+			 struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	return weft_sched_add_flow(weft->sched, flow, error);
+}
+
+int weft_flow_policy_del(struct weft *weft, const struct weft_match *match,
+			 struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	return weft_sched_del_flow(weft->sched, match, error);
+}
+
+int weft_flow_policy_walk(struct weft *weft,
+			  int (*visit)(const struct weft_flow_policy *, void *context),
+			  void *context)
+{
+	WEFT_LOCKED(weft);
+	return weft_sched_walk_flows(weft->sched, visit, context);
+}
+
+int weft_steer_add(struct weft *weft, const struct weft_steered_flow *flow,
+		   struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_port *found = weft_engine_port(weft, flow->port, error);
+
+	return found ? weft_sched_add_steered(weft->sched, found, flow, error) : -ENODEV;
+}
+
+int weft_steer_del(struct weft *weft, const char *port, const struct weft_match *match,
+		   struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_port *found = weft_engine_port(weft, port, error);
+
+	return found ? weft_sched_del_steered(weft->sched, found, match, error) : -ENODEV;
+}
+
+int weft_steer_walk(struct weft *weft,
+		    int (*visit)(const struct weft_steered_flow *, void *context), void *context)
+{
+	WEFT_LOCKED(weft);
+	return weft_sched_walk_steered(weft->sched, visit, context);
+}
+
+void weft_consumed_by(struct weft *weft, const struct weft_batch *batch, unsigned lane,
+		      unsigned worker)
+{
+	weft_sched_consumed_by(weft->sched, batch, lane, worker);
+}

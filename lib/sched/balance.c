@@ -4,11 +4,7 @@
 
 #include "sched/state.h"
 
-enum {
-	PERIOD_MS = 100,
-	SMOOTHING = 4, /* a measurement moves an average by a quarter of the difference */
-	PATIENCE = 3, /* periods for which a move must be wanted */
-};
+#define SMOOTHING 4 /* a measurement moves an average by a quarter of the difference */
 
 static uint64_t increase(const uint64_t *counter, uint64_t *seen)
 {
@@ -44,16 +40,49 @@ static void measure(struct weft_queue *queue, uint64_t elapsed_ms)
 	queue->load = smooth(queue->load, RTE_MIN(share, 1.0) * WEFT_FULL_LOAD);
 }
 
-void weft_sched_balance(struct weft_sched *sched, uint64_t now_ms)
+static void note_flows(struct weft_queue *queue)
 {
-	if (now_ms < sched->measured_ms + PERIOD_MS)
-		return;
-	weft_for_each_queue(queue, entry, sched)
-		measure(queue, now_ms - sched->measured_ms);
-	sched->measured_ms = now_ms;
+	for (unsigned policy = 0; policy < RTE_DIM(queue->recent); policy++)
+		queue->recent[policy] =
+			queue->recent[policy] << 1 |
+			(increase(&queue->feed.sorted[policy], &queue->seen_sorted[policy]) > 0);
+}
 
-	if (sched->config.fixed || !weft_sched_propose(sched, false))
-		sched->restless = 0;
-	else if (++sched->restless >= PATIENCE)
+/* Each of the queue's buckets has the share of its load that it had of the sample. */
+static void measure_buckets(struct weft_sched_port *entry, struct weft_queue *queue, uint64_t sample)
+{
+	const struct weft_rss_table *table = weft_port_rss(entry->port);
+
+	for (unsigned i = 0; i < WEFT_RSS_BUCKETS && (sample || !queue->load); i++) {
+		const uint64_t packets = increase(&queue->feed.buckets[i], &queue->seen_buckets[i]);
+		const double share = sample ? (double)packets / (double)sample : 0;
+
+		if (table->queue[i] == queue - entry->queues)
+			entry->bucket_loads[i] = smooth(entry->bucket_loads[i], share * queue->load);
+	}
+}
+
+void weft_sched_balance(struct weft_sched *sched, uint64_t elapsed_ms)
+{
+	weft_for_each_queue(queue, entry, sched) {
+		const uint64_t sampled = queue->seen_timed_packets;
+
+		measure(queue, elapsed_ms);
+		measure_buckets(entry, queue, queue->seen_timed_packets - sampled);
+		note_flows(queue);
+	}
+
+	if (sched->config.fixed) {
+		weft_sched_apply(sched);
+	} else if (!weft_sched_propose(sched, false)) {
 		weft_sched_commit(sched);
+		for (unsigned i = 0; i < WEFT_MAX_PORTS; i++)
+			weft_sched_balance_buckets(sched, &sched->ports[i]);
+	} else if (++sched->restless >= WEFT_PATIENCE) {
+		weft_sched_commit(sched);
+	} else {
+		weft_for_each_queue(queue, entry, sched)
+			queue->target = queue->owner;
+		weft_sched_apply(sched);
+	}
 }

@@ -75,7 +75,7 @@ static void drain(struct weft_seat *seat)
 		if (weft_fence_passed(&fence, worker->sender))
 			return;
 		/* A thread that both polls and configures would be waiting for itself. */
-		if (pthread_equal(seat->thread, pthread_self()) && !weft_observe(worker->running))
+		if (!seat->launched && pthread_equal(seat->thread, pthread_self()))
 			weft_worker_flush(worker);
 		usleep(DRAIN_STEP_US);
 		steps += rounds != weft_counter_read(&worker->rounds);

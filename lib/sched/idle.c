@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How a worker sleeps: for good without a queue, and in naps under the `cpu` policy. */
+/* How a worker sleeps: for good without a queue; under `cpu`, in naps or until an interrupt. */
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -13,10 +13,13 @@ enum {
 	MAX_NAP = 300, /* while packets arrive: twice the median delay that they suffer */
 	HOLDING_NAP = 1000,
 	IDLE_NAP = 2000,
+	INTERRUPT_NAP = 10000, /* stages have timers, and some devices never do interrupt */
 	RING_SHARE = 4, /* a nap may fill a quarter of a ring; the rest is for waking late */
 	SILENCE_SHARE = 8, /* naps grow to an eighth of the time since the last packet */
 	FOREVER = INT32_MAX,
 };
+
+#define MOST_INTERRUPTS 64
 
 void weft_worker_wake(struct weft_worker *worker)
 {
@@ -26,18 +29,53 @@ void weft_worker_wake(struct weft_worker *worker)
 	errno = saved;
 }
 
-/* The eventfd keeps a wake-up that comes early, so none is lost. */
-static void doze(struct weft_worker *worker, uint64_t us)
+/* Also wakes for the first `armed` queues. The eventfd keeps a wake-up that comes early. */
+static void doze(struct weft_worker *worker, const struct weft_duty *duty, unsigned armed,
+		 uint64_t us)
 {
-	const struct timespec timeout = {us / US_PER_S, us % US_PER_S * 1000};
-	struct pollfd wake = {.fd = worker->wake_fd, .events = POLLIN};
+	struct pollfd events[1 + MOST_INTERRUPTS];
 	eventfd_t count;
+
+	if (worker->backlog || weft_pipeline_has_posted(worker->pipeline))
+		return;
+	if (worker->holding)
+		us = RTE_MIN(us, (uint64_t)HOLDING_NAP);
+	events[0] = (struct pollfd){worker->wake_fd, POLLIN};
+	for (unsigned i = 0; i < armed; i++)
+		events[1 + i] = (struct pollfd){duty->feeds[i]->rxq->event_fd, POLLIN};
 
 	weft_count(&worker->sleeps, 1);
 	weft_rcu_offline(worker->rcu, worker->index);
-	if (ppoll(&wake, 1, &timeout, NULL) > 0)
+	ppoll(events, 1 + armed, &(struct timespec){us / US_PER_S, us % US_PER_S * 1000}, NULL);
+	if (events[0].revents)
 		eventfd_read(worker->wake_fd, &count);
 	weft_rcu_online(worker->rcu, worker->index);
+}
+
+static bool can_interrupt(const struct weft_duty *duty)
+{
+	for (unsigned i = 0; i < duty->count; i++)
+		if (duty->feeds[i]->rxq->event_fd < 0)
+			return false;
+	return duty->count <= MOST_INTERRUPTS;
+}
+
+static void await_interrupt(struct weft_worker *worker, const struct weft_duty *duty, uint64_t nap)
+{
+	unsigned armed = 0;
+
+	while (armed < duty->count && weft_rxq_arm(duty->feeds[armed]->rxq))
+		armed++;
+	/* A packet that came just before its queue was armed raises no interrupt. */
+	worker->arrivals += weft_worker_round(worker, duty);
+	if (!worker->arrivals)
+		doze(worker, duty, armed, armed == duty->count ? INTERRUPT_NAP : nap);
+
+	/* Queues may have gone meanwhile. One that moved armed costs a needless interrupt. */
+	duty = weft_observe(worker->duty);
+	for (unsigned i = 0; i < duty->count; i++)
+		if (duty->feeds[i]->rxq->event_fd >= 0)
+			weft_rxq_disarm(duty->feeds[i]->rxq);
 }
 
 static unsigned smallest_ring(const struct weft_duty *duty)
@@ -71,9 +109,13 @@ static uint64_t nap_length(struct weft_worker *worker, const struct weft_duty *d
 
 void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty)
 {
-	const uint64_t limit = worker->holding ? HOLDING_NAP : FOREVER;
+	const bool silent = !worker->arrivals;
 	const uint64_t nap = duty->count ? nap_length(worker, duty) : FOREVER;
 
-	if (nap >= MIN_NAP && !weft_pipeline_has_posted(worker->pipeline))
-		doze(worker, RTE_MIN(nap, limit));
+	if (nap < MIN_NAP)
+		return;
+	if (silent && duty->count && can_interrupt(duty))
+		await_interrupt(worker, duty, nap);
+	else
+		doze(worker, duty, 0, nap);
 }

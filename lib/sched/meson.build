@@ -1,2 +1,3 @@
-sources += files('balance.c', 'handover.c', 'idle.c', 'level.c', 'placement.c', 'plan.c',
-                 'report.c', 'sched.c', 'seats.c', 'settings.c', 'topology.c', 'worker.c')
+sources += files('balance.c', 'buckets.c', 'consumers.c', 'flows.c', 'handover.c', 'idle.c',
+                 'level.c', 'placement.c', 'plan.c', 'report.c', 'sched.c', 'seats.c',
+                 'settings.c', 'steering.c', 'topology.c', 'worker.c')

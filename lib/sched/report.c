@@ -20,6 +20,29 @@ int weft_sched_walk_pins(struct weft_sched *sched,
 	return 0;
 }
 
+int weft_sched_walk_flows(struct weft_sched *sched,
+			  int (*visit)(const struct weft_flow_policy *, void *context),
+			  void *context)
+{
+	int status = 0;
+
+	for (unsigned i = 0; i < sched->flow_count && !status; i++)
+		status = visit(&sched->flows[i].flow, context);
+	return status;
+}
+
+int weft_sched_walk_steered(struct weft_sched *sched,
+			    int (*visit)(const struct weft_steered_flow *, void *context),
+			    void *context)
+{
+	int status = 0;
+
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		for (unsigned i = 0; i < sched->ports[port].steered_count && !status; i++)
+			status = visit(&sched->ports[port].steered[i].flow, context);
+	return status;
+}
+
 static const char *state_of(const struct weft_sched *sched, const struct weft_seat *seat)
 {
 	const struct weft_duty *duty = seat->worker.duty;
@@ -75,6 +98,16 @@ int weft_sched_walk_lcores(struct weft_sched *sched,
 	return status;
 }
 
+static unsigned buckets_of(const struct weft_sched_port *entry, const struct weft_queue *queue)
+{
+	const struct weft_rss_table *table = weft_port_rss(entry->port);
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++)
+		count += table->queue[i] == queue - entry->queues;
+	return count;
+}
+
 int weft_sched_walk_queues(struct weft_sched *sched,
 			   int (*visit)(const struct weft_queue_info *, void *context),
 			   void *context)
@@ -90,6 +123,7 @@ int weft_sched_walk_queues(struct weft_sched *sched,
 			.reason = queue->reason,
 			.load = (double)queue->load / WEFT_FULL_LOAD,
 			.packets = weft_counter_read(&queue->feed.rxq->packets),
+			.rss_buckets = buckets_of(entry, queue),
 			.moves = queue->moves,
 		};
 		const int status = visit(&info, context);

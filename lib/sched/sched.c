@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The scheduler's life, and that of the ports in it. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -32,6 +33,7 @@ void weft_sched_destroy(struct weft_sched *sched)
 		close(sched->seats[i]->worker.wake_fd);
 		free(sched->seats[i]);
 	}
+	weft_classifier_destroy(sched->classifier);
 	free(sched);
 }
 
@@ -70,6 +72,18 @@ unsigned weft_sched_rx_queues(const struct weft_sched *sched, const struct weft_
 	return RTE_MAX(pinned, useful);
 }
 
+void weft_sched_tune(const struct weft_sched *sched, struct weft_port *port)
+{
+	const enum weft_policy policy = sched->ports[port->index].policy;
+
+	port->tuning = policy == WEFT_POLICY_CPU       ? WEFT_TUNE_CPU
+		       : policy == WEFT_POLICY_LATENCY ? WEFT_TUNE_LATENCY
+						       : WEFT_TUNE_BULK;
+	port->interrupts = false;
+	for (unsigned lcore = 0; lcore < RTE_MAX_LCORE; lcore++)
+		port->interrupts |= sched->lcores[lcore].policy == WEFT_POLICY_CPU;
+}
+
 int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct weft_error *error)
 {
 	struct weft_sched_port *entry = &sched->ports[port->index];
@@ -83,6 +97,7 @@ int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct w
 	if (!entry->queues)
 		return weft_fail_memory(error, "a port's queues");
 	entry->queue_count = port->rx_queues;
+	entry->stale = true;
 	for (unsigned i = 0; i < entry->queue_count; i++)
 		entry->queues[i] = (struct weft_queue){
 			.feed = {.rxq = &port->rxq[i], .port = port->index},
@@ -111,7 +126,9 @@ void weft_sched_detach(struct weft_sched *sched, struct weft_port *port)
 void weft_sched_forget(struct weft_sched *sched, struct weft_port *port)
 {
 	weft_sched_detach(sched, port);
-	sched->ports[port->index] = (struct weft_sched_port){0};
+	memset(&sched->ports[port->index], 0, sizeof(*sched->ports));
+	for (unsigned i = 0; i < sched->flow_count; i++)
+		sched->flows[i].flow.offloaded &= ~weft_bit(port->index);
 	weft_sched_replan(sched);
 }
 
@@ -119,8 +136,12 @@ void weft_sched_service(struct weft_sched *sched, uint64_t now_ms)
 {
 	if (!sched->started)
 		return;
-	weft_sched_watch_workers(sched, now_ms);
-	weft_sched_balance(sched, now_ms);
+	if (now_ms >= sched->measured_ms + WEFT_PERIOD_MS) {
+		weft_sched_watch_workers(sched, now_ms);
+		weft_sched_learn(sched, now_ms);
+		weft_sched_balance(sched, now_ms - sched->measured_ms);
+		sched->measured_ms = now_ms;
+	}
 	if (weft_pipeline_has_posted(sched->parts.pipeline))
 		for (unsigned i = 0; i < sched->count; i++)
 			if (weft_observe(sched->seats[i]->worker.running)) {

@@ -33,6 +33,9 @@ int weft_sched_node(const struct weft_sched *sched, unsigned worker);
 /* The RX queues that an open port should have, by its settings, pins and workers. It may be 0. */
 unsigned weft_sched_rx_queues(const struct weft_sched *sched, const struct weft_port *port);
 
+/* Sets what the policies ask of a device. Call it before the port is opened, and each start. */
+void weft_sched_tune(const struct weft_sched *sched, struct weft_port *port);
+
 /* Has the queues of a started port polled. */
 int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct weft_error *error);
 /* On return nobody polls them. Its pins and policy stay. */
@@ -63,6 +66,17 @@ enum weft_policy weft_sched_port_policy(const struct weft_sched *sched,
 					const struct weft_port *port);
 int weft_sched_set_lcore_policy(struct weft_sched *sched, unsigned lcore, enum weft_policy policy,
 				struct weft_error *error);
+int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy *flow,
+			struct weft_error *error);
+int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match,
+			struct weft_error *error);
+int weft_sched_add_steered(struct weft_sched *sched, struct weft_port *port,
+			   const struct weft_steered_flow *flow, struct weft_error *error);
+int weft_sched_del_steered(struct weft_sched *sched, struct weft_port *port,
+			   const struct weft_match *match, struct weft_error *error);
+/* This one is for a worker. */
+void weft_sched_consumed_by(struct weft_sched *sched, const struct weft_batch *batch, unsigned lane,
+			    unsigned worker);
 int weft_sched_enable(struct weft_sched *sched, unsigned lcore, bool enable,
 		      struct weft_error *error);
 int weft_sched_pin(struct weft_sched *sched, struct weft_port *port, unsigned queue, unsigned lcore,
@@ -74,6 +88,12 @@ const struct weft_sched_config *weft_sched_configuration(const struct weft_sched
 
 int weft_sched_walk_pins(struct weft_sched *sched,
 			 int (*visit)(const struct weft_pin *, void *context), void *context);
+int weft_sched_walk_flows(struct weft_sched *sched,
+			  int (*visit)(const struct weft_flow_policy *, void *context),
+			  void *context);
+int weft_sched_walk_steered(struct weft_sched *sched,
+			    int (*visit)(const struct weft_steered_flow *, void *context),
+			    void *context);
 int weft_sched_walk_lcores(struct weft_sched *sched,
 			   int (*visit)(const struct weft_lcore_info *, void *context),
 			   void *context);

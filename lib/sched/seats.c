@@ -104,6 +104,7 @@ static int run_lcore(void *context)
 {
 	struct weft_seat *seat = context;
 
+	seat->thread = pthread_self();
 	weft_worker_run(&seat->worker);
 	return 0;
 }
@@ -181,22 +182,55 @@ static bool has_colleague(const struct weft_sched *sched, const struct weft_seat
 	return false;
 }
 
-/* A program need not call weft_run(): other lcores then do the main one's share. */
-void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms)
+/* When a CPU goes offline the kernel lets its thread run anywhere, and may never bring it back. */
+static bool keep_pinned(struct weft_sched *sched, const struct weft_seat *seat)
 {
-	struct weft_seat *seat = sched->main;
+	cpu_set_t wanted, actual;
 
-	if (!seat)
-		return;
-	if (weft_observe(seat->worker.running))
+	CPU_ZERO(&wanted);
+	CPU_SET(seat->cpu.id, &wanted);
+	if (pthread_getaffinity_np(seat->thread, sizeof(actual), &actual) == 0 &&
+	    CPU_EQUAL(&wanted, &actual))
+		return true;
+	if (pthread_setaffinity_np(seat->thread, sizeof(wanted), &wanted) != 0)
+		return false;
+	weft_log(sched->parts.log, WEFT_LOG_INFO, "lcore %u is back on CPU %d", seat->lcore,
+		 seat->cpu.id);
+	return true;
+}
+
+/* The last worker stays in service, wherever it runs. Returns whether anything changed. */
+static bool watch(struct weft_sched *sched, struct weft_seat *seat, uint64_t now_ms)
+{
+	const bool running = weft_observe(seat->worker.running);
+	const bool offline = running && seat->cpu.id >= 0 && !keep_pinned(sched, seat) &&
+			     has_colleague(sched, seat);
+
+	if (seat == sched->main && running)
 		sched->main_seen_ms = now_ms;
 
-	const bool absent =
-		now_ms > sched->main_seen_ms + MAIN_PATIENCE_MS && has_colleague(sched, seat);
-	if (absent != seat->absent) {
-		seat->absent = absent;
+	/* A program need not call weft_run(): the other lcores then do the main one's share. */
+	const bool absent = seat == sched->main && now_ms > sched->main_seen_ms + MAIN_PATIENCE_MS &&
+			    has_colleague(sched, seat);
+	const bool changed = offline != seat->offline || absent != seat->absent;
+
+	if (offline && !seat->offline)
+		weft_log(sched->parts.log, WEFT_LOG_WARNING,
+			 "CPU %d is offline or outside the cpuset, so lcore %u gives up its queues",
+			 seat->cpu.id, seat->lcore);
+	seat->offline = offline;
+	seat->absent = absent;
+	return changed;
+}
+
+void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms)
+{
+	bool changed = false;
+
+	for (unsigned i = 0; i < sched->count && !sched->parts.attached_workers; i++)
+		changed |= watch(sched, sched->seats[i], now_ms);
+	if (changed)
 		weft_sched_replan(sched);
-	}
 }
 
 int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker, struct weft_error *error)

@@ -14,7 +14,7 @@ const char *weft_policy_name(enum weft_policy policy)
 	return (unsigned)policy < RTE_DIM(policy_names) ? policy_names[policy] : "unknown";
 }
 
-static int check_lcore(const struct weft_sched *sched, unsigned lcore, struct weft_error *error)
+int weft_sched_check_lcore(const struct weft_sched *sched, unsigned lcore, struct weft_error *error)
 {
 	const unsigned attached = sched->parts.attached_workers;
 	char list[256] = "";
@@ -71,10 +71,10 @@ int weft_sched_check_settings(const struct weft_sched *sched, struct weft_error 
 
 	for (unsigned lcore = 0; lcore < RTE_MAX_LCORE && !status; lcore++)
 		if (sched->lcores[lcore].policy || sched->lcores[lcore].disabled)
-			status = check_lcore(sched, lcore, error);
+			status = weft_sched_check_lcore(sched, lcore, error);
 	for (unsigned i = 0; i < WEFT_MAX_PORTS && !status; i++)
 		weft_for_each_bit(queue, sched->ports[i].pinned) {
-			status = check_lcore(sched, sched->ports[i].pins[queue], error);
+			status = weft_sched_check_lcore(sched, sched->ports[i].pins[queue], error);
 			if (status) {
 				weft_error_prefix(error, "queue %u of port %s", (unsigned)queue,
 						  sched->ports[i].port->config.name);
@@ -93,6 +93,8 @@ int weft_sched_set_port_policy(struct weft_sched *sched, struct weft_port *port,
 		return weft_fail(error, EINVAL, "a port's policy is bulk, cpu, latency or mix");
 	entry->port = port;
 	entry->policy = policy;
+	entry->stale = true;
+	weft_sched_tune(sched, port);
 	weft_tx_set_urgent(sched->parts.tx, port,
 			   policy == WEFT_POLICY_LATENCY || policy == WEFT_POLICY_MIX);
 	weft_sched_replan(sched);
@@ -112,7 +114,7 @@ int weft_sched_set_lcore_policy(struct weft_sched *sched, unsigned lcore, enum w
 		return weft_fail(error, EINVAL,
 				 "an lcore's policy is bulk, cpu or latency; mix is for ports");
 
-	const int status = check_lcore(sched, lcore, error);
+	const int status = weft_sched_check_lcore(sched, lcore, error);
 	if (status)
 		return status;
 	sched->lcores[lcore].policy = policy;
@@ -123,7 +125,7 @@ int weft_sched_set_lcore_policy(struct weft_sched *sched, unsigned lcore, enum w
 int weft_sched_enable(struct weft_sched *sched, unsigned lcore, bool enable,
 		      struct weft_error *error)
 {
-	int status = check_lcore(sched, lcore, error);
+	int status = weft_sched_check_lcore(sched, lcore, error);
 
 	if (status)
 		return status;
@@ -143,7 +145,7 @@ int weft_sched_pin(struct weft_sched *sched, struct weft_port *port, unsigned qu
 	const unsigned queues =
 		port->started ? port->rx_queues : (port->config.queues ?: WEFT_MAX_QUEUES);
 	const int status =
-		check_queue(port, queue, queues, error) ?: check_lcore(sched, lcore, error);
+		check_queue(port, queue, queues, error) ?: weft_sched_check_lcore(sched, lcore, error);
 
 	if (status)
 		return status;

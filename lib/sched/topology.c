@@ -63,8 +63,3 @@ struct weft_cpu weft_topology_locate(const char *root, const cpu_set_t *affinity
 	cpu.isolated = read_cpus(root, "isolated", &cpus) && CPU_ISSET(cpu.id, &cpus);
 	return cpu;
 }
-
-bool weft_topology_online(const char *root, cpu_set_t *online)
-{
-	return read_cpus(root, "online", online);
-}

@@ -16,6 +16,3 @@ struct weft_cpu {
 
 /* Describes the place of a thread with this affinity. */
 struct weft_cpu weft_topology_locate(const char *root, const cpu_set_t *affinity);
-
-/* Returns false if the kernel does not say. */
-bool weft_topology_online(const char *root, cpu_set_t *online);

@@ -9,33 +9,33 @@ enum {
 	TIMING_PERIOD = 128, /* batches */
 };
 
-static __rte_always_inline unsigned receive(struct weft_worker *worker, struct weft_feed *feed,
-					    unsigned room)
+static __rte_always_inline void process(struct weft_worker *worker, struct weft_feed *feed,
+					unsigned count)
 {
-	const unsigned count = weft_rxq_poll(feed->rxq, worker->mbufs, room, worker->counters);
-
-	if (count) {
-		feed->batches++;
-		weft_runner_receive(worker->runner, feed->port, count);
-	}
-	return count;
+	feed->batches++;
+	if (unlikely(weft_observe(feed->sorts)))
+		weft_feed_sort(feed, worker->mbufs, count);
+	weft_runner_receive(worker->runner, feed->port, count);
 }
 
 /* Flushes before and after, so that the queue is charged for its own transmit and no other. */
-static __rte_noinline unsigned receive_timed(struct weft_worker *worker, struct weft_feed *feed,
-					     unsigned room)
+static __rte_noinline unsigned serve_timed(struct weft_worker *worker, struct weft_feed *feed,
+					   unsigned room)
 {
 	if (worker->sender->loaded)
 		weft_sender_flush(worker->sender);
 
 	const uint64_t start = rte_rdtsc();
-	const unsigned count = receive(worker, feed, room);
+	const unsigned count = weft_rxq_poll(feed->rxq, worker->mbufs, room, worker->counters);
 
-	if (count) {
-		weft_sender_flush(worker->sender);
-		weft_count(&feed->timed_cycles, rte_rdtsc() - start);
-		weft_count(&feed->timed_packets, count);
-	}
+	if (!count)
+		return 0;
+	for (unsigned i = 0; i < count; i++)
+		weft_count(&feed->buckets[weft_rxq_bucket(feed->rxq, worker->mbufs[i])], 1);
+	process(worker, feed, count);
+	weft_sender_flush(worker->sender);
+	weft_count(&feed->timed_cycles, rte_rdtsc() - start);
+	weft_count(&feed->timed_packets, count);
 	return count;
 }
 
@@ -43,8 +43,12 @@ static __rte_always_inline unsigned serve(struct weft_worker *worker, struct wef
 					  unsigned room)
 {
 	if (unlikely(feed->batches % TIMING_PERIOD == 1))
-		return receive_timed(worker, feed, room);
-	return receive(worker, feed, room);
+		return serve_timed(worker, feed, room);
+
+	const unsigned count = weft_rxq_poll(feed->rxq, worker->mbufs, room, worker->counters);
+	if (count)
+		process(worker, feed, count);
+	return count;
 }
 
 /* The latency queues before each of the others, and every batch is sent at once. */
@@ -91,7 +95,7 @@ void weft_worker_run(struct weft_worker *worker)
 
 		if (unlikely(duty->frugal)) {
 			worker->arrivals += received;
-			if (received < WEFT_LANES && !worker->backlog)
+			if (received < WEFT_LANES)
 				weft_worker_rest(worker, duty);
 		}
 		weft_rcu_quiescent(worker->rcu, worker->index);
@@ -101,11 +105,16 @@ void weft_worker_run(struct weft_worker *worker)
 	weft_publish(worker->running, false);
 }
 
+__rte_noinline unsigned weft_worker_round(struct weft_worker *worker, const struct weft_duty *duty)
+{
+	return poll_round(worker, duty);
+}
+
 unsigned weft_worker_step(struct weft_worker *worker)
 {
 	weft_rcu_online(worker->rcu, worker->index);
 
-	const unsigned received = poll_round(worker, weft_observe(worker->duty));
+	const unsigned received = weft_worker_round(worker, weft_observe(worker->duty));
 
 	weft_rcu_offline(worker->rcu, worker->index);
 	return received;

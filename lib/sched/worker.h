@@ -3,8 +3,10 @@
 #pragma once
 
 #include "base/rcu.h"
+#include "flow/classifier.h"
 #include "pipeline/worker.h"
 #include "port/queue.h"
+#include "port/steer.h"
 #include "qdisc/sender.h"
 #include "sched/plan.h"
 
@@ -13,8 +15,16 @@ struct weft_feed {
 	struct weft_rxq *rxq;
 	unsigned port;
 	unsigned batches;
-	/* The cost of a sample of the batches. */
+
+	/* Written by the control thread. */
+	bool sorts; /* one of the next two is set */
+	bool urgent; /* packets that have no flow policy are */
+	const struct weft_classifier *flows; /* its values are policies */
+
+	uint64_t sorted[WEFT_POLICY_MIX]; /* packets, by their flow's policy */
+	/* From a sample of the batches. */
 	uint64_t timed_cycles, timed_packets;
+	uint64_t buckets[WEFT_RSS_BUCKETS + 1]; /* packets; the last is for those without a hash */
 } __rte_cache_aligned;
 
 /* What a worker polls. It does not change once published. */
@@ -48,12 +58,17 @@ struct weft_worker {
 	uint64_t last_arrival;
 };
 
+/* Gives each packet its flow's policy, and marks the urgent ones for the qdisc. */
+void weft_feed_sort(struct weft_feed *feed, struct rte_mbuf *const *mbufs, unsigned count);
+
 /* Polls until `stop` is set, and clears it. */
 void weft_worker_run(struct weft_worker *worker);
 
 /* One round from outside the loop, RCU-online only meanwhile. Returns the packets received. */
 unsigned weft_worker_step(struct weft_worker *worker);
-/* The same, but it only retries the backlog. */
+/* The same from inside the loop. */
+unsigned weft_worker_round(struct weft_worker *worker, const struct weft_duty *duty);
+/* From outside again, but it only retries the backlog. */
 void weft_worker_flush(struct weft_worker *worker);
 
 /* Sleeps for as long as the duty allows, RCU-offline. Call it when the queues are drained. */
