@@ -22,6 +22,11 @@
 	X(route) \
 	X(icmp) \
 	X(qdisc) \
+	X(sched) \
+	X(worker) \
+	X(queue) \
+	X(policy) \
+	X(steer) \
 	X(stats) \
 	X(stage) \
 	X(pipeline) \

@@ -8,3 +8,4 @@ sources += files('address.c', 'config.c', 'help.c', 'icmp.c', 'neighbor.c', 'por
 sources += files('http.c', 'metrics.c', 'prometheus.c', 'telemetry.c')
 sources += files('route.c', 'route_load.c', 'route_parse.c', 'route_show.c')
 sources += files('qdisc.c', 'units.c')
+sources += files('policy.c', 'sched.c')
