@@ -36,7 +36,8 @@ static int set_lcore(struct weft_call *call, struct weft_args *args)
 
 static int add_flow(struct weft_call *call, struct weft_args *args)
 {
-	struct weft_flow_policy flow = {.policy = WEFT_POLICY_BULK + weft_arg_choice(args, of_flows)};
+	struct weft_flow_policy flow = {.policy =
+						WEFT_POLICY_BULK + weft_arg_choice(args, of_flows)};
 
 	weft_expect(args, "flow");
 	flow.match = arg_flow(args);
@@ -62,8 +63,9 @@ struct listing {
 
 static int append(struct listing *listing, json_t *list, json_t *item)
 {
-	return json_array_append_new(list, item) ? weft_fail_memory(listing->call->error, "the answer")
-						 : 0;
+	return json_array_append_new(list, item)
+		       ? weft_fail_memory(listing->call->error, "the answer")
+		       : 0;
 }
 
 static enum weft_policy policy_of(struct weft_call *call, const struct weft_port_info *port)
@@ -79,9 +81,10 @@ static int list_port(const struct weft_port_info *port, void *context)
 	struct listing *listing = context;
 
 	snprintf(listing->names[port->index], WEFT_NAME_SIZE, "%s", port->config.name);
-	return append(listing, listing->ports,
-		      json_pack("{so ss}", "port", weft_json_text(port->config.name), "policy",
-				weft_policy_name(policy_of(listing->call, port) ?: WEFT_POLICY_BULK)));
+	return append(
+		listing, listing->ports,
+		json_pack("{so ss}", "port", weft_json_text(port->config.name), "policy",
+			  weft_policy_name(policy_of(listing->call, port) ?: WEFT_POLICY_BULK)));
 }
 
 static int list_lcore(const struct weft_lcore_info *lcore, void *context)
@@ -179,7 +182,8 @@ static bool arg_target(struct weft_args *args, struct weft_steered_flow *flow)
 	flow->to_lcore = weft_keyword(args, "lcore");
 	if (!flow->to_lcore && !weft_keyword(args, "queue"))
 		return false;
-	flow->target = weft_arg_number(args, flow->to_lcore ? "an lcore" : "a queue", 0, UINT16_MAX);
+	flow->target =
+		weft_arg_number(args, flow->to_lcore ? "an lcore" : "a queue", 0, UINT16_MAX);
 	return true;
 }
 
@@ -199,14 +203,15 @@ static int steer_del(struct weft_call *call, struct weft_args *args)
 
 	flow.match = arg_flow(args);
 	arg_target(args, &flow); /* the rest of the line that added it may follow */
-	return weft_args_end(args) ?: weft_steer_del(call->weft, flow.port, &flow.match, call->error);
+	return weft_args_end(args)
+		       ?: weft_steer_del(call->weft, flow.port, &flow.match, call->error);
 }
 
 static int show_steered(const struct weft_steered_flow *flow, void *call)
 {
 	return weft_reply_item(
-		call, json_pack("{so ss so? so? sb sb}", "port", weft_json_text(flow->port), "match",
-				weft_match_text(&flow->match).s, "lcore",
+		call, json_pack("{so ss so? so? sb sb}", "port", weft_json_text(flow->port),
+				"match", weft_match_text(&flow->match).s, "lcore",
 				flow->to_lcore ? json_integer(flow->target) : NULL, "queue",
 				flow->queue >= 0 ? json_integer(flow->queue) : NULL, "learnt",
 				flow->learnt, "offloaded", flow->offloaded));
@@ -238,9 +243,10 @@ static const struct weft_command steer_commands[] = {
 	 "A port may have 256.",
 	 steer_add},
 	{"del", "PORT MATCH", "Leaves the flow to RSS again.", steer_del},
-	{"show", "", "Lists the steered flows, with those learnt from their consumers.", steer_show},
+	{"show", "", "Lists the steered flows, with those learnt from their consumers.",
+	 steer_show},
 	{0},
 };
 
-const struct weft_noun weft_steer_noun = {"steer", "flows sent to a chosen RX queue", steer_commands,
-					  steer_config};
+const struct weft_noun weft_steer_noun = {"steer", "flows sent to a chosen RX queue",
+					  steer_commands, steer_config};

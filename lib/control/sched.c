@@ -30,22 +30,24 @@ static int list_worker(const struct weft_lcore_info *info, void *list)
 	if (!info->state)
 		return 0;
 	return json_array_append_new(
-		list, json_pack("{si ss ss? si sf so? so? so? sb sI}", "lcore", info->lcore, "state",
-				info->state, "policy",
-				info->policy ? weft_policy_name(info->policy) : NULL, "queues",
-				info->queues, "load", rounded(info->load), "cpu", if_known(info->cpu),
-				"core", if_known(info->core), "node", if_known(info->numa_node),
-				"isolated", info->isolated, "sleeps", (json_int_t)info->sleeps));
+		list,
+		json_pack("{si ss ss? si sf so? so? so? sb sI}", "lcore", info->lcore, "state",
+			  info->state, "policy",
+			  info->policy ? weft_policy_name(info->policy) : NULL, "queues",
+			  info->queues, "load", rounded(info->load), "cpu", if_known(info->cpu),
+			  "core", if_known(info->core), "node", if_known(info->numa_node),
+			  "isolated", info->isolated, "sleeps", (json_int_t)info->sleeps));
 }
 
 static int list_queue(const struct weft_queue_info *info, void *list)
 {
 	return json_array_append_new(
-		list, json_pack("{so si so? ss sf sI si sI ss?}", "port", weft_json_text(info->port),
-				"queue", info->queue, "lcore", if_known(info->lcore), "policy",
-				weft_policy_name(info->policy), "load", rounded(info->load), "packets",
-				(json_int_t)info->packets, "buckets", info->rss_buckets, "moves",
-				(json_int_t)info->moves, "reason", info->reason));
+		list,
+		json_pack("{so si so? ss sf sI si sI ss?}", "port", weft_json_text(info->port),
+			  "queue", info->queue, "lcore", if_known(info->lcore), "policy",
+			  weft_policy_name(info->policy), "load", rounded(info->load), "packets",
+			  (json_int_t)info->packets, "buckets", info->rss_buckets, "moves",
+			  (json_int_t)info->moves, "reason", info->reason));
 }
 
 static json_t *unless_failed(json_t *list, int status)
@@ -139,8 +141,8 @@ static int queue_show(struct weft_call *call, struct weft_args *args)
 
 static int config_pin(const struct weft_pin *pin, void *call)
 {
-	return weft_reply_line(call, "queue pin %s %u lcore %u", weft_quote(pin->port).s, pin->queue,
-			       pin->lcore);
+	return weft_reply_line(call, "queue pin %s %u lcore %u", weft_quote(pin->port).s,
+			       pin->queue, pin->lcore);
 }
 
 static int queue_config(struct weft_call *call)
@@ -171,7 +173,8 @@ static int sched_set(struct weft_call *call, struct weft_args *args)
 		else if (weft_keyword(args, "pinned-only"))
 			config.pinned_only = weft_arg_choice(args, off_on);
 		else if (weft_keyword(args, "age"))
-			config.steering_age_ms = weft_arg_number(args, "milliseconds", 0, UINT32_MAX);
+			config.steering_age_ms =
+				weft_arg_number(args, "milliseconds", 0, UINT32_MAX);
 		else
 			return weft_args_unexpected(args);
 	} while (weft_args_more(args));
@@ -184,9 +187,10 @@ static int sched_show(struct weft_call *call, struct weft_args *args)
 
 	weft_sched_config_get(call->weft, &config);
 	return weft_args_end(args)
-		       ?: weft_reply(call, json_pack("{sb sb so so}", "rebalance", !config.fixed,
-						     "pinned_only", config.pinned_only, "workers",
-						     workers(call->weft), "queues", queues(call->weft)));
+		       ?: weft_reply(call,
+				     json_pack("{sb sb so so}", "rebalance", !config.fixed,
+					       "pinned_only", config.pinned_only, "workers",
+					       workers(call->weft), "queues", queues(call->weft)));
 }
 
 static int sched_config(struct weft_call *call)

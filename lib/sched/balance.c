@@ -49,7 +49,8 @@ static void note_flows(struct weft_queue *queue)
 }
 
 /* Each of the queue's buckets has the share of its load that it had of the sample. */
-static void measure_buckets(struct weft_sched_port *entry, struct weft_queue *queue, uint64_t sample)
+static void measure_buckets(struct weft_sched_port *entry, struct weft_queue *queue,
+			    uint64_t sample)
 {
 	const struct weft_rss_table *table = weft_port_rss(entry->port);
 
@@ -58,7 +59,8 @@ static void measure_buckets(struct weft_sched_port *entry, struct weft_queue *qu
 		const double share = sample ? (double)packets / (double)sample : 0;
 
 		if (table->queue[i] == queue - entry->queues)
-			entry->bucket_loads[i] = smooth(entry->bucket_loads[i], share * queue->load);
+			entry->bucket_loads[i] =
+				smooth(entry->bucket_loads[i], share * queue->load);
 	}
 }
 

@@ -47,8 +47,11 @@ static bool describe(struct weft_sched *sched, const struct weft_sched_port *ent
 		if (owner == WEFT_NOBODY)
 			return false;
 		/* An idle bucket's load is unknown rather than small, so it stays. */
-		plan->queues[plan->queue_count] = (struct weft_plan_queue){
-			.node = -1, .load = load, .pin = load ? WEFT_NOBODY : owner, .worker = owner};
+		plan->queues[plan->queue_count] =
+			(struct weft_plan_queue){.node = -1,
+						 .load = load,
+						 .pin = load ? WEFT_NOBODY : owner,
+						 .worker = owner};
 		rest[owner] -= load;
 	}
 	for (int worker = 0; worker < (int)sched->count; worker++)

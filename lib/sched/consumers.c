@@ -16,7 +16,7 @@ enum {
 void weft_sched_consumed_by(struct weft_sched *sched, const struct weft_batch *batch, unsigned lane,
 			    unsigned worker)
 {
-	if (worker >= sched->count || batch->port[lane] == WEFT_NO_PORT)
+	if (worker >= sched->count || batch->port == WEFT_NO_PORT)
 		return;
 
 	/* The seed changes each period, so no two flows hide each other for long. */
@@ -28,7 +28,7 @@ void weft_sched_consumed_by(struct weft_sched *sched, const struct weft_batch *b
 	if (weft_observe(sighting->full))
 		return;
 	weft_key_extract(&sighting->key, batch->frame[lane], batch->length[lane]);
-	sighting->port = batch->port[lane];
+	sighting->port = batch->port;
 	sighting->consumer = worker;
 	weft_publish(sighting->full, true);
 }
@@ -106,8 +106,9 @@ void weft_sched_learn(struct weft_sched *sched, uint64_t now_ms)
 			if (!weft_observe(sighting->full))
 				continue;
 			/* A flow that arrives where it is consumed needs no rule. */
-			learnt += learn(sched, sighting,
-					sighting->consumer != worker && learnt < MOST_LEARNT, now_ms);
+			learnt +=
+				learn(sched, sighting,
+				      sighting->consumer != worker && learnt < MOST_LEARNT, now_ms);
 			weft_publish(sighting->full, false);
 		}
 	}

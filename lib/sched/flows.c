@@ -54,9 +54,10 @@ int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy 
 		return weft_fail(error, EEXIST, "the flow '%s' has a policy: delete that first",
 				 weft_match_text(&flow->match).s);
 	if (sched->flow_count == WEFT_MAX_FLOW_POLICIES)
-		return weft_fail(error, ENOSPC,
-				 "there are %u flow policies, which is the limit: use wider matches",
-				 WEFT_MAX_FLOW_POLICIES);
+		return weft_fail(
+			error, ENOSPC,
+			"there are %u flow policies, which is the limit: use wider matches",
+			WEFT_MAX_FLOW_POLICIES);
 	sched->classifier = sched->classifier ?: weft_classifier_create(sched->parts.rcu, error);
 	if (!sched->classifier)
 		return -ENOMEM;

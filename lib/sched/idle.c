@@ -52,6 +52,15 @@ static void doze(struct weft_worker *worker, const struct weft_duty *duty, unsig
 	weft_rcu_online(worker->rcu, worker->index);
 }
 
+/* A queue that software spreads from may have read packets for others, and returned none. */
+static uint64_t note_arrivals(struct weft_worker *worker, uint64_t received)
+{
+	received = RTE_MAX(received, worker->counters->received - worker->last_received);
+	worker->last_received = worker->counters->received;
+	worker->arrivals += received;
+	return received;
+}
+
 static bool can_interrupt(const struct weft_duty *duty)
 {
 	for (unsigned i = 0; i < duty->count; i++)
@@ -67,8 +76,7 @@ static void await_interrupt(struct weft_worker *worker, const struct weft_duty *
 	while (armed < duty->count && weft_rxq_arm(duty->feeds[armed]->rxq))
 		armed++;
 	/* A packet that came just before its queue was armed raises no interrupt. */
-	worker->arrivals += weft_worker_round(worker, duty);
-	if (!worker->arrivals)
+	if (!note_arrivals(worker, weft_worker_round(worker, duty)))
 		doze(worker, duty, armed, armed == duty->count ? INTERRUPT_NAP : nap);
 
 	/* Queues may have gone meanwhile. One that moved armed costs a needless interrupt. */
@@ -107,8 +115,11 @@ static uint64_t nap_length(struct weft_worker *worker, const struct weft_duty *d
 	return RTE_MIN(elapsed * smallest_ring(duty) / RING_SHARE / arrivals, (uint64_t)MAX_NAP);
 }
 
-void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty)
+void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty, unsigned received)
 {
+	if (note_arrivals(worker, received) >= WEFT_LANES)
+		return;
+
 	const bool silent = !worker->arrivals;
 	const uint64_t nap = duty->count ? nap_length(worker, duty) : FOREVER;
 

@@ -49,7 +49,7 @@ static int pin_of(const struct weft_sched *sched, const struct weft_sched_port *
 	if (is_pinned(entry, queue))
 		return weft_sched_worker_of(sched, entry->pins[index]);
 	if (entry->anchored & weft_bit(index) && queue->owner != WEFT_NOBODY &&
- weft_seat_available(sched, sched->seats[queue->owner]))
+	    weft_seat_available(sched, sched->seats[queue->owner]))
 		return queue->owner;
 	return WEFT_NOBODY;
 }
@@ -70,7 +70,9 @@ static void describe(struct weft_sched *sched, struct weft_plan *plan)
 		if (is_polled(sched, entry, queue))
 			plan->queues[plan->queue_count++] = (struct weft_plan_queue){
 				.node = entry->port->node,
-				.policy = sched->config.fixed ? policy : traffic_policy(entry, queue, policy),
+				.policy = sched->config.fixed
+						  ? policy
+						  : traffic_policy(entry, queue, policy),
 				.load = queue->load,
 				.pin = pin_of(sched, entry, queue),
 				.worker = queue->owner,
@@ -110,12 +112,13 @@ static void set_policy(const struct weft_sched *sched, const struct weft_sched_p
 		       struct weft_queue *queue)
 {
 	const enum weft_policy of_worker =
-		queue->target == WEFT_NOBODY ? WEFT_POLICY_NONE
-					     : sched->lcores[sched->seats[queue->target]->lcore].policy;
+		queue->target == WEFT_NOBODY
+			? WEFT_POLICY_NONE
+			: sched->lcores[sched->seats[queue->target]->lcore].policy;
 	const enum weft_policy usual = of_worker ?: port_policy(entry, queue) ?: WEFT_POLICY_BULK;
 	const bool classifies = must_classify(sched, entry->port);
-	const bool urgent = usual == WEFT_POLICY_LATENCY ||
-			    queue - entry->queues >= weft_bulk_queues(entry);
+	const bool urgent =
+		usual == WEFT_POLICY_LATENCY || queue - entry->queues >= weft_bulk_queues(entry);
 
 	if (!classifies)
 		memset(queue->recent, 0, sizeof(queue->recent));

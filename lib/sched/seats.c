@@ -210,7 +210,8 @@ static bool watch(struct weft_sched *sched, struct weft_seat *seat, uint64_t now
 		sched->main_seen_ms = now_ms;
 
 	/* A program need not call weft_run(): the other lcores then do the main one's share. */
-	const bool absent = seat == sched->main && now_ms > sched->main_seen_ms + MAIN_PATIENCE_MS &&
+	const bool absent = seat == sched->main &&
+			    now_ms > sched->main_seen_ms + MAIN_PATIENCE_MS &&
 			    has_colleague(sched, seat);
 	const bool changed = offline != seat->offline || absent != seat->absent;
 

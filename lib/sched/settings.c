@@ -144,8 +144,8 @@ int weft_sched_pin(struct weft_sched *sched, struct weft_port *port, unsigned qu
 	struct weft_sched_port *entry = &sched->ports[port->index];
 	const unsigned queues =
 		port->started ? port->rx_queues : (port->config.queues ?: WEFT_MAX_QUEUES);
-	const int status =
-		check_queue(port, queue, queues, error) ?: weft_sched_check_lcore(sched, lcore, error);
+	const int status = check_queue(port, queue, queues, error)
+				   ?: weft_sched_check_lcore(sched, lcore, error);
 
 	if (status)
 		return status;

@@ -16,7 +16,8 @@ struct weft_queue {
 	struct weft_feed feed;
 	int owner, target; /* the worker that polls it, and the one that is to */
 	enum weft_policy policy; /* in effect */
-	uint8_t recent[WEFT_POLICY_MIX]; /* by flow policy: which of the last 8 periods had packets */
+	uint8_t recent[WEFT_POLICY_MIX]; /* by flow policy: which of the last 8 periods had packets
+					  */
 	const char *reason;
 	uint32_t load;
 	uint64_t moves;
@@ -131,7 +132,8 @@ int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore); /* or 
 void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms);
 
 /* settings.c */
-int weft_sched_check_lcore(const struct weft_sched *sched, unsigned lcore, struct weft_error *error);
+int weft_sched_check_lcore(const struct weft_sched *sched, unsigned lcore,
+			   struct weft_error *error);
 int weft_sched_check_settings(const struct weft_sched *sched, struct weft_error *error);
 int weft_sched_check_pins(const struct weft_sched_port *entry, unsigned queues,
 			  struct weft_error *error);
@@ -151,7 +153,8 @@ void weft_sched_hand_over(struct weft_sched *sched);
 /* steering.c. Brings each port's rules and RSS table into line with the settings and the plan. */
 void weft_sched_steer(struct weft_sched *sched);
 void weft_steered_remove(struct weft_sched_port *entry, struct weft_steered *steered);
-struct weft_steered *weft_steered_find(struct weft_sched_port *entry, const struct weft_match *match);
+struct weft_steered *weft_steered_find(struct weft_sched_port *entry,
+				       const struct weft_match *match);
 
 /* consumers.c. Learns flows from what the workers have seen, and ages them out. */
 void weft_sched_learn(struct weft_sched *sched, uint64_t now_ms);

@@ -5,7 +5,8 @@
 
 #include "sched/state.h"
 
-struct weft_steered *weft_steered_find(struct weft_sched_port *entry, const struct weft_match *match)
+struct weft_steered *weft_steered_find(struct weft_sched_port *entry,
+				       const struct weft_match *match)
 {
 	const struct weft_pattern pattern = weft_pattern_of(match);
 

@@ -93,11 +93,8 @@ void weft_worker_run(struct weft_worker *worker)
 		const struct weft_duty *duty = weft_observe(worker->duty);
 		const unsigned received = poll_round(worker, duty);
 
-		if (unlikely(duty->frugal)) {
-			worker->arrivals += received;
-			if (received < WEFT_LANES)
-				weft_worker_rest(worker, duty);
-		}
+		if (unlikely(duty->frugal))
+			weft_worker_rest(worker, duty, received);
 		weft_rcu_quiescent(worker->rcu, worker->index);
 	}
 	weft_rcu_offline(worker->rcu, worker->index);

@@ -55,7 +55,7 @@ struct weft_worker {
 	bool running;
 	uint64_t sleeps;
 	uint64_t arrivals, arrivals_since; /* packets since that time, in TSC cycles */
-	uint64_t last_arrival;
+	uint64_t last_arrival, last_received;
 };
 
 /* Gives each packet its flow's policy, and marks the urgent ones for the qdisc. */
@@ -71,8 +71,8 @@ unsigned weft_worker_round(struct weft_worker *worker, const struct weft_duty *d
 /* From outside again, but it only retries the backlog. */
 void weft_worker_flush(struct weft_worker *worker);
 
-/* Sleeps for as long as the duty allows, RCU-offline. Call it when the queues are drained. */
-void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty);
+/* After a round of a frugal duty: sleeps for as long as the traffic allows, RCU-offline. */
+void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty, unsigned received);
 
 /* Ends the worker's sleep, or its next one. Safe in a signal handler. */
 void weft_worker_wake(struct weft_worker *worker);

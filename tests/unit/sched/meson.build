@@ -1,1 +1,5 @@
-unit_tests += {'plan': files('plan.c')}
+unit_tests += {
+  'plan': files('plan.c'),
+  'topology': files('topology.c'),
+  'workers': files('rig.c', 'workers.c'),
+}
