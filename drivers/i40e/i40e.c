@@ -25,16 +25,8 @@ static int i40e_started(struct weft_port *port, struct weft_error *error)
 	return 0;
 }
 
-static bool i40e_accepts(const struct weft_port *port, const struct weft_match *match)
-{
-	return match->fields &
-	       (WEFT_MATCH_SRC | WEFT_MATCH_DST | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT);
-}
-
 /* All rules of one packet type must name the same fields. The PMD refuses the others. */
-static const struct weft_dialect flow_director = {
-	.accepts = i40e_accepts,
-};
+static const struct weft_dialect flow_director = {0};
 
 const struct weft_driver weft_i40e_driver = {
 	.name = "i40e",

@@ -2,7 +2,6 @@
 /* Intel 82599, X520, X540 and X550. */
 #include "drivers/drivers.h"
 #include "drivers/intel.h"
-#include "flow/pattern.h"
 
 enum {
 	TX_THRESHOLD = 32, /* less leaves the vector path, and more is refused */
@@ -34,17 +33,12 @@ static int ixgbe_started(struct weft_port *port, struct weft_error *error)
 	return 0;
 }
 
-static bool ixgbe_accepts(const struct weft_port *port, const struct weft_match *match)
-{
-	return weft_match_family(match) == WEFT_IP4;
-}
-
 /*
  * The 128 five-tuple filters of the 82599 and X540. The PMD offers a rule that they refuse to the
  * flow director, which would cost vector RX at the next start; but that refuses a protocol mask.
  */
 static const struct weft_dialect five_tuple_filters = {
-	.accepts = ixgbe_accepts,
+	.ip4_only = true,
 	.masks_protocol = true,
 };
 

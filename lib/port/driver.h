@@ -47,7 +47,7 @@ struct weft_setup {
 
 /* Which exact matches a PMD's rte_flow takes without widening them, and how it wants them put. */
 struct weft_dialect {
-	bool (*accepts)(const struct weft_port *port, const struct weft_match *match);
+	bool ip4_only;
 	bool masks_protocol; /* in the IP item, though an L4 item follows */
 };
 

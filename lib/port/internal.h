@@ -6,6 +6,8 @@
 #include "port/pools.h"
 
 #define WEFT_MOST_POLLED 64
+/* With the largest cache, a busy worker reuses hot buffers and never visits the shared ring. */
+#define WEFT_POOL_CACHE_SIZE RTE_MEMPOOL_CACHE_MAX_SIZE
 /* Frames that wait for one RX queue when software spreads them. */
 #define WEFT_SPREAD_RING_SIZE 1024
 
@@ -96,6 +98,10 @@ void weft_spread_if_needed(struct weft_port *port);
 struct rte_flow *weft_offload_rule(const struct weft_port *port,
 				   const struct weft_steer_rule *rule);
 bool weft_offload_rss(const struct weft_port *port);
+
+/* mempool.c: `least` buffers, and more if there is room. `owner` only makes its name unique. */
+struct rte_mempool *weft_mempool_create(const void *owner, unsigned least, unsigned room, int node,
+					struct weft_error *error);
 
 /* pools.c */
 /* Whether every mbuf comes from one pool, so far. */

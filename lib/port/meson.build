@@ -1,3 +1,4 @@
-sources += files('devargs.c', 'diagnose.c', 'interrupt.c', 'mend.c', 'offload.c', 'pools.c',
-                 'port.c', 'probe.c', 'queue.c', 'rss.c', 'rx.c', 'setup.c',
-                 'status.c', 'steer.c', 'tx.c')
+sources += files(
+  'devargs.c', 'diagnose.c', 'interrupt.c', 'mempool.c', 'mend.c', 'offload.c', 'pools.c', 'port.c',
+  'probe.c', 'queue.c', 'rss.c', 'rx.c', 'setup.c', 'status.c', 'steer.c', 'tx.c',
+)

@@ -35,13 +35,14 @@ bool weft_offload_rss(const struct weft_port *port)
 }
 
 /* One TCP or UDP flow, or several: each of the addresses and ports is exact or left out. */
-static bool is_offloadable(const struct weft_match *match)
+static bool is_offloadable(const struct weft_match *match, const struct weft_dialect *dialect)
 {
-	const uint32_t tuple = WEFT_MATCH_FAMILY | WEFT_MATCH_SRC | WEFT_MATCH_DST |
-			       WEFT_MATCH_PROTO | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT;
+	const uint32_t ends = WEFT_MATCH_SRC | WEFT_MATCH_DST | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT;
+	const enum weft_family family = weft_match_family(match);
 
-	return weft_match_is_exact(match) && !(match->fields & ~tuple) &&
-	       weft_match_family(match) != WEFT_NO_FAMILY && match->fields & WEFT_MATCH_PROTO &&
+	return weft_match_is_exact(match) && match->fields & ends &&
+	       (match->fields & ~(ends | WEFT_MATCH_FAMILY)) == WEFT_MATCH_PROTO &&
+	       (family == WEFT_IP4 || (family == WEFT_IP6 && !dialect->ip4_only)) &&
 	       (match->proto == IPPROTO_TCP || match->proto == IPPROTO_UDP);
 }
 
@@ -81,7 +82,7 @@ struct rte_flow *weft_offload_rule(const struct weft_port *port, const struct we
 	struct headers value = {0}, mask = {0};
 	struct rte_flow_error ignored;
 
-	if (!is_offloadable(match) || (dialect->accepts && !dialect->accepts(port, match)))
+	if (!is_offloadable(match, dialect))
 		return NULL;
 	memset(&value.l4, 0, sizeof(value.l4));
 	memset(&mask.l4, 0, sizeof(mask.l4));

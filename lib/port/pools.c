@@ -6,18 +6,11 @@
 #include <stdlib.h>
 #include <sys/queue.h>
 
-#include <rte_mbuf_pool_ops.h>
-
 #include "base/memory.h"
 #include "port/internal.h"
 
-enum {
-	CACHE_SIZE =
-		RTE_MEMPOOL_CACHE_MAX_SIZE, /* a busy worker then never visits the shared ring */
-	PER_WORKER = 3 * CACHE_SIZE / 2 + 512, /* its cache at the fullest, and a round's packets */
-	LEAST_SPARE = 4096,
-	BUFFER_OVERHEAD = 512,
-};
+/* A worker's cache at its fullest, and the packets of one round. */
+#define PER_WORKER (3 * WEFT_POOL_CACHE_SIZE / 2 + 512)
 
 struct pool {
 	STAILQ_ENTRY(pool) next;
@@ -82,7 +75,8 @@ int weft_pools_destroy(struct weft_pools *pools, struct weft_error *error)
 	}
 	free(pools);
 	if (missing)
-		return weft_fail(error, EBUSY, "%u buffers never came back to their pool", missing);
+		return weft_fail(error, EBUSY, "%u buffer%s never came back to the pools", missing,
+				 missing == 1 ? "" : "s");
 	return 0;
 }
 
@@ -114,14 +108,20 @@ static unsigned posted_by(const struct weft_port *port)
 	return setup.rx_queues * ((setup.copies ? 0 : setup.rx_ring) + setup.rx_held) + spread;
 }
 
+static struct pool *pool_of(const struct weft_pools *pools, const struct weft_port *port)
+{
+	struct pool *pool = STAILQ_FIRST(&pools->list);
+
+	while (pool->mempool != port->device->pool)
+		pool = STAILQ_NEXT(pool, next);
+	return pool;
+}
+
 void weft_pools_write_off(const struct weft_port *port)
 {
-	const struct weft_device *device = port->device;
-	struct pool *pool;
+	const struct weft_setup *setup = &port->device->setup;
 
-	STAILQ_FOREACH(pool, &device->pools->list, next)
-		if (pool->mempool == device->pool)
-			pool->written_off += device->setup.rx_queues * device->setup.rx_held;
+	pool_of(port->device->pools, port)->written_off += setup->rx_queues * setup->rx_held;
 }
 
 static struct demand measure(struct weft_port *const *ports, unsigned count, unsigned elsewhere)
@@ -151,22 +151,6 @@ static bool suits(const struct pool *pool, const struct request *request,
 	       room <= request->room_limit && covers(pool, demand->roaming + request->posted);
 }
 
-static int fail_to_fit(const struct request *request, unsigned size, struct weft_error *error)
-{
-	const size_t megabytes = ((size_t)size * (request->room + BUFFER_OVERHEAD) >> 20) + 1;
-
-	if (!rte_eal_has_hugepages())
-		return weft_fail(error, ENOMEM,
-				 "no room for %u buffers of %u bytes; raise the EAL's -m by %zu, "
-				 "or use fewer queues, shorter rings or a lower MTU",
-				 size, request->room, megabytes);
-	return weft_fail(
-		error, ENOMEM,
-		"no room for %u buffers of %u bytes; reserve %zu MB more on NUMA node %d "
-		"(weft-setup hugepages), or use fewer queues, shorter rings or a lower MTU",
-		size, request->room, megabytes, RTE_MAX(request->node, 0));
-}
-
 /* From now on a port with fast free may be handed buffers of another pool. */
 static void guard_fast_free(const struct demand *demand)
 {
@@ -181,57 +165,19 @@ static void guard_fast_free(const struct demand *demand)
 	}
 }
 
-static void use_virtual_address(struct rte_mempool *mempool, void *unused, void *object, unsigned n)
-{
-	rte_mempool_get_header(object)->iova = (uintptr_t)object;
-}
-
-/*
- * rte_pktmbuf_pool_create(), but where devices use virtual addresses, buffers may cross pages.
- * That halves the memory without hugepages, and af_xdp maps a pool as if it had no gaps.
- */
-static struct rte_mempool *create_mempool(const char *name, unsigned size,
-					  const struct request *request)
-{
-	const bool dense = rte_eal_iova_mode() == RTE_IOVA_VA;
-	struct rte_mempool *mempool = rte_mempool_create_empty(
-		name, size, sizeof(struct rte_mbuf) + RTE_PKTMBUF_HEADROOM + request->room,
-		CACHE_SIZE, sizeof(struct rte_pktmbuf_pool_private), request->node,
-		dense ? RTE_MEMPOOL_F_NO_IOVA_CONTIG : 0);
-
-	if (!mempool)
-		return NULL;
-	if (rte_mempool_set_ops_byname(mempool, rte_mbuf_best_mempool_ops(), NULL) != 0 ||
-	    rte_mempool_populate_default(mempool) < 0) {
-		rte_mempool_free(mempool);
-		return NULL;
-	}
-	if (dense)
-		rte_mempool_obj_iter(mempool, use_virtual_address, NULL);
-	rte_pktmbuf_pool_init(mempool, NULL);
-	rte_mempool_obj_iter(mempool, rte_pktmbuf_init, NULL);
-	return mempool;
-}
-
 static struct pool *add_pool(struct weft_pools *pools, const struct request *request,
 			     const struct demand *demand, struct weft_error *error)
 {
-	const unsigned least = demand->roaming + request->posted;
-	const unsigned sizes[] = {least + RTE_MAX(least / 4, (unsigned)LEAST_SPARE), least};
 	struct pool *pool = calloc(1, sizeof(*pool));
-	char name[RTE_MEMPOOL_NAMESIZE];
 
 	if (!pool) {
 		(void)weft_fail_memory(error, "a buffer pool");
 		return NULL;
 	}
-	/* Names are the process's, and it may have several engines. */
-	snprintf(name, sizeof(name), "weft-%" PRIxPTR, (uintptr_t)pool);
-	for (unsigned i = 0; i < RTE_DIM(sizes) && !pool->mempool; i++)
-		pool->mempool = create_mempool(name, sizes[i], request);
+	pool->mempool = weft_mempool_create(pool, demand->roaming + request->posted, request->room,
+					    request->node, error);
 	if (!pool->mempool) {
 		free(pool);
-		fail_to_fit(request, least, error);
 		return NULL;
 	}
 	pool->node = request->node;
@@ -252,6 +198,12 @@ static struct pool *find_pool(const struct weft_pools *pools, const struct reque
 	return pool;
 }
 
+static void take(struct pool *pool, struct weft_port *port)
+{
+	pool->posted += posted_by(port);
+	pool->taken = true;
+}
+
 static void count_running_ports(struct weft_pools *pools, const struct demand *demand)
 {
 	struct pool *pool;
@@ -259,21 +211,21 @@ static void count_running_ports(struct weft_pools *pools, const struct demand *d
 	STAILQ_FOREACH(pool, &pools->list, next) {
 		pool->posted = 0;
 		pool->taken = false;
-		for (unsigned i = 0; i < demand->count; i++) {
-			const struct weft_port *port = demand->ports[i];
-
-			if (!port->device->running || port->device->pool != pool->mempool)
-				continue;
-			pool->posted += posted_by(port);
-			pool->taken = true;
-			if (!covers(pool, demand->roaming))
-				weft_port_notice(
-					port, WEFT_NOTICE_BUFFERS,
-					"its buffer pool was sized for less than can now be "
-					"queued, and may run dry under overload; put such "
-					"settings in the start-up configuration");
-		}
 	}
+	for (unsigned i = 0; i < demand->count; i++)
+		if (demand->ports[i]->device->running)
+			take(pool_of(pools, demand->ports[i]), demand->ports[i]);
+}
+
+static void notice_short_pools(const struct weft_pools *pools, const struct demand *demand)
+{
+	for (unsigned i = 0; i < demand->count; i++)
+		if (!covers(pool_of(pools, demand->ports[i]), demand->roaming))
+			weft_port_notice(
+				demand->ports[i], WEFT_NOTICE_BUFFERS,
+				"its buffer pool was sized for less than can now be queued, "
+				"and may run dry under overload; put such settings in the "
+				"start-up configuration");
 }
 
 static int assign_pool(struct weft_pools *pools, const struct demand *demand, unsigned index,
@@ -281,8 +233,8 @@ static int assign_pool(struct weft_pools *pools, const struct demand *demand, un
 {
 	struct weft_port *port = demand->ports[index];
 	const struct weft_setup plan = weft_port_plan(port);
-	const unsigned posted = posted_by(port);
-	struct request request = {node_of(pools, port), plan.room, plan.room_limit, posted};
+	struct request request = {node_of(pools, port), plan.room, plan.room_limit,
+				  posted_by(port)};
 	struct pool *pool = find_pool(pools, &request, demand, pools->per_port);
 
 	if (!pool) {
@@ -297,8 +249,7 @@ static int assign_pool(struct weft_pools *pools, const struct demand *demand, un
 	}
 	if (!pool)
 		return -ENOMEM;
-	pool->posted += posted;
-	pool->taken = true;
+	take(pool, port);
 	port->device->pool = pool->mempool;
 	return 0;
 }
@@ -335,5 +286,8 @@ int weft_pools_provide(struct weft_pools *pools, struct weft_port *const *ports,
 	for (unsigned i = 0; i < count && !status; i++)
 		if (!ports[i]->device->running)
 			status = assign_pool(pools, &demand, i, error);
-	return status ?: choose_general(pools, &demand, error);
+	status = status ?: choose_general(pools, &demand, error);
+	if (!status)
+		notice_short_pools(pools, &demand);
+	return status;
 }

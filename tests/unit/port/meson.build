@@ -1,0 +1,3 @@
+foreach name : ['life', 'pools', 'receive', 'steer']
+  unit_tests += {'port-' + name: files(name + '.c', 'rig.c')}
+endforeach
