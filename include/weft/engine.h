@@ -24,6 +24,8 @@ struct weft_config {
 	 * Otherwise the engine runs none, and this many application threads may attach.
 	 */
 	unsigned attached_workers;
+	/* How many mbufs the application may keep at a time. The pools are that much larger. */
+	unsigned kept_mbufs;
 };
 
 const char *weft_version(void);
@@ -38,7 +40,10 @@ int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_erro
 /* `config` may be NULL. */
 int weft_create(const struct weft_config *config, struct weft **weft, struct weft_error *error);
 
-/* Probes and starts the ports, then the workers. Needs the EAL; call it on the main lcore. */
+/*
+ * Probes and starts the ports, then the workers. Needs the EAL; call it on the main lcore.
+ * If a device or a worker fails to start, the engine is left stopped.
+ */
 int weft_start(struct weft *weft, struct weft_error *error);
 
 /* Forwards on the main lcore, where it must be called, until weft_interrupt(). */

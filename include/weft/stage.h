@@ -88,11 +88,14 @@ struct rte_mbuf *weft_alloc(struct weft_batch *batch);
 
 enum weft_entry {
 	WEFT_ENTRY_RECEIVE, /* a frame, as if `port` had received it */
-	WEFT_ENTRY_ROUTE, /* an IP packet from this host, without Ethernet header; no `port` */
+	WEFT_ENTRY_ROUTE, /* our own IP packet, without Ethernet; `port` is a link-local scope */
 	WEFT_ENTRY_TRANSMIT, /* a frame, to leave by `port` as it is */
 };
 
-/* Queues a new packet, to run after this batch. Always takes the mbuf; a loss is counted. */
+/*
+ * Queues a new packet, to run after this batch. Always takes the mbuf, which must come from
+ * weft_alloc() or a batch and have no other reference. A loss is counted.
+ */
 void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
 		 struct rte_mbuf *mbuf);
 

@@ -110,3 +110,24 @@ bool weft_prefix_contains(const struct weft_prefix *prefix, const struct weft_ip
 
 	return weft_ip_equal(&ours.ip, &theirs.ip);
 }
+
+int weft_ip_check(const struct weft_ip *ip, struct weft_error *error)
+{
+	const struct weft_ip clean = weft_ip_at(ip->family, ip->bytes);
+
+	if ((ip->family != WEFT_IP4 && ip->family != WEFT_IP6) || !weft_ip_equal(ip, &clean))
+		return weft_fail(error, EINVAL,
+				 "a struct weft_ip is malformed; expected the family WEFT_IP4 or "
+				 "WEFT_IP6, and zeros after an IPv4 address");
+	return 0;
+}
+
+int weft_prefix_check(const struct weft_prefix *prefix, struct weft_error *error)
+{
+	const unsigned bits = weft_family_bits(prefix->ip.family);
+
+	if (prefix->length > bits)
+		return weft_fail(error, EINVAL, "prefix length %u is too long; expected 0 to %u",
+				 prefix->length, bits);
+	return weft_ip_check(&prefix->ip, error);
+}

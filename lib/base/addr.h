@@ -61,3 +61,7 @@ static inline bool weft_mac_is_unicast(const struct weft_mac *mac)
 {
 	return !(mac->bytes[0] & 1) && !weft_mac_is_zero(mac);
 }
+
+/* Refuses what no parser gives, but a caller's own struct may hold. */
+int weft_ip_check(const struct weft_ip *ip, struct weft_error *error);
+int weft_prefix_check(const struct weft_prefix *prefix, struct weft_error *error);

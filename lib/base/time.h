@@ -17,3 +17,11 @@ static inline uint64_t weft_now_ms(void)
 {
 	return weft_now_ns() / 1000000;
 }
+
+/* A deadline on CLOCK_MONOTONIC. */
+static inline struct timespec weft_clock_after_us(uint64_t us)
+{
+	const uint64_t ns = weft_now_ns() + us * 1000;
+
+	return (struct timespec){ns / 1000000000, ns % 1000000000};
+}

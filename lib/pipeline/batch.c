@@ -78,6 +78,7 @@ void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
 	packet.iface = RTE_MIN(port, (unsigned)WEFT_MAX_PORTS);
 	if (entry == WEFT_ENTRY_ROUTE) {
 		packet.node = pipeline->route_entry;
+		packet.iface = port < WEFT_MAX_PORTS ? port : UINT16_MAX;
 	} else if (entry == WEFT_ENTRY_TRANSMIT && port < WEFT_MAX_PORTS) {
 		packet.node = pipeline->transmit_entry;
 	} else {

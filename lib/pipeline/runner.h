@@ -68,6 +68,22 @@ static inline void weft_keep(struct weft_batch *batch, weft_lanes lanes, uint64_
 	weft_count(counter, weft_count_bits(lanes));
 }
 
+/* Counts lanes as delivered, and has them freed. */
+static inline void weft_consume(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_runner(batch)->dropped |= lanes;
+	weft_count(&weft_runner(batch)->counters.delivered, weft_count_bits(lanes));
+}
+
+/* Passes on a lane whose mbuf now holds the answer to the packet that it brought. */
+static inline void weft_answer(struct weft_batch *batch, unsigned lane, unsigned node)
+{
+	weft_count(&weft_runner(batch)->counters.delivered, 1);
+	weft_count(&weft_runner(batch)->counters.generated, 1);
+	weft_refresh(batch, lane);
+	weft_pass(batch, weft_bit(lane), node);
+}
+
 /* Queues a packet that is already counted as held. It runs within this poll round. */
 void weft_release(struct weft_batch *batch, const struct weft_injected *packet);
 /* The same for a new packet. */

@@ -57,12 +57,6 @@ static __rte_always_inline void weft_store(uint32_t *column, weft_vector words)
 	memcpy(column, &words, sizeof(words));
 }
 
-static __rte_always_inline weft_vector weft_select(weft_signed where, weft_vector then,
-						   weft_vector otherwise)
-{
-	return ((weft_vector)where & then) | (~(weft_vector)where & otherwise);
-}
-
 #ifdef __AVX2__
 
 /* words[n] gets, from each frame, the 32-bit word at offset + 4n. */
@@ -92,6 +86,11 @@ static __rte_always_inline weft_vector weft_swap(weft_vector words)
 	const __m128i order = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
 
 	return (weft_vector)_mm256_shuffle_epi8((__m256i)words, _mm256_set_m128i(order, order));
+}
+
+static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
+{
+	return (weft_vector)_mm256_max_epi32((__m256i)words, _mm256_set1_epi32(floor));
 }
 
 /* The lanes where a comparison of the vector at `at` holds. */
@@ -131,6 +130,11 @@ static __rte_always_inline weft_vector weft_swap(weft_vector words)
 {
 	words = words << 16 | words >> 16;
 	return (words & 0x00ff00ff) << 8 | (words >> 8 & 0x00ff00ff);
+}
+
+static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
+{
+	return (weft_vector)(words + ((floor - words) & (words < floor)));
 }
 
 static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)

@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An engine's life. */
+#include "engine/engine.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/thread.h"
+#include "base/time.h"
+#include "net/net.h"
+#include "port/pools.h"
+#include "sched/sched.h"
+#include "sched/transmit.h"
+
+enum {
+	HOUSEKEEPING_US = 4000,
+};
+
+const char *weft_version(void)
+{
+	return WEFT_VERSION;
+}
+
+void weft_lock(struct weft *weft)
+{
+	pthread_mutex_lock(&weft->lock);
+}
+
+void weft_unlock(struct weft *weft)
+{
+	pthread_mutex_unlock(&weft->lock);
+}
+
+/* Each part needs the ones before it. */
+static bool create_parts(struct weft *weft, struct weft_error *error)
+{
+	const struct weft_config *config = &weft->config;
+
+	if (weft_rcu_init(&weft->rcu, error) != 0)
+		return false;
+	weft->pipeline = weft_pipeline_create(&weft->rcu, &weft->counters, error);
+	if (weft->pipeline)
+		weft->net = weft_net_create(weft->pipeline, weft->avx2, error);
+	if (weft->net)
+		weft->pools = weft_pools_create(config->pool_per_port, config->ignore_numa,
+						&config->log, error);
+	if (weft->pools)
+		weft->tx = weft_tx_create(&weft->rcu, &weft->counters, &config->log, error);
+	if (!weft->tx)
+		return false;
+	weft_pipeline_add(weft->pipeline, WEFT_NODE_TRANSMIT, WEFT_PICK(weft_transmit, weft->avx2),
+			  weft->tx);
+	weft->sched = weft_sched_create(&(struct weft_sched_parts){weft->pipeline, weft->tx,
+								   &weft->rcu, &config->log,
+								   config->attached_workers},
+					error);
+	return weft->sched;
+}
+
+int weft_create(const struct weft_config *config, struct weft **created, struct weft_error *error)
+{
+	if (config && config->attached_workers > WEFT_MAX_WORKERS)
+		return weft_fail(error, EINVAL, "%u workers are too many; expected at most %d",
+				 config->attached_workers, WEFT_MAX_WORKERS);
+
+	struct weft *weft = weft_zalloc(sizeof(*weft));
+	if (!weft)
+		return weft_fail_memory(error, "the engine");
+	if (config)
+		weft->config = *config;
+	weft->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	weft->extra_mbufs = weft->config.kept_mbufs;
+	weft->avx2 = !weft->config.portable && weft_cpu_has_avx2();
+	if (!create_parts(weft, error)) {
+		weft_destroy(weft);
+		return -ENOMEM;
+	}
+	weft_neighbor_timers_set(weft, &(struct weft_neighbor_timers){0});
+	*created = weft;
+	return 0;
+}
+
+static void *keep_house(void *argument)
+{
+	struct weft *weft = argument;
+
+	while (weft_observe(weft->housekeeping)) {
+		const struct timespec patience = weft_clock_after_us(HOUSEKEEPING_US);
+
+		/* Not for ever: whoever holds the lock may be waiting for this thread to end. */
+		if (pthread_mutex_clocklock(&weft->lock, CLOCK_MONOTONIC, &patience) != 0)
+			continue;
+
+		const uint64_t now_ms = weft_now_ms();
+		weft_engine_service_ports(weft, now_ms);
+		weft_net_service(weft->net, now_ms);
+		weft_sched_service(weft->sched, now_ms);
+		weft_rcu_reclaim(&weft->rcu);
+		weft_unlock(weft);
+		usleep(HOUSEKEEPING_US);
+	}
+	return NULL;
+}
+
+static int prepare_workers(struct weft *weft, struct weft_error *error)
+{
+	struct weft_counters *counters[WEFT_MAX_WORKERS];
+	const int workers = weft_sched_prepare(weft->sched, error);
+	int status = workers < 0 ? workers : weft_pipeline_start(weft->pipeline, workers, error);
+
+	if (status)
+		return status;
+	weft->workers = workers;
+	for (int worker = 0; worker < workers; worker++)
+		counters[worker] =
+			weft_runner_counters(weft_pipeline_runner(weft->pipeline, worker));
+	return weft_tx_start(weft->tx, workers, counters, error);
+}
+
+static int start_housekeeping(struct weft *weft, struct weft_error *error)
+{
+	weft->housekeeping = true;
+
+	const int status =
+		weft_thread_start(&weft->housekeeper, "weft-control", keep_house, weft, error);
+	if (status)
+		weft->housekeeping = false;
+	return status;
+}
+
+int weft_start(struct weft *weft, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+
+	if (weft->phase != WEFT_CONFIGURING)
+		return weft_fail(error, EALREADY, "an engine starts only once; create another");
+	if (!rte_lcore_count())
+		return weft_fail(error, EINVAL,
+				 "the EAL is not running; call weft_eal_init() first");
+	weft->phase = WEFT_RUNNING;
+
+	const int status = prepare_workers(weft, error) ?: weft_engine_start_ports(weft, error)
+			   ?: weft_sched_start(weft->sched, error) ?: start_housekeeping(weft, error);
+	if (status)
+		weft_stop(weft, NULL);
+	return status;
+}
+
+void weft_run(struct weft *weft)
+{
+	weft_sched_run_main(weft->sched);
+}
+
+void weft_interrupt(struct weft *weft)
+{
+	weft_sched_interrupt(weft->sched);
+}
+
+int weft_stop(struct weft *weft, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	const bool was_running = weft->phase == WEFT_RUNNING;
+
+	weft->phase = WEFT_STOPPED;
+	if (weft->housekeeping) {
+		weft_publish(weft->housekeeping, false);
+		pthread_join(weft->housekeeper, NULL);
+	}
+	if (was_running) {
+		weft_sched_stop(weft->sched);
+		weft_pipeline_discard(weft->pipeline);
+		weft_engine_close_ports(weft);
+		weft_rcu_synchronize(&weft->rcu);
+	}
+
+	struct weft_pools *pools = weft->pools;
+	weft->pools = NULL;
+	return pools ? weft_pools_destroy(pools, error) : 0;
+}
+
+void weft_destroy(struct weft *weft)
+{
+	if (!weft)
+		return;
+	weft_stop(weft, NULL);
+	if (weft->pipeline)
+		weft_rcu_synchronize(&weft->rcu);
+	weft_sched_destroy(weft->sched);
+	weft_tx_destroy(weft->tx);
+	weft_net_destroy(weft->net);
+	weft_pipeline_destroy(weft->pipeline);
+	weft_rcu_fini(&weft->rcu);
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		free(weft->ports[port]);
+	for (unsigned reason = 0; reason < weft->added_reasons; reason++)
+		free((char *)weft->reasons[reason].name);
+	pthread_mutex_destroy(&weft->lock);
+	free(weft);
+}

@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* <weft/route.h> */
+#include "net/route.h"
+
+#include "engine/engine.h"
+
+struct visitor {
+	const struct weft_net *net;
+	int (*visit)(const struct weft_route *, void *context);
+	void *context;
+};
+
+int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+
+	return weft_routes_set(weft->net, route, false, error);
+}
+
+int weft_route_replace(struct weft *weft, const struct weft_route *route, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+
+	return weft_routes_set(weft->net, route, true, error);
+}
+
+int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+
+	return weft_routes_del(weft->net, prefix, error);
+}
+
+int weft_route_load(struct weft *weft,
+		    int (*next)(struct weft_route *, void *context, struct weft_error *),
+		    void *context, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+
+	return weft_routes_load(weft->net, next, context, error);
+}
+
+static int visit_prefix(const struct weft_prefix *prefix, uint32_t hop, void *context)
+{
+	const struct visitor *visitor = context;
+	struct weft_nexthop paths[WEFT_MAX_NEXTHOPS];
+	struct weft_route route = {.prefix = *prefix};
+
+	weft_hop_describe(visitor->net, hop, &route, paths);
+	return visitor->visit(&route, visitor->context);
+}
+
+int weft_route_get(struct weft *weft, const struct weft_ip *ip,
+		   int (*visit)(const struct weft_route *, void *context), void *context,
+		   struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	const int status = weft_ip_check(ip, error);
+	struct weft_prefix prefix;
+
+	if (status)
+		return status;
+
+	const uint32_t hop = weft_fib_longest(weft_net_fib(weft->net, ip->family), ip, &prefix);
+	if (!hop)
+		return weft_fail(error, ENETUNREACH, "there is no route to %s", weft_ip_text(ip).s);
+	return visit_prefix(&prefix, hop, &(struct visitor){weft->net, visit, context});
+}
+
+int weft_route_walk(struct weft *weft, enum weft_family family,
+		    int (*visit)(const struct weft_route *, void *context), void *context)
+{
+	WEFT_LOCKED(weft);
+
+	return weft_fib_walk(weft_net_fib(weft->net, family), visit_prefix,
+			     &(struct visitor){weft->net, visit, context});
+}
+
+void weft_route_usage(struct weft *weft, enum weft_family family, struct weft_route_usage *usage)
+{
+	WEFT_LOCKED(weft);
+	const struct weft_fib *fib = weft_net_fib(weft->net, family);
+
+	*usage = (struct weft_route_usage){weft_fib_count(fib), weft_fib_bytes(fib)};
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What several stages do to a whole frame. */
+#include "net/stage.h"
+
+void weft_pad(struct rte_mbuf *mbuf)
+{
+	if (mbuf->pkt_len >= WEFT_MIN_FRAME)
+		return;
+
+	const unsigned missing = WEFT_MIN_FRAME - mbuf->pkt_len;
+	char *tail = rte_pktmbuf_append(mbuf, missing);
+
+	if (tail)
+		memset(tail, 0, missing);
+}
+
+void weft_fit(struct weft_batch *batch, unsigned lane, unsigned length)
+{
+	struct rte_mbuf *mbuf = batch->mbuf[lane];
+
+	if (length < mbuf->pkt_len)
+		rte_pktmbuf_trim(mbuf, mbuf->pkt_len - length);
+	weft_pad(mbuf);
+	weft_refresh(batch, lane);
+}
+
+void weft_pass_by_type(struct weft_batch *batch, unsigned lane)
+{
+	switch (weft_get16(batch->frame[lane] + WEFT_ETH_TYPE)) {
+	case RTE_ETHER_TYPE_IPV4:
+		weft_pass(batch, weft_bit(lane), WEFT_NODE_IP4_INPUT);
+		break;
+	case RTE_ETHER_TYPE_IPV6:
+		weft_pass(batch, weft_bit(lane), WEFT_NODE_IP6_INPUT);
+		break;
+	case RTE_ETHER_TYPE_ARP:
+		weft_pass(batch, weft_bit(lane), WEFT_NODE_ARP);
+		break;
+	default:
+		weft_drop(batch, weft_bit(lane), WEFT_DROP_ETHERTYPE);
+	}
+}

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Reading and writing the headers of an untagged frame. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include <rte_ether.h>
+#include <rte_mbuf.h>
+
+#include "base/addr.h"
+
+/* Offsets, since 22.11 and 24.11 spell some of DPDK's header structs differently. */
+enum {
+	WEFT_ETH_TYPE = 12,
+	WEFT_L3 = RTE_ETHER_HDR_LEN,
+	WEFT_MIN_FRAME = RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN,
+
+	WEFT_IP4_LENGTH = 2,
+	WEFT_IP4_ID = 4,
+	WEFT_IP4_FRAGMENT = 6,
+	WEFT_IP4_TTL = 8,
+	WEFT_IP4_PROTOCOL = 9,
+	WEFT_IP4_CHECKSUM = 10,
+	WEFT_IP4_SOURCE = 12,
+	WEFT_IP4_DESTINATION = 16,
+	WEFT_IP4_SIZE = 20,
+
+	WEFT_IP6_LENGTH = 4,
+	WEFT_IP6_NEXT = 6,
+	WEFT_IP6_HOPS = 7,
+	WEFT_IP6_SOURCE = 8,
+	WEFT_IP6_DESTINATION = 24,
+	WEFT_IP6_SIZE = 40,
+	WEFT_IP6_FRAGMENT_SIZE = 8,
+
+	WEFT_ICMP_CHECKSUM = 2,
+	WEFT_ICMP_SIZE = 8,
+	WEFT_DEFAULT_TTL = 64,
+};
+
+/* What follows the IP header and its extensions. Offsets are from the start of the IP header. */
+struct weft_payload {
+	uint32_t end;
+	uint16_t start;
+	uint16_t named_at; /* where `protocol` stands */
+	uint8_t protocol;
+	bool fragment, later_fragment;
+};
+
+static inline uint16_t weft_get16(const uint8_t *at)
+{
+	return at[0] << 8 | at[1];
+}
+
+static inline uint32_t weft_get32(const uint8_t *at)
+{
+	return (uint32_t)weft_get16(at) << 16 | weft_get16(at + 2);
+}
+
+static inline void weft_put16(uint8_t *at, uint16_t value)
+{
+	at[0] = value >> 8;
+	at[1] = value;
+}
+
+static inline void weft_put32(uint8_t *at, uint32_t value)
+{
+	weft_put16(at, value >> 16);
+	weft_put16(at + 2, value);
+}
+
+/* The rest take the IP header, of either version. */
+
+static inline bool weft_is_ip4(const uint8_t *ip)
+{
+	return ip[0] >> 4 == 4;
+}
+
+static inline unsigned weft_ip4_header_size(const uint8_t *ip)
+{
+	return (ip[0] & 0xf) * 4;
+}
+
+static inline unsigned weft_ip_size(const uint8_t *ip)
+{
+	return weft_is_ip4(ip) ? weft_get16(ip + WEFT_IP4_LENGTH)
+			       : WEFT_IP6_SIZE + weft_get16(ip + WEFT_IP6_LENGTH);
+}
+
+static inline struct weft_ip weft_ip_source(const uint8_t *ip)
+{
+	return weft_is_ip4(ip) ? weft_ip_at(WEFT_IP4, ip + WEFT_IP4_SOURCE)
+			       : weft_ip_at(WEFT_IP6, ip + WEFT_IP6_SOURCE);
+}
+
+static inline struct weft_ip weft_ip_destination(const uint8_t *ip)
+{
+	return weft_is_ip4(ip) ? weft_ip_at(WEFT_IP4, ip + WEFT_IP4_DESTINATION)
+			       : weft_ip_at(WEFT_IP6, ip + WEFT_IP6_DESTINATION);
+}
+
+static inline unsigned weft_ip_header_size(unsigned family)
+{
+	return family == WEFT_IP4 ? WEFT_IP4_SIZE : WEFT_IP6_SIZE;
+}
+
+/* The payload as the fixed header alone describes it. */
+struct weft_payload weft_ip_first_payload(const uint8_t *ip);
+/* Whether it is an IPv6 extension header that can be stepped over. */
+bool weft_ip_at_extension(const uint8_t *ip, const struct weft_payload *payload);
+/* Steps over one. Returns false if it reaches past `readable` bytes or the packet's end. */
+bool weft_ip_skip_extension(const uint8_t *ip, unsigned readable, struct weft_payload *payload);
+
+/* Writes a header without options, for `size` bytes of payload. */
+void weft_ip_write(uint8_t *ip, const struct weft_ip *source, const struct weft_ip *destination,
+		   uint8_t protocol, unsigned size, uint8_t ttl);
+/* Sets the length, to `size` bytes with the header, and IPv4's checksum. */
+void weft_ip_resize(uint8_t *ip, unsigned size);
+
+/*
+ * The checksum of a payload, with the pseudo-header where the protocol has one, in host order:
+ * 0 if the payload holds a right one. `ip` lies in the mbuf's first segment.
+ */
+uint16_t weft_payload_checksum(const struct rte_mbuf *mbuf, const uint8_t *ip,
+			       const struct weft_payload *payload);
+/* Computes it, and writes it `at` bytes into the payload. */
+void weft_payload_seal(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at);

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The router's tables. Workers read them under RCU; only the control thread writes. */
+#pragma once
+
+#include <weft/neighbor.h>
+
+#include "base/addr.h"
+#include "base/numbers.h"
+#include "fib/fib.h"
+#include "net/hop.h"
+#include "net/iface.h"
+#include "pipeline/pipeline.h"
+
+#define WEFT_NEIGHBOR_BUCKETS (1u << 16)
+#define WEFT_GROUP_BUCKETS (1u << 12)
+#define WEFT_HOLD_SIZE 256 /* packets that one worker keeps for unresolved neighbours */
+#define WEFT_NET_HOLDS WEFT_HOLD_SIZE /* all that it keeps in the protocols' stages */
+
+struct weft_net {
+	struct weft_fib *fib4, *fib6;
+	struct weft_hop *hops;
+	struct weft_net_worker *workers;
+	unsigned vlan_count;
+	uint32_t neighbor_changes; /* odd while a neighbour is becoming usable */
+	uint32_t hash_seed;
+	struct weft_link links[WEFT_MAX_PORTS];
+
+	struct weft_neighbor_entry *neighbors;
+	uint32_t *neighbor_buckets;
+	struct weft_group **groups;
+	struct rte_ring *reports; /* of struct weft_neighbor_report, from the workers */
+	struct weft_neighbor_timers timers;
+	uint16_t lender4, lender6; /* interfaces whose address those without one may use */
+	uint32_t icmp_rate;
+	uint64_t icmp_credit_at __rte_cache_aligned; /* the TSC when all credit is back */
+
+	/* The rest is the control thread's alone, but for the interfaces. */
+	struct weft_rcu *rcu __rte_cache_aligned;
+	struct weft_pipeline *pipeline;
+	struct weft_numbers neighbor_numbers, group_numbers;
+	unsigned learnt_count, incomplete_count;
+	uint64_t next_deadline_ms;
+	bool groups_outdated;
+	uint32_t group_buckets[WEFT_GROUP_BUCKETS];
+	unsigned iface_end; /* none is in use from here on */
+	struct weft_iface ifaces[WEFT_MAX_IFACES];
+};
+
+extern const struct weft_drop_name weft_net_drop_names[];
+
+/* Adds the protocols' stages and hooks to the pipeline. Needs no EAL. */
+struct weft_net *weft_net_create(struct weft_pipeline *pipeline, bool avx2,
+				 struct weft_error *error);
+void weft_net_destroy(struct weft_net *net);
+
+/* Call it every few milliseconds while the workers run. */
+void weft_net_service(struct weft_net *net, uint64_t now_ms);
+
+static inline struct weft_fib *weft_net_fib(const struct weft_net *net, unsigned family)
+{
+	return family == WEFT_IP4 ? net->fib4 : net->fib6;
+}
+
+static inline const struct weft_link *weft_link_of(const struct weft_net *net, unsigned iface)
+{
+	return &net->links[net->ifaces[iface].port];
+}

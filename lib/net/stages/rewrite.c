@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Addresses each frame to its next hop, and picks its port. */
+#include <rte_ip.h>
+
+#include "net/stage.h"
+#include "pipeline/vector.h"
+
+/* A next hop that cannot be used has a limit of 0, so one comparison finds all that is unusual. */
+static __rte_always_inline void rewrite_lane(struct weft_runner *runner,
+					     const struct weft_hop *hops, size_t lane,
+					     weft_lanes *over_limit)
+{
+	const struct weft_hop *hop = &hops[runner->next_hop[lane]];
+	const uint16_t limit = weft_observe(hop->rest.limit);
+	const uint64_t first_bytes = __atomic_load_n(&hop->first_bytes, __ATOMIC_RELAXED);
+	uint8_t *frame = runner->batch.frame[lane];
+
+	memcpy(frame, &first_bytes, sizeof(first_bytes));
+	memcpy(frame + sizeof(first_bytes), &hop->rest.last_bytes, sizeof(hop->rest.last_bytes));
+	runner->batch.egress[lane] = hop->rest.port;
+	if (unlikely(runner->batch.length[lane] > limit))
+		*over_limit |= weft_bit(lane);
+}
+
+/* Only its source may fragment an IPv6 packet (RFC 8200 4.5). */
+static bool may_fragment(const struct weft_batch *batch, const uint8_t *ip)
+{
+	if (weft_is_ip4(ip))
+		return !(weft_get16(ip + WEFT_IP4_FRAGMENT) & RTE_IPV4_HDR_DF_FLAG);
+	return batch->port == WEFT_NO_PORT;
+}
+
+/* Sees to the lanes that need more than their MAC addresses, and returns the others. */
+static __rte_noinline weft_lanes sort_out(struct weft_net *net, struct weft_batch *batch,
+					  weft_lanes lanes, weft_lanes over_limit)
+{
+	struct weft_net_worker *columns = weft_columns(net, batch);
+	weft_lanes waiting = weft_hold_followers(net, batch, lanes), tagged = 0, too_big = 0;
+
+	weft_for_each_lane(lane, (weft_observe(net->vlan_count) ? lanes : over_limit) & ~waiting) {
+		const uint32_t hop = weft_runner(batch)->next_hop[lane];
+		const uint16_t limit = weft_observe(net->hops[hop].rest.limit);
+		const weft_lanes self = weft_bit(lane);
+
+		/* The second case: it was resolved just now, after its frame was written. */
+		if (!limit || ((over_limit & self) && batch->length[lane] <= limit)) {
+			waiting |= self;
+			continue;
+		}
+		if ((over_limit & self) && !may_fragment(batch, batch->frame[lane] + WEFT_L3)) {
+			weft_reject(net, batch, self, WEFT_DROP_TOO_BIG, limit - WEFT_L3);
+			too_big |= self;
+			continue;
+		}
+		columns->limit[lane] = limit;
+		columns->vlan[lane] = net->ifaces[weft_hop_iface(net, hop)].vlan;
+		tagged |= columns->vlan[lane] ? self : 0;
+	}
+	lanes &= ~(waiting | too_big);
+	weft_pass(batch, waiting, WEFT_NODE_HOLD);
+	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
+	weft_pass(batch, tagged, WEFT_NODE_VLAN_OUTPUT);
+	weft_pass(batch, lanes & over_limit & ~tagged, WEFT_NODE_FRAGMENT);
+	return lanes & ~(over_limit | tagged);
+}
+
+static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
+{
+	struct weft_net *net = context;
+	const struct weft_hop *hops = net->hops;
+	weft_lanes over_limit = 0;
+
+	weft_map_lanes(lane, lanes, rewrite_lane(weft_runner(batch), hops, lane, &over_limit));
+	if (unlikely(over_limit || weft_observe(net->vlan_count) ||
+		     weft_columns(net, batch)->held.count))
+		lanes = sort_out(net, batch, lanes, over_limit);
+	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
+	weft_pass(batch, lanes, WEFT_NODE_TRANSMIT);
+}
+
+const struct weft_node WEFT_VARIANT(weft_rewrite) = {
+	.name = "rewrite",
+	.run = rewrite,
+	.next = WEFT_TO(HOLD) | WEFT_TO(EGRESS),
+};
