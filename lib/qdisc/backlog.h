@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The ring qdisc. Producers enqueue on a lockless ring, and whoever wins the running flag drains
- * it in bulk: straight into one TX queue, or through a dispatcher. tests/unit/qdisc/running_flag.pml
- * models the protocol.
+ * it in bulk: straight into one TX queue, or through a dispatcher. The protocol's model is
+ * tests/unit/qdisc/running_flag.pml.
  */
 #pragma once
 
