@@ -23,6 +23,7 @@
 #include <weft/neighbor.h>
 #include <weft/port.h>
 #include <weft/qdisc.h>
+#include <weft/rfc2544.h>
 #include <weft/route.h>
 #include <weft/sched.h>
 #include <weft/stage.h>

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * An RFC 2544 tester, on two ports with the device under test between them. It needs no engine.
+ * Results are JSON text, which every later release can read; doc/rfc2544.md lists the fields.
+ */
+#pragma once
+
+#include <weft/addr.h>
+
+WEFT_BEGIN_API
+
+#define WEFT_RFC2544_MAX_SIZES 32
+#define WEFT_RFC2544_IMIX 1 /* as a size: 64, 594 and 1518 bytes, mixed 7:4:1 */
+
+enum weft_rfc2544_test {
+	WEFT_RFC2544_THROUGHPUT = 1 << 0,
+	WEFT_RFC2544_LATENCY = 1 << 1,
+	WEFT_RFC2544_LOSS = 1 << 2,
+	WEFT_RFC2544_BACK_TO_BACK = 1 << 3,
+	WEFT_RFC2544_RECOVERY = 1 << 4,
+	WEFT_RFC2544_RESET = 1 << 5,
+};
+
+struct weft_rfc2544_side {
+	const char *device; /* as for a port */
+	struct weft_ip address; /* the tester's; default: 198.18.0.2 left, 198.19.0.2 right */
+	struct weft_ip dut; /* the device's; default: `address`, ending in 1 */
+	struct weft_mac dut_mac; /* default: found by ARP or ND */
+	struct weft_prefix network; /* routed via `address`: flows to this side spread over it */
+	unsigned vlan;
+};
+
+struct weft_rfc2544_config {
+	struct weft_rfc2544_side left, right;
+	const char *title;
+	unsigned tests; /* enum weft_rfc2544_test, ORed; default: the first four */
+	unsigned sizes[WEFT_RFC2544_MAX_SIZES]; /* with the FCS, up to the first 0 */
+	double line_rate; /* bits a second; default: the link's, or 10G if it is virtual */
+	double duration; /* of a trial; under the default 60 s, waits and repeats shrink with it */
+	double drain; /* seconds of silence after which missing frames are lost */
+	double resolution; /* of the searches, as a fraction of the result; default: 0.005 */
+	double loss_tolerance; /* a fraction: also search for the rate that loses no more */
+	double reset_timeout; /* seconds */
+	unsigned repeats;
+	unsigned flows;
+	bool ipv6; /* default addresses: 2001:2::2 left, 2001:2:0:1::2 right */
+	bool one_way; /* left to right */
+	bool bridge; /* the device does not route: frames are addressed to the other port */
+
+	struct weft_log log;
+	/* These run between polls, about ten times a second, and must not block. */
+	void *context;
+	/* Returns false to stop the run. */
+	bool (*progress)(void *context, const char *activity, double seconds_left);
+	/*
+	 * The first call starts the reset. Returns 1 while that is under way, then 0, or a
+	 * negative errno value if it failed.
+	 */
+	int (*reset)(void *context, struct weft_error *error);
+};
+
+/* Needs no EAL. */
+int weft_rfc2544_check(const struct weft_rfc2544_config *config, struct weft_error *error);
+
+/*
+ * Call it on the EAL's main lcore; it uses up to three more, which must be idle. Even when it
+ * fails, or is stopped (-EINTR), `*results` holds what was measured, or is NULL. free() it.
+ */
+int weft_rfc2544_run(const struct weft_rfc2544_config *config, char **results,
+		     struct weft_error *error);
+
+enum weft_rfc2544_format {
+	WEFT_RFC2544_TABLE,
+	WEFT_RFC2544_HTML,
+};
+
+/* Needs no EAL. free() the report. */
+int weft_rfc2544_render(const char *results, enum weft_rfc2544_format format, char **report,
+			struct weft_error *error);
+
+enum weft_rfc2544_unit {
+	WEFT_RFC2544_FPS,
+	WEFT_RFC2544_BITS, /* a second on the wire, with preamble and gap */
+	WEFT_RFC2544_PERCENT, /* of the line rate */
+};
+
+/* Fails with -ERANGE unless a complete run showed this zero-loss throughput at every size. */
+int weft_rfc2544_require(const char *results, double rate, enum weft_rfc2544_unit unit,
+			 struct weft_error *error);
+
+WEFT_END_API

@@ -1,0 +1,297 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The six benchmarks of RFC 2544 section 26. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "rfc2544/search.h"
+
+/* At the very line rate, a queue in the tester's own port would never drain. */
+#define MOST_LATENCY_LOAD 0.999
+#define LOWEST_LOSS_PERCENT 0.01
+/* Losses that last this far into the time at half the load have not ended. */
+#define UNRECOVERED_SHARE 0.9
+
+/* NAN, for what was not measured, becomes null. */
+static json_t *real(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *whole(double value)
+{
+	return isfinite(value) ? json_integer(llround(value)) : json_null();
+}
+
+/* Keeps `result` if that is a failure already. */
+static int add_row(struct weft_tester *tester, int result, const char *section, json_t *row)
+{
+	const int added = weft_results_add(tester, section, row);
+
+	return result ? result : added;
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+	const struct weft_finding *x = a, *y = b;
+
+	return (x->passed > y->passed) - (x->passed < y->passed);
+}
+
+/* `sorted` holds the findings of `count` searches; the result is the median, or the one below. */
+static json_t *rate_row(const struct weft_tester *tester, const struct weft_finding *sorted,
+			unsigned count)
+{
+	const struct weft_finding *median = &sorted[(count - 1) / 2];
+	const double mean_size = weft_mean_size(&tester->settings, tester->size);
+
+	return json_pack("{so so so so so so so si so so sb}", "fps", whole(median->passed),
+			 "line_fps", whole(tester->line_fps), "percent",
+			 real(100 * median->passed / tester->line_fps), "mbps",
+			 real(median->passed * (mean_size + WEFT_WIRE_OVERHEAD) * 8 / 1e6),
+			 "lost_at_fps", whole(median->lost_at), "min_fps", whole(sorted[0].passed),
+			 "max_fps", whole(sorted[count - 1].passed), "repeats", count, "duplicated",
+			 whole(median->trial.duplicated), "reordered",
+			 whole(median->trial.reordered), "tester_limited", median->tester_limited);
+}
+
+static int measure_rate(struct weft_tester *tester, const char *section, double tolerance,
+			double *rate)
+{
+	const unsigned repeats = tester->plan.throughput_repeats;
+	struct weft_finding *findings = calloc(repeats, sizeof(*findings));
+	unsigned count = 0;
+	int result = findings ? 0 : weft_fail_memory(tester->error, "the repeats");
+
+	/* Each search starts afresh, so that the spread is one of independent results. */
+	while (!result && count < repeats) {
+		result = weft_search_rate(tester, tolerance, &findings[count]);
+		count += !result;
+	}
+	if (count) {
+		qsort(findings, count, sizeof(*findings), compare_findings);
+		*rate = findings[(count - 1) / 2].passed;
+		result = add_row(tester, result, section, rate_row(tester, findings, count));
+	}
+	free(findings);
+	return result;
+}
+
+/* 26.1 */
+int weft_measure_throughput(struct weft_tester *tester)
+{
+	const double tolerance = tester->settings.loss_tolerance;
+	const int result = measure_rate(tester, "throughput", 0, tester->throughput);
+	double rate;
+
+	if (result || !tolerance)
+		return result;
+	return measure_rate(tester, "throughput_with_loss", tolerance, &rate);
+}
+
+/* Extremes are over all trials; the rest are sums, to be averaged as the RFC asks. */
+struct latency {
+	struct weft_delays delays;
+	uint64_t missing;
+	unsigned count;
+};
+
+static void add_latency(struct latency *sum, const struct weft_path *path)
+{
+	const struct weft_delays *more = &path->delays;
+	struct weft_delays *delays = &sum->delays;
+
+	if (!more->samples)
+		return;
+	delays->min = sum->count++ ? fmin(delays->min, more->min) : more->min;
+	delays->max = fmax(delays->max, more->max);
+	delays->samples += more->samples;
+	delays->mean += more->mean;
+	delays->median += more->median;
+	delays->p99 += more->p99;
+	delays->p999 += more->p999;
+	delays->jitter += more->jitter;
+	sum->missing += path->sent - path->received;
+}
+
+static json_t *latency_row(unsigned side, double fps, const struct latency *sum, bool limited)
+{
+	const struct weft_delays *delays = &sum->delays;
+	const double us = sum->count ? 1e6 : NAN, mean_us = us / sum->count;
+
+	return json_pack("{ss so so so so so so so so so so so si sb}", "from",
+			 weft_side_name(side), "fps", whole(fps), "min_us", real(delays->min * us),
+			 "mean_us", real(delays->mean * mean_us), "median_us",
+			 real(delays->median * mean_us), "p99_us", real(delays->p99 * mean_us),
+			 "p999_us", real(delays->p999 * mean_us), "max_us", real(delays->max * us),
+			 "pdv_us", real(delays->p999 * mean_us - delays->min * us), "jitter_us",
+			 real(delays->jitter * mean_us), "samples", whole(delays->samples), "lost",
+			 whole(sum->missing), "repeats", sum->count, "tester_limited", limited);
+}
+
+/* 26.2. The pace is even, or the queues that the tester's bursts build would be timed too. */
+int weft_measure_latency(struct weft_tester *tester)
+{
+	const unsigned directions = weft_directions(&tester->settings);
+	const double fps = fmin(*tester->throughput, ceil(MOST_LATENCY_LOAD * tester->line_fps));
+	struct latency sound[WEFT_SIDES] = {0}, limited[WEFT_SIDES] = {0};
+	int result = 0;
+
+	for (unsigned repeat = 0; repeat < tester->plan.latency_repeats && !result; repeat++) {
+		struct weft_trial trial = {
+			WEFT_GOAL_DELAY, tester->size, {fps, tester->plan.latency, .even = true}};
+
+		result = weft_trial_settle(tester, &trial);
+		for (unsigned side = 0; side < directions && !result; side++)
+			add_latency(weft_trial_limited(&trial) ? &limited[side] : &sound[side],
+				    &trial.paths[side]);
+	}
+	for (unsigned side = 0; side < directions && (sound[side].count || !result); side++) {
+		const struct latency *sum = sound[side].count ? &sound[side] : &limited[side];
+
+		result = add_row(tester, result, "latency",
+				 latency_row(side, fps, sum, !sound[side].count));
+	}
+	return result;
+}
+
+/* 26.3: down in steps of 10%, then in halves, until two trials in a row lose nothing. */
+int weft_measure_loss(struct weft_tester *tester)
+{
+	double percent = 100, reach = INFINITY;
+	unsigned lossless = 0;
+	int result = 0;
+
+	while (!result && lossless < 2 && percent >= LOWEST_LOSS_PERCENT) {
+		const double fps = ceil(tester->line_fps * percent / 100);
+		struct weft_trial trial = {WEFT_GOAL_LOSS_RATE,
+					   tester->size,
+					   {fps, tester->settings.duration},
+					   .verdict = WEFT_TESTER_SLOW};
+
+		if (fps < reach) {
+			result = weft_trial_settle(tester, &trial);
+			if (result)
+				break;
+			if (trial.verdict == WEFT_TESTER_SLOW && weft_trial_hopeless(&trial))
+				reach = 2 * trial.offered_fps;
+		}
+
+		const bool limited = weft_trial_limited(&trial);
+		const double missing = limited ? NAN : weft_trial_missing(&trial);
+		result = weft_results_add(
+			tester, "loss",
+			json_pack("{sf so so so sb}", "percent", percent, "fps", whole(fps), "lost",
+				  whole(missing), "loss_percent", real(100 * missing / trial.sent),
+				  "tester_limited", limited));
+		lossless = trial.verdict == WEFT_PASSED ? lossless + 1 : 0;
+		percent = percent > 10 ? percent - 10 : percent / 2;
+	}
+	return result;
+}
+
+struct spread {
+	unsigned count;
+	double sum, squares, min, max;
+};
+
+static void add_value(struct spread *spread, double value)
+{
+	spread->min = spread->count ? fmin(spread->min, value) : value;
+	spread->max = fmax(spread->max, value);
+	spread->sum += value;
+	spread->squares += value * value;
+	spread->count++;
+}
+
+static double mean(const struct spread *spread)
+{
+	return spread->count ? spread->sum / spread->count : NAN;
+}
+
+static double deviation(const struct spread *spread)
+{
+	if (spread->count < 2)
+		return NAN;
+	return sqrt(fmax(0, spread->squares - spread->sum * mean(spread)) / (spread->count - 1));
+}
+
+/* 26.4 */
+int weft_measure_back_to_back(struct weft_tester *tester)
+{
+	struct spread sound = {0}, limited = {0};
+	struct weft_finding found = {0};
+	bool ever_lost = false;
+	int result = 0;
+
+	for (unsigned repeat = 0; repeat < tester->plan.burst_repeats && !result; repeat++) {
+		result = weft_search_burst(tester, found.passed, &found);
+		if (!result)
+			add_value(found.tester_limited ? &limited : &sound, found.passed);
+		ever_lost |= isfinite(found.lost_at);
+	}
+
+	const struct spread *frames = sound.count ? &sound : &limited;
+	if (!frames->count)
+		return result;
+	return add_row(tester, result, "back_to_back",
+		       json_pack("{so so so so so si sb sb}", "frames", whole(mean(frames)),
+				 "min_frames", whole(frames->min), "max_frames", whole(frames->max),
+				 "deviation", real(deviation(frames)), "burst_ms",
+				 real(1e3 * mean(frames) / tester->line_fps), "repeats",
+				 frames->count, "never_lost", sound.count && !ever_lost,
+				 "tester_limited", !sound.count));
+}
+
+/* 26.5 */
+int weft_measure_recovery(struct weft_tester *tester)
+{
+	const double seconds = tester->settings.duration;
+	const double fps = fmin(ceil(1.1 * *tester->throughput), tester->line_fps);
+	struct spread times = {0};
+	bool overloaded = false, recovered = true;
+	int result = 0;
+
+	for (unsigned repeat = 0; repeat < tester->plan.recovery_repeats && !result; repeat++) {
+		struct weft_trial trial = {
+			WEFT_GOAL_RECOVERY, tester->size, {fps, seconds, seconds}};
+
+		result = weft_trial_settle(tester, &trial);
+		if (result || weft_trial_limited(&trial))
+			continue;
+		add_value(&times, 1e3 * trial.tail_loss);
+		overloaded |= trial.verdict == WEFT_DEVICE_LOST;
+		recovered &= !trial.silent && trial.tail_loss < UNRECOVERED_SHARE * seconds;
+	}
+	if (result && !times.count)
+		return result;
+
+	const bool timed = overloaded && recovered;
+	return add_row(tester, result, "recovery",
+		       json_pack("{so so so so si sb sb sb}", "throughput_fps",
+				 whole(*tester->throughput), "fps", whole(fps), "recovery_ms",
+				 real(timed ? mean(&times) : NAN), "max_ms",
+				 real(timed ? times.max : NAN), "repeats", times.count,
+				 "never_lost", times.count && !overloaded, "never_recovered",
+				 !recovered, "tester_limited", !times.count));
+}
+
+/* 26.6 */
+int weft_measure_reset(struct weft_tester *tester)
+{
+	const double fps = *tester->throughput;
+	struct weft_trial trial = {WEFT_GOAL_OUTAGE,
+				   tester->size,
+				   {fps, tester->plan.steady + tester->settings.reset_timeout}};
+	const int result = weft_trial_settle(tester, &trial);
+	const double ms = trial.outage && !trial.silent ? 1e3 : NAN;
+
+	if (result)
+		return result;
+	return weft_results_add(tester, "reset",
+				json_pack("{so so so sb sb sb}", "fps", whole(fps), "outage_ms",
+					  real(trial.outage * ms), "uncertainty_ms",
+					  real((trial.longest_stall + 1 / fps) * ms), "no_outage",
+					  !trial.outage && !trial.silent, "never_recovered",
+					  trial.silent, "tester_limited",
+					  weft_trial_limited(&trial)));
+}

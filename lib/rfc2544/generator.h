@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Sends a stream on schedule, in bursts of whatever is due, and notes where it fell behind. */
+#pragma once
+
+#include "rfc2544/stream.h"
+
+/* `seconds` at `fps`, then `tail_seconds` at half of that. */
+struct weft_schedule {
+	double fps, seconds, tail_seconds;
+	/*
+	 * After a stall the generator catches up in a burst, which may make the device lose
+	 * frames. If `even`, it slips instead, which may hide a loss.
+	 */
+	bool even;
+};
+
+/* When sampled frames left. Each run of 2^shift frames has one sample. */
+struct weft_samples {
+	uint64_t *sent_at;
+	size_t count;
+	unsigned shift;
+};
+
+/* The sample's place in its run varies, so that it keeps in step with no burst, flow or size. */
+static inline bool weft_is_sample(const struct weft_samples *samples, uint64_t sequence)
+{
+	const uint64_t run = sequence >> samples->shift;
+	const uint64_t offset = run * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+
+	return !((sequence ^ offset) & ((UINT64_C(1) << samples->shift) - 1));
+}
+
+struct weft_generator {
+	struct weft_rig *rig;
+	unsigned side;
+	const struct weft_stream *stream;
+	struct weft_schedule schedule;
+	struct weft_samples samples;
+	bool drops_refused; /* otherwise a frame that the link refuses stays due */
+	uint64_t planned;
+	uint64_t allowance; /* the backlog that still counts as on time */
+	uint64_t start, deadline;
+
+	/* Other threads may observe these. */
+	uint64_t sent __rte_cache_aligned;
+	uint64_t finished_at;
+	uint64_t longest_stall;
+
+	uint64_t polled_at, slipped, backlog;
+	uint64_t refused; /* of `sent` */
+	uint64_t late; /* frames that stalls held up: the most that catching up can have cost */
+	uint64_t late_end; /* one past the last of them */
+};
+
+/* `samples` is the most frames to time. The caller then sets `drops_refused`, if it wants. */
+int weft_generator_init(struct weft_generator *generator, const struct weft_host *from,
+			const struct weft_stream *stream, const struct weft_schedule *schedule,
+			size_t samples, struct weft_error *error);
+void weft_generator_fini(struct weft_generator *generator);
+void weft_generator_start(struct weft_generator *generator, uint64_t now);
+void weft_generator_poll(struct weft_generator *generator);
+/* The rate really offered: the schedule's, unless the generator ended behind it. */
+double weft_generator_fps(const struct weft_generator *generator);

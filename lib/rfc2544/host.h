@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The tester as a host on one link: it finds the device by ARP or ND, and answers it. */
+#pragma once
+
+#include <rte_ether.h>
+
+#include "rfc2544/rig.h"
+
+struct weft_host {
+	struct weft_rfc2544_side config; /* `dut_mac` is zeros until it is learnt */
+	struct weft_mac mac;
+	struct weft_rig *rig;
+	unsigned side;
+	struct rte_mbuf *answer; /* passes from the receiving thread to the sending one */
+	uint64_t heard; /* frames, other than those of the trial */
+};
+
+static inline unsigned weft_host_l2_length(const struct weft_rfc2544_side *side)
+{
+	return RTE_ETHER_HDR_LEN + (side->vlan ? RTE_VLAN_HLEN : 0);
+}
+
+/* The frame's EtherType, or 0 if it is not on the host's VLAN. Needs 18 bytes. */
+static inline uint16_t weft_host_frame_type(const struct weft_host *host, const uint8_t *frame)
+{
+	const uint16_t outer = frame[12] << 8 | frame[13];
+
+	if (!host->config.vlan)
+		return outer;
+	if (outer != RTE_ETHER_TYPE_VLAN ||
+	    ((frame[14] << 8 | frame[15]) & RTE_ETHER_MAX_VLAN_ID) != host->config.vlan)
+		return 0;
+	return frame[16] << 8 | frame[17];
+}
+
+/* Each writes a header, and returns what follows it. */
+void *weft_host_put_ethernet(const struct weft_host *host, uint8_t *frame,
+			     const struct weft_mac *to, uint16_t type);
+void *weft_host_put_ip6(const struct weft_host *host, void *header, const struct weft_ip *to,
+			uint8_t protocol, unsigned payload_length);
+
+/* Asks for the device's address. This is also the learning frame of RFC 2544 section 23. */
+void weft_host_solicit(struct weft_host *host);
+/* On the receiving thread. Safe on any bytes. */
+void weft_host_input(struct weft_host *host, const uint8_t *frame, unsigned length);
+/* On the sending thread. */
+void weft_host_flush(struct weft_host *host);

@@ -1,0 +1,119 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Whose result a trial is: the device's, or the tester's own. */
+#include <math.h>
+
+#include "rfc2544/trial.h"
+
+#define ATTEMPTS 5
+#define HOPELESS_SHARE 0.9
+/* A loss rate stands if the tester can have changed it by no more than this. */
+#define LOSS_RATE_DOUBT 0.01
+
+static const char *const verdict_names[] = {
+	[WEFT_PASSED] = "passed",
+	[WEFT_DEVICE_LOST] = "device_lost",
+	[WEFT_TESTER_SLOW] = "tester_slow",
+	[WEFT_TESTER_UNEVEN] = "tester_uneven",
+	[WEFT_TESTER_OVERRUN] = "tester_overrun",
+};
+
+static bool timed_too_few(const struct weft_trial *trial)
+{
+	for (unsigned side = 0; side < WEFT_SIDES; side++) {
+		const struct weft_path *path = &trial->paths[side];
+
+		if (path->delays.spoilt > path->delays.samples)
+			return true;
+	}
+	return false;
+}
+
+static enum weft_verdict judge(const struct weft_trial *trial)
+{
+	const uint64_t missing = weft_trial_missing(trial);
+	const uint64_t allowed = trial->tolerance * trial->sent;
+	const uint64_t doubtful = RTE_MIN(missing, trial->by_sender + trial->by_receiver);
+	const enum weft_verdict blame =
+		trial->by_receiver > trial->by_sender ? WEFT_TESTER_OVERRUN : WEFT_TESTER_UNEVEN;
+
+	if (trial->goal == WEFT_GOAL_OUTAGE && (trial->outage || trial->silent))
+		return WEFT_DEVICE_LOST;
+	if (trial->sent < trial->planned)
+		return WEFT_TESTER_SLOW;
+	if (trial->goal == WEFT_GOAL_DELAY && timed_too_few(trial))
+		return WEFT_TESTER_OVERRUN;
+	if (missing <= allowed)
+		return WEFT_PASSED;
+	if (missing - doubtful <= allowed ||
+	    (trial->goal == WEFT_GOAL_LOSS_RATE && doubtful > LOSS_RATE_DOUBT * trial->sent) ||
+	    (trial->goal == WEFT_GOAL_RECOVERY && trial->tail_loss && trial->tail_in_doubt))
+		return blame;
+	return WEFT_DEVICE_LOST;
+}
+
+bool weft_trial_hopeless(const struct weft_trial *trial)
+{
+	return trial->offered_fps < HOPELESS_SHARE * trial->schedule.fps ||
+	       (trial->verdict == WEFT_TESTER_OVERRUN &&
+		trial->received < HOPELESS_SHARE * trial->sent);
+}
+
+static int record(struct weft_tester *tester, const struct weft_trial *trial)
+{
+	const uint64_t missing = weft_trial_missing(trial);
+	const uint64_t lost = missing - RTE_MIN(missing, trial->corrupted);
+
+	return weft_results_add(
+		tester, "trials",
+		json_pack("{ss sI sI sf sI sI sI sI sI ss sb}", "test", tester->test, "fps",
+			  llround(trial->schedule.fps), "offered_fps", llround(trial->offered_fps),
+			  "seconds", trial->schedule.seconds + trial->schedule.tail_seconds, "sent",
+			  (json_int_t)trial->sent, "lost", (json_int_t)lost, "corrupted",
+			  (json_int_t)trial->corrupted, "duplicated", (json_int_t)trial->duplicated,
+			  "reordered", (json_int_t)trial->reordered, "verdict",
+			  verdict_names[trial->verdict], "tester_limited",
+			  weft_trial_limited(trial)));
+}
+
+/* The steps of RFC 2544 section 23. */
+static int attempt(struct weft_tester *tester, struct weft_trial *trial)
+{
+	const size_t used = strcspn(tester->activity, ":");
+
+	snprintf(tester->activity + used, sizeof(tester->activity) - used,
+		 ": %.0f fps (%.4g%%) for %.3g s", trial->schedule.fps,
+		 100 * trial->schedule.fps / tester->line_fps, trial->schedule.seconds);
+
+	int result = weft_tester_wait(tester, tester->plan.rest);
+	for (unsigned side = 0; side < WEFT_SIDES; side++)
+		weft_host_solicit(&tester->hosts[side]);
+	if (!result)
+		result = weft_tester_wait(tester, tester->plan.learn);
+	if (!result)
+		result = weft_trial_run(tester, trial);
+	/* Overload can silence a device for a while. A dead one must not yield a row of zeros. */
+	if (!result && trial->silent && trial->goal != WEFT_GOAL_OUTAGE)
+		result = weft_tester_probe(tester, weft_largest_size(trial->size));
+	if (result)
+		return result;
+	trial->verdict = judge(trial);
+	return record(tester, trial);
+}
+
+int weft_trial_settle(struct weft_tester *tester, struct weft_trial *trial)
+{
+	unsigned hopeless = 0;
+
+	for (unsigned attempts = 1;; attempts++) {
+		const int result = attempt(tester, trial);
+
+		if (result || !weft_trial_limited(trial) || trial->goal == WEFT_GOAL_OUTAGE)
+			return result;
+		hopeless = weft_trial_hopeless(trial) ? hopeless + 1 : 0;
+		if (attempts == ATTEMPTS || hopeless == 2)
+			return 0;
+		/* Catching up makes a pass sound, and slipping makes a loss sound. */
+		if (trial->goal != WEFT_GOAL_DELAY)
+			trial->schedule.even = trial->verdict == WEFT_TESTER_UNEVEN;
+	}
+}

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * What the reports share. They are made from JSON that may come from any file: a field may be
+ * missing or of the wrong type, and any string may be hostile.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include <jansson.h>
+
+#include <weft/rfc2544.h>
+
+#define WEFT_MAX_COLUMNS 12
+
+struct weft_column {
+	const char *field, *heading;
+	int decimals;
+};
+
+struct weft_section {
+	const char *key, *title, *caption;
+	struct weft_column columns[WEFT_MAX_COLUMNS + 1];
+};
+
+struct weft_cell {
+	char s[512];
+};
+
+/* The benchmarks; ends with a NULL key. */
+extern const struct weft_section weft_sections[];
+extern const struct weft_section weft_trials_section;
+
+struct weft_cell weft_report_cell(const json_t *row, const struct weft_column *column);
+/* What a reader must know about a row; often "". */
+struct weft_cell weft_report_remark(const json_t *row);
+
+/* Calls `put` for each setting, and for each reason to doubt the run (with a NULL name). */
+void weft_report_settings(const json_t *results, FILE *out,
+			  void (*put)(FILE *out, const char *name, const char *value));
+
+void weft_report_html(const json_t *results, FILE *out);
+void weft_html_text(FILE *out, const char *text);
+/* Draws the plots of a section, if it has any. */
+void weft_html_plots(const json_t *results, const char *section, FILE *out);
+
+static inline const char *weft_json_text(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+static inline double weft_json_number(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+static inline bool weft_json_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
+}

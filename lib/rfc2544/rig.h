@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* All that the tester knows of the world: two links and a clock, which tests simulate. */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include <weft/rfc2544.h>
+
+#include "base/error.h"
+
+enum {
+	WEFT_LEFT,
+	WEFT_RIGHT,
+	WEFT_SIDES,
+};
+
+#define WEFT_MOST_HELPERS 3 /* with the main lcore, one for each generator and receiver */
+#define WEFT_SECOND 1e9 /* on the rig's clock */
+
+struct weft_link {
+	struct weft_mac mac;
+	bool up;
+	bool shares_rings; /* our TX ring is the device's RX ring: a refused frame is its loss */
+	uint32_t speed_mbps; /* 0 unless the speed is real */
+	unsigned rx_ring;
+	uint64_t rx_dropped, tx_dropped; /* by the tester's own port, as far as it admits */
+};
+
+struct weft_rig {
+	uint64_t (*now)(struct weft_rig *rig);
+	/* Returns how many it took. Each side has one sending and one receiving thread. */
+	unsigned (*send)(struct weft_rig *rig, unsigned side, struct rte_mbuf **mbufs,
+			 unsigned count);
+	unsigned (*receive)(struct weft_rig *rig, unsigned side, struct rte_mbuf **mbufs,
+			    unsigned room);
+	void (*inspect)(struct weft_rig *rig, unsigned side, struct weft_link *link);
+
+	struct rte_mempool *frames[WEFT_SIDES]; /* from weft_frame_pool_create() */
+	unsigned helpers; /* the lcores that may be used beside the main one */
+};
+
+static inline const char *weft_side_name(unsigned side)
+{
+	return side == WEFT_LEFT ? "left" : "right";
+}
+
+/* A rig of real ports. `settings` are complete, and outlive it. */
+int weft_rig_open(const struct weft_rfc2544_config *settings, struct weft_rig **rig,
+		  struct weft_error *error);
+void weft_rig_close(struct weft_rig *rig);

@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A whole run: each benchmark at each size, with an estimate of the time left. */
+#include <math.h>
+#include <unistd.h>
+
+#include "rfc2544/stream.h"
+#include "rfc2544/tester.h"
+
+#define PROGRESS_NS 100000000
+#define VIRTUAL_LINE_RATE 10e9
+/* Usual numbers of trials, for the estimate alone. */
+#define SEARCH_TRIALS 7
+#define LOSS_TRIALS 6
+
+/* In the order of enum weft_rfc2544_test. */
+static const struct {
+	const char *name;
+	int (*measure)(struct weft_tester *tester);
+	bool needs_throughput;
+} benchmarks[] = {
+	{"throughput", weft_measure_throughput},
+	{"latency", weft_measure_latency, true},
+	{"loss", weft_measure_loss},
+	{"back-to-back", weft_measure_back_to_back},
+	{"recovery", weft_measure_recovery, true},
+	{"reset", weft_measure_reset, true},
+};
+
+static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test test)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	const struct weft_plan *plan = &tester->plan;
+	const double pause = plan->rest + plan->learn + settings->drain;
+	const double full = settings->duration + pause;
+
+	switch (test) {
+	case WEFT_RFC2544_THROUGHPUT:
+		return plan->throughput_repeats * (settings->loss_tolerance ? 2 : 1) *
+		       (SEARCH_TRIALS * (plan->search + pause) + 2 * full);
+	case WEFT_RFC2544_LATENCY:
+		return plan->latency_repeats * (plan->latency + pause);
+	case WEFT_RFC2544_LOSS:
+		return LOSS_TRIALS * full;
+	case WEFT_RFC2544_BACK_TO_BACK:
+		return plan->burst + (2 * SEARCH_TRIALS + 3 * plan->burst_repeats) * pause;
+	case WEFT_RFC2544_RECOVERY:
+		return plan->recovery_repeats * (settings->duration + full);
+	default:
+		return 2 * plan->steady + pause;
+	}
+}
+
+int weft_tester_tick(struct weft_tester *tester, uint64_t now)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+
+	if (!settings->progress || now - tester->reported_at < PROGRESS_NS)
+		return 0;
+	tester->reported_at = now;
+
+	const uint64_t end = RTE_MAX(tester->step_ends_at, tester->trial_ends_at);
+	const double left = tester->seconds_after_step + (end > now ? end - now : 0) / WEFT_SECOND;
+	if (settings->progress(settings->context, tester->activity, left))
+		return 0;
+	return weft_fail(tester->error, EINTR, "interrupted");
+}
+
+static unsigned count_sizes(const struct weft_rfc2544_config *settings)
+{
+	unsigned count = 0;
+
+	while (count < WEFT_RFC2544_MAX_SIZES && settings->sizes[count])
+		count++;
+	return count;
+}
+
+/* A reset is timed once, with the smallest frames (26.6). */
+static bool is_wanted(const struct weft_rfc2544_config *settings, unsigned test, unsigned size)
+{
+	for (unsigned i = 0; test == WEFT_RFC2544_RESET && i < count_sizes(settings); i++)
+		if (weft_mean_size(settings, settings->sizes[i]) < weft_mean_size(settings, size))
+			return false;
+	return settings->tests & test;
+}
+
+static int run_step(struct weft_tester *tester, unsigned benchmark, unsigned size)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	const double seconds = estimate(tester, 1 << benchmark);
+
+	tester->test = benchmarks[benchmark].name;
+	tester->size = size;
+	tester->line_fps = weft_line_fps(settings->line_rate, weft_mean_size(settings, size));
+	tester->seconds_after_step = fmax(0, tester->seconds_after_step - seconds);
+	tester->step_ends_at = weft_tester_now(tester) + (uint64_t)(seconds * WEFT_SECOND);
+	if (size == WEFT_RFC2544_IMIX)
+		snprintf(tester->activity, sizeof(tester->activity), "%s, IMIX", tester->test);
+	else
+		snprintf(tester->activity, sizeof(tester->activity), "%s, %u bytes", tester->test,
+			 size);
+	if (!benchmarks[benchmark].needs_throughput || *tester->throughput)
+		return benchmarks[benchmark].measure(tester);
+	weft_log(&settings->log, WEFT_LOG_WARNING,
+		 "%s: left out, because no rate passed without loss", tester->activity);
+	return 0;
+}
+
+static int run_steps(struct weft_tester *tester)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	double throughputs[WEFT_RFC2544_MAX_SIZES] = {0};
+	int result = 0;
+
+	for (unsigned benchmark = 0; benchmark < RTE_DIM(benchmarks); benchmark++)
+		for (unsigned i = 0; i < count_sizes(settings) && !result; i++) {
+			tester->throughput = &throughputs[i];
+			if (is_wanted(settings, 1 << benchmark, settings->sizes[i]))
+				result = run_step(tester, benchmark, settings->sizes[i]);
+		}
+	tester->throughput = NULL;
+	return result;
+}
+
+static double estimate_run(const struct weft_tester *tester)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	double seconds = 0;
+
+	for (unsigned benchmark = 0; benchmark < RTE_DIM(benchmarks); benchmark++)
+		for (unsigned i = 0; i < count_sizes(settings); i++)
+			if (is_wanted(settings, 1 << benchmark, settings->sizes[i]))
+				seconds += estimate(tester, 1 << benchmark);
+	return seconds;
+}
+
+static int choose_line_rate(struct weft_tester *tester, const char **source)
+{
+	double *line_rate = &tester->settings.line_rate, slowest = INFINITY;
+
+	for (unsigned side = 0; side < WEFT_SIDES; side++) {
+		struct weft_link link;
+
+		tester->rig->inspect(tester->rig, side, &link);
+		if (link.speed_mbps)
+			slowest = fmin(slowest, link.speed_mbps * 1e6);
+	}
+	if (*line_rate > slowest)
+		return weft_fail(tester->error, EINVAL,
+				 "the line rate of %g Mbit/s is above the link's %g Mbit/s",
+				 *line_rate / 1e6, slowest / 1e6);
+	*source = *line_rate ? "given" : isfinite(slowest) ? "link" : "assumed";
+	if (!*line_rate)
+		*line_rate = isfinite(slowest) ? slowest : VIRTUAL_LINE_RATE;
+	return 0;
+}
+
+static int measure(struct weft_tester *tester)
+{
+	const char *source = NULL;
+
+	tester->seconds_after_step = estimate_run(tester);
+
+	int result = weft_tester_connect(tester);
+	if (!result)
+		result = choose_line_rate(tester, &source);
+	if (!result)
+		result = weft_tester_probe(tester, weft_largest_of(&tester->settings));
+	if (!result)
+		result = weft_results_begin(tester, source);
+	return result ? result : run_steps(tester);
+}
+
+static int finish(struct weft_tester *tester, int result, char **results)
+{
+	json_t *all = tester->results;
+
+	if (!json_array_size(json_object_get(all, "trials")))
+		return result;
+	/* Where the message is not UTF-8, the run is still marked as unfinished. */
+	if (result)
+		json_object_set_new(all, "stopped_by", json_string(tester->error->message));
+	else
+		json_object_set_new(all, "complete", json_true());
+	*results = json_dumps(all, JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+	return *results ? result : weft_fail_memory(tester->error, "the results");
+}
+
+int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig *rig,
+		    char **results, struct weft_error *error)
+{
+	struct weft_error cause = {0};
+	struct weft_tester tester = {
+		.settings = *settings,
+		.plan = weft_settings_plan(settings),
+		.rig = rig,
+		.hosts = {{settings->left}, {settings->right}},
+		.error = &cause,
+		/* Frames of an earlier run may still be in the device. */
+		.tag = (rig->now(rig) ^ getpid()) * 0x9e3779b1 * WEFT_SIDES,
+	};
+
+	for (unsigned side = 0; side < WEFT_SIDES; side++) {
+		struct weft_link link;
+
+		rig->inspect(rig, side, &link);
+		tester.hosts[side].mac = link.mac;
+		tester.hosts[side].rig = rig;
+		tester.hosts[side].side = side;
+	}
+	*results = NULL;
+
+	const int result = finish(&tester, measure(&tester), results);
+	for (unsigned side = 0; side < WEFT_SIDES; side++)
+		rte_pktmbuf_free(tester.hosts[side].answer);
+	json_decref(tester.results);
+	if (result && error)
+		*error = cause;
+	return result;
+}
+
+int weft_rfc2544_run(const struct weft_rfc2544_config *config, char **results,
+		     struct weft_error *error)
+{
+	struct weft_rfc2544_config settings;
+	struct weft_rig *rig = NULL;
+	int result = weft_settings_complete(config, &settings, error);
+
+	*results = NULL;
+	if (!result)
+		result = weft_rig_open(&settings, &rig, error);
+	if (result)
+		return result;
+	result = weft_tester_run(&settings, rig, results, error);
+	weft_rig_close(rig);
+	return result;
+}

@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "rfc2544/search.h"
+
+#include <math.h>
+
+#define FEWEST_FRAMES 10 /* in a trial of a rate */
+/* A loss this close above the result shows that it is the device's limit. */
+#define NEAR 0.02
+#define SECOND_LOOKS 3
+
+struct search {
+	struct weft_tester *tester;
+	struct weft_finding *found;
+	double tolerance;
+	double seconds; /* 0: the loads are bursts */
+	double floor, ceiling;
+	double low, high; /* the highest load that passed, and the lowest that did not */
+	double carried; /* the load that got through in the latest trial */
+};
+
+static int try_load(struct search *search, double load)
+{
+	struct weft_tester *tester = search->tester;
+	struct weft_finding *found = search->found;
+	struct weft_trial trial = {
+		.size = tester->size,
+		.tolerance = search->tolerance,
+		.schedule.fps = search->seconds ? load : tester->line_fps,
+		.schedule.seconds = search->seconds ? search->seconds : load / tester->line_fps,
+	};
+	const int result = weft_trial_settle(tester, &trial);
+
+	if (result)
+		return result;
+	search->carried = load * trial.received / trial.planned / (1 - search->tolerance);
+	if (trial.verdict == WEFT_PASSED) {
+		search->low = load;
+		found->passed = search->seconds ? floor(trial.offered_fps) : load;
+		found->trial = trial;
+	} else {
+		search->high = fmin(search->high, load);
+	}
+	if (trial.verdict == WEFT_DEVICE_LOST)
+		found->lost_at = fmin(found->lost_at, load);
+	return 0;
+}
+
+static bool is_narrow(const struct search *search)
+{
+	const double resolution = search->tester->settings.resolution;
+
+	return search->low >= search->ceiling || search->high <= search->floor ||
+	       search->high - search->low <= fmax(1, resolution * search->low);
+}
+
+/*
+ * Bisection from the line rate takes a dozen trials or more. What got through a failed trial is
+ * usually close to the answer, so go there, move in doubling steps, and bisect only the last.
+ */
+static int narrow(struct search *search, double load)
+{
+	const double resolution = search->tester->settings.resolution;
+	double step = resolution, rise = resolution;
+
+	for (;;) {
+		const int result =
+			try_load(search, floor(fmin(fmax(load, search->floor), search->ceiling)));
+
+		if (result || is_narrow(search))
+			return result;
+		if (search->low) {
+			load = fmin(search->low * (1 + rise), (search->low + search->high) / 2);
+			load = fmax(load, search->low + 1);
+			rise *= 2;
+		} else {
+			load = fmin(ceil(search->high * (1 - step)), search->high - 1);
+			rise = search->carried < load ? resolution : step;
+			load = fmin(load, fmax(search->carried, search->high / 1000));
+			step = fmin(2 * step, 0.5);
+		}
+	}
+}
+
+/* Where the tester's own trouble ended the search, a trial just above may still decide. */
+static int find(struct search *search, double load)
+{
+	struct weft_finding *found = search->found;
+	const double near = fmax(NEAR, search->tester->settings.resolution);
+
+	search->low = found->passed = 0;
+	for (unsigned look = 0;; look++) {
+		int result = narrow(search, load);
+		const double low = search->low;
+		const double above = fmin(ceil(low * (1 + near)), search->ceiling);
+
+		found->tester_limited =
+			low < search->ceiling && found->lost_at > (low ? above : search->high);
+		if (result || !found->tester_limited || !low || look == SECOND_LOOKS)
+			return result;
+		result = try_load(search, above);
+		found->tester_limited = found->lost_at > above;
+		if (result || search->low == low)
+			return result;
+		search->high = found->lost_at;
+		found->tester_limited = false;
+		if (is_narrow(search))
+			return 0;
+		load = fmin(above * (1 + near), (above + search->high) / 2);
+	}
+}
+
+static struct search begin(struct weft_tester *tester, double ceiling, struct weft_finding *finding)
+{
+	*finding = (struct weft_finding){.lost_at = INFINITY};
+	return (struct search){tester, finding, .floor = 1, .ceiling = ceiling, .high = INFINITY};
+}
+
+int weft_search_rate(struct weft_tester *tester, double tolerance, struct weft_finding *finding)
+{
+	struct search search = begin(tester, tester->line_fps, finding);
+
+	search.tolerance = tolerance;
+	search.seconds = tester->plan.search;
+	search.floor = fmin(ceil(FEWEST_FRAMES / search.seconds), search.ceiling);
+
+	const int result = find(&search, search.ceiling);
+	if (result || !search.low || search.seconds == tester->settings.duration)
+		return result;
+	/* A load that fails a short trial would fail a long one, so `high` stands (section 24). */
+	search.seconds = tester->settings.duration;
+	return find(&search, search.low);
+}
+
+int weft_search_burst(struct weft_tester *tester, double guess, struct weft_finding *finding)
+{
+	struct search search = begin(tester, ceil(tester->line_fps * tester->plan.burst), finding);
+
+	return find(&search, guess ? guess : search.ceiling);
+}

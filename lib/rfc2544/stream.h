@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The frames of one trial in one direction: UDP, a signature, then counting bytes. A frame is
+ * a function of its sequence number, so the receiver knows what every byte should be.
+ */
+#pragma once
+
+#include "rfc2544/host.h"
+
+enum {
+	WEFT_MAX_FRAME = 9618,
+	WEFT_MAX_FLOWS = 64000,
+	WEFT_WIRE_OVERHEAD = 20, /* preamble and gap */
+	WEFT_MIX_LENGTH = 12,
+	WEFT_HEAD_SIZE = 80, /* covers the signature behind the longest headers */
+};
+
+struct weft_signature {
+	uint32_t tag; /* names the run, the trial and, in its lowest bit, the direction */
+	uint64_t sealed; /* from weft_seal() */
+} __rte_packed;
+
+struct weft_head {
+	uint8_t bytes[WEFT_HEAD_SIZE];
+	uint16_t length; /* of the whole frame, without the FCS */
+} __rte_aligned(16);
+
+struct weft_stream {
+	uint32_t tag;
+	bool ipv6;
+	unsigned flows;
+	unsigned l3_at, signature_at;
+	struct weft_head *heads; /* for each size of the mix, for each flow */
+	unsigned first_head[WEFT_MIX_LENGTH];
+	uint8_t filler[WEFT_MAX_FRAME]; /* by offset in the frame */
+};
+
+/* Where a sequence number falls among the flows and in the mix. */
+struct weft_place {
+	uint64_t sequence;
+	unsigned flow, turn;
+};
+
+static inline struct weft_place weft_stream_seek(const struct weft_stream *stream,
+						 uint64_t sequence)
+{
+	return (struct weft_place){sequence, sequence % stream->flows, sequence % WEFT_MIX_LENGTH};
+}
+
+static inline void weft_stream_step(const struct weft_stream *stream, struct weft_place *place)
+{
+	place->sequence++;
+	place->flow = place->flow + 1 == stream->flows ? 0 : place->flow + 1;
+	place->turn = place->turn + 1 == WEFT_MIX_LENGTH ? 0 : place->turn + 1;
+}
+
+static inline const struct weft_head *weft_stream_head(const struct weft_stream *stream,
+						       const struct weft_place *place)
+{
+	return &stream->heads[stream->first_head[place->turn] + place->flow];
+}
+
+/*
+ * A 48-bit sequence number under the complement of its one's complement sum. That shows damage
+ * to the number, and keeps the UDP checksum the same for every frame of a flow.
+ */
+static inline uint64_t weft_seal(uint64_t sequence)
+{
+	uint32_t sum = (sequence & 0xffff) + (sequence >> 16 & 0xffff) + (sequence >> 32);
+
+	sum += sum >> 16 | sum << 16;
+	return sequence | (uint64_t)(~sum >> 16) << 48;
+}
+
+static inline uint64_t weft_unseal(uint64_t sealed)
+{
+	return sealed << 16 >> 16;
+}
+
+/* The smallest size, with the FCS, that has room for the signature. */
+unsigned weft_smallest_size(const struct weft_rfc2544_config *settings);
+/* The largest frame of all the sizes. */
+unsigned weft_largest_of(const struct weft_rfc2544_config *settings);
+/* These take WEFT_RFC2544_IMIX too. */
+unsigned weft_largest_size(unsigned size);
+double weft_mean_size(const struct weft_rfc2544_config *settings, unsigned size);
+/* The theoretical rate, in whole frames a second. */
+double weft_line_fps(double line_rate, double mean_size);
+
+/* Buffers that hold the filler already, so that sending writes only the head. NULL on failure. */
+struct rte_mempool *weft_frame_pool_create(const char *name, unsigned count, unsigned largest_size,
+					   int node);
+
+int weft_stream_init(struct weft_stream *stream, const struct weft_rfc2544_config *settings,
+		     const struct weft_host *from, const struct weft_host *to, unsigned size,
+		     uint32_t tag, struct weft_error *error);
+void weft_stream_fini(struct weft_stream *stream);

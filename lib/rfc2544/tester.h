@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* One run of the tester. Functions that take it leave their message in `error`. */
+#pragma once
+
+#include <jansson.h>
+
+#include "rfc2544/host.h"
+
+/* Raised when a field of the results changes its meaning. New fields do not raise it. */
+#define WEFT_RESULTS_VERSION 1
+
+/* What follows from the duration, in seconds. */
+struct weft_plan {
+	double search, latency, burst; /* trials */
+	double rest, learn, linger; /* before a trial, and after one that lost nothing */
+	double steady; /* traffic before and after a reset */
+	unsigned throughput_repeats, latency_repeats, burst_repeats, recovery_repeats;
+};
+
+struct weft_tester {
+	struct weft_rfc2544_config settings; /* with the defaults filled in */
+	struct weft_plan plan;
+	struct weft_rig *rig;
+	struct weft_host hosts[WEFT_SIDES];
+	struct weft_error *error;
+	json_t *results;
+	uint32_t tag; /* of the latest trial */
+
+	/* The benchmark under way. */
+	const char *test;
+	unsigned size;
+	double line_fps;
+	double *throughput; /* for this size */
+
+	char activity[96];
+	uint64_t reported_at, trial_ends_at, step_ends_at;
+	double seconds_after_step;
+};
+
+static inline unsigned weft_directions(const struct weft_rfc2544_config *settings)
+{
+	return settings->one_way ? 1 : 2;
+}
+
+static inline uint64_t weft_tester_now(const struct weft_tester *tester)
+{
+	return tester->rig->now(tester->rig);
+}
+
+/* settings.c */
+int weft_settings_complete(const struct weft_rfc2544_config *config,
+			   struct weft_rfc2544_config *settings, struct weft_error *error);
+struct weft_plan weft_settings_plan(const struct weft_rfc2544_config *settings);
+
+/* run.c */
+/* weft_rfc2544_run() on any rig, for complete settings. */
+int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig *rig,
+		    char **results, struct weft_error *error);
+/* Reports progress when that is due. Fails with -EINTR if the user wants to stop. */
+int weft_tester_tick(struct weft_tester *tester, uint64_t now);
+
+/* results.c */
+/* Begins the results, with the settings. */
+int weft_results_begin(struct weft_tester *tester, const char *line_rate_source);
+/* Adds a row for the current size to a section. Takes `row`, which may be NULL. */
+int weft_results_add(struct weft_tester *tester, const char *section, json_t *row);
+int weft_results_load(const char *text, json_t **results, struct weft_error *error);
+
+/* connect.c */
+/* Waits for the links, and for the device's addresses. */
+int weft_tester_connect(struct weft_tester *tester);
+/* Fails, naming the cause, unless frames of this size get through in every direction. */
+int weft_tester_probe(struct weft_tester *tester, unsigned size);
+/* Answers ARP and ND, and discards all else. */
+int weft_tester_wait(struct weft_tester *tester, double seconds);
+
+/* benchmarks.c: each measures at `size`, and records what it has even if it then fails. */
+int weft_measure_throughput(struct weft_tester *tester);
+int weft_measure_latency(struct weft_tester *tester);
+int weft_measure_loss(struct weft_tester *tester);
+int weft_measure_back_to_back(struct weft_tester *tester);
+int weft_measure_recovery(struct weft_tester *tester);
+int weft_measure_reset(struct weft_tester *tester);

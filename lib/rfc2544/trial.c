@@ -1,0 +1,312 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "rfc2544/trial.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include <rte_launch.h>
+#include <rte_lcore.h>
+
+#include "base/memory.h"
+#include "base/rcu.h"
+
+#define SAMPLES (1 << 20)
+#define SUPERVISION_NS 1000000
+#define GIVE_UP_SECONDS 3 /* of silence, beyond the drain time */
+#define SHORTEST_OUTAGE 0.01
+
+/* Streams and generators are by the side that sends, receivers by the side that receives. */
+struct run {
+	struct weft_tester *tester;
+	struct weft_trial *trial;
+	unsigned directions;
+	struct weft_stream streams[WEFT_SIDES];
+	struct weft_generator generators[WEFT_SIDES];
+	struct weft_receiver receivers[WEFT_SIDES];
+	struct weft_link links[WEFT_SIDES]; /* as they were before */
+
+	unsigned helpers_ready __rte_cache_aligned;
+	uint64_t start;
+	bool over;
+
+	uint64_t received __rte_cache_aligned;
+	uint64_t quiet_since, reset_polled_at;
+	bool reset_done;
+};
+
+static int prepare(struct run *run)
+{
+	struct weft_tester *tester = run->tester;
+	const struct weft_trial *trial = run->trial;
+	struct weft_host *hosts = tester->hosts;
+	int result = 0;
+
+	tester->tag += WEFT_SIDES;
+	for (unsigned side = 0; side < WEFT_SIDES; side++)
+		tester->rig->inspect(tester->rig, side, &run->links[side]);
+	for (unsigned side = 0; side < run->directions && !result; side++) {
+		struct weft_generator *generator = &run->generators[side];
+
+		result = weft_stream_init(&run->streams[side], &tester->settings, &hosts[side],
+					  &hosts[!side], trial->size, tester->tag + side,
+					  tester->error);
+		if (!result)
+			result = weft_generator_init(
+				generator, &hosts[side], &run->streams[side], &trial->schedule,
+				trial->goal == WEFT_GOAL_DELAY ? SAMPLES : 0, tester->error);
+		generator->drops_refused =
+			run->links[side].shares_rings || trial->goal == WEFT_GOAL_OUTAGE;
+	}
+	for (unsigned side = 0; side < WEFT_SIDES && !result; side++)
+		result = weft_receiver_init(&run->receivers[!side], &hosts[!side],
+					    side < run->directions ? &run->generators[side] : NULL,
+					    run->links[!side].rx_ring, tester->error);
+	return result;
+}
+
+static void release(struct run *run)
+{
+	for (unsigned side = 0; side < WEFT_SIDES; side++) {
+		weft_receiver_fini(&run->receivers[side]);
+		weft_generator_fini(&run->generators[side]);
+		weft_stream_fini(&run->streams[side]);
+	}
+	free(run);
+}
+
+/* Thread 0 receives. Helpers take over the sending first, then half of the receiving. */
+static void poll_once(struct run *run, unsigned thread)
+{
+	const unsigned helpers = run->tester->rig->helpers;
+
+	for (unsigned side = 0; side < WEFT_SIDES; side++) {
+		if (thread == (side == WEFT_LEFT && helpers >= 3 ? 3 : 0))
+			weft_receiver_poll(&run->receivers[side]);
+		if (thread != RTE_MIN(1 + side, helpers))
+			continue;
+		weft_host_flush(&run->tester->hosts[side]);
+		if (side < run->directions)
+			weft_generator_poll(&run->generators[side]);
+	}
+}
+
+static int help(void *context)
+{
+	struct run *run = context;
+	const unsigned thread = __atomic_add_fetch(&run->helpers_ready, 1, __ATOMIC_RELAXED);
+
+	while (!weft_observe(run->start))
+		rte_pause();
+	while (!weft_observe(run->over))
+		poll_once(run, thread);
+	return 0;
+}
+
+/* Another thread may have read the clock later than this one. */
+static double seconds_since(uint64_t then, uint64_t now)
+{
+	return (int64_t)(now - then) / WEFT_SECOND;
+}
+
+/* For how long the quietest direction has delivered nothing. */
+static double silence(struct run *run, uint64_t now)
+{
+	double longest = 0;
+
+	for (unsigned side = 0; side < run->directions; side++) {
+		const uint64_t arrived_at = weft_observe(run->receivers[!side].arrived_at);
+
+		longest = fmax(longest, seconds_since(RTE_MAX(arrived_at, run->start), now));
+	}
+	return longest;
+}
+
+static double longest_stall(struct run *run)
+{
+	uint64_t longest = 0;
+
+	for (unsigned side = 0; side < run->directions; side++) {
+		longest = RTE_MAX(longest, weft_observe(run->generators[side].longest_stall));
+		longest = RTE_MAX(longest, weft_observe(run->receivers[!side].longest_stall));
+	}
+	return longest / WEFT_SECOND;
+}
+
+/* The longest silence since the reset that cost frames, and that no stall of ours explains. */
+static double outage(struct run *run, uint64_t *ended_at)
+{
+	const double least = SHORTEST_OUTAGE + 2 / run->trial->schedule.fps;
+	double longest = 0;
+
+	for (unsigned side = 0; side < run->directions; side++) {
+		struct weft_receiver *receiver = &run->receivers[!side];
+		const double seconds = weft_observe(receiver->longest_silence) / WEFT_SECOND;
+		const uint64_t end = weft_observe(receiver->silence_ended_at);
+
+		if (seconds > fmax(least, 2 * longest_stall(run)) &&
+		    seconds_since(run->start, end) > run->tester->plan.steady &&
+		    weft_observe(receiver->end) > weft_observe(receiver->received)) {
+			longest = fmax(longest, seconds);
+			*ended_at = RTE_MAX(*ended_at, end);
+		}
+	}
+	return longest;
+}
+
+/* These three return 1 once the trial is over. */
+static int supervise_reset(struct run *run, uint64_t now)
+{
+	struct weft_tester *tester = run->tester;
+	const double steady = tester->plan.steady;
+	uint64_t ended_at = 0;
+
+	if (seconds_since(run->start, now) < steady ||
+	    seconds_since(run->reset_polled_at, now) < 0.1)
+		return 0;
+	run->reset_polled_at = now;
+	if (!run->reset_done && tester->settings.reset) {
+		const int result = tester->settings.reset(tester->settings.context, tester->error);
+
+		if (result)
+			return RTE_MIN(result, 0);
+	}
+	run->reset_done = true;
+	return outage(run, &ended_at) && seconds_since(ended_at, now) > steady &&
+	       silence(run, now) < SHORTEST_OUTAGE + 2 / run->trial->schedule.fps;
+}
+
+static int supervise_drain(struct run *run, uint64_t now)
+{
+	uint64_t sent = 0, received = 0;
+
+	for (unsigned side = 0; side < run->directions; side++) {
+		sent += run->generators[side].sent;
+		received += weft_observe(run->receivers[!side].received);
+	}
+	if (!run->quiet_since || received != run->received)
+		run->quiet_since = now;
+	run->received = received;
+	return seconds_since(run->quiet_since, now) >=
+	       (received == sent ? run->tester->plan.linger : run->tester->settings.drain);
+}
+
+static int supervise(struct run *run, uint64_t now)
+{
+	const int result = weft_tester_tick(run->tester, now);
+	bool sending = false;
+
+	if (result)
+		return result;
+	for (unsigned side = 0; side < run->directions; side++)
+		sending |= !weft_observe(run->generators[side].finished_at);
+	if (!sending)
+		return supervise_drain(run, now);
+	if (run->trial->goal == WEFT_GOAL_OUTAGE) {
+		run->trial->silent = silence(run, now) > run->tester->plan.steady / 2;
+		return supervise_reset(run, now);
+	}
+	run->trial->silent = silence(run, now) > GIVE_UP_SECONDS + run->tester->settings.drain;
+	return run->trial->silent;
+}
+
+static int execute(struct run *run)
+{
+	struct weft_tester *tester = run->tester;
+	unsigned helpers[WEFT_MOST_HELPERS], launched = 0, lcore;
+	int result = 0;
+
+	RTE_LCORE_FOREACH_WORKER(lcore)
+		if (launched < tester->rig->helpers && !rte_eal_remote_launch(help, run, lcore))
+			helpers[launched++] = lcore;
+	if (launched < tester->rig->helpers)
+		result = weft_fail(tester->error, EBUSY, "the EAL's other lcores are not idle");
+	while (weft_observe(run->helpers_ready) < launched)
+		rte_pause();
+
+	uint64_t now = weft_tester_now(tester), supervised_at = now;
+	for (unsigned side = 0; side < run->directions; side++)
+		weft_generator_start(&run->generators[side], now);
+	tester->trial_ends_at = run->generators[WEFT_LEFT].deadline;
+	weft_publish(run->start, now);
+	while (!result) {
+		poll_once(run, 0);
+		now = run->receivers[WEFT_RIGHT].polled_at;
+		if (now - supervised_at >= SUPERVISION_NS) {
+			supervised_at = now;
+			result = supervise(run, now);
+		}
+	}
+	weft_publish(run->over, true);
+	while (launched)
+		rte_eal_wait_lcore(helpers[--launched]);
+	return RTE_MIN(result, 0);
+}
+
+static void count_direction(struct run *run, unsigned side, const struct weft_link *links)
+{
+	struct weft_trial *trial = run->trial;
+	const struct weft_generator *generator = &run->generators[side];
+	struct weft_receiver *receiver = &run->receivers[!side];
+	const double head = trial->schedule.fps * trial->schedule.seconds;
+
+	trial->paths[side] = (struct weft_path){
+		.sent = generator->sent,
+		.received = receiver->received,
+		.corrupted = receiver->corrupted,
+		.returned = run->receivers[side].returned,
+		.delays = weft_receiver_finish(receiver),
+	};
+	trial->offered_fps = fmin(trial->offered_fps, weft_generator_fps(generator));
+	trial->planned += generator->finished_at ? generator->planned : generator->sent;
+	trial->sent += generator->sent;
+	trial->received += receiver->received;
+	trial->duplicated += receiver->duplicated;
+	trial->reordered += receiver->reordered;
+	trial->corrupted += receiver->corrupted;
+	trial->silent |= !receiver->received;
+
+	const uint64_t vanished = generator->sent - generator->refused - receiver->received;
+	const uint64_t admitted = links[!side].rx_dropped - run->links[!side].rx_dropped;
+	const uint64_t overrun = RTE_MIN(RTE_MAX(receiver->overrun, admitted), vanished);
+	trial->by_receiver += overrun;
+	trial->by_sender += generator->late + links[side].tx_dropped - run->links[side].tx_dropped;
+	trial->tail_loss =
+		fmax(trial->tail_loss, (receiver->missing_end - head) / (trial->schedule.fps / 2));
+	trial->tail_in_doubt |=
+		generator->late_end > head || (overrun && receiver->overrun_end > head);
+}
+
+static void count(struct run *run)
+{
+	struct weft_rig *rig = run->tester->rig;
+	struct weft_link links[WEFT_SIDES];
+	uint64_t ended_at = 0;
+
+	run->trial->outage = outage(run, &ended_at);
+	run->trial->longest_stall = longest_stall(run);
+	for (unsigned side = 0; side < WEFT_SIDES; side++)
+		rig->inspect(rig, side, &links[side]);
+	for (unsigned side = 0; side < run->directions; side++)
+		count_direction(run, side, links);
+}
+
+int weft_trial_run(struct weft_tester *tester, struct weft_trial *trial)
+{
+	struct run *run = weft_zalloc(sizeof(*run));
+
+	if (!run)
+		return weft_fail_memory(tester->error, "a trial");
+	*trial = (struct weft_trial){trial->goal, trial->size, trial->schedule, trial->tolerance,
+				     .offered_fps = trial->schedule.fps};
+	run->tester = tester;
+	run->trial = trial;
+	run->directions = weft_directions(&tester->settings);
+
+	int result = prepare(run);
+	if (!result)
+		result = execute(run);
+	if (!result)
+		count(run);
+	release(run);
+	return result;
+}
