@@ -3,3 +3,5 @@ executable('weft-l3fwd', 'l3fwd/apply.c', 'l3fwd/host.c', 'l3fwd/main.c', 'l3fwd
 executable('weftctl', 'weftctl/main.c', 'weftctl/top.c', dependencies: weft, install: true)
 install_data('weftctl/weftctl.bash', rename: 'weftctl',
              install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+executable('weft-rfc2544', 'rfc2544/main.c', 'rfc2544/options.c', 'rfc2544/reset.c',
+           dependencies: weft, install: true)

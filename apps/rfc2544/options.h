@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#pragma once
+
+#include <weft/rfc2544.h>
+
+#define EXIT_USAGE 2
+
+struct options {
+	struct weft_rfc2544_config config;
+	int eal_argc; /* the first so many arguments are the EAL's, with the program's name */
+	const char *json, *html, *load, *reset_command;
+	bool quick;
+	double min_rate; /* 0: none */
+	enum weft_rfc2544_unit min_rate_unit;
+};
+
+/* Exits after --help or --version, or with EXIT_USAGE. */
+void options_parse(struct options *options, int argc, char **argv);
