@@ -6,6 +6,8 @@
 
 WEFT_BEGIN_API
 
+#define WEFT_POLICE_STAGE_PRIORITY (-50) /* on the ingress hook: after the filter */
+
 struct weft_police_config {
 	uint64_t rate; /* bits a second, of frames without their FCS */
 	uint32_t burst; /* bytes; 0: 10 ms at the rate, and at least 16 KiB */

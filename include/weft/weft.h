@@ -21,6 +21,7 @@
 #include <weft/interface.h>
 #include <weft/match.h>
 #include <weft/neighbor.h>
+#include <weft/police.h>
 #include <weft/port.h>
 #include <weft/qdisc.h>
 #include <weft/rfc2544.h>

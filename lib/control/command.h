@@ -22,6 +22,7 @@
 	X(route) \
 	X(icmp) \
 	X(qdisc) \
+	X(police) \
 	X(sched) \
 	X(worker) \
 	X(queue) \

@@ -186,6 +186,8 @@ void weft_destroy(struct weft *weft)
 	weft_stop(weft, NULL);
 	if (weft->pipeline)
 		weft_rcu_synchronize(&weft->rcu);
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		weft_engine_forget_policer(weft, port);
 	weft_sched_destroy(weft->sched);
 	weft_tx_destroy(weft->tx);
 	weft_net_destroy(weft->net);

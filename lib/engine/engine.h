@@ -30,6 +30,10 @@ struct weft {
 	struct weft_tx *tx;
 	struct weft_sched *sched;
 	struct weft_port *ports[WEFT_MAX_PORTS];
+	struct weft_policing {
+		struct weft_policer *policer;
+		unsigned reason;
+	} policing[WEFT_MAX_PORTS];
 
 	unsigned extra_mbufs; /* that stages and the application may hold */
 	struct weft_drop_name reasons[WEFT_MAX_DROP_REASONS - WEFT_DROPS_ADDED];
@@ -59,6 +63,9 @@ const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsi
 
 /* NULL, with -ENODEV in `error`, if there is no such port. */
 struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error);
+
+/* Removes the policer of the port of this index, if it has one. */
+void weft_engine_forget_policer(struct weft *weft, unsigned port);
 
 /* Grows the pools to cover what can now be held. Does nothing before the engine starts. */
 int weft_engine_provide(struct weft *weft, struct weft_error *error);

@@ -48,6 +48,7 @@ static void remove_port(struct weft *weft, struct weft_port *port)
 {
 	weft_engine_close_port(weft, port);
 	weft_hooks_forget(weft->pipeline, port->index);
+	weft_engine_forget_policer(weft, port->index);
 	weft_sched_forget(weft->sched, port);
 	weft_tx_forget(weft->tx, port);
 	weft_iface_del(weft->net, port->index);

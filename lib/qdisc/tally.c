@@ -4,11 +4,11 @@
 #include "qdisc/tx.h"
 
 const struct weft_drop_name weft_qdisc_drop_names[] = {
-	{"qdisc_full", "the port's backlog was at its limit"},
-	{"qdisc_codel", "fq_codel signalled congestion to a flow that does not use ECN"},
-	{"tx_stalled", "the device took nothing for seconds"},
-	{"qdisc_flushed", "still queued when its port or worker stopped"},
-	{"tx_closed", "the egress port is not running"},
+	{"qdisc-full", "the port's backlog was at its limit"},
+	{"qdisc-codel", "fq_codel signalled congestion to a flow that does not use ECN"},
+	{"tx-stalled", "the device took nothing for seconds"},
+	{"qdisc-flushed", "still queued when its port or worker stopped"},
+	{"tx-closed", "the egress port is not running"},
 	{NULL, NULL},
 };
 
