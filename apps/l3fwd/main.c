@@ -77,9 +77,11 @@ static int route(const struct options *options, struct weft_control *control,
 	weft_control_destroy(control);
 	if (status)
 		return status;
-	status = weft_stop(engine, error);
+	/* Everything is released all the same, and a PMD may be what kept the buffers. */
+	if (weft_stop(engine, error) != 0)
+		warnx("warning: %s", error->message);
 	print_totals();
-	return status;
+	return 0;
 }
 
 static int run(const struct options *options, char **argv)

@@ -94,6 +94,7 @@ class Process:
         """Demands that it ends with `status` and no sanitizer report. Returns its output."""
         self.popen.wait(timeout)
         assert not SANITIZER_REPORT.search(self.output), self.output
+        assert "never came back to the pools" not in self.output, self.output
         assert self.popen.returncode == status, \
             f"{self.command} ended with status {self.popen.returncode}:\n{self.output}"
         return self.output
