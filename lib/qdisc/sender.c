@@ -64,7 +64,8 @@ static __rte_noinline void flush_slowly(struct weft_sender *sender, unsigned por
 		sender->owned |= weft_bit(port);
 }
 
-static inline void flush_outbox(struct weft_sender *sender, unsigned port)
+/* With `whole`, a bypass keeps back the packets that would not fill a doorbell. */
+static inline void flush_outbox(struct weft_sender *sender, unsigned port, bool whole)
 {
 	struct weft_outbox *outbox = &sender->outbox[port];
 	struct weft_path *path = weft_observe(sender->paths[port]);
@@ -74,11 +75,20 @@ static inline void flush_outbox(struct weft_sender *sender, unsigned port)
 
 	outbox->count = 0;
 	if (likely(bypass)) {
-		sent = weft_txq_send(bypass, outbox->mbufs, count, sender->counters);
+		const unsigned odd = whole ? count % bypass->doorbell_size : 0;
+
+		if (count > odd)
+			sent = weft_txq_send(bypass, outbox->mbufs, count - odd, sender->counters);
 		weft_tally_doorbells(&outbox->stats, bypass, sent);
 		weft_count(&outbox->stats.bypassed, sent);
-		if (likely(sent == count))
+		if (likely(sent == count - odd)) {
+			if (odd && sent)
+				memcpy(outbox->mbufs, outbox->mbufs + sent,
+				       odd * sizeof(*outbox->mbufs));
+			outbox->count = odd;
+			sender->loaded |= (uint64_t)(odd != 0) << port;
 			return;
+		}
 	}
 	flush_slowly(sender, port, path, outbox->mbufs + sent, count - sent);
 }
@@ -86,16 +96,26 @@ static inline void flush_outbox(struct weft_sender *sender, unsigned port)
 void weft_sender_flush_port(struct weft_sender *sender, unsigned port)
 {
 	sender->loaded &= ~weft_bit(port);
-	flush_outbox(sender, port);
+	flush_outbox(sender, port, false);
 }
 
-bool weft_sender_flush(struct weft_sender *sender)
+static inline void flush_all(struct weft_sender *sender, bool whole)
 {
 	const uint64_t ports = sender->loaded | sender->owned;
 
 	sender->loaded = 0;
 	weft_for_each_bit(port, ports)
-		flush_outbox(sender, port);
+		flush_outbox(sender, port, whole);
+}
+
+void weft_sender_flush_whole(struct weft_sender *sender)
+{
+	flush_all(sender, true);
+}
+
+bool weft_sender_flush(struct weft_sender *sender)
+{
+	flush_all(sender, false);
 	return sender->owned;
 }
 

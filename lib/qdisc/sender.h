@@ -32,6 +32,8 @@ struct weft_sender {
  */
 bool weft_sender_flush(struct weft_sender *sender);
 void weft_sender_flush_port(struct weft_sender *sender, unsigned port);
+/* Within a round: the same, but what would not fill a doorbell may stay in its outbox. */
+void weft_sender_flush_whole(struct weft_sender *sender);
 
 /*
  * For the control thread, when a worker has stopped polling and cannot wait for that. Leaves each

@@ -6,6 +6,7 @@
 enum {
 	/* A latency queue waits for one batch at most, so its neighbours' are small too. */
 	SMALL_BATCH = 16,
+	MAX_PASSES = 8, /* over the queues, in one round */
 	TIMING_PERIOD = 128, /* batches */
 };
 
@@ -69,16 +70,36 @@ static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
 	return received;
 }
 
-static __rte_always_inline unsigned poll_round(struct weft_worker *worker,
-					       const struct weft_duty *duty)
+/*
+ * A full batch means that more is waiting, so the round goes on. Whole doorbells leave after each
+ * pass; only the odd packets wait, and no longer than it takes to read what is already there.
+ */
+static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
+						  const struct weft_duty *duty)
 {
 	unsigned received = 0;
 
-	if (unlikely(duty->urgent))
-		received = serve_urgently(worker, duty);
-	else
-		for (unsigned i = 0; i < duty->count; i++)
-			received += serve(worker, duty->feeds[i], WEFT_LANES);
+	for (unsigned pass = 1;; pass++) {
+		bool more = false;
+
+		for (unsigned i = 0; i < duty->count; i++) {
+			const unsigned count = serve(worker, duty->feeds[i], WEFT_LANES);
+
+			received += count;
+			more |= count == WEFT_LANES;
+		}
+		if (!more || pass == MAX_PASSES)
+			return received;
+		weft_sender_flush_whole(worker->sender);
+	}
+}
+
+static __rte_always_inline unsigned poll_round(struct weft_worker *worker,
+					       const struct weft_duty *duty)
+{
+	const unsigned received =
+		unlikely(duty->urgent) ? serve_urgently(worker, duty) : serve_in_bulk(worker, duty);
+
 	weft_publish(worker->holding, weft_runner_service(worker->runner));
 	weft_publish(worker->backlog, weft_sender_flush(worker->sender));
 	weft_count(&worker->rounds, 1);
