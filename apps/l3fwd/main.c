@@ -58,6 +58,11 @@ static void print_totals(void)
 	weft_control_destroy(control);
 }
 
+static int is_any(const struct weft_port_info *port, void *context)
+{
+	return 1;
+}
+
 /* Destroys `control`, which must go before the engine stops. */
 static int route(const struct options *options, struct weft_control *control,
 		 struct weft_error *error)
@@ -66,6 +71,8 @@ static int route(const struct options *options, struct weft_control *control,
 
 	status = status ?: open_socket(options->socket, control, error);
 	if (!status) {
+		if (!weft_port_walk(engine, is_any, NULL))
+			warnx("there are no ports yet; see --help, or use `weftctl port add`");
 		telemetry_open(control);
 		puts("ready");
 		fflush(stdout);

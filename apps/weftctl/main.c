@@ -16,6 +16,7 @@ static const char usage[] =
 	"       weftctl [--socket PATH] [--json] -f FILE\n"
 	"       weftctl [--socket PATH] top [interval SECONDS] [count N]\n"
 	"\n"
+	"  top                 show rates, drops, the load of each core and batch sizes, live\n"
 	"  -s, --socket PATH   the router's control socket (default: $WEFT_SOCKET, or else\n"
 	"                      weft.sock in DPDK's runtime folder)\n"
 	"  -j, --json          answer in JSON\n"
@@ -89,6 +90,9 @@ int main(int argc, char **argv)
 		else
 			errx(EXIT_USAGE, "see --help");
 	}
+	if (argc - optind == 2 && strcmp(argv[optind], "help") == 0 &&
+	    strcmp(argv[optind + 1], "top") == 0)
+		help = true;
 	if (help || (optind == argc && !request.file)) {
 		request = (struct weft_request){.line = "help", .output = help ? stdout : stderr};
 		fputs(usage, request.output);

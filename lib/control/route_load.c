@@ -137,6 +137,22 @@ static int read_rule(struct load *load, struct weft_args *args)
 	return 1;
 }
 
+static int gives_route(const struct weft_address *address, void *context)
+{
+	const struct weft_route *route = context;
+	const struct weft_prefix subnet = weft_prefix_network(&address->prefix);
+
+	return memcmp(&subnet, &route->prefix, sizeof(subnet)) == 0 &&
+	       strcmp(address->dev, route->nexthops->dev) == 0;
+}
+
+/* DHCP and router advertisements put their own name on the route to a subnet. */
+static bool is_connected(struct weft *weft, struct weft_route *route)
+{
+	return route->nexthop_count == 1 && route->nexthops->dev && !route->nexthops->via.family &&
+	       weft_address_walk(weft, gives_route, route);
+}
+
 static int read_listed(struct load *load, struct weft_args *args, struct weft_error *error)
 {
 	struct weft_route_text *text = &load->text;
@@ -156,7 +172,8 @@ static int read_listed(struct load *load, struct weft_args *args, struct weft_er
 	if (weft_ip_is_link_local(ip) || (ip->family == WEFT_IP6 && ip->bytes[0] == 0xff))
 		return 0;
 	status = is_best(&load->metrics, text, error);
-	return status > 0 ? !text->is_implied : status;
+	return status > 0 ? !text->is_implied && !is_connected(load->call->weft, &text->route)
+			  : status;
 }
 
 static int next_route(struct weft_route *route, void *context, struct weft_error *error)

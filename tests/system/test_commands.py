@@ -148,6 +148,7 @@ def test_route_load_reads_what_linux_lists(lab):
         route add 198.19.2.0/24 dev p1 scope link
         route add 198.19.3.0/24 via inet6 fe80::9 dev p0
         route add 198.18.0.0/24 via 198.18.1.9 metric 9
+        route add 2001:2::/64 dev p0 proto ra metric 100
         route add blackhole 198.19.4.0/24
         route add unreachable 2001:2:0:f::/64
         route add ::/0 dev p0 pref high expires 600

@@ -135,8 +135,8 @@ def test_random_requests_are_survived(router):
     words = [b"route", b"show", b"get", b"help", b"complete", b"dev", b"p0", b"::/0", b'"', b"\\",
              b"\xff", b"%s", b'""', b"all", b"stats", b"port", b"-1"]
     for _ in range(300):
-        request = rng.choice([rng.randbytes(200), b" ".join(rng.choices(words, k=rng.randint(1, 5)))])
-        with connect(router, request + b"\n") as client:
+        sentence = b" ".join(rng.choices(words, k=rng.randint(1, 5)))
+        with connect(router, rng.choice([rng.randbytes(200), sentence]) + b"\n") as client:
             client.shutdown(socket.SHUT_WR)
             assert re.match(r"ok$|error \d+ \S", verdict(client))
 

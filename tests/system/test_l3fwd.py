@@ -12,7 +12,8 @@ from scapy.layers.l2 import Ether
 from harness import LINKS, ROOT, eal_options, ip, program, run
 
 RULES = [f"--rule_ipv{n}={ROOT}/config/l3fwd-ipv{n}.rules" for n in (4, 6)]
-NULL_PORT = "port add p0 net_null0,no-rx=1"
+NULL_PORT = "port add null net_null0,no-rx=1"
+TAP_PORT = f"port add p0 {LINKS[0].device}"
 
 
 def checked(*arguments, **options):
@@ -92,7 +93,7 @@ def test_a_wrong_line_touches_no_device(lab):
 
 
 def test_a_device_that_fails_is_named(lab):
-    result = run([program("weft-l3fwd"), *eal_options(), "--", "-e", LINKS[0].config().split("\n")[0],
+    result = run([program("weft-l3fwd"), *eal_options(), "--", "-e", TAP_PORT,
                   "-e", "port add p1 net_af_packet0,iface=absent"],
                  env={"RUNTIME_DIRECTORY": lab.folder}, check=False)
     assert result.returncode == 1 and "ready" not in result.stdout
@@ -120,14 +121,14 @@ def test_the_default_socket_is_found_and_not_stolen(lab):
 
 
 def test_it_restarts_after_sigkill(lab):
-    arguments = ["--socket", lab.folder / "control", "-e", LINKS[1].config().split("\n")[0],
+    arguments = ["--socket", lab.folder / "control", "-e", TAP_PORT,
                  "-e", "metrics listen 9469"]
     first = start(lab, *arguments)
     with socket.create_connection(("127.0.0.1", 9469)):
         first.stop(signal.SIGKILL, -signal.SIGKILL)
     assert (lab.folder / "control").exists()
     second = start(lab, *arguments)
-    assert "p1" in run([program("weftctl"), "--socket", lab.folder / "control", "port"]).stdout
+    assert "p0" in run([program("weftctl"), "--socket", lab.folder / "control", "port"]).stdout
     second.stop()
 
 
