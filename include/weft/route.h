@@ -55,6 +55,10 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 		   int (*visit)(const struct weft_route *, void *context), void *context,
 		   struct weft_error *error);
 
+/* Visits the route to exactly this prefix. Returns 0 without a visit if there is none. */
+int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
+		    int (*visit)(const struct weft_route *, void *context), void *context);
+
 /* In order of address, then length. */
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context);

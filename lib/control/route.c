@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "control/route.h"
 
+#include <string.h>
+
+#include "base/addr.h"
+
 #define NEXTHOP "[via ADDRESS|lladdr MAC] [dev DEV]"
 #define ROUTE \
 	"[blackhole|unreachable|prohibit] PREFIX|default " NEXTHOP " [nexthop ... [weight N]]..."
@@ -30,12 +34,46 @@ static int replace(struct weft_call *call, struct weft_args *args)
 	return parse(&text, args, true) ?: weft_route_replace(call->weft, &text.route, call->error);
 }
 
+static bool has_nexthop(const struct weft_route *route, const struct weft_nexthop *said)
+{
+	for (unsigned i = 0; i < route->nexthop_count; i++) {
+		const struct weft_nexthop *hop = &route->nexthops[i];
+
+		if ((!said->dev || strcmp(said->dev, hop->dev) == 0) &&
+		    (!said->via.family || weft_ip_equal(&said->via, &hop->via)) &&
+		    (weft_mac_is_zero(&said->lladdr) ||
+		     weft_mac_equal(&said->lladdr, &hop->lladdr)))
+			return true;
+	}
+	return false;
+}
+
+static int differs(const struct weft_route *route, void *context)
+{
+	const struct weft_route *said = context;
+
+	for (unsigned i = 0; i < said->nexthop_count; i++)
+		if (!has_nexthop(route, &said->nexthops[i]))
+			return true;
+	/* To name one path of several is not to ask for all of them to go. */
+	return (said->nexthop_count && said->nexthop_count < route->nexthop_count) ||
+	       (said->type && said->type != route->type);
+}
+
+/* As in iproute2, a late withdrawal does not take away a route that has changed since. */
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	struct weft_route_text text;
+	const struct weft_prefix *prefix = &text.route.prefix;
 
-	return parse(&text, args, false)
-		       ?: weft_route_del(call->weft, &text.route.prefix, call->error);
+	if (parse(&text, args, false))
+		return args->status;
+	if (weft_route_find(call->weft, prefix, differs, &text.route))
+		return weft_fail(call->error, ESRCH,
+				 "the route to %s is a different one; expected what `route show` "
+				 "gives, or the prefix alone",
+				 weft_prefix_text(prefix).s);
+	return weft_route_del(call->weft, prefix, call->error);
 }
 
 static json_t *usage_json(struct weft *weft, enum weft_family family)
@@ -63,7 +101,8 @@ static const struct weft_command commands[] = {
 	 add},
 	{"replace", ROUTE, "Adds a route, or changes it in one step.", replace},
 	{"del", "PREFIX|default",
-	 "Removes the route to a prefix.\nThe rest of the line that added it may follow.", del},
+	 "Removes the route to a prefix.\nIf a type or next hops follow, it must have just those.",
+	 del},
 	{"get", "ADDRESS", "Shows the route that packets to an address take.", weft_route_run_get,
 	 WEFT_AS_LINES},
 	{"load", "FILE [lenient]",

@@ -151,20 +151,19 @@ static bool put_table(FILE *out, json_t *rows, int indent)
 
 static void put_blocks(FILE *out, json_t *value, int indent);
 
-/* `skip` members are left out. */
-static void put_members(FILE *out, json_t *object, int indent, unsigned skip)
+/* All but the one named `heading`. */
+static void put_members(FILE *out, json_t *object, int indent, const char *heading)
 {
 	const char *key;
 	json_t *value;
 	int width = 0;
 
 	json_object_foreach(object, key, value)
-		width = RTE_MAX(width, is_cell(value) ? put_string(NULL, key) : 0);
+		if (key != heading && is_cell(value))
+			width = RTE_MAX(width, put_string(NULL, key));
 	json_object_foreach(object, key, value) {
-		if (skip) {
-			skip--;
+		if (key == heading)
 			continue;
-		}
 		fprintf(out, "%*s", indent, "");
 
 		const int used = put_string(out, key);
@@ -184,12 +183,13 @@ static void put_blocks(FILE *out, json_t *value, int indent)
 	json_t *item;
 	size_t i;
 
-	put_members(out, value, indent, 0);
+	put_members(out, value, indent, NULL);
 	json_array_foreach(value, i, item) {
 		fprintf(out, "%*s", indent, "");
 		put_cell(out, json_object_iter_value(json_object_iter(item)) ?: item);
 		putc('\n', out);
-		put_members(out, item, indent + INDENT, 1);
+		put_members(out, item, indent + INDENT,
+			    json_object_iter_key(json_object_iter(item)));
 	}
 }
 

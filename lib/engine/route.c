@@ -67,6 +67,19 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 	return visit_prefix(&prefix, hop, &(struct visitor){weft->net, visit, context});
 }
 
+int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
+		    int (*visit)(const struct weft_route *, void *context), void *context)
+{
+	WEFT_LOCKED(weft);
+
+	if (weft_prefix_check(prefix, NULL) != 0)
+		return 0;
+
+	const struct weft_prefix network = weft_prefix_network(prefix);
+	const uint32_t hop = weft_fib_exact(weft_net_fib(weft->net, network.ip.family), &network);
+	return hop ? visit_prefix(&network, hop, &(struct visitor){weft->net, visit, context}) : 0;
+}
+
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context)
 {

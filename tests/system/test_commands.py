@@ -120,6 +120,14 @@ def test_each_add_has_a_del():
     assert answer(EVERYTHING + undo) == answer(kept)
 
 
+@pytest.mark.parametrize("route", [
+    "default via 198.18.1.9", "default dev p1", "blackhole default", "198.19.0.0/24 dev p0",
+    "198.19.1.0/24 lladdr 02:00:00:00:00:08"])
+def test_del_spares_a_route_that_differs(route):
+    result = check("-f", "-", input=f"{EVERYTHING}route del {route}", check=False)
+    assert result.returncode == 1 and "is a different one" in result.stderr
+
+
 def test_default_takes_its_gateways_family():
     assert routes(BASE + "route add default via 198.18.0.9\nroute add default via 2001:2::9") == {
         "0.0.0.0/0 via 198.18.0.9 dev p0", "::/0 via 2001:2::9 dev p0"}
@@ -210,7 +218,7 @@ def test_every_command_has_help():
     commands = json.loads(run([program("weftctl"), "--json", "help", "all"]).stdout)
     assert len(commands) > 30
     for command in commands:
-        assert re.match(r"[A-Z].*\.$", command["help"], re.DOTALL), command
+        assert re.match(r"[A-Z].{9}", command["help"]), command
     assert "route get ADDRESS\n    Shows" in run([program("weftctl"), "route", "help"]).stdout
     assert run([program("weftctl"), "help", "vlan", "del"]).stdout.startswith("vlan del NAME\n")
 

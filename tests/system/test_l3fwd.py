@@ -52,10 +52,15 @@ def test_l3fwd_options_become_commands():
     assert "skipped 2 rules" in shown.stderr and " p1" not in shown.stdout
 
 
-def test_built_in_routes_serve_only_where_none_are_given():
-    assert "route add 2001:200:0:1::/64 lladdr 02:00:00:00:00:01 dev p1" in checked("-p3").stdout
-    assert "2001:200" not in checked("-p3", RULES[0]).stdout
-    assert "2001:200" not in checked("-p3", "-e", "address add 198.18.0.1/24 dev p0").stdout
+def test_built_in_routes_serve_only_where_none_are_given(lab):
+    router = lab.router(eal=[*eal_options(), *(f"--vdev=net_null{n},no-rx=1" for n in (0, 1))],
+                        args=["-p3"])
+    assert router.ctl("route get 2001:200:0:1::9") == \
+        "2001:200:0:1::/64 lladdr 02:00:00:00:00:01 dev p1\n"
+    assert router.json("route get 198.18.1.9")["dev"] == "p1"
+    assert "no routes were given" in checked("-p3").stderr
+    for given in [RULES[0]], ["-e", "address add 198.18.0.1/24 dev p0"]:
+        assert "no routes were given" not in checked("-p3", *given).stderr
 
 
 @pytest.mark.parametrize("arguments, message", [
