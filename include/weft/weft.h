@@ -15,9 +15,11 @@
 #pragma once
 
 #include <weft/addr.h>
+#include <weft/bpf.h>
 #include <weft/control.h>
 #include <weft/engine.h>
 #include <weft/error.h>
+#include <weft/filter.h>
 #include <weft/interface.h>
 #include <weft/match.h>
 #include <weft/neighbor.h>

@@ -242,6 +242,9 @@ struct weft_prefix weft_arg_prefix(struct weft_args *args)
 
 struct weft_match weft_arg_match(struct weft_args *args)
 {
+	static const char *const fields[] = {"src",   "dst",	   "proto",	"sport",
+					     "dport", "dscp",	   "vlan",	"ip4",
+					     "ip6",   "icmp-type", "tcp-flags", "fragment"};
 	struct weft_match match = {0};
 	const int used = args->status
 				 ?: weft_match_parse(args->words + args->at, args->count - args->at,
@@ -252,6 +255,7 @@ struct weft_match weft_arg_match(struct weft_args *args)
 		return (struct weft_match){0};
 	}
 	args->at += used;
-	args->tried_count = 0;
+	memcpy(args->tried, fields, sizeof(fields));
+	args->tried_count = RTE_DIM(fields);
 	return match;
 }

@@ -28,6 +28,8 @@
 	X(queue) \
 	X(policy) \
 	X(steer) \
+	X(filter) \
+	X(bpf) \
 	X(stats) \
 	X(stage) \
 	X(pipeline) \

@@ -113,8 +113,9 @@ static int show_one(const struct weft_port_info *port, void *call)
 
 	/* clang-format off */
 	return weft_reply_item(call, json_pack(
-		"{so so ss ss sI ss si sb ss? ss? ss? ss? ss? si si si sI sI}",
+		"{so si so ss ss sI ss si sb ss? ss? ss? ss? ss? si si si sI sI}",
 		"name", weft_json_text(config->name),
+		"index", port->index,
 		"device", weft_json_text(config->device),
 		"state", config->down ? "down" : "up",
 		"link", port->link_up ? "up" : "down",

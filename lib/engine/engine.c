@@ -96,6 +96,8 @@ static void *keep_house(void *argument)
 		weft_engine_service_ports(weft, now_ms);
 		weft_net_service(weft->net, now_ms);
 		weft_sched_service(weft->sched, now_ms);
+		weft_engine_service_filters(weft);
+		weft_engine_service_bpf(weft);
 		weft_rcu_reclaim(&weft->rcu);
 		weft_unlock(weft);
 		usleep(HOUSEKEEPING_US);
@@ -186,8 +188,11 @@ void weft_destroy(struct weft *weft)
 	weft_stop(weft, NULL);
 	if (weft->pipeline)
 		weft_rcu_synchronize(&weft->rcu);
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++) {
 		weft_engine_forget_policer(weft, port);
+		weft_engine_forget_filter(weft, port);
+	}
+	weft_engine_destroy_bpf(weft);
 	weft_sched_destroy(weft->sched);
 	weft_tx_destroy(weft->tx);
 	weft_net_destroy(weft->net);

@@ -34,6 +34,8 @@ struct weft {
 		struct weft_policer *policer;
 		unsigned reason;
 	} policing[WEFT_MAX_PORTS];
+	struct weft_filter *filters[WEFT_MAX_PORTS];
+	struct weft_bpf *bpf;
 
 	unsigned extra_mbufs; /* that stages and the application may hold */
 	struct weft_drop_name reasons[WEFT_MAX_DROP_REASONS - WEFT_DROPS_ADDED];
@@ -73,6 +75,13 @@ int weft_engine_provide(struct weft *weft, struct weft_error *error);
 /* Gives a port this configuration by a restart, or on failure the one that it had. */
 int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
 			     const struct weft_port_config *config, struct weft_error *error);
+
+/* Filters and eBPF: their housekeeping, and their end with a port or the engine. */
+void weft_engine_service_filters(struct weft *weft);
+void weft_engine_forget_filter(struct weft *weft, unsigned port);
+void weft_engine_service_bpf(struct weft *weft);
+void weft_engine_forget_bpf(struct weft *weft, unsigned port);
+void weft_engine_destroy_bpf(struct weft *weft);
 
 /* The rest of lifecycle.c. Opening a port also starts it. */
 int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error);

@@ -47,6 +47,8 @@ static int settle(const struct weft *weft, const struct weft_port_config *given,
 static void remove_port(struct weft *weft, struct weft_port *port)
 {
 	weft_engine_close_port(weft, port);
+	weft_engine_forget_filter(weft, port->index);
+	weft_engine_forget_bpf(weft, port->index);
 	weft_hooks_forget(weft->pipeline, port->index);
 	weft_engine_forget_policer(weft, port->index);
 	weft_sched_forget(weft->sched, port);

@@ -103,6 +103,10 @@ void weft_pass_by_type(struct weft_batch *batch, unsigned lane);
 uint32_t weft_resolve_hop(const struct weft_net *net, const struct weft_batch *batch, unsigned lane,
 			  uint32_t hop);
 
+/* Its second half, for a link. */
+uint32_t weft_resolve_link(const struct weft_net *net, uint32_t hop,
+			   const struct weft_ip *destination);
+
 /* Why a packet cannot leave by a next hop below WEFT_HOP_CONNECTED. */
 enum weft_net_drop weft_hop_refusal(uint32_t hop);
 

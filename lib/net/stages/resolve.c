@@ -5,6 +5,20 @@
 #include "net/neighbor.h"
 #include "net/stage.h"
 
+uint32_t weft_resolve_link(const struct weft_net *net, uint32_t hop,
+			   const struct weft_ip *destination)
+{
+	const uint32_t neighbor = weft_neighbor_find(net, weft_hop_iface(net, hop), destination);
+
+	if (!neighbor)
+		return hop;
+
+	bool *used = &weft_neighbor_at(net, neighbor)->used;
+	if (!__atomic_load_n(used, __ATOMIC_RELAXED)) /* or workers would fight for the line */
+		__atomic_store_n(used, true, __ATOMIC_RELAXED);
+	return neighbor;
+}
+
 uint32_t weft_resolve_hop(const struct weft_net *net, const struct weft_batch *batch, unsigned lane,
 			  uint32_t hop)
 {
@@ -18,14 +32,7 @@ uint32_t weft_resolve_hop(const struct weft_net *net, const struct weft_batch *b
 		return hop;
 
 	const struct weft_ip destination = weft_ip_destination(batch->frame[lane] + WEFT_L3);
-	const uint32_t neighbor = weft_neighbor_find(net, weft_hop_iface(net, hop), &destination);
-	if (!neighbor)
-		return hop;
-
-	bool *used = &weft_neighbor_at(net, neighbor)->used;
-	if (!__atomic_load_n(used, __ATOMIC_RELAXED)) /* or workers would fight for the line */
-		__atomic_store_n(used, true, __ATOMIC_RELAXED);
-	return neighbor;
+	return weft_resolve_link(net, hop, &destination);
 }
 
 enum weft_net_drop weft_hop_refusal(uint32_t hop)

@@ -1,0 +1,1 @@
+unit_tests += {'filter': files('filter.c')}
