@@ -41,6 +41,8 @@ struct weft {
 	struct weft_drop_name reasons[WEFT_MAX_DROP_REASONS - WEFT_DROPS_ADDED];
 	unsigned added_reasons;
 
+	uint64_t replug_ms; /* when next to look for devices that the system took back */
+
 	pthread_t housekeeper;
 	bool housekeeping;
 };

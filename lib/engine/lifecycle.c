@@ -1,10 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Taking ports up and down, with all that hangs on them, while the others forward. */
+#include <string.h>
+
+#include <rte_ethdev.h>
+
 #include "drivers/drivers.h"
 #include "engine/engine.h"
 #include "net/net.h"
 #include "port/pools.h"
 #include "sched/sched.h"
+
+enum {
+	REPLUG_LOOK_MS = 250,
+	REPLUG_RETRY_MS = 5000, /* after a device that is back has failed to start */
+};
 
 static int about(const struct weft_port *port, int status, struct weft_error *error)
 {
@@ -49,6 +58,7 @@ int weft_engine_provide(struct weft *weft, struct weft_error *error)
 
 static void count_queues(struct weft *weft, struct weft_port *port)
 {
+	weft_sched_tune(weft->sched, port);
 	port->rx_queues = weft_sched_rx_queues(weft->sched, port);
 	port->tx_queues = weft->workers;
 }
@@ -85,10 +95,15 @@ static int start_one(struct weft *weft, struct weft_port *port, struct weft_erro
 	return about(port, weft_engine_provide(weft, error) ?: bring_up(weft, port, error), error);
 }
 
+static int open_one(struct weft *weft, struct weft_port *port, struct weft_error *error)
+{
+	weft_sched_tune(weft->sched, port);
+	return about(port, weft_port_open(port, weft_drivers, error), error);
+}
+
 int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error)
 {
-	return about(port, weft_port_open(port, weft_drivers, error), error)
-		       ?: start_one(weft, port, error);
+	return open_one(weft, port, error) ?: start_one(weft, port, error);
 }
 
 void weft_engine_close_port(struct weft *weft, struct weft_port *port)
@@ -121,7 +136,7 @@ int weft_engine_start_ports(struct weft *weft, struct weft_error *error)
 	int status = 0;
 
 	weft_for_each_port(port, weft) {
-		status = about(port, weft_port_open(port, weft_drivers, error), error);
+		status = open_one(weft, port, error);
 		if (status)
 			return status;
 		count_queues(weft, port);
@@ -139,18 +154,46 @@ void weft_engine_close_ports(struct weft *weft)
 	memset(weft->pipeline->pools, 0, sizeof(weft->pipeline->pools));
 }
 
+/* The kernel holds the removal up until the device is closed. The port keeps its configuration. */
+static void unplug(struct weft *weft, struct weft_port *port)
+{
+	char *device = port->config.device;
+
+	/* A number will not find it again. */
+	if (!device[strspn(device, "0123456789")])
+		rte_eth_dev_get_name_by_port(port->ethdev, device);
+	weft_log(&weft->config.log, WEFT_LOG_WARNING,
+		 "port %s: the system has taken %s back; the port is down until it returns",
+		 port->config.name, device);
+	weft_engine_close_port(weft, port);
+}
+
+static void replug(struct weft *weft, struct weft_port *port, uint64_t now_ms)
+{
+	struct weft_error error;
+
+	if (weft_engine_open_port(weft, port, &error) == 0) {
+		weft_log(&weft->config.log, WEFT_LOG_INFO, "port %s: %s is back", port->config.name,
+			 port->config.device);
+		return;
+	}
+	weft_log(&weft->config.log, WEFT_LOG_WARNING, "%s", error.message);
+	weft_engine_close_port(weft, port);
+	weft->replug_ms = now_ms + REPLUG_RETRY_MS;
+}
+
 void weft_engine_service_ports(struct weft *weft, uint64_t now_ms)
 {
+	const bool look = now_ms >= weft->replug_ms;
+
+	if (look)
+		weft->replug_ms = now_ms + REPLUG_LOOK_MS;
 	weft_for_each_port(port, weft) {
-		if (!port->started)
-			continue;
-		if (weft_port_removal_requested(port)) {
-			weft_log(&weft->config.log, WEFT_LOG_WARNING,
-				 "port %s: the system has taken its device back",
-				 port->config.name);
-			weft_engine_close_port(weft, port);
-		} else if (weft_port_service(port, now_ms)) {
+		if (weft_port_removal_requested(port))
+			unplug(weft, port);
+		else if (port->started && weft_port_service(port, now_ms))
 			weft_engine_follow_link(weft, port);
-		}
+		else if (!port->device && look && weft_port_device_on_vfio(port->config.device))
+			replug(weft, port, now_ms);
 	}
 }

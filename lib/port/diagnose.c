@@ -48,6 +48,15 @@ static const char *pci_link(const char *address, const char *entry, struct path 
 	return basename(target->s);
 }
 
+bool weft_port_device_on_vfio(const char *device)
+{
+	struct weft_devargs devargs;
+	struct path target;
+
+	return weft_devargs_parse(device, &devargs, NULL) == 0 && devargs.pci &&
+	       strcmp(pci_link(devargs.name, "driver", &target), "vfio-pci") == 0;
+}
+
 static bool is_capable(unsigned capability)
 {
 	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -99,6 +99,8 @@ bool weft_port_service(struct weft_port *port, uint64_t now_ms);
 
 /* Whether the system has asked for the device back. It waits until the port is closed. */
 bool weft_port_removal_requested(const struct weft_port *port);
+/* Whether a DEVICE is a PCI function that is there, and bound to vfio-pci. */
+bool weft_port_device_on_vfio(const char *device);
 
 /* In any state. Counters run on across restarts, and stay after close. */
 void weft_port_describe(struct weft_port *port, struct weft_port_info *info);

@@ -94,7 +94,6 @@ int weft_sched_set_port_policy(struct weft_sched *sched, struct weft_port *port,
 	entry->port = port;
 	entry->policy = policy;
 	entry->stale = true;
-	weft_sched_tune(sched, port);
 	weft_tx_set_urgent(sched->parts.tx, port,
 			   policy == WEFT_POLICY_LATENCY || policy == WEFT_POLICY_MIX);
 	weft_sched_replan(sched);

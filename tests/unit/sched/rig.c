@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "rig.h"
 
-#include <rte_bus_vdev.h>
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 #include <rte_ip.h>
@@ -171,7 +170,7 @@ void rig_start(struct rig *rig, unsigned inputs, unsigned queues, bool attached)
 
 void rig_finish(struct rig *rig)
 {
-	char name[RTE_ETH_NAME_MAX_LEN];
+	struct rte_eth_dev_info info;
 
 	rig_send(rig, 0);
 	eventually(rig, rig_arrived(rig) == rig->sent);
@@ -181,8 +180,8 @@ void rig_finish(struct rig *rig)
 	assert_ok(weft_stop(rig->weft, &error));
 	weft_destroy(rig->weft);
 	for (unsigned i = 0; i <= rig->inputs; i++) {
-		assert_int_equal(rte_eth_dev_get_name_by_port(rig->ethdevs[i], name), 0);
-		assert_int_equal(rte_vdev_uninit(name), 0);
+		assert_int_equal(rte_eth_dev_info_get(rig->ethdevs[i], &info), 0);
+		assert_int_equal(rte_dev_remove(info.device), 0);
 	}
 	for (unsigned i = 0; i < rig->inputs; i++)
 		rte_ring_free(rig->in[i]);
