@@ -3,6 +3,8 @@
 """Four TCP streams fill a shaped port between two namespaces, with a ping beside them."""
 
 import argparse
+import contextlib
+import io
 import json
 import re
 import statistics
@@ -18,7 +20,7 @@ CASES = (("fifo", False), ("fq_codel", False), ("fq_codel", True))
 
 
 def measure(qdisc, ecn, args):
-    with Lab() as lab:
+    with contextlib.redirect_stdout(io.StringIO()), Lab() as lab:  # it prints the router's log
         router = lab.router(A.config() + B.config()
                             + f"qdisc set {B.port} {qdisc} rate {args.mbit}mbit\n")
         sender, receiver = lab.host(A), lab.host(B)
