@@ -137,8 +137,26 @@ static void put_row(FILE *out, json_t *row, const struct column *columns, unsign
 	putc('\n', out);
 }
 
-static bool put_table(FILE *out, json_t *rows, int indent)
+/* An object of objects as a list of them, each with its "name". NULL if it is something else. */
+static json_t *named_rows(json_t *object)
 {
+	json_t *rows = json_array(), *value;
+	const char *key;
+
+	json_object_foreach(object, key, value) {
+		json_t *row = json_pack("{ss}", "name", key);
+
+		if (json_array_append_new(rows, row) != 0 || json_object_update(row, value) != 0) {
+			json_decref(rows);
+			return NULL;
+		}
+	}
+	return rows;
+}
+
+static bool put_table(FILE *out, json_t *value, int indent)
+{
+	json_t *rows = json_is_object(value) ? named_rows(value) : json_incref(value);
 	struct column columns[MAX_COLUMNS];
 	const unsigned count = measure(rows, columns);
 
@@ -146,6 +164,7 @@ static bool put_table(FILE *out, json_t *rows, int indent)
 		put_row(out, NULL, columns, count, indent);
 	for (size_t i = 0; count && i < json_array_size(rows); i++)
 		put_row(out, json_array_get(rows, i), columns, count, indent);
+	json_decref(rows);
 	return count;
 }
 

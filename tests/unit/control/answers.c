@@ -89,6 +89,7 @@ static void assert_text(const char *json, enum weft_style style, const char *exp
 
 static void text_follows_from_json(void **state)
 {
+	const char *named = "{\"ports\": {\"p0\": {\"rx\": 1}, \"p1\": {\"rx\": 200}}}";
 	const char *flat =
 		"[{\"name\": \"p0\", \"n\": 1000, \"up\": true}, {\"name\": \"longer\", \"n\": 2}]";
 	const char *nested =
@@ -97,8 +98,9 @@ static void text_follows_from_json(void **state)
 	assert_text(flat, WEFT_AS_TABLE, "name       n  up\np0      1000  yes\nlonger     2  -\n");
 	assert_text(flat, WEFT_AS_LINES, "p0 n 1000 up\nlonger n 2\n");
 	assert_text(flat, WEFT_AS_BLOCKS, "p0\n  n   1000\n  up  yes\nlonger\n  n  2\n");
+	assert_text(named, WEFT_AS_TABLE, "ports\n  name   rx\n  p0      1\n  p1    200\n");
 	assert_text(nested, WEFT_AS_LINES, "r hop via 1.50 hop via 2\n");
-	assert_text(nested, WEFT_AS_TABLE, "r\n  up    no\n  hops\n     via\n    1.50\n       2\n");
+	assert_text(nested, WEFT_AS_TABLE, "r\n  up  no\n  hops\n     via\n    1.50\n       2\n");
 }
 
 int main(void)
