@@ -28,6 +28,7 @@ def weft(lab, args):
     ports = "".join(f"port add p{n} {LINKS[n].device} mac {ROUTER_MAC[n]} mtu {MTU[n]}\n"
                     for n in (0, 1))
     router = lab.router(ports + ADDRESSING + "icmp rate 100000\n", args=args)
+    assert not args or router.stats()["primitives"] == "portable"
     return Taps(lab, router.paused)
 
 

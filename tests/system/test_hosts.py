@@ -97,8 +97,7 @@ def test_jumbo_frames(lab, version):
     ({4: A.router4, 6: A.router6}, errno.ECONNREFUSED),
 ], ids=["no route", "no such host", "closed port"])
 def test_errors_reach_the_application(lab, version, target, error):
-    _, a, _ = network(lab, more="neighbor timers retransmit 50\n")
-    a.ping(A.router(version))
+    _, a, _ = network(lab, more=A.neighbors() + "neighbor timers retransmit 50\n")
     endpoint = udp_socket(lab, a, version)
     receive_errors = (socket.IPPROTO_IP, 11) if version == 4 else (socket.IPPROTO_IPV6, 25)
     endpoint.setsockopt(*receive_errors, 1)

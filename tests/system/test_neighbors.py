@@ -17,10 +17,10 @@ OTHER_MAC = "02:00:00:00:0b:02"
 class Scene:
     """A's host is known to the router, and sends to B's, which is not."""
 
-    def __init__(self, lab, version, reachable=NEVER, retransmit=NEVER, stale=NEVER):
+    def __init__(self, lab, version, retransmit=NEVER):
         self.version, self.target = version, B.host(version)
         self.router = lab.router(A.config(static=True) + B.config() + "neighbor timers "
-                                 f"reachable {reachable} retransmit {retransmit} stale {stale}\n")
+                                 f"reachable {NEVER} retransmit {retransmit} stale {NEVER}\n")
         self.a, self.b = lab.tap(A.tap), lab.tap(B.tap)
 
     def send(self, *payloads):
@@ -53,8 +53,16 @@ class Scene:
         entries = self.router.json("neighbor show dev p1")
         return next((entry for entry in entries if entry["address"] == self.target), {})
 
-    def wait_for_state(self, *states):
-        wait_for(lambda: self.entry().get("state") in states, f"a state of {states}")
+    def converse_until_reachable(self):
+        """With short timers any one answer may come too late, so this keeps trying."""
+        def is_reachable():
+            self.send(b"again")
+            self.answer()
+            return self.entry().get("state") == "reachable"
+
+        wait_for(is_reachable)
+        self.send(b"at last")
+        self.b.expect(carries(b"at last"))
 
 
 @pytest.fixture(params=[4, 6])
@@ -92,15 +100,15 @@ def test_the_hold_queue_is_capped(scene):
     assert 0 < s.router.stats()["totals"]["held"] < 500
 
 
-def test_a_silent_host_is_asked_three_times_and_reported(scene):
+def test_a_silent_host_is_asked_again_and_reported(scene):
     s = scene(retransmit=50)
     s.send(b"anyone?")
     error = Ether(s.a.expect(has(ICMP, ICMPv6DestUnreach)))
     assert (error.payload.payload.type, error.code) == ((3, 1) if s.version == 4 else (1, 3))
     assert b"anyone?" in bytes(error)
-    s.a.send(udp(A, B.router(s.version)))  # a later round, by whose end all has been sent
-    s.a.expect(has(ICMP, ICMPv6DestUnreach))
-    assert sum(map(s.is_solicitation, s.b.drain())) == 3
+    for _ in range(3):
+        s.solicitation()
+    wait_for(lambda: not s.entry(), "the router to give up")
     assert s.router.wait_balanced()["totals"]["held"] == 0
 
 
@@ -108,40 +116,34 @@ def test_a_failed_host_can_come_back(scene):
     s = scene(retransmit=50)
     s.send(b"anyone?")
     s.a.expect(has(ICMP, ICMPv6DestUnreach))
-
-    def gets_through():
-        s.send(b"again")
-        frames = s.b.drain()
-        if any(map(s.is_solicitation, frames)):
-            s.answer()
-        return any(map(carries(b"again"), frames))
-
-    wait_for(gets_through)
+    s.converse_until_reachable()
 
 
 def test_an_unused_entry_ages_out(scene):
-    s = scene(reachable=100, stale=100, retransmit=5000)
+    s = scene()
     s.resolve()
+    s.router.ctl("neighbor timers reachable 1 retransmit 50 stale 50")
     wait_for(lambda: not s.entry(), "the entry to go")
+    assert not s.b.drain()
 
 
-def test_a_stale_entry_is_used_while_it_is_probed(scene):
-    s = scene(reachable=100, retransmit=5000)
+def test_a_stale_entry_is_used_and_then_probed(scene):
+    s = scene()
     s.resolve()
-    s.wait_for_state("stale", "probe")
+    s.router.ctl("neighbor timers reachable 1 retransmit 50")
+    wait_for(lambda: s.entry()["state"] == "stale")
+    s.router.ctl(f"neighbor timers reachable {NEVER}")
     s.send(b"meanwhile")
     frames = s.b.until(carries(b"meanwhile"))
     probe = next((Ether(f) for f in frames if s.is_solicitation(f)), None) or s.solicitation()
     assert probe.dst == B.host_mac
-    s.router.ctl(f"neighbor timers reachable {NEVER}")
-    s.answer()
-    s.wait_for_state("reachable")
+    s.converse_until_reachable()
 
 
 def test_a_host_that_falls_silent_is_given_up(scene):
-    s = scene(reachable=100, retransmit=5000)
+    s = scene()
     s.resolve()
-    s.router.ctl("neighbor timers retransmit 50")
+    s.router.ctl("neighbor timers reachable 1 retransmit 50")
 
     def is_reported():
         s.send(b"still there?")

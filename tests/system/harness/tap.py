@@ -39,6 +39,7 @@ class Tap:
 
     def receive(self, timeout=DEADLINE):
         """The next frame, or None. The kernel takes the VLAN tag out; this puts it back."""
+        self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)  # forget that it was once down
         if not select.select([self], [], [], max(timeout, 0))[0]:
             return None
         frame, ancillary, _, _ = self.socket.recvmsg(1 << 16, socket.CMSG_SPACE(AUXDATA.size))
