@@ -107,7 +107,8 @@ static int fail_rejected(char *reason, struct weft_error *error)
 
 static struct rte_bpf_xsym symbol_of(struct weft_bpf_table *table)
 {
-	const struct rte_bpf_arg cells = {RTE_BPF_ARG_PTR, table->info.size * sizeof(uint64_t)};
+	/* The verifier takes a masked offset to have any low bits, so it needs 7 bytes more. */
+	const struct rte_bpf_arg cells = {RTE_BPF_ARG_PTR, table->info.size * sizeof(uint64_t) + 7};
 	const struct rte_bpf_arg handle = {WEFT_BPF_HANDLE};
 
 	return (struct rte_bpf_xsym){

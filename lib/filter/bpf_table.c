@@ -38,7 +38,7 @@ static struct weft_bpf_table *create(const struct weft_bpf_table_info *wanted, s
 	if (wanted->kind == WEFT_BPF_PREFIXES)
 		table->classifier = weft_classifier_create(rcu, NULL);
 	else
-		table->cells = calloc(wanted->size, sizeof(*table->cells));
+		table->cells = calloc(wanted->size + 1, sizeof(*table->cells));
 	if (!table->classifier && !table->cells) {
 		free(table);
 		return NULL;

@@ -10,7 +10,7 @@
 
 struct weft_bpf_table {
 	struct weft_classifier *classifier; /* of prefixes */
-	uint64_t *cells; /* of an array */
+	uint64_t *cells; /* of an array, and one to spare */
 
 	struct weft_bpf_table_info info;
 	struct weft_rcu *rcu;

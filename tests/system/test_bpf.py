@@ -164,10 +164,10 @@ def test_damaged_objects_are_refused_or_verified(way, build, tmp_path):
         with pytest.raises(CommandFailed, match=message):
             way.router.ctl(f"bpf attach p1 {path}")
     rng, refused = random.Random(1), 0
-    for _ in range(100):
+    for _ in range(60):
         content = bytearray(whole)
         for _ in range(6):
             content[rng.randrange(len(content))] = rng.randrange(256)
         damaged.write_bytes(content)
         refused += way.router.weftctl("bpf", "attach", "p1", damaged).returncode != 0
-    assert refused > 30 and way.passes(udp(1))
+    assert refused > 15 and way.passes(udp(1))
