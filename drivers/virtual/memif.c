@@ -13,12 +13,17 @@ static void memif_tune(const struct weft_port *port, struct weft_setup *setup)
 	setup->copies = strcmp(zero_copy, "yes") != 0;
 }
 
-static int memif_started(struct weft_port *port, struct weft_error *error)
+/* memif_disconnect() unmaps the rings from the EAL's interrupt thread, and tells nobody first. */
+static int memif_open(struct weft_port *port, struct weft_error *error)
 {
-	if (port->device->setup.rx_queues > 1)
-		weft_port_notice(port, WEFT_NOTICE_RX_PATH,
-				 "the link comes up only if the peer has %u queues too",
-				 port->device->setup.rx_queues);
+	weft_log(port->log, WEFT_LOG_WARNING,
+		 "port %s: DPDK's memif can crash if its peer leaves during a poll; set the port "
+		 "down before you stop the peer",
+		 port->config.name);
+	if (port->config.queues > 1)
+		weft_log(port->log, WEFT_LOG_INFO,
+			 "port %s: the link comes up only if the peer has %u queues too",
+			 port->config.name, port->config.queues);
 	return 0;
 }
 
@@ -31,6 +36,6 @@ const struct weft_driver weft_memif_driver = {
 			       "secret", "zero-copy"),
 	.start_cure = "a client needs its server to be listening: start the end with role=server "
 		      "first, and give both the same socket",
+	.open = memif_open,
 	.tune = memif_tune,
-	.started = memif_started,
 };

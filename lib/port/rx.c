@@ -91,7 +91,10 @@ static __rte_noinline unsigned poll_with_help(struct weft_rxq *queue, uint32_t w
 	    !rte_ring_empty(queue->ring))
 		return read_ring(queue, mbufs, room, counters);
 
-	unsigned count = gather(queue, mbufs, room);
+	/* Leaving a peer's memory alone is what lets the peer go away safely. */
+	const bool idle = work & WEFT_RX_DOWN && weft_port_has(queue->port, WEFT_SHARES_RINGS);
+	unsigned count = idle ? 0 : gather(queue, mbufs, room);
+
 	weft_count(&counters->received, count);
 	if (work & WEFT_RX_DOWN) {
 		weft_rxq_drop(queue, mbufs, count, WEFT_DROP_RX_PORT_DOWN, counters);
