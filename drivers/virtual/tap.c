@@ -17,12 +17,13 @@ enum {
 	KERNEL_QUEUE = 1000, /* its default txqueuelen */
 };
 
-/* The PMD gives its own address to the kernel's end, so the port needs another. */
 static int tap_open(struct weft_port *port, struct weft_error *error)
 {
+	/* The PMD gives its own address to the kernel's end, so the port needs another. */
 	port->device->mac.bytes[0] |= RTE_ETHER_LOCAL_ADMIN_ADDR;
 	port->device->mac.bytes[1] ^= 0x80;
-	return 0;
+	/* Given one argument that it does not know, the PMD ignores them all. */
+	return weft_arguments_check(weft_port_arguments(port), port->driver->arguments, error);
 }
 
 static void tap_tune(const struct weft_port *port, struct weft_setup *setup)

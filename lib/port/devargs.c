@@ -100,17 +100,25 @@ void weft_argument_default(char *arguments, const char *format, ...)
 			 argument);
 }
 
-bool weft_arguments_unknown(const char *arguments, const char *const *known, char *key, size_t size)
+static int fail_unknown(const char *argument, const char *const *known, struct weft_error *error)
 {
-	for (const char *at = arguments; *at; at = next_argument(at)) {
+	char list[256] = "";
+
+	for (size_t used = 0; *known; known++, used = strlen(list))
+		snprintf(list + used, sizeof(list) - used, "%s%s", used ? ", " : "", *known);
+	return weft_fail(error, EINVAL, "unknown argument '%.*s'; expected one of %s",
+			 (int)strcspn(argument, "=,"), argument, list);
+}
+
+int weft_arguments_check(const char *arguments, const char *const *known, struct weft_error *error)
+{
+	for (const char *at = arguments; *at && known; at = next_argument(at)) {
 		const char *const *candidate = known;
 
 		while (*candidate && !has_key(at, *candidate))
 			candidate++;
-		if (!*candidate) {
-			snprintf(key, size, "%.*s", (int)strcspn(at, "=,"), at);
-			return true;
-		}
+		if (!*candidate)
+			return fail_unknown(at, known, error);
 	}
-	return false;
+	return 0;
 }

@@ -140,25 +140,13 @@ static int check_vdev(const char *name, struct weft_error *error)
 	return 0;
 }
 
-static int check_arguments(const char *arguments, const char *const *known,
-			   struct weft_error *error)
-{
-	char key[64], list[256] = "";
-
-	if (!known || !weft_arguments_unknown(arguments, known, key, sizeof(key)))
-		return 0;
-	for (size_t used = 0; *known; known++, used = strlen(list))
-		snprintf(list + used, sizeof(list) - used, "%s%s", used ? ", " : "", *known);
-	return weft_fail(error, EINVAL, "unknown argument '%s'; expected one of %s", key, list);
-}
-
 int weft_explain_probe(const struct weft_devargs *devargs, const struct weft_driver *driver,
 		       struct weft_error *error)
 {
 	int status = (devargs->pci ? check_pci : check_vdev)(devargs->name, error);
 
 	if (!status && driver)
-		status = check_arguments(devargs->arguments, driver->arguments, error)
+		status = weft_arguments_check(devargs->arguments, driver->arguments, error)
 				 ?: weft_check_capabilities(driver, error);
 	if (!status && devargs->pci)
 		status = weft_fail(error, EIO,

@@ -137,5 +137,7 @@ unsigned weft_pci_attribute(const char *address, const char *attribute);
 const char *weft_port_arguments(const struct weft_port *port);
 /* Whether `key` is there. Its first value is copied, unless `size` is 0. */
 bool weft_argument_get(const char *arguments, const char *key, char *value, size_t size);
+/* Fails at the first key that `known` lacks, unless that is NULL. */
+int weft_arguments_check(const char *arguments, const char *const *known, struct weft_error *error);
 /* Appends one, if there is room and its key is not there yet. */
 void weft_argument_default(char *arguments, const char *format, ...) WEFT_PRINTF(2);

@@ -25,9 +25,6 @@ struct weft_devargs {
 };
 
 int weft_devargs_parse(const char *device, struct weft_devargs *devargs, struct weft_error *error);
-/* Copies the first key of `arguments` that `known` lacks. Returns whether there is one. */
-bool weft_arguments_unknown(const char *arguments, const char *const *known, char *key,
-			    size_t size);
 
 /* probe.c */
 const struct weft_driver *weft_driver_of(const struct weft_driver *const *drivers, const char *pmd);

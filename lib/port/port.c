@@ -24,8 +24,11 @@ int weft_port_open(struct weft_port *port, const struct weft_driver *const *driv
 		return weft_fail_memory(error, "a port");
 
 	int status = weft_device_acquire(port, drivers, error);
-	if (!status && port->driver->open)
+	if (!status && port->driver->open) {
 		status = port->driver->open(port, error);
+		if (status)
+			weft_error_prefix(error, "%s", port->device->name);
+	}
 	if (status) {
 		weft_port_close(port);
 		return status;
@@ -37,8 +40,6 @@ int weft_port_open(struct weft_port *port, const struct weft_driver *const *driv
 	if (port->node < 0 || port->node >= RTE_MAX_NUMA_NODES)
 		port->node = rte_lcore_to_socket_id(rte_get_main_lcore());
 	port->useful_rx_queues = useful_rx_queues(port);
-	/* What it counted before is not this port's. */
-	rte_eth_stats_get(port->ethdev, &port->device->stats);
 	return 0;
 }
 

@@ -171,6 +171,9 @@ int weft_device_start(struct weft_port *port, struct weft_error *error)
 					 "the device gives no RX interrupts, so workers will nap");
 	}
 	device->running = !status;
+	/* It counts from here. Before a start, some PMDs crash if they are asked. */
+	if (!status)
+		rte_eth_stats_get(port->ethdev, &device->stats);
 	return status;
 }
 

@@ -40,7 +40,7 @@ void weft_port_notice(const struct weft_port *port, enum weft_notice kind, const
 	weft_log(port->log, WEFT_LOG_WARNING, "port %s: %s", port->config.name, text);
 }
 
-/* Some PMDs count from zero again after a restart or a reconnection. */
+/* Some PMDs count from zero again after a reconnection. */
 static uint64_t growth(uint64_t before, uint64_t now)
 {
 	return now >= before ? now - before : now;
