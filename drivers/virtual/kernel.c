@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "drivers/virtual/kernel.h"
 
+#include <linux/ethtool.h>
+#include <linux/sockios.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -66,12 +68,20 @@ int weft_kernel_check_mtu(struct weft_port *port, uint16_t mtu, struct weft_erro
 		request.ifr_name, request.ifr_mtu, request.ifr_mtu, request.ifr_name, mtu);
 }
 
-/* These PMDs call the link up for as long as they are started. */
+/*
+ * These PMDs call the link up for as long as they are started. IFF_RUNNING follows the carrier up
+ * to a second late; asking for the carrier takes the kernel's RTNL lock, so that comes second.
+ */
 bool weft_kernel_link_up(const struct weft_port *port)
 {
-	struct ifreq request = {0};
+	const unsigned index = port->device->handle;
+	struct ethtool_value carrier = {.cmd = ETHTOOL_GLINK};
+	struct ifreq flags = {0}, ethtool = {.ifr_data = (void *)&carrier};
 
-	return !port->device->handle ||
-	       (weft_kernel_ioctl(port->device->handle, SIOCGIFFLAGS, &request) == 0 &&
-		request.ifr_flags & IFF_RUNNING);
+	if (!index)
+		return true;
+	if (weft_kernel_ioctl(index, SIOCGIFFLAGS, &flags) != 0 || !(flags.ifr_flags & IFF_UP))
+		return false;
+	return flags.ifr_flags & IFF_RUNNING ||
+	       (weft_kernel_ioctl(index, SIOCETHTOOL, &ethtool) == 0 && carrier.data);
 }

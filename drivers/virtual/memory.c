@@ -3,7 +3,14 @@
 #include "drivers/drivers.h"
 #include "port/driver.h"
 
-static void holds_nothing(const struct weft_port *port, struct weft_setup *setup)
+/* Only what it has sent is the port's. */
+static void ring_tune(const struct weft_port *port, struct weft_setup *setup)
+{
+	setup->rx_backlog = setup->rx_ring;
+	setup->rx_ring = 1;
+}
+
+static void null_tune(const struct weft_port *port, struct weft_setup *setup)
 {
 	setup->copies = true;
 }
@@ -14,6 +21,7 @@ const struct weft_driver weft_ring_driver = {
 	.traits = WEFT_VIRTUAL | WEFT_REUSABLE | WEFT_ALL_QUEUES | WEFT_ANY_MTU | WEFT_UNFILTERED |
 		  WEFT_CHAINS | WEFT_FOREIGN_MBUFS,
 	.arguments = WEFT_LIST("nodeaction"),
+	.tune = ring_tune,
 };
 
 const struct weft_driver weft_null_driver = {
@@ -21,5 +29,5 @@ const struct weft_driver weft_null_driver = {
 	.pmds = WEFT_LIST("net_null", "eth_null"),
 	.traits = WEFT_VIRTUAL | WEFT_REUSABLE | WEFT_ANY_MTU | WEFT_UNFILTERED,
 	.arguments = WEFT_LIST("size", "copy", "no-rx"),
-	.tune = holds_nothing,
+	.tune = null_tune,
 };

@@ -121,6 +121,7 @@ enum weft_notice {
 	WEFT_NOTICE_TOO_LONG = 1 << 6,
 	WEFT_NOTICE_FILTER = 1 << 7,
 	WEFT_NOTICE_BUFFERS = 1 << 8,
+	WEFT_NOTICE_COPIES = 1 << 9,
 };
 
 /* Logs a line about the port, unless one of this kind has been logged since it was opened. */

@@ -64,14 +64,14 @@ static int check_plan(const struct weft_port *port, const struct weft_setup *pla
 				 WEFT_MAX_QUEUES);
 	if (!plan->tx_queues)
 		return weft_fail(error, EINVAL, "%s has no TX queue", device->name);
-	if (port->config.mtu > plan->mtu_limit)
-		return weft_fail(error, EINVAL, "%s carries an MTU of %u at most, not %u",
-				 device->name, plan->mtu_limit, port->config.mtu);
 	if (device->running && port->config.mtu > device->setup.mtu_limit)
 		return weft_fail(error, EBUSY,
 				 "%s was started for an MTU of %u at most, and cannot restart; "
 				 "delete the port and add it with mtu %u",
 				 device->name, device->setup.mtu_limit, port->config.mtu);
+	if (port->config.mtu > plan->mtu_limit)
+		return weft_fail(error, EINVAL, "%s carries an MTU of %u at most, not %u",
+				 device->name, plan->mtu_limit, port->config.mtu);
 	if (!device->pool || (!device->running && rte_pktmbuf_data_room_size(device->pool) <
 							  RTE_PKTMBUF_HEADROOM + plan->room))
 		return weft_fail(error, ENOBUFS, "no buffers were provided for %s", device->name);

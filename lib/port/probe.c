@@ -137,13 +137,8 @@ static int probe(struct weft_port *port, const struct weft_driver *const *driver
 }
 
 static int find_or_probe(struct weft_port *port, const struct weft_driver *const *drivers,
-			 struct weft_error *error)
+			 struct weft_devargs devargs, struct weft_error *error)
 {
-	struct weft_devargs devargs;
-	const int status = weft_devargs_parse(port->config.device, &devargs, error);
-
-	if (status)
-		return status;
 	if (devargs.number < 0) {
 		const int ethdev = find_ethdev(devargs.name);
 
@@ -172,6 +167,19 @@ static int take_ownership(struct weft_port *port, struct weft_error *error)
 	return 0;
 }
 
+static int check_applied(const struct weft_port *port, const char *arguments,
+			 struct weft_error *error)
+{
+	if (port->device->probed || !*arguments ||
+	    strcmp(arguments, weft_port_arguments(port)) == 0)
+		return 0;
+	return weft_fail(
+		error, EEXIST,
+		"the EAL has probed %s already, without '%s'; give those arguments to -a or "
+		"--vdev, or name the device here alone",
+		port->device->name, arguments);
+}
+
 /* On the EAL's interrupt thread. */
 static void on_device_event(const char *name, enum rte_dev_event_type event, void *context)
 {
@@ -190,7 +198,9 @@ int weft_device_acquire(struct weft_port *port, const struct weft_driver *const 
 			struct weft_error *error)
 {
 	struct weft_device *device = port->device;
-	const int ethdev = find_or_probe(port, drivers, error);
+	struct weft_devargs devargs;
+	const int ethdev = weft_devargs_parse(port->config.device, &devargs, error)
+				   ?: find_or_probe(port, drivers, devargs, error);
 
 	if (ethdev < 0)
 		return ethdev;
@@ -203,7 +213,8 @@ int weft_device_acquire(struct weft_port *port, const struct weft_driver *const 
 	if (!port->driver)
 		return weft_fail(error, ENOTSUP, "no driver serves %s", device->info.driver_name);
 
-	const int status = take_ownership(port, error);
+	const int status =
+		take_ownership(port, error) ?: check_applied(port, devargs.arguments, error);
 	if (!status && rte_dev_event_callback_register(rte_dev_name(device->info.device),
 						       on_device_event, device) != 0)
 		return weft_fail_memory(error, "a device's events");
@@ -226,7 +237,7 @@ void weft_device_release(struct weft_port *port)
 	       -EAGAIN)
 		sched_yield();
 	rte_eth_dev_owner_unset(port->ethdev, device->owner);
-	if (weft_port_has(port, WEFT_REUSABLE) && !device->probed)
+	if (!device->probed && (!device->pool || weft_port_has(port, WEFT_REUSABLE)))
 		return;
 	/* Only closing makes every PMD give its buffers back, and forget their pool. */
 	rte_eth_dev_close(port->ethdev);

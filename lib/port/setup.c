@@ -211,9 +211,12 @@ void weft_device_listen(struct weft_port *port)
 
 	/* Neighbour discovery uses a multicast group for each address. */
 	const bool filters = set_device_mac(port) && rte_eth_allmulticast_enable(port->ethdev) == 0;
-	if (filters && !port->config.promiscuous)
+	if (filters && !port->config.promiscuous) {
 		rte_eth_promiscuous_disable(port->ethdev);
-	else if (rte_eth_promiscuous_enable(port->ethdev) != 0)
+		return;
+	}
+	/* A virtual device that cannot be told has no filter. */
+	if (rte_eth_promiscuous_enable(port->ethdev) != 0 && !weft_port_has(port, WEFT_VIRTUAL))
 		weft_port_notice(port, WEFT_NOTICE_FILTER,
 				 "the device cannot be promiscuous, so it may miss multicast and "
 				 "frames for other MAC addresses; a VF must be trusted by its PF");

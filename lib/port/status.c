@@ -79,8 +79,14 @@ bool weft_port_read_link(struct weft_port *port)
 	return port->link_up != was_up;
 }
 
-static void notice_long_frames(const struct weft_port *port)
+/* The hot path does not log, so this looks at what it has met with. */
+static void give_notices(const struct weft_port *port)
 {
+	if (port->txq->work & WEFT_TX_ONE_POOL)
+		weft_port_notice(
+			port, WEFT_NOTICE_COPIES,
+			"frames from other buffer pools are copied, as the device frees into "
+			"one; drivers.md tells how to avoid that");
 	for (unsigned i = 0; i < port->rx_queues; i++)
 		if (weft_counter_read(&port->rxq[i].too_long))
 			weft_port_notice(port, WEFT_NOTICE_TOO_LONG,
@@ -97,11 +103,12 @@ bool weft_port_service(struct weft_port *port, uint64_t now_ms)
 	if (now_ms >= device->stats_due_ms) {
 		device->stats_due_ms = now_ms + STATS_PERIOD_MS;
 		weft_port_read_stats(port);
-		notice_long_frames(port);
+		give_notices(port);
 	}
-	if (now_ms < device->link_due_ms && !weft_port_has(port, WEFT_VIRTUAL))
+	if (now_ms < device->link_due_ms)
 		return false;
-	device->link_due_ms = now_ms + LINK_PERIOD_MS;
+	if (!weft_port_has(port, WEFT_VIRTUAL) || weft_port_has(port, WEFT_SHARED))
+		device->link_due_ms = now_ms + LINK_PERIOD_MS;
 	return weft_port_read_link(port);
 }
 

@@ -13,6 +13,10 @@ from harness import DEADLINE, LINKS, CommandFailed, eal_options, ip, program, ru
 A, B, MIDDLE = LINKS[:3]
 
 
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 def veth(link, mtu=1500):
     """Makes a pair, and returns the router's end. The other has the name of the link's tap."""
     ip(f"link add r{link.port} mtu {mtu} up type veth peer name {link.tap} mtu {mtu}")
@@ -53,8 +57,8 @@ def failure(config, eal=None, env=None):
     return result.stderr
 
 
-@pytest.mark.parametrize("kind, mtu", [("af_packet", 1500), ("af_packet", 9000), ("af_xdp", 1500),
-                                       ("af_xdp", 2500), ("pcap", 1500)])
+@pytest.mark.parametrize("kind, mtu", [("af_packet", 1500), ("af_xdp", 1500), ("pcap", 1500),
+                                       slow("af_packet", 9000), slow("af_xdp", 2500)])
 def test_tcp_with_partial_checksums_over_veth(lab, kind, mtu):
     config = "".join(link.config(f"mtu {mtu}", f"net_{kind}{n},iface={veth(link, mtu)}")
                      for n, link in enumerate((A, B)))
@@ -115,7 +119,7 @@ def back_to_back(lab, server, client, mtu, options=""):
     return routers
 
 
-@pytest.mark.parametrize("mtu, options", [(1500, ""), (9000, "queues 2")])
+@pytest.mark.parametrize("mtu, options", [(1500, ""), slow(9000, "queues 2")])
 def test_tcp_over_memif(lab, mtu, options):
     server, client = back_to_back(lab, "net_memif0,role=server", "net_memif0", mtu, options)
     received = port(server, MIDDLE)["rx_packets"]
@@ -126,11 +130,12 @@ def test_tcp_over_memif(lab, mtu, options):
     assert port(server, MIDDLE)["rx_packets"] >= received > 0
 
 
-@pytest.mark.parametrize("mtu", [1500, 9000])
+@pytest.mark.parametrize("mtu", [1500, slow(9000)])
 def test_tcp_over_vhost_and_virtio_user(lab, mtu):
     path = lab.folder / "vhost"
     routers = back_to_back(lab, f"net_vhost0,iface={path}", f"virtio_user0,path={path}", mtu)
     assert [port(router, MIDDLE)["driver"] for router in routers] == ["vhost", "virtio"]
+    assert not any("warning" in router.output for router in routers)
 
 
 def test_pcap_files(lab):

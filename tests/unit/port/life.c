@@ -49,6 +49,7 @@ static void a_failed_probe_names_the_device_and_the_reason(void **state)
 		{"net_pcap0,rx_pcap=/absent.pcap", "cannot read /absent.pcap: No such file"},
 		{"00fa:01:00.0", "00fa:01:00.0: the EAL was given --no-pci"},
 		{"17", "no port 17"},
+		{"net_null0,size=99", "has probed net_null0 already, without 'size=99'"},
 		{"net_null9", "net_null9: unknown argument 'sise'"}, /* from --vdev */
 	};
 	struct rig *rig = *state;

@@ -1,8 +1,61 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Software RSS and steering. */
+/* RSS, steering, and waking the queue that a frame is steered to. */
+#include <poll.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+
 #include "rig.h"
 
 #define FLOWS 256
+
+/* These stand in for DPDK's, to give a ring an interrupt and room for three rules. */
+static int device_fd, rules_held, rules_made;
+
+int rte_eth_dev_rx_intr_ctl_q_get_fd(uint16_t port_id, uint16_t queue_id)
+{
+	return device_fd;
+}
+
+struct rte_flow *rte_flow_create(uint16_t port_id, const struct rte_flow_attr *attr,
+				 const struct rte_flow_item pattern[],
+				 const struct rte_flow_action actions[],
+				 struct rte_flow_error *error)
+{
+	if (rules_held == 3)
+		return NULL;
+	rules_held++;
+	rules_made++;
+	return malloc(1);
+}
+
+int rte_flow_destroy(uint16_t port_id, struct rte_flow *flow, struct rte_flow_error *error)
+{
+	rules_held--;
+	free(flow);
+	return 0;
+}
+
+static void ask_for_interrupts(const struct weft_port *port, struct weft_setup *setup)
+{
+	setup->conf.intr_conf.rxq = 1;
+}
+
+static const struct weft_driver capable = {
+	.name = "capable",
+	.traits = WEFT_ALL_QUEUES | WEFT_UNFILTERED | WEFT_READABLE_QUEUES,
+	.dialect = &(const struct weft_dialect){.ip4_only = true},
+	.tune = ask_for_interrupts,
+};
+
+static struct end *start_capable(struct rig *rig, unsigned device_queues)
+{
+	struct end *end =
+		rig_open(rig, (const struct weft_driver *[]){&capable, NULL}, device_queues);
+
+	end->port.rx_queues = 2;
+	rig_start(rig, end);
+	return end;
+}
 
 static struct end *start(struct rig *rig, unsigned device_queues, unsigned queues)
 {
@@ -149,6 +202,76 @@ static void a_queue_that_is_behind_drops_and_counts(void **state)
 	assert_int_equal(info.rx_packets, 1500);
 }
 
+static struct weft_steer_rule parse(const char *const *words, uint16_t queue)
+{
+	struct weft_steer_rule parsed = {.queue = queue};
+	unsigned count = 0;
+
+	while (words[count])
+		count++;
+	assert_int_equal(weft_match_parse(words, count, &parsed.match, NULL), count);
+	return parsed;
+}
+
+static void a_device_gets_exact_rules_that_none_overrules(void **state)
+{
+	struct rig *rig = *state;
+	struct end *end = start_capable(rig, 2);
+	const struct weft_steer_rule rules[] = {
+		parse(WEFT_LIST("ip4", "proto", "udp", "sport", "1"), 1),
+		parse(WEFT_LIST("dst", "198.18.0.0/24", "proto", "tcp"), 0), /* not exact */
+		parse(WEFT_LIST("dst", "198.18.0.9", "proto", "tcp"), 1), /* overruled */
+		parse(WEFT_LIST("dst", "2001:2::9", "proto", "udp"), 1), /* not in the dialect */
+		parse(WEFT_LIST("dst", "198.18.1.9", "proto", "tcp"), 1),
+		parse(WEFT_LIST("ip4", "proto", "udp", "sport", "2"), 1),
+		parse(WEFT_LIST("ip4", "proto", "udp", "sport", "3"), 1), /* no room */
+	};
+	const bool offloaded[] = {true, false, false, false, true, true, false};
+
+	assert_int_equal(weft_port_steer(&end->port, rules, 1, &rig->rcu, NULL), 0);
+	assert_int_equal(end->port.rxq->work, 0);
+	assert_int_equal(weft_port_steer(&end->port, rules, RTE_DIM(rules), &rig->rcu, NULL), 0);
+	assert_int_equal(rules_made, 3); /* the first was left in place */
+	for (int round = 0; round < 2; round++) {
+		for (unsigned i = 0; i < RTE_DIM(rules); i++)
+			assert_int_equal(weft_port_rule_offloaded(&end->port, i), offloaded[i]);
+		assert_int_equal(queue_of(rig, end, 3), 1);
+		rig_start(rig, end);
+	}
+	weft_port_stop(&end->port, &rig->counters);
+	assert_int_equal(rules_held, 0);
+}
+
+static bool is_woken(const struct weft_rxq *queue)
+{
+	return poll(&(struct pollfd){queue->event_fd, POLLIN}, 1, 0) == 1;
+}
+
+static void the_device_wakes_its_reader_who_wakes_the_target(void **state)
+{
+	struct rig *rig = *state;
+	struct end *end = start_capable(rig, 1);
+	struct weft_rxq *reader = &end->port.rxq[0], *target = &end->port.rxq[1];
+	const struct weft_steer_rule to_one = rule(7, 7, 1);
+	struct rte_mbuf *mbufs[64];
+
+	assert_int_equal(weft_port_steer(&end->port, &to_one, 1, &rig->rcu, NULL), 0);
+	assert_true(weft_rxq_arm(reader) && weft_rxq_arm(target));
+	assert_false(is_woken(reader) || is_woken(target));
+	rig_arrive(rig, end, 0, 7, 0);
+	eventfd_write(device_fd, 1);
+	assert_true(is_woken(reader) && !is_woken(target));
+	assert_int_equal(rig_poll(rig, end, 0, mbufs), 0);
+	assert_true(is_woken(target));
+	assert_int_equal(rig_poll(rig, end, 1, mbufs), 1);
+	rig_deliver(rig, mbufs, 1);
+
+	/* A queue that is awake costs its feeder no system call. */
+	weft_rxq_disarm(target);
+	assert_int_equal(queue_of(rig, end, 7), 1);
+	assert_false(is_woken(target));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,7 +280,10 @@ int main(void)
 		rig_test(the_first_rule_wins_and_rules_outlive_a_restart),
 		rig_test(ending_software_steering_strands_no_frame),
 		rig_test(a_queue_that_is_behind_drops_and_counts),
+		rig_test(a_device_gets_exact_rules_that_none_overrules),
+		rig_test(the_device_wakes_its_reader_who_wakes_the_target),
 	};
 
+	device_fd = eventfd(0, 0);
 	return rig_run(tests);
 }
