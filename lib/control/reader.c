@@ -46,38 +46,53 @@ static int refill(struct weft_reader *reader, struct weft_error *error)
 	return 0;
 }
 
+/* A CR before a space ends nothing: a tool has added a column to a file with CRLF. */
+static size_t line_length(const char *line)
+{
+	size_t length = strcspn(line, "\r\n");
+
+	while (line[length] == '\r' && line[length + 1] == ' ' && !memchr(line, '#', length))
+		length += 1 + strcspn(line + length + 1, "\r\n");
+	return length;
+}
+
+static int check_line(const struct weft_reader *reader, size_t length, struct weft_error *error)
+{
+	const size_t end = reader->start + length;
+
+	if (length > WEFT_MAX_LINE)
+		return weft_fail(error, E2BIG, "the line is too long; expected at most %d bytes",
+				 WEFT_MAX_LINE);
+	if (end < reader->end && !reader->buffer[end])
+		return weft_fail(error, EINVAL,
+				 "the line holds a NUL byte; expected text in UTF-8 or ASCII, "
+				 "not UTF-16 or a compressed file");
+	if (end == reader->end && length && reader->ended && reader->receive)
+		return weft_fail(error, EINVAL,
+				 "the last line is cut short; expected a newline after it");
+	return 0;
+}
+
 static int cut_line(struct weft_reader *reader, char **line, struct weft_error *error)
 {
 	for (;;) {
-		if (reader->after_cr && reader->start < reader->end) {
-			reader->start += reader->buffer[reader->start] == '\n';
-			reader->after_cr = false;
-		}
 		*line = reader->buffer + reader->start;
 
-		const size_t length = strcspn(*line, "\r\n");
-		const bool complete = reader->start + length < reader->end;
+		const size_t length = line_length(*line);
+		char *end = *line + length;
+		int status = check_line(reader, length, error);
 
-		if (length > WEFT_MAX_LINE)
-			return weft_fail(error, E2BIG,
-					 "the line is too long; expected at most %d bytes",
-					 WEFT_MAX_LINE);
-		if (complete && !(*line)[length])
-			return weft_fail(
-				error, EINVAL,
-				"the line holds a NUL byte; expected text in UTF-8 or ASCII, "
-				"not UTF-16 or a compressed file");
-		if (!complete && reader->ended && length && reader->receive)
-			return weft_fail(error, EINVAL,
-					 "the last line is cut short; expected a newline after it");
-		if (complete || reader->ended) {
-			reader->after_cr = (*line)[length] == '\r';
-			reader->start += length + complete;
-			(*line)[length] = 0;
-			return complete || length;
+		/* What a CR means depends on the byte after it. */
+		if (!status && (reader->ended || *end == '\n' ||
+				(*end == '\r' && end + 1 < reader->buffer + reader->end))) {
+			const size_t taken =
+				length + (*end != 0) + (*end == '\r' && end[1] == '\n');
+
+			reader->start += taken;
+			*end = 0;
+			return taken > 0;
 		}
-
-		const int status = refill(reader, error);
+		status = status ?: refill(reader, error);
 		if (status)
 			return status;
 	}

@@ -24,7 +24,7 @@ struct weft_reader {
 	void *context;
 
 	int fd;
-	bool again, after_cr, ended;
+	bool again, ended;
 	size_t start, end; /* what is unread in the buffer */
 	char buffer[8 * WEFT_MAX_LINE];
 };

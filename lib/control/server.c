@@ -22,8 +22,7 @@ struct weft_client {
 	pthread_t thread;
 	bool deaf; /* a send has failed */
 	_Atomic uint64_t waiting_since_ms; /* 0 while it is working */
-	_Atomic uint64_t evicted_at_ms;
-	atomic_bool done;
+	atomic_bool waiting_to_send, evicted, done;
 };
 
 struct weft_server {
@@ -43,6 +42,7 @@ static bool await(struct weft_client *client, short event, uint64_t deadline_ms)
 
 	if (deadline_ms && deadline_ms <= now)
 		return false;
+	client->waiting_to_send = event == POLLOUT;
 	client->waiting_since_ms = now;
 	const int ready =
 		TEMP_FAILURE_RETRY(poll(&socket, 1, deadline_ms ? (int)(deadline_ms - now) : -1));
@@ -57,7 +57,7 @@ ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, u
 		return weft_fail(error, ETIMEDOUT,
 				 "the request is too slow; expected a whole line within %d seconds",
 				 WEFT_REQUEST_TIMEOUT_MS / 1000);
-	if (client->evicted_at_ms)
+	if (client->evicted)
 		return weft_fail(
 			error, EBUSY,
 			"there are more than %d clients, and this one was idle the longest",
@@ -127,25 +127,24 @@ static struct weft_client *find_place(struct weft_server *server)
 	return place;
 }
 
-/* Sends away the client that has kept us waiting longest: first with a reason, then without. */
+/* Sends away the client that has kept us waiting longest: with the reason, if it will read it. */
 static void evict(struct weft_server *server)
 {
-	const uint64_t now = weft_now_ms();
-	uint64_t earliest = now - PATIENCE_MS;
+	uint64_t earliest = weft_now_ms() - PATIENCE_MS;
 	struct weft_client *idlest = NULL;
 
 	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
 		const uint64_t since = c->waiting_since_ms;
 
-		if (c->evicted_at_ms && now - c->evicted_at_ms > PATIENCE_MS)
+		if (c->evicted && c->waiting_to_send)
 			shutdown(c->fd, SHUT_RDWR);
-		if (!c->evicted_at_ms && since && since < earliest) {
+		if (!c->evicted && since && since < earliest) {
 			earliest = since;
 			idlest = c;
 		}
 	}
 	if (idlest) {
-		idlest->evicted_at_ms = now;
+		idlest->evicted = true;
 		shutdown(idlest->fd, SHUT_RD);
 	}
 }

@@ -3,6 +3,8 @@
 import json
 import re
 import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -98,6 +100,8 @@ def test_config_show_recreates_the_state():
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n"),
     lambda text: text.replace("\n", "\r"),
+    lambda text: text.replace(" dev ", "\r dev "),
+    lambda text: text.replace("\n", " # comment\r "),
     lambda text: "\ufeff" + text,
     lambda text: text.rstrip("\n"),
     lambda text: text.replace(" dev ", "\tdev\u00a0 ").replace("\n", " \n\n\t"),
@@ -203,6 +207,32 @@ def test_a_wrong_route_is_named(text, message, tmp_path):
     (tmp_path / "routes").write_text(text)
     result = check("-f", "-", input=BASE + "route load routes", cwd=tmp_path, check=False)
     assert result.returncode == 1 and result.stderr.startswith(f"-:{NEXT_LINE}: {message}")
+
+
+@pytest.mark.slow
+def test_a_million_flaps_leave_memory_where_it_started():
+    """With no worker running, no free is put off by chance."""
+    hops = {f"198.19.{n >> 8}.{n & 255}": f"198.18.1.{2 + n % 200}" for n in range(500)}
+    hops |= {f"2001:2:0:{n:x}00::/{56 + n % 72}": "2001:2::9" for n in range(1, 251)}
+    hops |= {f"2001:2:0:f0::{n:x}": "fe80::9 dev p1" for n in range(250)}
+    flaps = "".join(f"route {verb} {prefix} via {hop}\n"
+                    for verb in ("add", "del") for prefix, hop in hops.items())
+
+    # A sanitizer would keep what is freed.
+    with subprocess.Popen(["env", "ASAN_OPTIONS=quarantine_size_mb=0", program("weft-l3fwd"),
+                           "--check", "-f", "-"], stdin=subprocess.PIPE, text=True) as router:
+        def kilobytes_after(thousands):
+            for _ in range(thousands):
+                router.stdin.write(flaps)
+            router.stdin.write("\n" * 2_000_000)  # more than the pipe and the reader hold
+            status = Path(f"/proc/{router.pid}/status").read_text()
+            return int(re.search(r"VmRSS:\s*(\d+)", status)[1])
+
+        router.stdin.write(BASE)
+        before = kilobytes_after(100)
+        # That allows for one hugepage. To leak 8 bytes a flap would take twice as much.
+        assert kilobytes_after(1000) - before < 4000
+    assert router.returncode == 0
 
 
 def test_devices_come_from_the_sriov_plugin():

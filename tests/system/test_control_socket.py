@@ -6,7 +6,6 @@ import os
 import random
 import re
 import socket
-from pathlib import Path
 
 import pytest
 
@@ -179,22 +178,3 @@ def test_a_slow_request_is_refused(router):
         resting.sendall(b"icmp show\n")
         resting.shutdown(socket.SHUT_WR)
         assert verdict(resting) == "ok\n"
-
-
-@pytest.mark.slow
-def test_a_million_flaps_leave_memory_where_it_started(lab):
-    # A sanitizer would keep what is freed.
-    router = lab.router(B.config(), env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
-    flaps = table(500) + table(500, "del") + "".join(
-        f"route {verb} 2001:2:0:{n:x}00::/{56 + n % 72} via {B.host6}\n"
-        for verb in ("add", "del") for n in range(1, 251)) * 2
-
-    def after(thousands):
-        assert router.weftctl("-f", "-", input=flaps * thousands, timeout=300).returncode == 0
-        status = Path(f"/proc/{router.pid}/status").read_text()
-        return int(re.search(r"VmRSS:\s*(\d+)", status)[1])
-
-    before, routes = after(50), router.ctl("route show all")
-    # To leak just 8 bytes a flap would be twice this many kilobytes.
-    assert after(1000) - before < 4000
-    assert router.ctl("route show all") == routes

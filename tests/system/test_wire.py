@@ -8,6 +8,7 @@ from harness import ROOT, program, wait_for
 
 sys.path.insert(0, str(ROOT / "tests/bench/wire"))
 
+import churn  # noqa: E402
 import compare  # noqa: E402
 import tables  # noqa: E402
 
@@ -44,6 +45,17 @@ def test_a_wrong_next_hop_is_found(wire):
 @pytest.mark.parametrize("workload", ["ip4-full", "ip6-full"])
 def test_full_tables(wire, workload):
     report = wire(workload)
+    assert (report["wrong"], report["reordered"]) == (0, 0)
+
+
+@pytest.mark.slow
+def test_route_changes_misroute_nothing(wire, monkeypatch):
+    def busy_run():
+        report, files = churn.measure(program("weft-l3fwd"), compare.NO_HUGEPAGES)
+        return report["checked"] and files and report
+
+    monkeypatch.setenv("WIRE_SECONDS", "3")
+    report = wait_for(busy_run, "a run that had some CPU time")
     assert (report["wrong"], report["reordered"]) == (0, 0)
 
 

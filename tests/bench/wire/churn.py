@@ -3,6 +3,7 @@
 
 import argparse
 import concurrent.futures
+import contextlib
 import ipaddress
 import os
 import random
@@ -18,7 +19,7 @@ from pathlib import Path
 import compare
 
 WORKLOAD = "dual-stack"
-FLAPS, PRESENT = 50_000, 50  # in one file; and how many of them are in the table at once
+FLAPS, PRESENT = 10_000, 50  # in one file; and how many of them are in the table at once
 
 
 def flaps(workload, rng):
@@ -37,15 +38,14 @@ def flaps(workload, rng):
 
 
 def await_router(path, wire):
-    """Returns its process id."""
+    """Returns its process id, or None if it has ended already."""
     while not wire.done():
         with socket.socket(socket.AF_UNIX) as probe:
             if probe.connect_ex(path) == 0:
                 return struct.unpack("3i", probe.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED,
                                                             12))[0]
         time.sleep(0.01)
-    wire.result()
-    sys.exit("the router ended before it had a control socket")
+    return None
 
 
 def resident_megabytes(pid):
@@ -53,21 +53,27 @@ def resident_megabytes(pid):
     return sum(int(size) for size in re.findall(r"(?:VmRSS|HugetlbPages):\s*(\d+)", status)) / 1024
 
 
-def measure(program, seconds, memory):
+def send_until_the_end(weftctl, pid):
+    """Yields the time and the router's size after each whole file."""
+    while not (result := subprocess.run(weftctl, stderr=subprocess.PIPE, text=True)).returncode:
+        with contextlib.suppress(OSError):
+            if size := resident_megabytes(pid):
+                yield time.monotonic(), size
+    if not re.search("cannot connect|closed the connection", result.stderr):
+        sys.exit(result.stderr)
+
+
+def measure(program, memory):
+    """Returns the wire's report, and what was sent while it ran for its WIRE_SECONDS."""
     workload = compare.prepared(WORKLOAD)
-    os.environ["WIRE_SECONDS"] = str(seconds)
     with tempfile.TemporaryDirectory() as folder, concurrent.futures.ThreadPoolExecutor() as pool:
         path, file = f"{folder}/control", Path(folder, "flaps")
         file.write_text("".join(flaps(workload, random.Random(1))))
         wire = pool.submit(compare.run, f"{program} --socket {path}", workload, memory)
-        pid, start, sizes = await_router(path, wire), time.monotonic(), []
-        # Only whole files count, so stop while another still fits in the wire's time.
-        while not sizes or (time.monotonic() - start) * (1 + 2 / len(sizes)) < seconds:
-            subprocess.run([program.with_name("weftctl"), "--socket", path, "-f", file], check=True)
-            sizes.append(resident_megabytes(pid))
-        elapsed = time.monotonic() - start
-        return {"flaps": len(sizes) * FLAPS, "changes_per_second": 2 * len(sizes) * FLAPS / elapsed,
-                "first_mb": sizes[0], "last_mb": sizes[-1], **wire.result()}
+        pid, start = await_router(path, wire), time.monotonic()
+        files = list(send_until_the_end(
+            [program.with_name("weftctl"), "--socket", path, "-f", file], pid))
+        return wire.result(), [(end - start, size) for end, size in files]
 
 
 def main():
@@ -77,11 +83,15 @@ def main():
     parser.add_argument("--no-huge", dest="memory", action="store_const",
                         const=compare.NO_HUGEPAGES, default=compare.HUGEPAGES)
     args = parser.parse_args()
-    report = measure(args.program.resolve(), args.seconds, args.memory)
-    print("{flaps:,} flaps, at {changes_per_second:,.0f} route changes a second\n"
-          "traffic: {mpps:g} Mpps; wrong {wrong:g}, reordered {reordered:g}, lost {lost:g}\n"
-          "memory: {first_mb:.1f} MB after the first file, {last_mb:.1f} MB after the last"
+    os.environ["WIRE_SECONDS"] = str(args.seconds)
+    report, files = measure(args.program.resolve(), args.memory)
+    if not files:
+        sys.exit("not one file of changes was done in that time")
+    count, (seconds, size) = len(files) * FLAPS, files[-1]
+    print(f"{count:,} flaps, at {2 * count / seconds:,.0f} route changes a second")
+    print("traffic: {mpps:g} Mpps; wrong {wrong:g}, reordered {reordered:g}, lost {lost:g}"
           .format(**report))
+    print(f"memory: {files[0][1]:.1f} MB after the first {FLAPS:,} flaps, {size:.1f} MB at the end")
     return int(compare.is_faulty(report, WORKLOAD))
 
 

@@ -62,7 +62,7 @@ static void any_word_survives_quoting_and_reading(void **state)
 	for (unsigned line = 0; line < LINES; line++) {
 		for (unsigned i = 0; i <= line % 3; i++) {
 			random_word(word, &seed);
-			fprintf(text, " %s", weft_quote(word).s);
+			fprintf(text, "\t%s ", weft_quote(word).s);
 		}
 		fputs(ends[line % RTE_DIM(ends)], text);
 	}
