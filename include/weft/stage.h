@@ -46,13 +46,15 @@ enum weft_hook {
 	WEFT_HOOK_EGRESS, /* routed frames, not yet tagged or fragmented; by their egress port */
 };
 
-/* Give `batch` or `packet`. What a stage neither lets on nor disposes of counts as dropped. */
+/* Give `batch`, `packet` or `tap`. What is neither let on nor disposed of counts as dropped. */
 struct weft_stage {
 	const char *name;
 	/* Returns the lanes that go on. */
 	weft_lanes (*batch)(struct weft_batch *batch, weft_lanes lanes, void *context);
 	/* Returns whether this lane goes on. */
 	bool (*packet)(struct weft_batch *batch, unsigned lane, void *context);
+	/* Only looks: every lane goes on. */
+	void (*tap)(const struct weft_batch *batch, weft_lanes lanes, void *context);
 	/* Optional: runs on each worker after each poll round. The batch is empty. */
 	void (*tick)(struct weft_batch *batch, void *context);
 	void *context;

@@ -17,6 +17,7 @@
 #include <weft/addr.h>
 #include <weft/bpf.h>
 #include <weft/control.h>
+#include <weft/endpoint.h>
 #include <weft/engine.h>
 #include <weft/error.h>
 #include <weft/filter.h>

@@ -114,10 +114,13 @@ static int prepare_workers(struct weft *weft, struct weft_error *error)
 	if (status)
 		return status;
 	weft->workers = workers;
-	for (int worker = 0; worker < workers; worker++)
+	for (int worker = 0; worker < workers && !status; worker++) {
 		counters[worker] =
 			weft_runner_counters(weft_pipeline_runner(weft->pipeline, worker));
-	return weft_tx_start(weft->tx, workers, counters, error);
+		status = weft_net_start_worker(weft->net, worker,
+					       weft_sched_node(weft->sched, worker), error);
+	}
+	return status ?: weft_tx_start(weft->tx, workers, counters, error);
 }
 
 static int start_housekeeping(struct weft *weft, struct weft_error *error)
@@ -172,6 +175,7 @@ int weft_stop(struct weft *weft, struct weft_error *error)
 	if (was_running) {
 		weft_sched_stop(weft->sched);
 		weft_pipeline_discard(weft->pipeline);
+		weft_net_stop(weft->net);
 		weft_engine_close_ports(weft);
 		weft_rcu_synchronize(&weft->rcu);
 	}

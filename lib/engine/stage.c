@@ -28,8 +28,8 @@ int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *port,
 
 	if (index < 0)
 		return index;
-	if (!stage->batch == !stage->packet)
-		return weft_fail(error, EINVAL, "stage %s must have `batch` or `packet`, not both",
+	if (!!stage->batch + !!stage->packet + !!stage->tap != 1)
+		return weft_fail(error, EINVAL, "stage %s needs one of `batch`, `packet` and `tap`",
 				 stage->name);
 	return weft_hook_attach(weft->pipeline, hook, index, stage, error);
 }

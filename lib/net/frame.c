@@ -14,13 +14,26 @@ void weft_pad(struct rte_mbuf *mbuf)
 		memset(tail, 0, missing);
 }
 
+void weft_shorten(struct rte_mbuf *mbuf, unsigned length)
+{
+	struct rte_mbuf *last = mbuf;
+
+	if (length >= mbuf->pkt_len)
+		return;
+	mbuf->pkt_len = length;
+	for (mbuf->nb_segs = 1; length > last->data_len; mbuf->nb_segs++) {
+		length -= last->data_len;
+		last = last->next;
+	}
+	last->data_len = length;
+	rte_pktmbuf_free(last->next);
+	last->next = NULL;
+}
+
 void weft_fit(struct weft_batch *batch, unsigned lane, unsigned length)
 {
-	struct rte_mbuf *mbuf = batch->mbuf[lane];
-
-	if (length < mbuf->pkt_len)
-		rte_pktmbuf_trim(mbuf, mbuf->pkt_len - length);
-	weft_pad(mbuf);
+	weft_shorten(batch->mbuf[lane], length);
+	weft_pad(batch->mbuf[lane]);
 	weft_refresh(batch, lane);
 }
 

@@ -51,6 +51,15 @@ bool weft_ip_skip_extension(const uint8_t *ip, unsigned readable, struct weft_pa
 	return true;
 }
 
+struct weft_payload weft_ip_payload(const uint8_t *ip, unsigned readable)
+{
+	struct weft_payload payload = weft_ip_first_payload(ip);
+
+	while (weft_ip_at_extension(ip, &payload) && weft_ip_skip_extension(ip, readable, &payload))
+		;
+	return payload;
+}
+
 void weft_ip_resize(uint8_t *ip, unsigned size)
 {
 	if (!weft_is_ip4(ip)) {
@@ -129,4 +138,29 @@ void weft_payload_seal(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at)
 	/* To UDP, 0 means that there is none (RFC 768). */
 	weft_put16(ip + payload.start + at,
 		   !checksum && payload.protocol == IPPROTO_UDP ? 0xffff : checksum);
+}
+
+enum weft_net_drop weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip,
+				 struct weft_payload payload)
+{
+	const uint8_t *header = ip + payload.start;
+	const unsigned size = payload.end - payload.start;
+	const unsigned readable = RTE_MIN(size, (unsigned)mbuf->data_len - WEFT_L3 - payload.start);
+
+	if (payload.protocol == IPPROTO_UDP) {
+		const unsigned length = weft_get16(header + WEFT_UDP_LENGTH);
+
+		if (readable < WEFT_UDP_SIZE || length < WEFT_UDP_SIZE || length > size)
+			return WEFT_DROP_L4_MALFORMED;
+		/* Only IPv4 may do without a checksum (RFC 8200 8.1). */
+		if (!weft_get16(header + WEFT_UDP_CHECKSUM))
+			return weft_is_ip4(ip) ? WEFT_DROP_NOTHING : WEFT_DROP_L4_CHECKSUM;
+		payload.end = payload.start + length;
+	} else if (payload.protocol != IPPROTO_TCP) {
+		return WEFT_DROP_NOTHING;
+	} else if (!weft_tcp_is_whole(header, readable)) {
+		return WEFT_DROP_L4_MALFORMED;
+	}
+	return weft_payload_checksum(mbuf, ip, &payload) ? WEFT_DROP_L4_CHECKSUM
+							 : WEFT_DROP_NOTHING;
 }

@@ -8,6 +8,7 @@
 #include <rte_mbuf.h>
 
 #include "base/addr.h"
+#include "net/drops.h"
 
 /* Offsets, since 22.11 and 24.11 spell some of DPDK's header structs differently. */
 enum {
@@ -32,6 +33,16 @@ enum {
 	WEFT_IP6_DESTINATION = 24,
 	WEFT_IP6_SIZE = 40,
 	WEFT_IP6_FRAGMENT_SIZE = 8,
+
+	WEFT_UDP_LENGTH = 4,
+	WEFT_UDP_CHECKSUM = 6,
+	WEFT_UDP_SIZE = 8,
+
+	WEFT_TCP_SEQUENCE = 4,
+	WEFT_TCP_ACK = 8,
+	WEFT_TCP_FLAGS = 13,
+	WEFT_TCP_CHECKSUM = 16,
+	WEFT_TCP_SIZE = 20,
 
 	WEFT_ICMP_CHECKSUM = 2,
 	WEFT_ICMP_SIZE = 8,
@@ -69,6 +80,17 @@ static inline void weft_put32(uint8_t *at, uint32_t value)
 	weft_put16(at + 2, value);
 }
 
+static inline unsigned weft_tcp_header_size(const uint8_t *tcp)
+{
+	return (tcp[WEFT_TCP_FLAGS - 1] >> 4) * 4;
+}
+
+static inline bool weft_tcp_is_whole(const uint8_t *tcp, unsigned readable)
+{
+	return readable >= WEFT_TCP_SIZE && weft_tcp_header_size(tcp) >= WEFT_TCP_SIZE &&
+	       weft_tcp_header_size(tcp) <= readable;
+}
+
 /* The rest take the IP header, of either version. */
 
 static inline bool weft_is_ip4(const uint8_t *ip)
@@ -104,6 +126,13 @@ static inline unsigned weft_ip_header_size(unsigned family)
 	return family == WEFT_IP4 ? WEFT_IP4_SIZE : WEFT_IP6_SIZE;
 }
 
+static inline bool weft_is_icmp(const uint8_t *ip, const struct weft_payload *payload)
+{
+	return payload->protocol == (weft_is_ip4(ip) ? IPPROTO_ICMP : IPPROTO_ICMPV6);
+}
+
+/* The payload behind all the extension headers that can be read. */
+struct weft_payload weft_ip_payload(const uint8_t *ip, unsigned readable);
 /* The payload as the fixed header alone describes it. */
 struct weft_payload weft_ip_first_payload(const uint8_t *ip);
 /* Whether it is an IPv6 extension header that can be stepped over. */
@@ -125,3 +154,6 @@ uint16_t weft_payload_checksum(const struct rte_mbuf *mbuf, const uint8_t *ip,
 			       const struct weft_payload *payload);
 /* Computes it, and writes it `at` bytes into the payload. */
 void weft_payload_seal(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at);
+/* Checks the header and checksum of UDP and TCP. Any other payload passes. */
+enum weft_net_drop weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip,
+				 struct weft_payload payload);

@@ -46,13 +46,11 @@ static const struct {
 /* Never about an error or a redirect, nor about a later IPv4 fragment, which might be one. */
 static bool may_answer(const uint8_t *ip, unsigned readable)
 {
-	struct weft_payload payload = weft_ip_first_payload(ip);
+	const struct weft_payload payload = weft_ip_payload(ip, readable);
 
-	while (weft_ip_at_extension(ip, &payload) && weft_ip_skip_extension(ip, readable, &payload))
-		;
 	if (payload.later_fragment)
 		return !weft_is_ip4(ip);
-	if (payload.protocol != (weft_is_ip4(ip) ? IPPROTO_ICMP : IPPROTO_ICMPV6))
+	if (!weft_is_icmp(ip, &payload))
 		return true;
 	if (payload.start >= readable)
 		return false;

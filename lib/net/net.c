@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <sys/random.h>
 
+#include <rte_ip_frag.h>
+
 #include "base/ring.h"
 #include "base/time.h"
 #include "net/group.h"
@@ -23,8 +25,8 @@ static const struct weft_node local_hook = {"local", .hook = WEFT_HOOK_LOCAL,
 static const struct weft_node forward_hook = {"forward", .hook = WEFT_HOOK_FORWARD,
 					      .next = WEFT_TO(REWRITE)};
 static const struct weft_node egress_hook = {"egress", .hook = WEFT_HOOK_EGRESS,
-					     .next = WEFT_TO(VLAN_OUTPUT) | WEFT_TO(FRAGMENT) |
-						     WEFT_TO(TRANSMIT)};
+					     .next = WEFT_TO(VLAN_OUTPUT) | WEFT_TO(GSO) |
+						     WEFT_TO(FRAGMENT) | WEFT_TO(TRANSMIT)};
 
 static void add_nodes(struct weft_net *net, bool avx2)
 {
@@ -42,8 +44,10 @@ static void add_nodes(struct weft_net *net, bool avx2)
 		[WEFT_NODE_RESOLVE] = &weft_resolve,
 		[WEFT_NODE_LOCAL] = &local_hook,
 		[WEFT_NODE_IP_LOCAL] = &weft_ip_local,
+		[WEFT_NODE_REASSEMBLY] = &weft_reassembly,
 		[WEFT_NODE_ICMP] = &weft_icmp,
 		[WEFT_NODE_ND] = &weft_nd,
+		[WEFT_NODE_L4_DISPATCH] = &weft_l4_dispatch,
 		[WEFT_NODE_IP4_FORWARD] = WEFT_PICK(weft_ip4_forward, avx2),
 		[WEFT_NODE_IP6_FORWARD] = WEFT_PICK(weft_ip6_forward, avx2),
 		[WEFT_NODE_FORWARD] = &forward_hook,
@@ -53,6 +57,7 @@ static void add_nodes(struct weft_net *net, bool avx2)
 		[WEFT_NODE_LINK_OUTPUT] = &weft_link_output,
 		[WEFT_NODE_EGRESS] = &egress_hook,
 		[WEFT_NODE_VLAN_OUTPUT] = &weft_vlan_output,
+		[WEFT_NODE_GSO] = &weft_gso,
 		[WEFT_NODE_FRAGMENT] = &weft_fragment,
 	};
 
@@ -119,6 +124,7 @@ void weft_net_destroy(struct weft_net *net)
 		free(net->ifaces[iface].addresses);
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
 		free(net->links[port].vlans);
+	weft_endpoints_clear(&net->endpoints);
 	weft_fib_destroy(net->fib4);
 	weft_fib_destroy(net->fib6);
 	weft_numbers_fini(&net->neighbor_numbers);
@@ -130,6 +136,22 @@ void weft_net_destroy(struct weft_net *net)
 	free(net->groups);
 	free(net->reports);
 	free(net);
+}
+
+int weft_net_start_worker(struct weft_net *net, unsigned worker, int node, struct weft_error *error)
+{
+	net->workers[worker].fragments =
+		weft_reassembly_create(node) ?: weft_reassembly_create(SOCKET_ID_ANY);
+	return net->workers[worker].fragments ? 0 : weft_fail_memory(error, "reassembly");
+}
+
+void weft_net_stop(struct weft_net *net)
+{
+	for (unsigned worker = 0; worker < net->pipeline->workers; worker++) {
+		if (net->workers[worker].fragments)
+			rte_ip_frag_table_destroy(net->workers[worker].fragments);
+		net->workers[worker].fragments = NULL;
+	}
 }
 
 void weft_net_service(struct weft_net *net, uint64_t now_ms)

@@ -7,6 +7,7 @@
 #include "base/addr.h"
 #include "base/numbers.h"
 #include "fib/fib.h"
+#include "net/endpoint.h"
 #include "net/hop.h"
 #include "net/iface.h"
 #include "pipeline/pipeline.h"
@@ -14,7 +15,8 @@
 #define WEFT_NEIGHBOR_BUCKETS (1u << 16)
 #define WEFT_GROUP_BUCKETS (1u << 12)
 #define WEFT_HOLD_SIZE 256 /* packets that one worker keeps for unresolved neighbours */
-#define WEFT_NET_HOLDS WEFT_HOLD_SIZE /* all that it keeps in the protocols' stages */
+#define WEFT_REASSEMBLY_SIZE 256 /* and fragments */
+#define WEFT_NET_HOLDS (WEFT_HOLD_SIZE + WEFT_REASSEMBLY_SIZE)
 
 struct weft_net {
 	struct weft_fib *fib4, *fib6;
@@ -34,7 +36,7 @@ struct weft_net {
 	uint32_t icmp_rate;
 	uint64_t icmp_credit_at __rte_cache_aligned; /* the TSC when all credit is back */
 
-	/* The rest is the control thread's alone, but for the interfaces. */
+	/* The rest is the control thread's alone, but for the last two. */
 	struct weft_rcu *rcu __rte_cache_aligned;
 	struct weft_pipeline *pipeline;
 	struct weft_numbers neighbor_numbers, group_numbers;
@@ -44,6 +46,7 @@ struct weft_net {
 	uint32_t group_buckets[WEFT_GROUP_BUCKETS];
 	unsigned iface_end; /* none is in use from here on */
 	struct weft_iface ifaces[WEFT_MAX_IFACES];
+	struct weft_endpoints endpoints;
 };
 
 extern const struct weft_drop_name weft_net_drop_names[];
@@ -52,6 +55,11 @@ extern const struct weft_drop_name weft_net_drop_names[];
 struct weft_net *weft_net_create(struct weft_pipeline *pipeline, bool avx2,
 				 struct weft_error *error);
 void weft_net_destroy(struct weft_net *net);
+
+/* With the EAL up, before the worker runs. weft_net_stop() undoes it for all, after a discard. */
+int weft_net_start_worker(struct weft_net *net, unsigned worker, int node,
+			  struct weft_error *error);
+void weft_net_stop(struct weft_net *net);
 
 /* Call it every few milliseconds while the workers run. */
 void weft_net_service(struct weft_net *net, uint64_t now_ms);

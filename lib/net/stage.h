@@ -22,8 +22,10 @@ enum {
 	WEFT_NODE_RESOLVE,
 	WEFT_NODE_LOCAL,
 	WEFT_NODE_IP_LOCAL,
+	WEFT_NODE_REASSEMBLY,
 	WEFT_NODE_ICMP,
 	WEFT_NODE_ND,
+	WEFT_NODE_L4_DISPATCH,
 	WEFT_NODE_IP4_FORWARD,
 	WEFT_NODE_IP6_FORWARD,
 	WEFT_NODE_FORWARD,
@@ -33,6 +35,7 @@ enum {
 	WEFT_NODE_LINK_OUTPUT,
 	WEFT_NODE_EGRESS,
 	WEFT_NODE_VLAN_OUTPUT,
+	WEFT_NODE_GSO,
 	WEFT_NODE_FRAGMENT,
 };
 
@@ -41,13 +44,18 @@ extern const struct weft_node WEFT_TWINS(weft_eth_input), WEFT_TWINS(weft_ip4_in
 	WEFT_TWINS(weft_ip4_forward), WEFT_TWINS(weft_ip6_forward), WEFT_TWINS(weft_rewrite);
 extern const struct weft_node weft_vlan_input, weft_arp, weft_ip4_check, weft_ip6_check,
 	weft_resolve, weft_ip_local, weft_icmp, weft_nd, weft_ip_output, weft_hold,
-	weft_link_output, weft_vlan_output, weft_fragment;
+	weft_link_output, weft_vlan_output, weft_fragment, weft_reassembly, weft_l4_dispatch,
+	weft_gso;
+
+/* In `ol_flags`: ip-output is to write the payload's checksum, of whichever protocol. */
+#define WEFT_UNSEALED RTE_MBUF_F_TX_L4_MASK
 
 #define WEFT_SOLICITATIONS 3 /* before a neighbour has failed */
 
 /* Packets that wait for their neighbours, oldest first. They hold keys, never table entries. */
 struct weft_held {
 	unsigned count;
+	unsigned buffers; /* a packet made here may have several */
 	uint32_t changes_seen; /* `neighbor_changes` before the last look */
 	uint64_t next_look;
 	struct weft_held_packet {
@@ -68,7 +76,10 @@ struct weft_net_worker {
 	struct weft_payload payload[WEFT_LANES]; /* ip-local */
 	uint16_t vlan[WEFT_LANES]; /* to vlan-output: the tag to add */
 	uint16_t limit[WEFT_LANES]; /* to vlan-output and fragment: the longest untagged frame */
+
 	uint32_t ids_used;
+	struct rte_ip_frag_tbl *fragments;
+	unsigned fragments_held;
 	struct weft_held held;
 } __rte_cache_aligned;
 
@@ -91,6 +102,30 @@ static inline void weft_pass_local(struct weft_batch *batch, weft_lanes lanes)
 	weft_pass(batch, lanes, WEFT_NODE_IP_LOCAL);
 }
 
+static inline void weft_drop_or_pass(struct weft_batch *batch, unsigned lane,
+				     enum weft_net_drop fault, unsigned node)
+{
+	if (fault)
+		weft_drop(batch, weft_bit(lane), fault);
+	else
+		weft_pass(batch, weft_bit(lane), node);
+}
+
+/* Passes on lanes that are too long for one frame. */
+static inline void weft_pass_to_cut(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_pass(batch, lanes & weft_runner(batch)->to_segment, WEFT_NODE_GSO);
+	weft_pass(batch, lanes & ~weft_runner(batch)->to_segment, WEFT_NODE_FRAGMENT);
+}
+
+/* Of the Ethernet header, past vlan-output. */
+static inline unsigned weft_link_size(const struct weft_net_worker *columns, unsigned lane)
+{
+	return WEFT_L3 + (columns->vlan[lane] ? RTE_VLAN_HLEN : 0);
+}
+
+/* Cuts an mbuf of any number of segments to at most this length. */
+void weft_shorten(struct rte_mbuf *mbuf, unsigned length);
 /* Pads with zeros to Ethernet's minimum. The mbuf has one segment, with room. */
 void weft_pad(struct rte_mbuf *mbuf);
 /* Cuts or pads a lane's frame to hold this many bytes. */
@@ -98,6 +133,12 @@ void weft_fit(struct weft_batch *batch, unsigned lane, unsigned length);
 
 /* Makes an untagged frame's lane go on by its type. */
 void weft_pass_by_type(struct weft_batch *batch, unsigned lane);
+
+/* Makes a local packet's lane go on by its payload. */
+void weft_pass_by_protocol(struct weft_net *net, struct weft_batch *batch, unsigned lane);
+
+/* One worker's table, or NULL. */
+struct rte_ip_frag_tbl *weft_reassembly_create(int node);
 
 /* From a group or a link to a neighbour. A link stays if the destination has no entry yet. */
 uint32_t weft_resolve_hop(const struct weft_net *net, const struct weft_batch *batch, unsigned lane,

@@ -6,6 +6,7 @@ const struct weft_drop_name weft_pipeline_drop_names[] = {
 	{"stage", "an added stage did not let it on, and gave no reason"},
 	{"inject-full", "the queue of new packets was full"},
 	{"no-such-port", "a stage sent it to a port index out of range"},
+	{"chained", "a stage redirected, or injected as received, a frame of several segments"},
 	{"shutdown", "still held when its worker stopped"},
 	{NULL},
 };
@@ -56,6 +57,8 @@ void weft_release(struct weft_batch *batch, const struct weft_injected *packet)
 
 	if (packet->port >= WEFT_MAX_PORTS && packet->port != WEFT_NO_PORT)
 		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_NO_SUCH_PORT);
+	else if (packet->node == WEFT_NODE_FIRST && rte_pktmbuf_linearize(packet->mbuf) != 0)
+		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_CHAINED);
 	else if (runner->inject_tail - runner->inject_head == WEFT_INJECT_SIZE)
 		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_INJECT_FULL);
 	else
@@ -75,6 +78,9 @@ void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
 	const struct weft_pipeline *pipeline = weft_runner(batch)->pipeline;
 	struct weft_injected packet = {.mbuf = mbuf, .port = WEFT_NO_PORT};
 
+	/* What the mbuf said of its last packet is not true of this one. */
+	mbuf->ol_flags &=
+		~(RTE_MBUF_F_TX_OFFLOAD_MASK | RTE_MBUF_F_RX_LRO | RTE_MBUF_F_RX_RSS_HASH);
 	packet.iface = RTE_MIN(port, (unsigned)WEFT_MAX_PORTS);
 	if (entry == WEFT_ENTRY_ROUTE) {
 		packet.node = pipeline->route_entry;

@@ -25,6 +25,10 @@ static weft_lanes run_stage(const struct weft_stage *stage, struct weft_batch *b
 
 	if (stage->batch)
 		return stage->batch(batch, lanes, stage->context);
+	if (stage->tap) {
+		stage->tap(batch, lanes, stage->context);
+		return lanes;
+	}
 	weft_for_each_lane(lane, lanes)
 		onward |= (weft_lanes)stage->packet(batch, lane, stage->context) << lane;
 	return onward;
@@ -41,9 +45,11 @@ static __rte_noinline void withdraw(struct weft_runner *runner, weft_lanes lanes
 			runner->active &= ~weft_bit(node);
 	}
 	weft_drop(batch, lanes & ~runner->redirected, WEFT_DROP_BY_STAGE);
-	weft_for_each_lane(lane, runner->redirected) {
+	weft_for_each_lane(lane, runner->redirected & ~(runner->dropped | runner->taken)) {
 		if (batch->egress[lane] >= WEFT_MAX_PORTS)
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_NO_SUCH_PORT);
+		else if (batch->mbuf[lane]->nb_segs > 1)
+			weft_drop(batch, weft_bit(lane), WEFT_DROP_CHAINED);
 	}
 	weft_pass(batch, lanes & ~(runner->dropped | runner->taken), WEFT_NODE_TRANSMIT);
 	runner->redirected = 0;

@@ -50,7 +50,7 @@ static void run_nodes(struct weft_runner *runner)
 	/* Only now, since vectors read every lane's frame whatever the mask. */
 	weft_for_each_lane(lane, runner->dropped)
 		rte_pktmbuf_free(runner->batch.mbuf[lane]);
-	runner->dropped = runner->taken = runner->trains = 0;
+	runner->dropped = runner->taken = runner->trains = runner->to_segment = 0;
 	runner->batch.count = 0;
 }
 
@@ -79,6 +79,8 @@ static void run_injected(struct weft_runner *runner)
 		batch->mbuf[count] = packet->mbuf;
 		runner->iface[count] = packet->iface;
 		runner->next_hop[count] = packet->next_hop;
+		if (packet->mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG)
+			runner->to_segment |= weft_bit(count);
 		enter(batch, weft_bit(count), packet->node);
 	}
 	weft_count(&runner->counters.held, -(uint64_t)count);

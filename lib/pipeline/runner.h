@@ -21,6 +21,7 @@ struct weft_runner {
 	weft_lanes dropped, taken, redirected;
 	/* Lanes that have become several frames, linked by `next` and each of one segment. */
 	weft_lanes trains;
+	weft_lanes to_segment; /* lanes whose mbuf has RTE_MBUF_F_TX_TCP_SEG */
 	bool timed; /* this batch is a sample for the cycle counts */
 	unsigned until_timed;
 	uint64_t ticking; /* the nodes that want their tick */

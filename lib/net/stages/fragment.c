@@ -30,8 +30,7 @@ static void mark_ip6(uint8_t *ip, unsigned offset, bool more, uint32_t id)
 
 static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 {
-	const unsigned link_size =
-		WEFT_L3 + (weft_columns(net, batch)->vlan[lane] ? RTE_VLAN_HLEN : 0);
+	const unsigned link_size = weft_link_size(weft_columns(net, batch), lane);
 	const uint8_t *whole = batch->frame[lane] + link_size;
 	const bool ip4 = weft_is_ip4(whole);
 	const struct weft_payload payload = weft_ip_first_payload(whole);
@@ -41,7 +40,8 @@ static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, un
 	const uint32_t id = weft_next_id(net, batch);
 	struct weft_train train = weft_train_start(batch, lane, link_size + payload.start);
 
-	if (payload.end <= payload.start || link_size + payload.end > batch->length[lane] ||
+	if (mtu < payload.start + added + 8 || payload.end <= payload.start ||
+	    link_size + payload.end > batch->length[lane] ||
 	    (ip4 &&
 	     (weft_get16(whole + WEFT_IP4_FRAGMENT) & RTE_IPV4_HDR_OFFSET_MASK) * 8u + payload.end >
 		     UINT16_MAX))
@@ -67,14 +67,8 @@ static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, un
 
 static void fragment(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
-	weft_for_each_lane(lane, lanes) {
-		const enum weft_net_drop fault = cut(net, batch, lane);
-
-		if (fault)
-			weft_drop(batch, weft_bit(lane), fault);
-		else
-			weft_pass(batch, weft_bit(lane), WEFT_NODE_TRANSMIT);
-	}
+	weft_for_each_lane(lane, lanes)
+		weft_drop_or_pass(batch, lane, cut(net, batch, lane), WEFT_NODE_TRANSMIT);
 }
 
 const struct weft_node weft_fragment = {

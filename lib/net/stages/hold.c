@@ -77,12 +77,14 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 		const unsigned ahead = count_ahead(held, &packet);
 		if (!ahead)
 			ask_for(net, &packet);
-		if (ahead == MAX_FOR_ONE_NEIGHBOR || held->count == WEFT_HOLD_SIZE) {
+		if (ahead == MAX_FOR_ONE_NEIGHBOR ||
+		    held->buffers + batch->mbuf[lane]->nb_segs > WEFT_HOLD_SIZE) {
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_HOLD_FULL);
 			continue;
 		}
 		packet.deadline = rte_rdtsc() + patience;
 		held->packets[held->count++] = packet;
+		held->buffers += batch->mbuf[lane]->nb_segs;
 		weft_keep(batch, weft_bit(lane), &weft_runner(batch)->counters.held);
 		weft_want_tick(batch, WEFT_NODE_HOLD);
 	}
@@ -119,6 +121,8 @@ static bool tick(struct weft_batch *batch, void *context)
 	if ((changes == held->changes_seen && now < held->next_look) || !look(net, held, changes))
 		return true;
 	for (struct weft_held_packet *at = held->packets; at < held->packets + held->count; at++) {
+		held->buffers -=
+			at->packet.next_hop || now >= at->deadline ? at->packet.mbuf->nb_segs : 0;
 		if (at->packet.next_hop)
 			weft_release(batch, &at->packet);
 		else if (now >= at->deadline)
@@ -141,6 +145,7 @@ static void discard(struct weft_batch *batch, void *net)
 {
 	struct weft_held *held = &weft_columns(net, batch)->held;
 
+	held->buffers = 0;
 	while (held->count)
 		weft_drop_held(&weft_runner(batch)->counters,
 			       held->packets[--held->count].packet.mbuf, WEFT_DROP_SHUTDOWN);

@@ -28,7 +28,7 @@ static void echo(const struct weft_net *net, struct weft_batch *batch, unsigned 
 		weft_drop(batch, weft_bit(lane), WEFT_DROP_BROADCAST); /* RFC 1122 3.2.2.6 */
 		return;
 	}
-	rte_pktmbuf_trim(mbuf, mbuf->pkt_len - WEFT_L3 - payload->end);
+	weft_shorten(mbuf, WEFT_L3 + payload->end);
 	ip = (uint8_t *)rte_pktmbuf_adj(mbuf, WEFT_L3 + payload->start -
 						      weft_ip_header_size(peer.family));
 	weft_ip_write(ip, &self, &peer, payload->protocol, payload->end - payload->start,
@@ -59,8 +59,12 @@ static void icmp(struct weft_batch *batch, weft_lanes lanes, void *net)
 			 (type == ND_NEIGHBOR_SOLICIT || type == ND_NEIGHBOR_ADVERT))
 			weft_pass(batch, weft_bit(lane), WEFT_NODE_ND);
 		else
-			weft_drop(batch, weft_bit(lane), WEFT_DROP_ICMP_IGNORED);
+			weft_pass(batch, weft_bit(lane), WEFT_NODE_L4_DISPATCH);
 	}
 }
 
-const struct weft_node weft_icmp = {.name = "icmp", .run = icmp, .next = WEFT_TO(ND)};
+const struct weft_node weft_icmp = {
+	.name = "icmp",
+	.run = icmp,
+	.next = WEFT_TO(ND) | WEFT_TO(L4_DISPATCH),
+};

@@ -6,9 +6,6 @@
 enum {
 	ROUTING_TYPE = 2,
 	ROUTING_SEGMENTS_LEFT = 3,
-	UDP_LENGTH = 4,
-	UDP_CHECKSUM = 6,
-	UDP_SIZE = 8,
 };
 
 /* Steps over IPv6's extension headers, and does what they ask of the final destination. */
@@ -33,23 +30,7 @@ static struct weft_options_verdict find_payload(const uint8_t *ip, unsigned read
 	return verdict;
 }
 
-static enum weft_net_drop udp_fault(const struct rte_mbuf *mbuf, const uint8_t *ip,
-				    struct weft_payload *payload)
-{
-	const uint8_t *udp = ip + payload->start;
-	const unsigned size = payload->end - payload->start;
-
-	if (size < UDP_SIZE || weft_get16(udp + UDP_LENGTH) < UDP_SIZE ||
-	    weft_get16(udp + UDP_LENGTH) > size)
-		return WEFT_DROP_L4_MALFORMED;
-	payload->end = payload->start + weft_get16(udp + UDP_LENGTH);
-	if (weft_get16(udp + UDP_CHECKSUM) ? weft_payload_checksum(mbuf, ip, payload) != 0
-					   : !weft_is_ip4(ip))
-		return WEFT_DROP_L4_CHECKSUM;
-	return WEFT_DROP_CLOSED_PORT;
-}
-
-static void deliver(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+void weft_pass_by_protocol(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 {
 	struct weft_net_worker *columns = weft_columns(net, batch);
 	struct weft_payload *payload = &columns->payload[lane];
@@ -62,24 +43,23 @@ static void deliver(struct weft_net *net, struct weft_batch *batch, unsigned lan
 		weft_drop(batch, self, verdict.fault);
 	else if (verdict.fault)
 		weft_reject(net, batch, self, verdict.fault, verdict.offset);
-	else if (payload->fragment)
+	else if (payload->fragment && ((columns->flooded & self) || batch->mbuf[lane]->nb_segs > 1))
 		weft_drop(batch, self, WEFT_DROP_LOCAL_FRAGMENT);
-	else if (payload->protocol == (weft_is_ip4(ip) ? IPPROTO_ICMP : IPPROTO_ICMPV6))
-		weft_pass(batch, self, WEFT_NODE_ICMP);
-	else if (columns->flooded & self)
-		weft_drop(batch, self, WEFT_DROP_BROADCAST);
-	else if (payload->protocol == IPPROTO_UDP)
-		weft_reject(net, batch, self, udp_fault(batch->mbuf[lane], ip, payload), 0);
-	else if (payload->protocol == IPPROTO_NONE)
-		weft_drop(batch, self, WEFT_DROP_PROTOCOL);
+	else if (payload->fragment)
+		weft_pass(batch, self, WEFT_NODE_REASSEMBLY);
 	else
-		weft_reject(net, batch, self, WEFT_DROP_PROTOCOL, payload->named_at);
+		weft_pass(batch, self,
+			  weft_is_icmp(ip, payload) ? WEFT_NODE_ICMP : WEFT_NODE_L4_DISPATCH);
 }
 
 static void ip_local(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
 	weft_for_each_lane(lane, lanes)
-		deliver(net, batch, lane);
+		weft_pass_by_protocol(net, batch, lane);
 }
 
-const struct weft_node weft_ip_local = {.name = "ip-local", .run = ip_local, .next = WEFT_TO(ICMP)};
+const struct weft_node weft_ip_local = {
+	.name = "ip-local",
+	.run = ip_local,
+	.next = WEFT_TO(REASSEMBLY) | WEFT_TO(ICMP) | WEFT_TO(L4_DISPATCH),
+};

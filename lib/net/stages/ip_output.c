@@ -34,7 +34,7 @@ static enum weft_net_drop add_link_header(struct weft_net *net, struct weft_batc
 		return WEFT_DROP_NO_BUFFER;
 	if (weft_is_ip4(ip) && !weft_get16(ip + WEFT_IP4_ID))
 		weft_put16(ip + WEFT_IP4_ID, weft_next_id(net, batch));
-	weft_ip_resize(ip, weft_ip_size(ip));
+
 	weft_put16(ip - WEFT_L3 + WEFT_ETH_TYPE,
 		   weft_is_ip4(ip) ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
 	/* What stays in pieces is longer than a buffer, hence than any MTU: it will be cut up. */
@@ -61,17 +61,50 @@ static enum weft_net_drop route(const struct weft_net *net, struct weft_batch *b
 	return WEFT_DROP_NOTHING;
 }
 
+static enum weft_net_drop choose_source(const struct weft_net *net, uint8_t *ip, uint32_t hop)
+{
+	const struct weft_ip destination = weft_ip_destination(ip);
+	struct weft_ip source = weft_ip_source(ip);
+
+	if (!weft_ip_is_zero(&source))
+		return WEFT_DROP_NOTHING;
+	source = weft_iface_source(net, weft_hop_iface(net, hop), &destination);
+	if (weft_is_ip4(ip))
+		memcpy(ip + WEFT_IP4_SOURCE, source.bytes, 4);
+	else
+		memcpy(ip + WEFT_IP6_SOURCE, source.bytes, 16);
+	return weft_ip_is_zero(&source) ? WEFT_DROP_MARTIAN_SOURCE : WEFT_DROP_NOTHING;
+}
+
+/* Writes the checksums, which depend on the source. */
+static void seal(struct rte_mbuf *mbuf, uint8_t *ip)
+{
+	const struct weft_payload payload = weft_ip_first_payload(ip);
+	const unsigned at = payload.protocol == IPPROTO_TCP   ? WEFT_TCP_CHECKSUM
+			    : payload.protocol == IPPROTO_UDP ? WEFT_UDP_CHECKSUM
+			    : weft_is_icmp(ip, &payload)      ? WEFT_ICMP_CHECKSUM
+							      : 0;
+
+	weft_ip_resize(ip, payload.end);
+	if (at && (mbuf->ol_flags & WEFT_UNSEALED) && !(mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG) &&
+	    payload.start + at + 2 <= RTE_MIN(payload.end, (uint32_t)mbuf->data_len - WEFT_L3))
+		weft_payload_seal(mbuf, ip, at);
+	mbuf->ol_flags &= ~WEFT_UNSEALED;
+}
+
 static void ip_output(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
+	const uint32_t *next_hop = weft_runner(batch)->next_hop;
+
 	weft_for_each_lane(lane, lanes) {
-		enum weft_net_drop fault = add_link_header(net, batch, lane);
+		uint8_t *ip = batch->frame[lane];
+		const enum weft_net_drop fault = add_link_header(net, batch, lane)
+							 ?: route(net, batch, lane)
+							 ?: choose_source(net, ip, next_hop[lane]);
 
 		if (!fault)
-			fault = route(net, batch, lane);
-		if (fault)
-			weft_drop(batch, weft_bit(lane), fault);
-		else
-			weft_pass(batch, weft_bit(lane), WEFT_NODE_REWRITE);
+			seal(batch->mbuf[lane], ip);
+		weft_drop_or_pass(batch, lane, fault, WEFT_NODE_REWRITE);
 	}
 }
 

@@ -24,6 +24,7 @@ static void link_output(struct weft_batch *batch, weft_lanes lanes, void *contex
 			continue;
 		}
 		weft_fit(batch, lane, mbuf->pkt_len);
+		weft_runner(batch)->to_segment &= ~self;
 		batch->egress[lane] = iface->port;
 		columns->vlan[lane] = iface->vlan;
 		columns->limit[lane] = UINT16_MAX;

@@ -35,9 +35,11 @@ static __rte_noinline weft_lanes sort_out(struct weft_net *net, struct weft_batc
 					  weft_lanes lanes, weft_lanes over_limit)
 {
 	struct weft_net_worker *columns = weft_columns(net, batch);
+	const weft_lanes to_segment = lanes & weft_runner(batch)->to_segment;
 	weft_lanes waiting = weft_hold_followers(net, batch, lanes), tagged = 0, too_big = 0;
 
-	weft_for_each_lane(lane, (weft_observe(net->vlan_count) ? lanes : over_limit) & ~waiting) {
+	weft_for_each_lane(lane, (weft_observe(net->vlan_count) ? lanes : over_limit | to_segment) &
+					 ~waiting) {
 		const uint32_t hop = weft_runner(batch)->next_hop[lane];
 		const uint16_t limit = weft_observe(net->hops[hop].rest.limit);
 		const weft_lanes self = weft_bit(lane);
@@ -47,7 +49,8 @@ static __rte_noinline weft_lanes sort_out(struct weft_net *net, struct weft_batc
 			waiting |= self;
 			continue;
 		}
-		if ((over_limit & self) && !may_fragment(batch, batch->frame[lane] + WEFT_L3)) {
+		if ((over_limit & ~to_segment & self) &&
+		    !may_fragment(batch, batch->frame[lane] + WEFT_L3)) {
 			weft_reject(net, batch, self, WEFT_DROP_TOO_BIG, limit - WEFT_L3);
 			too_big |= self;
 			continue;
@@ -60,8 +63,8 @@ static __rte_noinline weft_lanes sort_out(struct weft_net *net, struct weft_batc
 	weft_pass(batch, waiting, WEFT_NODE_HOLD);
 	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
 	weft_pass(batch, tagged, WEFT_NODE_VLAN_OUTPUT);
-	weft_pass(batch, lanes & over_limit & ~tagged, WEFT_NODE_FRAGMENT);
-	return lanes & ~(over_limit | tagged);
+	weft_pass_to_cut(batch, lanes & (over_limit | to_segment) & ~tagged);
+	return lanes & ~(over_limit | to_segment | tagged);
 }
 
 static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
@@ -71,8 +74,8 @@ static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
 	weft_lanes over_limit = 0;
 
 	weft_map_lanes(lane, lanes, rewrite_lane(weft_runner(batch), hops, lane, &over_limit));
-	if (unlikely(over_limit || weft_observe(net->vlan_count) ||
-		     weft_columns(net, batch)->held.count))
+	if (unlikely(over_limit || weft_runner(batch)->to_segment ||
+		     weft_observe(net->vlan_count) || weft_columns(net, batch)->held.count))
 		lanes = sort_out(net, batch, lanes, over_limit);
 	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
 	weft_pass(batch, lanes, WEFT_NODE_TRANSMIT);
