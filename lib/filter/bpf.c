@@ -4,8 +4,8 @@
 
 #include <weft/qdisc.h>
 
-#include "base/bits.h"
 #include "base/counters.h"
+#include "pipeline/vector.h"
 
 /* DPDK's x86 JIT does not align the stack before a call. */
 #ifdef __x86_64__
@@ -105,17 +105,20 @@ static __rte_noinline void obey(struct weft_bpf_program *program, struct weft_ba
 	}
 }
 
+static __rte_always_inline void run_lane(struct weft_bpf_program *program, struct weft_batch *batch,
+					 size_t lane)
+{
+	const uint32_t verdict = program->run(batch->mbuf[lane]);
+
+	if (unlikely(verdict != WEFT_BPF_PASS))
+		obey(program, batch, lane, verdict);
+}
+
 weft_lanes weft_bpf_run(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	struct weft_bpf_program *program = weft_observe(*(struct weft_bpf_program **)context);
-	uint64_t (*const run)(void *) = program->run;
 
-	weft_for_each_lane(lane, lanes) {
-		const uint32_t verdict = run(batch->mbuf[lane]);
-
-		if (unlikely(verdict != WEFT_BPF_PASS))
-			obey(program, batch, lane, verdict);
-	}
+	weft_map_lanes(lane, lanes, run_lane(program, batch, lane));
 	weft_count(&program->counters[batch->worker].packets, weft_count_bits(lanes));
 	return lanes; /* the hook takes out what was dropped or redirected */
 }

@@ -10,7 +10,7 @@
 #include "base/variant.h"
 #include "flow/pattern.h"
 
-#define WEFT_SCREEN_SIZE 32
+#define WEFT_SCREEN_SIZE 16
 
 struct weft_screen {
 	unsigned count;
