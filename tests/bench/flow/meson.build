@@ -1,1 +1,4 @@
-benchmarks += {'classifier': files('classifier.c', 'acl.c', 'ruleset.c')}
+benchmarks += {
+  'classifier': files('classifier.c', 'acl.c', 'ruleset.c'),
+  'noop': files('noop.c'),
+}
