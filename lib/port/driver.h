@@ -27,6 +27,7 @@ enum weft_trait {
 	WEFT_LOSES_BUFFERS = 1 << 13, /* closing it does not free those that it holds */
 	WEFT_SELF_MASKING = 1 << 14, /* an interrupt masks itself, and must not be disabled */
 	WEFT_SHARES_RINGS = 1 << 15, /* its TX ring is its peer's RX ring */
+	WEFT_RESTARTS_ITSELF = 1 << 16, /* to take a MAC address, or to set its link up or down */
 };
 
 /* How a device is to be set up. The port fills it from the capabilities; the driver amends it. */

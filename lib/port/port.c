@@ -167,7 +167,11 @@ bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *con
 {
 	const struct weft_port_config old = port->config;
 	const struct weft_device *device = port->device;
+	const bool new_mac = !weft_mac_equal(&config->mac, &old.mac);
 
+	/* Its queues would be emptied and refilled under the workers. */
+	if (weft_port_has(port, WEFT_RESTARTS_ITSELF) && (new_mac || config->down != old.down))
+		return false;
 	if (config->queues != old.queues || config->rx_ring != old.rx_ring ||
 	    config->tx_ring != old.tx_ring || config->mtu > device->setup.mtu_limit ||
 	    config->mtu + WEFT_FRAME_OVERHEAD > device->max_frame)
@@ -175,7 +179,7 @@ bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *con
 	if (config->mtu != old.mtu && set_mtu(port, config->mtu, NULL) != 0)
 		return false;
 	port->config = *config;
-	if (config->promiscuous != old.promiscuous || !weft_mac_equal(&config->mac, &old.mac))
+	if (config->promiscuous != old.promiscuous || new_mac)
 		weft_device_listen(port);
 	if (config->down != old.down) {
 		set_down(port, config->down);
