@@ -110,7 +110,10 @@ class Nic:
 
 @contextlib.contextmanager
 def modelled(*pmds, workers=1, memory=512):
-    """Yields a Nic for each PMD, and the `eal` and `env` of a program that sees only those."""
+    """
+    Yields a Nic for each PMD, and the `eal` and `env` of a program that sees only those.
+    The EAL probes the first. It leaves the rest to the program, so that both ways are tried.
+    """
     with tempfile.TemporaryDirectory(prefix="weft-") as tree, contextlib.ExitStack() as stack:
         nics = [stack.enter_context(contextlib.closing(Nic(Path(tree), number, pmd)))
                 for number, pmd in enumerate(pmds)]
@@ -118,4 +121,4 @@ def modelled(*pmds, workers=1, memory=512):
         env = {"SYSFS_PCI_DEVICES": tree,
                "LD_PRELOAD": program("tests/models/libnic-models.so"),
                "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
-        yield nics, {"eal": eal + [f"--allow={nic.address}" for nic in nics], "env": env}
+        yield nics, {"eal": [*eal, f"--allow={nics[0].address}"], "env": env}
