@@ -1,5 +1,7 @@
 """weft-setup on a mock machine. test_guest.py runs it on a real kernel."""
 
+import fcntl
+
 import pytest
 
 from harness import ip, sysctl
@@ -113,6 +115,20 @@ def test_hugepages_by_node_and_size(machine):
         ["0", "2M", "512M", "512M", "/dev/hugepages"], ["0", "1G", "2G", "2G", "/dev/hugepages-1G"],
         ["1", "2M", "1G", "1G", "/dev/hugepages"], ["1", "1G", "0", "0", "/dev/hugepages-1G"]]
     assert rows(machine.setup("hugepages 0"))[1][:3] == ["0", "2M", "0"]
+
+
+def test_hugepages_reclaims_only_what_dpdk_has_left(machine):
+    machine.setup("hugepages 512M")
+    folder = machine.path("/dev/hugepages")
+    for name in "rtemap_0", "runningmap_0", "database":
+        (folder / name).touch()
+    with (folder / "runningmap_0").open() as page:
+        fcntl.flock(page, fcntl.LOCK_SH)
+        machine.setup("hugepages 256M")
+    assert sorted(path.name for path in folder.iterdir()) == ["database", "runningmap_0"]
+
+    machine.put("/sys/devices/system/node/node1/hugepages/hugepages-2048kB/free_hugepages", 126)
+    assert "4M are in use on node 1" in machine.setup("hugepages 0", status=1)
 
 
 def test_check_names_the_blockers_of_a_shared_group(machine):

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Hugepages by NUMA node, and the hugetlbfs mounts that DPDK finds them through."""
 
+import contextlib
+import fcntl
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -66,6 +68,17 @@ def mount(machine: Machine, page_size: int) -> str:
     return point
 
 
+def _reclaim(machine: Machine, page_size: int) -> None:
+    """Deletes the pages that ended DPDK programs left, as the EAL does: those without a lock."""
+    for point in (point for point, size in mounts(machine).items() if size == page_size):
+        for path in machine.path(point).glob("*map_[0-9]*"):
+            if path.is_symlink() or not path.is_file():
+                continue
+            with contextlib.suppress(OSError), path.open("rb") as page:
+                fcntl.flock(page, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                path.unlink()
+
+
 def _choose(machine: Machine, page_size: int, nodes: list[int]) -> list[Pool]:
     available = pools(machine)
     sized = [pool for pool in available if pool.page_size == page_size]
@@ -85,10 +98,11 @@ def reserve(machine: Machine, size: int, page_size: int, nodes: list[int], uid: 
     if size % page_size:
         raise SetupError(f"{format_size(size)} is not a whole number of {format_size(page_size)} "
                          "pages")
+    _reclaim(machine, page_size)
     for pool in before:
         if (used := pool.reserved - pool.free) > size:
             raise SetupError(f"{format_size(used)} are in use on node {pool.node}: stop the "
-                             "programs, and delete the files that they left in hugetlbfs")
+                             "programs that use them, and empty their hugetlbfs")
     try:
         for pool in before:
             machine.write(pool.path / "nr_hugepages", str(size // page_size))

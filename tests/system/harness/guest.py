@@ -12,7 +12,7 @@ import subprocess
 from pathlib import Path
 
 from .link import LINKS
-from .process import BUILD, ROOT, run, wait_for
+from .process import BUILD, LEAK_REPORT, ROOT, run, wait_for
 from .router import Commands
 
 KERNEL = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "weft/kernel"
@@ -180,7 +180,7 @@ class GuestRouter(Commands):
     def stop(self):
         self.guest.run(f"kill {self.pid}")
         status = wait_for(lambda: self._read("status"), "the router to end", GUEST_DEADLINE)
-        assert int(status) == 0, self.output
+        assert int(status) == 0 and LEAK_REPORT not in self.output, self.output
 
     def weftctl(self, *arguments):
         return self.guest.run(shlex.join(["weftctl", "--socket", self.socket, *arguments]),

@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("WEFT_BUILD", ROOT / "build")).resolve()
 DEADLINE = 60
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
+LEAK_REPORT = "never came back to the pools"
 
 
 def program(name):
@@ -94,7 +95,7 @@ class Process:
         """Demands that it ends with `status` and no sanitizer report. Returns its output."""
         self.popen.wait(timeout)
         assert not SANITIZER_REPORT.search(self.output), self.output
-        assert "never came back to the pools" not in self.output, self.output
+        assert LEAK_REPORT not in self.output, self.output
         assert self.popen.returncode == status, \
             f"{self.command} ended with status {self.popen.returncode}:\n{self.output}"
         return self.output
