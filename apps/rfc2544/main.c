@@ -92,6 +92,16 @@ static bool write_file(const char *path, const char *text)
 	return written;
 }
 
+/* A pipe or a terminal gets only the final results. */
+static void save(void *context, const char *results)
+{
+	const struct options *options = context;
+	struct stat status;
+
+	if (options->json && (lstat(options->json, &status) != 0 || S_ISREG(status.st_mode)))
+		write_file(options->json, results);
+}
+
 static char *read_file(const char *path)
 {
 	FILE *file = fopen(path, "r");
@@ -148,6 +158,8 @@ static int measure(struct options *options, char **argv, char **results, struct 
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0)
 		columns = window.ws_col ? window.ws_col : 80;
 	options->config.log.write = write_log;
+	options->config.context = options;
+	options->config.save = save;
 	options->config.progress = show_progress;
 	options->config.reset = reset_poll;
 

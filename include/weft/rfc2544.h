@@ -48,8 +48,10 @@ struct weft_rfc2544_config {
 	bool bridge; /* the device does not route: frames are addressed to the other port */
 
 	struct weft_log log;
-	/* These run between polls, about ten times a second, and must not block. */
 	void *context;
+	/* Gets the results so far after each test of each size, so that a crash costs little. */
+	void (*save)(void *context, const char *results);
+	/* The rest run between polls, about ten times a second, and must not block. */
 	/* Returns false to stop the run. */
 	bool (*progress)(void *context, const char *activity, double seconds_left);
 	/*

@@ -54,6 +54,7 @@ static json_t *rate_row(const struct weft_tester *tester, const struct weft_find
 			 whole(median->trial.reordered), "tester_limited", median->tester_limited);
 }
 
+/* `rate` holds one that is known to pass, and gets the result. */
 static int measure_rate(struct weft_tester *tester, const char *section, double tolerance,
 			double *rate)
 {
@@ -64,7 +65,7 @@ static int measure_rate(struct weft_tester *tester, const char *section, double 
 
 	/* Each search starts afresh, so that the spread is one of independent results. */
 	while (!result && count < repeats) {
-		result = weft_search_rate(tester, tolerance, &findings[count]);
+		result = weft_search_rate(tester, tolerance, *rate, &findings[count]);
 		count += !result;
 	}
 	if (count) {
@@ -81,7 +82,7 @@ int weft_measure_throughput(struct weft_tester *tester)
 {
 	const double tolerance = tester->settings.loss_tolerance;
 	const int result = measure_rate(tester, "throughput", 0, tester->throughput);
-	double rate;
+	double rate = *tester->throughput;
 
 	if (result || !tolerance)
 		return result;

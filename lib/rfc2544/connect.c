@@ -161,7 +161,11 @@ static int probe_size(struct weft_tester *tester, unsigned size)
 int weft_tester_probe(struct weft_tester *tester, unsigned size)
 {
 	const unsigned smallest = weft_smallest_size(&tester->settings);
-	const int result = probe_size(tester, smallest);
+	int result = probe_size(tester, smallest);
+
+	/* A device that has just come up may answer before it forwards. */
+	if (result == -EHOSTUNREACH)
+		result = probe_size(tester, smallest);
 
 	return result || size == smallest ? result : probe_size(tester, size);
 }

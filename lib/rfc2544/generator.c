@@ -73,6 +73,22 @@ static uint64_t overdue(const struct weft_generator *generator, uint64_t now)
 	return due > generator->sent ? due - generator->sent : 0;
 }
 
+/*
+ * A burst reaches the device no faster than the wire allows, so the nearer the load is to the
+ * line rate, the longer its wake. As many frames again are given for the device to settle.
+ */
+static void note_late(struct weft_generator *generator, uint64_t backlog)
+{
+	const uint64_t more = backlog - RTE_MIN(backlog, generator->backlog);
+	const double spare = fmax(generator->line_fps - generator->schedule.fps, 1);
+	const double wake = more * (1 + generator->line_fps / spare);
+	const double end = fmax(RTE_MAX(generator->late_end, generator->sent) + wake,
+				generator->sent + backlog);
+
+	generator->late += more;
+	weft_publish(generator->late_end, (uint64_t)fmin(end, generator->planned));
+}
+
 /* Returns how many frames are to go now. */
 static uint64_t pace(struct weft_generator *generator, uint64_t now)
 {
@@ -82,8 +98,7 @@ static uint64_t pace(struct weft_generator *generator, uint64_t now)
 		generator->slipped += (backlog - 1) * WEFT_SECOND / generator->schedule.fps;
 		backlog = 1;
 	} else if (backlog > generator->allowance) {
-		generator->late += backlog - RTE_MIN(backlog, generator->backlog);
-		generator->late_end = generator->sent + backlog;
+		note_late(generator, backlog);
 	}
 	generator->backlog = backlog;
 	return backlog;

@@ -37,6 +37,7 @@ struct weft_generator {
 	struct weft_schedule schedule;
 	struct weft_samples samples;
 	bool drops_refused; /* otherwise a frame that the link refuses stays due */
+	double line_fps;
 	uint64_t planned;
 	uint64_t allowance; /* the backlog that still counts as on time */
 	uint64_t start, deadline;
@@ -45,14 +46,14 @@ struct weft_generator {
 	uint64_t sent __rte_cache_aligned;
 	uint64_t finished_at;
 	uint64_t longest_stall;
+	uint64_t late_end; /* one past the last frame that catching up can have harmed */
 
 	uint64_t polled_at, slipped, backlog;
 	uint64_t refused; /* of `sent` */
 	uint64_t late; /* frames that stalls held up: the most that catching up can have cost */
-	uint64_t late_end; /* one past the last of them */
 };
 
-/* `samples` is the most frames to time. The caller then sets `drops_refused`, if it wants. */
+/* `samples` is the most frames to time. The caller then sets `drops_refused` and `line_fps`. */
 int weft_generator_init(struct weft_generator *generator, const struct weft_host *from,
 			const struct weft_stream *stream, const struct weft_schedule *schedule,
 			size_t samples, struct weft_error *error);

@@ -53,9 +53,13 @@ static enum weft_verdict judge(const struct weft_trial *trial)
 
 bool weft_trial_hopeless(const struct weft_trial *trial)
 {
-	return trial->offered_fps < HOPELESS_SHARE * trial->schedule.fps ||
-	       (trial->verdict == WEFT_TESTER_OVERRUN &&
-		trial->received < HOPELESS_SHARE * trial->sent);
+	const double behind =
+		(1 - trial->offered_fps / trial->schedule.fps) * trial->schedule.seconds;
+
+	if (trial->verdict == WEFT_TESTER_OVERRUN)
+		return trial->received < HOPELESS_SHARE * trial->sent;
+	/* One stall near the end is bad luck. */
+	return trial->verdict == WEFT_TESTER_SLOW && behind > 2 * trial->longest_stall;
 }
 
 static int record(struct weft_tester *tester, const struct weft_trial *trial)

@@ -163,11 +163,15 @@ static void draw_series(struct canvas *canvas, const struct series *series, unsi
 		series->theoretical ? "#888" : colours[canvas->coloured % RTE_DIM(colours)];
 	const bool by_load = canvas->plot->by_load;
 	int last_x = 0, last_y = 0;
+	bool drawn = false;
 	const json_t *row;
 	size_t index;
 
 	json_array_foreach(json_object_get(canvas->results, series->section), index, row) {
 		const bool limited = !series->theoretical && weft_json_flag(row, "tester_limited");
+		/* IMIX is not a point on the scale of sizes. */
+		const bool in_line =
+			by_load || json_is_number(json_object_get(row, size_column.field));
 		const int x = by_load ? scaled(weft_json_number(row, "percent") / 100, LEFT, RIGHT)
 				      : x_of_size(canvas, size_index(canvas, row));
 		const int y =
@@ -177,8 +181,7 @@ static void draw_series(struct canvas *canvas, const struct series *series, unsi
 		    (by_load && size_index(canvas, row) != size) ||
 		    (series->from && strcmp(weft_json_text(row, "from"), series->from) != 0))
 			continue;
-		/* IMIX is not a point on the scale of sizes. */
-		if (last_x && (by_load || json_is_number(json_object_get(row, size_column.field))))
+		if (last_x && in_line)
 			fprintf(canvas->out,
 				"<path d=\"M%d %dL%d %d\" stroke=\"%s\" stroke-width=\"2\"%s/>",
 				last_x, last_y, x, y, colour,
@@ -187,10 +190,11 @@ static void draw_series(struct canvas *canvas, const struct series *series, unsi
 			"<circle cx=\"%d\" cy=\"%d\" r=\"%d\" fill=\"%s\" stroke=\"%s\"/>\n", x, y,
 			limited ? 5 : 3, limited ? "Canvas" : colour, colour);
 		canvas->any_limited |= limited;
-		last_x = x;
-		last_y = y;
+		last_x = in_line ? x : last_x;
+		last_y = in_line ? y : last_y;
+		drawn = true;
 	}
-	if (!last_x)
+	if (!drawn)
 		return;
 
 	struct key *key = &canvas->keys[canvas->key_count++];

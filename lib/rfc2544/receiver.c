@@ -62,11 +62,19 @@ static void note_missing(struct weft_receiver *receiver, uint64_t word, uint64_t
 		receiver->missing_end = word * 64 + weft_bits_end(missing);
 }
 
+static uint64_t gap_below(const struct weft_receiver *receiver, uint64_t gap_end, uint64_t limit)
+{
+	return limit > receiver->end ? RTE_MIN(gap_end, limit) - receiver->end : 0;
+}
+
 /* Makes room for the sequence numbers below `end`, of which those below `gap_end` are skipped. */
 static inline void advance(struct weft_receiver *receiver, uint64_t gap_end, uint64_t end)
 {
-	if (unlikely(receiver->end < receiver->overrun_end))
-		receiver->overrun += RTE_MIN(gap_end, receiver->overrun_end) - receiver->end;
+	if (unlikely(gap_end > receiver->end)) {
+		receiver->overrun += gap_below(receiver, gap_end, receiver->overrun_end);
+		receiver->in_wake +=
+			gap_below(receiver, gap_end, weft_observe(receiver->source->late_end));
+	}
 	while (receiver->top_word < (end - 1) / 64) {
 		if (++receiver->top_word >= receiver->seen_words)
 			note_missing(receiver, receiver->top_word - receiver->seen_words, 64);

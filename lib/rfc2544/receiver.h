@@ -35,6 +35,7 @@ struct weft_receiver {
 	uint64_t returned; /* frames of the other direction, which left by this very port */
 	uint64_t overrun; /* missing frames that were on their way while the ring was crowded */
 	uint64_t overrun_end; /* one past the last frame that was */
+	uint64_t in_wake; /* missing frames that were sent in the wake of a stall */
 	uint64_t missing_end; /* one past the last missing frame */
 };
 

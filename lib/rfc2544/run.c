@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A whole run: each benchmark at each size, with an estimate of the time left. */
 #include <math.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "rfc2544/stream.h"
@@ -83,6 +84,24 @@ static bool is_wanted(const struct weft_rfc2544_config *settings, unsigned test,
 	return settings->tests & test;
 }
 
+static char *dump(const json_t *results)
+{
+	return json_dumps(results, JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+}
+
+static int save(struct weft_tester *tester)
+{
+	if (!tester->settings.save)
+		return 0;
+
+	char *text = dump(tester->results);
+	if (!text)
+		return weft_fail_memory(tester->error, "the results");
+	tester->settings.save(tester->settings.context, text);
+	free(text);
+	return 0;
+}
+
 static int run_step(struct weft_tester *tester, unsigned benchmark, unsigned size)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
@@ -99,7 +118,7 @@ static int run_step(struct weft_tester *tester, unsigned benchmark, unsigned siz
 		snprintf(tester->activity, sizeof(tester->activity), "%s, %u bytes", tester->test,
 			 size);
 	if (!benchmarks[benchmark].needs_throughput || *tester->throughput)
-		return benchmarks[benchmark].measure(tester);
+		return benchmarks[benchmark].measure(tester) ?: save(tester);
 	weft_log(&settings->log, WEFT_LOG_WARNING,
 		 "%s: left out, because no rate passed without loss", tester->activity);
 	return 0;
@@ -181,7 +200,7 @@ static int finish(struct weft_tester *tester, int result, char **results)
 		json_object_set_new(all, "stopped_by", json_string(tester->error->message));
 	else
 		json_object_set_new(all, "complete", json_true());
-	*results = json_dumps(all, JSON_INDENT(1) | JSON_REAL_PRECISION(10));
+	*results = dump(all);
 	return *results ? result : weft_fail_memory(tester->error, "the results");
 }
 

@@ -115,20 +115,24 @@ static struct search begin(struct weft_tester *tester, double ceiling, struct we
 	return (struct search){tester, finding, .floor = 1, .ceiling = ceiling, .high = INFINITY};
 }
 
-int weft_search_rate(struct weft_tester *tester, double tolerance, struct weft_finding *finding)
+int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
+		     struct weft_finding *finding)
 {
 	struct search search = begin(tester, tester->line_fps, finding);
 
 	search.tolerance = tolerance;
 	search.seconds = tester->plan.search;
-	search.floor = fmin(ceil(FEWEST_FRAMES / search.seconds), search.ceiling);
+	search.floor = fmin(fmax(least, ceil(FEWEST_FRAMES / search.seconds)), search.ceiling);
 
-	const int result = find(&search, search.ceiling);
-	if (result || !search.low || search.seconds == tester->settings.duration)
-		return result;
+	int result = find(&search, search.ceiling);
 	/* A load that fails a short trial would fail a long one, so `high` stands (section 24). */
-	search.seconds = tester->settings.duration;
-	return find(&search, search.low);
+	if (!result && search.low && search.seconds < tester->settings.duration) {
+		search.seconds = tester->settings.duration;
+		result = find(&search, search.low);
+	}
+	finding->passed = fmax(finding->passed, least);
+	finding->tester_limited &= finding->passed < search.ceiling;
+	return result;
 }
 
 int weft_search_burst(struct weft_tester *tester, double guess, struct weft_finding *finding)

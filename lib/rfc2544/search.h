@@ -12,6 +12,8 @@ struct weft_finding {
 	struct weft_trial trial; /* the one that passed */
 };
 
-int weft_search_rate(struct weft_tester *tester, double tolerance, struct weft_finding *finding);
+/* `least` is a rate that is known to pass, or 0. */
+int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
+		     struct weft_finding *finding);
 /* `guess` is the first burst to try; 0 means the longest. */
 int weft_search_burst(struct weft_tester *tester, double guess, struct weft_finding *finding);

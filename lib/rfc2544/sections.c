@@ -190,11 +190,12 @@ void weft_report_settings(const json_t *results, FILE *out,
 			  void (*put)(FILE *out, const char *name, const char *value))
 {
 	const json_t *settings = json_object_get(results, "settings");
+	const char *cause = weft_json_text(results, "stopped_by");
 	struct weft_cell tester = {""}, stopped = {""};
 
 	append(&tester, "%s; lcores: %g", weft_json_text(results, "tester"),
 	       weft_json_number(settings, "lcores"));
-	append(&stopped, "The run did not finish: %s.", weft_json_text(results, "stopped_by"));
+	append(&stopped, "The run did not finish%s%s.", *cause ? ": " : "", cause);
 	put(out, "Started", weft_json_text(results, "started"));
 	put(out, "Tester", tester.s);
 	put(out, "Left", side_text(json_object_get(settings, "left")).s);

@@ -54,6 +54,7 @@ static int prepare(struct run *run)
 			result = weft_generator_init(
 				generator, &hosts[side], &run->streams[side], &trial->schedule,
 				trial->goal == WEFT_GOAL_DELAY ? SAMPLES : 0, tester->error);
+		generator->line_fps = tester->line_fps;
 		generator->drops_refused =
 			run->links[side].shares_rings || trial->goal == WEFT_GOAL_OUTAGE;
 	}
@@ -269,7 +270,8 @@ static void count_direction(struct run *run, unsigned side, const struct weft_li
 	const uint64_t admitted = links[!side].rx_dropped - run->links[!side].rx_dropped;
 	const uint64_t overrun = RTE_MIN(RTE_MAX(receiver->overrun, admitted), vanished);
 	trial->by_receiver += overrun;
-	trial->by_sender += generator->late + links[side].tx_dropped - run->links[side].tx_dropped;
+	trial->by_sender += RTE_MIN(generator->late, receiver->in_wake);
+	trial->by_sender += links[side].tx_dropped - run->links[side].tx_dropped;
 	trial->tail_loss =
 		fmax(trial->tail_loss, (receiver->missing_end - head) / (trial->schedule.fps / 2));
 	trial->tail_in_doubt |=

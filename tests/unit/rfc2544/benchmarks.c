@@ -201,6 +201,20 @@ static void rare_stalls_show_as_spread_and_spare_the_tolerant_rate(void **state)
 	assert_non_null(strstr(weft_report_remark(strict).s, "in 5 searches"));
 }
 
+static void the_tolerant_rate_is_never_below_the_strict_one(void **state)
+{
+	struct device device = {
+		.fps = 50000, .buffer = 64, .hangover = 0.02, .pause = 2e-3, .mean_pause_gap = 0.3};
+	const json_t *results =
+		run_tester(&device, CONFIG(.tests = WEFT_RFC2544_THROUGHPUT,
+					   .sizes = {256, 512, 1024, 1280, 1518}, .duration = 0.2,
+					   .loss_tolerance = 0.001, .resolution = 0.1));
+
+	for (unsigned i = 0; i < 5; i++)
+		assert_true(number(row(results, "throughput_with_loss", i), "fps") >=
+			    number(row(results, "throughput", i), "fps"));
+}
+
 static void an_interrupted_run_keeps_its_results(void **state)
 {
 	struct device device = {.stop_at = 3};
@@ -227,6 +241,7 @@ int main(void)
 		cmocka_unit_test(recovery_is_the_time_to_the_last_lost_frame),
 		cmocka_unit_test(reset_is_timed_once_at_the_smallest_size),
 		cmocka_unit_test(rare_stalls_show_as_spread_and_spare_the_tolerant_rate),
+		cmocka_unit_test(the_tolerant_rate_is_never_below_the_strict_one),
 		cmocka_unit_test(an_interrupted_run_keeps_its_results),
 	};
 

@@ -166,12 +166,142 @@ static void sealing_keeps_the_checksum_for_any_sequence_number(void **state)
 	}
 }
 
+/* A receiver on its own, fed one frame a poll. Each ends with its allocation, for ASan. */
+static struct {
+	struct weft_rig rig;
+	struct weft_host host;
+	struct weft_stream stream;
+	struct weft_generator source;
+	struct weft_receiver receiver;
+	struct rte_mbuf mbuf;
+} lone;
+
+static uint64_t no_time(struct weft_rig *rig)
+{
+	return 1;
+}
+
+static unsigned one_frame(struct weft_rig *rig, unsigned side, struct rte_mbuf **mbufs,
+			  unsigned room)
+{
+	mbufs[0] = &lone.mbuf;
+	return 1;
+}
+
+static void feed(const uint8_t *frame, unsigned length)
+{
+	uint8_t *copy = malloc(length + 2);
+
+	memcpy(copy + 2, frame, length);
+	lone.mbuf = (struct rte_mbuf){
+		.buf_addr = copy, .data_off = 2, .data_len = length, .refcnt = 2, .nb_segs = 1};
+	weft_receiver_poll(&lone.receiver);
+	free(copy);
+}
+
+static const uint8_t *numbered(uint64_t sequence)
+{
+	static uint8_t frame[128];
+	const uint64_t sealed = weft_seal(sequence);
+
+	memcpy(frame, lone.stream.filler, sizeof(frame));
+	memcpy(frame, lone.stream.heads->bytes, WEFT_HEAD_SIZE);
+	memcpy(frame + lone.stream.signature_at + sizeof(uint32_t), &sealed, sizeof(sealed));
+	return frame;
+}
+
+static void open_lone(bool ipv6, unsigned vlan, unsigned frames)
+{
+	const struct weft_rfc2544_config config = {
+		{"net_null0", .vlan = vlan}, {"net_null1"}, .ipv6 = ipv6};
+	struct weft_rfc2544_config settings;
+
+	assert_int_equal(weft_settings_complete(&config, &settings, NULL), 0);
+	lone.rig = (struct weft_rig){.now = no_time, .receive = one_frame};
+	lone.host = (struct weft_host){settings.left, .rig = &lone.rig};
+	lone.source =
+		(struct weft_generator){.stream = &lone.stream, .planned = frames, .sent = frames};
+	assert_int_equal(
+		weft_stream_init(&lone.stream, &settings, &lone.host, &lone.host, 128, 42, NULL),
+		0);
+	assert_int_equal(weft_receiver_init(&lone.receiver, &lone.host, &lone.source, 512, NULL),
+			 0);
+}
+
+static void close_lone(void)
+{
+	weft_receiver_fini(&lone.receiver);
+	weft_stream_fini(&lone.stream);
+}
+
+/* Trials of over 67 million frames reuse the record of what was seen. Here, 512 do. */
+static void counts_hold_when_the_record_wraps(void **state)
+{
+	unsigned short seed[3] = {7, 8, 9};
+
+	for (unsigned round = 0; round < 200; round++) {
+		const unsigned frames = 1 + nrand48(seed) % 5000,
+			       lossy = nrand48(seed) % (frames + 1);
+		uint64_t received = 0, duplicated = 0, missing_end = 0;
+
+		open_lone(false, 0, frames);
+		lone.receiver.seen_words = RTE_MIN(lone.receiver.seen_words, 8UL);
+		for (unsigned sequence = 0; sequence < frames; sequence++) {
+			if (sequence < lossy && nrand48(seed) % 100 == 0) {
+				missing_end = RTE_MIN(sequence + 1 + nrand48(seed) % 700, frames);
+				sequence = missing_end - 1;
+				continue;
+			}
+			for (unsigned copy = 0; copy < 1U + (sequence % 7 == 0); copy++) {
+				feed(numbered(sequence), 124);
+				*(copy ? &duplicated : &received) += 1;
+			}
+		}
+		weft_receiver_finish(&lone.receiver);
+		assert_int_equal(lone.receiver.received, received);
+		assert_int_equal(lone.receiver.duplicated, duplicated);
+		assert_int_equal(lone.receiver.missing_end, missing_end);
+		close_lone();
+	}
+}
+
+static void frames_cut_short_or_never_sent_do_not_count(void **state)
+{
+	for (unsigned kind = 0; kind < 4; kind++) {
+		const unsigned l3 = kind & 2 ? 18 : 14;
+		uint8_t control[2][124];
+
+		open_lone(kind & 1, kind & 2, 1000);
+		for (unsigned i = 0; i < 2; i++) {
+			memcpy(control[i], numbered(0), sizeof(control[i]));
+			memcpy(control[i] + l3 - 2,
+			       i ? "\x86\xdd\x60\0\0\0\0\x20\x3a\xff"
+				 : "\x08\x06\0\1\x08\0\6\4\0\2",
+			       10);
+			control[i][l3 + 40] = 136;
+			control[i][lone.stream.signature_at] ^= 0xf0;
+		}
+		for (unsigned length = 0; length < 124; length++) {
+			feed(numbered(length), length);
+			feed(control[0], length);
+			feed(control[1], length);
+		}
+		feed(numbered(1000), 124);
+		assert_int_equal(lone.receiver.received, 0);
+		feed(numbered(999), 124);
+		assert_int_equal(lone.receiver.received, 1);
+		close_lone();
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_kind_of_frame_is_valid_and_comes_back),
 		cmocka_unit_test(imix_is_seven_four_one_and_flows_spread_over_a_network),
 		cmocka_unit_test(faults_are_told_apart),
+		cmocka_unit_test(counts_hold_when_the_record_wraps),
+		cmocka_unit_test(frames_cut_short_or_never_sent_do_not_count),
 		cmocka_unit_test(damage_to_any_byte_fails_the_trial),
 		cmocka_unit_test(sealing_keeps_the_checksum_for_any_sequence_number),
 	};

@@ -104,6 +104,16 @@ static void bursts_after_a_stall_do_not_lower_the_result(void **state)
 	assert_false(limited(row(results, "throughput", 0)));
 }
 
+/* The tester is away for a tenth of the time. Losses between its stalls are still the device's. */
+static void a_busy_machine_still_finds_the_limit_of_a_device_that_absorbs_bursts(void **state)
+{
+	struct device device = {.fps = 30000, .buffer = 150, .stall = 0.003, .stall_gap = 0.027};
+	const json_t *found = row(run_tester(&device, THROUGHPUT(.duration = 1, .one_way = true)),
+				  "throughput", 0);
+
+	assert_near(number(found, "fps"), 30000, 0.01);
+}
+
 static void the_testers_stalls_are_not_latency(void **state)
 {
 	struct device device = {.delay = 0.001, .stall = 0.002, .stall_gap = 0.3};
@@ -163,7 +173,7 @@ static void a_device_that_dies_ends_the_run_within_seconds(void **state)
 	const json_t *results = run_tester(&device, THROUGHPUT(.line_rate = 1e6));
 
 	assert_int_equal(device.status, -EHOSTUNREACH);
-	assert_between(device.elapsed, 25, 35);
+	assert_between(device.elapsed, 25, 36);
 	assert_int_equal(row_count(results, "throughput"), 0);
 	assert_non_null(strstr(weft_json_text(results, "stopped_by"), "no 64-byte frame"));
 }
@@ -178,6 +188,8 @@ int main(void)
 		cmocka_unit_test(a_capped_sender_still_measures_a_slower_device),
 		cmocka_unit_test(an_overrun_receiver_does_not_blame_the_device),
 		cmocka_unit_test(bursts_after_a_stall_do_not_lower_the_result),
+		cmocka_unit_test(
+			a_busy_machine_still_finds_the_limit_of_a_device_that_absorbs_bursts),
 		cmocka_unit_test(the_testers_stalls_are_not_latency),
 		cmocka_unit_test(a_full_shared_ring_is_the_devices_loss),
 		cmocka_unit_test(an_unreachable_device_gets_a_message_and_no_results),
