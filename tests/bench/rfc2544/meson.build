@@ -1,0 +1,1 @@
+benchmarks += {'rfc2544-generator': files('generator.c')}
