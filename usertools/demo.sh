@@ -112,4 +112,8 @@ ctl stats show
 
 kill $router
 wait $router || { cat /run/router.log >&2 && exit 1; }
+
+heading "A moment of RFC 2544, over memif (for more: usertools/rfc2544.sh)"
+WEFT_BUILD=$build "$(dirname "$self")/rfc2544.sh" --no-build --tests throughput,latency \
+	--sizes 64 --line-rate 1gbit --duration 0.25 --resolution 10
 heading "Done. To run your own router: usertools/run.sh --help"

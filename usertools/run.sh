@@ -13,7 +13,7 @@ else
 fi
 # Stdout is the router's alone.
 [[ -e $build/build.ninja ]] || meson setup "$build" "$root" >&2
-ninja -C "$build" apps/weft-l3fwd apps/weftctl >&2
+ninja -C "$build" apps/weft-l3fwd apps/weftctl apps/weft-rfc2544 >&2
 
 (($#)) || exec "$root/usertools/demo.sh"
 exec "$build/apps/weft-l3fwd" "$@"

@@ -42,6 +42,7 @@ def test_the_demo(demo):
             assert line in output
     assert output.count("iperf Done.") == 2
     assert "weftctl stage show" in output
+    assert "Throughput." in output
 
 
 @pytest.mark.parametrize("end, how", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)],
