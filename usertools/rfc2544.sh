@@ -12,7 +12,7 @@ if [[ ${1-} == --no-build ]]; then
 else
 	"$root/usertools/install.sh" build
 	[[ -e $build/build.ninja ]] || meson setup "$build" "$root" >&2
-	ninja -C "$build" apps/weft-l3fwd apps/weft-rfc2544 >&2
+	ninja -C "$build" apps/weft-l3fwd apps/weftctl apps/weft-rfc2544 >&2
 fi
 (($#)) || set -- --quick
 
@@ -32,7 +32,8 @@ work=$(mktemp -d)
 router=
 trap '[[ -z $router ]] || { kill $router && wait $router; } 2>/dev/null || :; rm -rf "$work"' EXIT
 export RUNTIME_DIRECTORY=$work
-eal=(--no-pci --no-huge --no-shconf --no-telemetry --log-level warning -m 512)
+eal=(--no-pci --no-huge --no-shconf --no-telemetry -m 512
+	--log-level warning --log-level pmd.net.memif:error)
 link=socket=$work/memif,socket-abstract=no
 
 cat >"$work/router.conf" <<EOF
@@ -57,6 +58,21 @@ for ((tries = 1200; ; tries--)); do
 	sleep 0.05
 done
 
+# DPDK's memif is not safe to poll while its peer leaves.
+export WEFTCTL=$build/apps/weftctl
+# shellcheck disable=SC2016
+down='for port in left right; do
+	"$WEFTCTL" --socket "$RUNTIME_DIRECTORY/control" port set $port down; done'
+status=0
 setpriv --pdeathsig TERM "$build/apps/weft-rfc2544" "${eal[@]}" --lcores "$lcores" -- \
 	--left "net_memif0,id=0,rsize=13,$link" --right "net_memif1,id=1,rsize=13,$link" \
-	--title "weft-l3fwd on one core, over memif" "$@"
+	--title "weft-l3fwd on one core, over memif" --close-command "$down" "$@" || status=$?
+
+kill $router 2>/dev/null || :
+if ! wait $router; then
+	cat "$work/router.log" >&2
+	echo "rfc2544.sh: weft-l3fwd failed" >&2
+	status=1
+fi
+router=
+exit $status

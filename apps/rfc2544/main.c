@@ -102,6 +102,15 @@ static void save(void *context, const char *results)
 		write_file(options->json, results);
 }
 
+static void closing(void *context)
+{
+	const struct options *options = context;
+
+	clear_progress();
+	if (options->close_command && system(options->close_command) != 0)
+		warnx("the close command failed");
+}
+
 static char *read_file(const char *path)
 {
 	FILE *file = fopen(path, "r");
@@ -160,6 +169,7 @@ static int measure(struct options *options, char **argv, char **results, struct 
 	options->config.log.write = write_log;
 	options->config.context = options;
 	options->config.save = save;
+	options->config.closing = closing;
 	options->config.progress = show_progress;
 	options->config.reset = reset_poll;
 

@@ -33,6 +33,7 @@ static const char usage[] =
 	"  --drain SECONDS         how long to wait for missing frames; default: 2\n"
 	"  --reset-command CMD     run by sh to reset the device; default: you are asked to\n"
 	"  --reset-timeout SECONDS how long the reset may take; default: 600\n"
+	"  --close-command CMD     run by sh at the end, while the ports are still up\n"
 	"Traffic (for --left-X there is also --right-X)\n"
 	"  --one-way               left to right only\n"
 	"  --ipv6                  from 2001:2::2 and 2001:2:0:1::2 (RFC 5180)\n"
@@ -53,24 +54,43 @@ static const char usage[] =
 
 /* getopt_long() returns these. A right-hand option is its left-hand twin in upper case. */
 static const struct option long_options[] = {
-	{"left", 1, NULL, 'd'},		  {"right", 1, NULL, 'D'},
-	{"left-ip", 1, NULL, 'i'},	  {"right-ip", 1, NULL, 'I'},
-	{"left-dut", 1, NULL, 'g'},	  {"right-dut", 1, NULL, 'G'},
-	{"left-dut-mac", 1, NULL, 'm'},	  {"right-dut-mac", 1, NULL, 'M'},
-	{"left-network", 1, NULL, 'n'},	  {"right-network", 1, NULL, 'N'},
-	{"left-vlan", 1, NULL, 'v'},	  {"right-vlan", 1, NULL, 'V'},
-	{"vlan", 1, NULL, 'w'},		  {"tests", 1, NULL, 't'},
-	{"sizes", 1, NULL, 's'},	  {"duration", 1, NULL, 'u'},
-	{"quick", 0, NULL, 'q'},	  {"line-rate", 1, NULL, 'l'},
-	{"loss-tolerance", 1, NULL, 'p'}, {"resolution", 1, NULL, 'e'},
-	{"repeats", 1, NULL, 'r'},	  {"drain", 1, NULL, 'a'},
-	{"reset-command", 1, NULL, 'c'},  {"reset-timeout", 1, NULL, 'o'},
-	{"one-way", 0, NULL, '1'},	  {"ipv6", 0, NULL, '6'},
-	{"flows", 1, NULL, 'f'},	  {"bridge", 0, NULL, 'b'},
-	{"json", 1, NULL, 'j'},		  {"html", 1, NULL, 'H'},
-	{"title", 1, NULL, 'T'},	  {"load", 1, NULL, 'L'},
-	{"min-rate", 1, NULL, 'R'},	  {"help", 0, NULL, 'h'},
-	{"version", 0, NULL, 'y'},	  {0},
+	{"left", 1, NULL, 'd'},
+	{"right", 1, NULL, 'D'},
+	{"left-ip", 1, NULL, 'i'},
+	{"right-ip", 1, NULL, 'I'},
+	{"left-dut", 1, NULL, 'g'},
+	{"right-dut", 1, NULL, 'G'},
+	{"left-dut-mac", 1, NULL, 'm'},
+	{"right-dut-mac", 1, NULL, 'M'},
+	{"left-network", 1, NULL, 'n'},
+	{"right-network", 1, NULL, 'N'},
+	{"left-vlan", 1, NULL, 'v'},
+	{"right-vlan", 1, NULL, 'V'},
+	{"vlan", 1, NULL, 'w'},
+	{"tests", 1, NULL, 't'},
+	{"sizes", 1, NULL, 's'},
+	{"duration", 1, NULL, 'u'},
+	{"quick", 0, NULL, 'q'},
+	{"line-rate", 1, NULL, 'l'},
+	{"loss-tolerance", 1, NULL, 'p'},
+	{"resolution", 1, NULL, 'e'},
+	{"repeats", 1, NULL, 'r'},
+	{"drain", 1, NULL, 'a'},
+	{"reset-command", 1, NULL, 'c'},
+	{"reset-timeout", 1, NULL, 'o'},
+	{"one-way", 0, NULL, '1'},
+	{"ipv6", 0, NULL, '6'},
+	{"flows", 1, NULL, 'f'},
+	{"bridge", 0, NULL, 'b'},
+	{"json", 1, NULL, 'j'},
+	{"html", 1, NULL, 'H'},
+	{"title", 1, NULL, 'T'},
+	{"load", 1, NULL, 'L'},
+	{"min-rate", 1, NULL, 'R'},
+	{"close-command", 1, NULL, 'x'},
+	{"help", 0, NULL, 'h'},
+	{"version", 0, NULL, 'y'},
+	{0},
 };
 
 struct argument {
@@ -245,6 +265,7 @@ static void parse_measuring(struct options *options, int key, const struct argum
 	case 'b': config->bridge = true; break;
 	case 'T': config->title = argument->text; break;
 	case 'c': options->reset_command = argument->text; break;
+	case 'x': options->close_command = argument->text; break;
 	case 'q': options->quick = true; break;
 	default: parse_side(key & 0x20 ? &config->left : &config->right, key | 0x20, argument);
 	}

@@ -8,7 +8,7 @@
 struct options {
 	struct weft_rfc2544_config config;
 	int eal_argc; /* the first so many arguments are the EAL's, with the program's name */
-	const char *json, *html, *load, *reset_command;
+	const char *json, *html, *load, *reset_command, *close_command;
 	bool quick;
 	double min_rate; /* 0: none */
 	enum weft_rfc2544_unit min_rate_unit;

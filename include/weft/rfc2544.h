@@ -51,6 +51,8 @@ struct weft_rfc2544_config {
 	void *context;
 	/* Gets the results so far after each test of each size, so that a crash costs little. */
 	void (*save)(void *context, const char *results);
+	/* Runs last, however the run went, while the ports are still up. */
+	void (*closing)(void *context);
 	/* The rest run between polls, about ten times a second, and must not block. */
 	/* Returns false to stop the run. */
 	bool (*progress)(void *context, const char *activity, double seconds_left);

@@ -250,6 +250,8 @@ int weft_rfc2544_run(const struct weft_rfc2544_config *config, char **results,
 	if (result)
 		return result;
 	result = weft_tester_run(&settings, rig, results, error);
+	if (settings.closing)
+		settings.closing(settings.context);
 	weft_rig_close(rig);
 	return result;
 }
