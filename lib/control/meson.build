@@ -8,5 +8,5 @@ sources += files('address.c', 'config.c', 'help.c', 'icmp.c', 'neighbor.c', 'por
 sources += files('http.c', 'metrics.c', 'prometheus.c', 'telemetry.c')
 sources += files('route.c', 'route_load.c', 'route_parse.c', 'route_show.c')
 sources += files('police.c', 'qdisc.c', 'units.c')
-sources += files('policy.c', 'sched.c')
+sources += files('policy.c', 'sched.c', 'steer.c')
 sources += files('bpf.c', 'filter.c')

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The nouns that say what matters to a flow, and where it goes: `policy` and `steer`. */
 #include "base/bits.h"
 #include "control/command.h"
 
@@ -7,16 +6,6 @@
 static const char *const of_ports[] = {"none", "bulk", "cpu", "latency", "mix", NULL};
 static const char *const of_lcores[] = {"none", "bulk", "cpu", "latency", NULL};
 static const char *const *const of_flows = &of_lcores[WEFT_POLICY_BULK];
-
-/* An empty match is far more likely a slip than a wish for every packet. */
-static struct weft_match arg_flow(struct weft_args *args)
-{
-	const struct weft_match match = weft_arg_match(args);
-
-	if (!match.fields)
-		weft_args_fail(args, "expected a match, such as 'proto udp dport 5060'");
-	return match;
-}
 
 static int set_port(struct weft_call *call, struct weft_args *args)
 {
@@ -40,7 +29,7 @@ static int add_flow(struct weft_call *call, struct weft_args *args)
 						WEFT_POLICY_BULK + weft_arg_choice(args, of_flows)};
 
 	weft_expect(args, "flow");
-	flow.match = arg_flow(args);
+	flow.match = weft_arg_match(args);
 	return weft_args_end(args) ?: weft_flow_policy_add(call->weft, &flow, call->error);
 }
 
@@ -51,7 +40,7 @@ static int del_flow(struct weft_call *call, struct weft_args *args)
 		weft_expect(args, "flow");
 	}
 
-	const struct weft_match match = arg_flow(args);
+	const struct weft_match match = weft_arg_match(args);
 	return weft_args_end(args) ?: weft_flow_policy_del(call->weft, &match, call->error);
 }
 
@@ -157,7 +146,7 @@ static int config(struct weft_call *call)
 		       ?: weft_flow_policy_walk(call->weft, config_flow, call);
 }
 
-static const struct weft_command policy_commands[] = {
+static const struct weft_command commands[] = {
 	{"set", "PORT bulk|cpu|latency|mix|none",
 	 "Says what matters to a port.\n"
 	 "bulk: the most packets a second. cpu: the least CPU time. latency: the shortest delay.\n"
@@ -175,78 +164,4 @@ static const struct weft_command policy_commands[] = {
 };
 
 const struct weft_noun weft_policy_noun = {"policy", "what matters to a port, a worker or a flow",
-					   policy_commands, config};
-
-static bool arg_target(struct weft_args *args, struct weft_steered_flow *flow)
-{
-	flow->to_lcore = weft_keyword(args, "lcore");
-	if (!flow->to_lcore && !weft_keyword(args, "queue"))
-		return false;
-	flow->target =
-		weft_arg_number(args, flow->to_lcore ? "an lcore" : "a queue", 0, UINT16_MAX);
-	return true;
-}
-
-static int steer_add(struct weft_call *call, struct weft_args *args)
-{
-	struct weft_steered_flow flow = {.port = weft_arg_word(args, "a port name")};
-
-	flow.match = arg_flow(args);
-	if (!arg_target(args, &flow))
-		return weft_args_unexpected(args);
-	return weft_args_end(args) ?: weft_steer_add(call->weft, &flow, call->error);
-}
-
-static int steer_del(struct weft_call *call, struct weft_args *args)
-{
-	struct weft_steered_flow flow = {.port = weft_arg_word(args, "a port name")};
-
-	flow.match = arg_flow(args);
-	arg_target(args, &flow); /* the rest of the line that added it may follow */
-	return weft_args_end(args)
-		       ?: weft_steer_del(call->weft, flow.port, &flow.match, call->error);
-}
-
-static int show_steered(const struct weft_steered_flow *flow, void *call)
-{
-	return weft_reply_item(
-		call, json_pack("{so ss so? so? sb sb}", "port", weft_json_text(flow->port),
-				"match", weft_match_text(&flow->match).s, "lcore",
-				flow->to_lcore ? json_integer(flow->target) : NULL, "queue",
-				flow->queue >= 0 ? json_integer(flow->queue) : NULL, "learnt",
-				flow->learnt, "offloaded", flow->offloaded));
-}
-
-static int steer_show(struct weft_call *call, struct weft_args *args)
-{
-	return weft_args_end(args) ?: weft_steer_walk(call->weft, show_steered, call);
-}
-
-static int config_steered(const struct weft_steered_flow *flow, void *call)
-{
-	if (flow->learnt)
-		return 0;
-	return weft_reply_line(call, "steer add %s %s %s %u", weft_quote(flow->port).s,
-			       weft_match_text(&flow->match).s, flow->to_lcore ? "lcore" : "queue",
-			       flow->target);
-}
-
-static int steer_config(struct weft_call *call)
-{
-	return weft_steer_walk(call->weft, config_steered, call);
-}
-
-static const struct weft_command steer_commands[] = {
-	{"add", "PORT MATCH queue N | lcore N",
-	 "Sends a port's matching packets to one RX queue, or to any that an lcore polls.\n"
-	 "The device does it where it can, and software otherwise. The first match added wins.\n"
-	 "A port may have 256.",
-	 steer_add},
-	{"del", "PORT MATCH", "Leaves the flow to RSS again.", steer_del},
-	{"show", "", "Lists the steered flows, with those learnt from their consumers.",
-	 steer_show},
-	{0},
-};
-
-const struct weft_noun weft_steer_noun = {"steer", "flows sent to a chosen RX queue",
-					  steer_commands, steer_config};
+					   commands, config};

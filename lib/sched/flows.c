@@ -41,13 +41,21 @@ static void flows_changed(struct weft_sched *sched)
 	weft_sched_replan(sched);
 }
 
+/* An empty one is far more likely a slip than a wish for every packet. */
+int weft_sched_check_match(const struct weft_match *match, struct weft_error *error)
+{
+	if (!match->fields)
+		return weft_fail(error, EINVAL, "expected a match, such as 'proto udp dport 5060'");
+	return weft_match_check(match, error);
+}
+
 int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy *flow,
 			struct weft_error *error)
 {
 	if (!flow->policy || (unsigned)flow->policy >= WEFT_POLICY_MIX)
 		return weft_fail(error, EINVAL, "a flow's policy is bulk, cpu or latency");
 
-	int status = weft_match_check(&flow->match, error);
+	int status = weft_sched_check_match(&flow->match, error);
 	if (status)
 		return status;
 	if (find(sched, &flow->match))
@@ -80,7 +88,7 @@ int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy 
 int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match,
 			struct weft_error *error)
 {
-	const int status = weft_match_check(match, error);
+	const int status = weft_sched_check_match(match, error);
 
 	if (status)
 		return status;

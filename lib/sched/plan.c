@@ -113,6 +113,7 @@ static void reserve_cores(struct draft *draft)
 {
 	struct weft_plan *plan = draft->plan;
 	bool served[WEFT_ALL_QUEUES] = {false};
+	weft_workers untried = ~(weft_workers)0;
 
 	for (unsigned i = 0; i < plan->queue_count; i++) {
 		const struct weft_plan_queue *queue = &plan->queues[i];
@@ -125,14 +126,12 @@ static void reserve_cores(struct draft *draft)
 		}
 	}
 	for (unsigned i = 0; i < plan->queue_count; i++) {
-		weft_workers left = plan->queues[i].allowed & ~draft->reserved;
-
-		while (!served[i] && left) {
-			const int worker = least_loaded(draft, left);
+		while (!served[i] && (plan->queues[i].allowed & untried)) {
+			const int worker = least_loaded(draft, plan->queues[i].allowed & untried);
 
 			served[i] = can_spare(draft, worker);
 			draft->reserved |= served[i] ? weft_only(worker) : 0;
-			left &= ~weft_only(worker);
+			untried &= ~weft_only(worker);
 		}
 	}
 }

@@ -150,6 +150,9 @@ void weft_sched_replan(struct weft_sched *sched);
 /* handover.c. Moves each queue to its target. */
 void weft_sched_hand_over(struct weft_sched *sched);
 
+/* flows.c */
+int weft_sched_check_match(const struct weft_match *match, struct weft_error *error);
+
 /* steering.c. Brings each port's rules and RSS table into line with the settings and the plan. */
 void weft_sched_steer(struct weft_sched *sched);
 void weft_steered_remove(struct weft_sched_port *entry, struct weft_steered *steered);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* A port's rules: flows steered to a queue or an lcore, then the latency flows of a `mix` port. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "sched/state.h"
@@ -161,8 +160,8 @@ int weft_sched_add_steered(struct weft_sched *sched, struct weft_port *port,
 			   const struct weft_steered_flow *flow, struct weft_error *error)
 {
 	struct weft_sched_port *entry = &sched->ports[port->index];
-	const int status =
-		weft_match_check(&flow->match, error) ?: check_target(sched, port, flow, error);
+	const int status = weft_sched_check_match(&flow->match, error)
+				   ?: check_target(sched, port, flow, error);
 	unsigned given = 0;
 
 	if (status)
@@ -196,7 +195,7 @@ int weft_sched_del_steered(struct weft_sched *sched, struct weft_port *port,
 			   const struct weft_match *match, struct weft_error *error)
 {
 	struct weft_sched_port *entry = &sched->ports[port->index];
-	const int status = weft_match_check(match, error);
+	const int status = weft_sched_check_match(match, error);
 
 	if (status)
 		return status;

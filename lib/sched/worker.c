@@ -8,6 +8,7 @@ enum {
 	SMALL_BATCH = 16,
 	MAX_PASSES = 8, /* over the queues, in one round */
 	TIMING_PERIOD = 128, /* batches */
+	BATCH_COST = 8, /* about what a batch costs apart from its packets, in packets */
 };
 
 static __rte_always_inline void process(struct weft_worker *worker, struct weft_feed *feed,
@@ -17,6 +18,15 @@ static __rte_always_inline void process(struct weft_worker *worker, struct weft_
 	if (unlikely(weft_observe(feed->sorts)))
 		weft_feed_sort(feed, worker->mbufs, count);
 	weft_runner_receive(worker->runner, feed->port, count);
+}
+
+/*
+ * What the packets would have cost in full batches. A worker that keeps up takes small ones, and
+ * without this would look as busy as one that does not.
+ */
+static uint64_t at_full_batches(uint64_t cycles, unsigned count, unsigned room)
+{
+	return cycles * count * (room + BATCH_COST) / ((count + BATCH_COST) * room);
 }
 
 /* Flushes before and after, so that the queue is charged for its own transmit and no other. */
@@ -35,7 +45,7 @@ static __rte_noinline unsigned serve_timed(struct weft_worker *worker, struct we
 		weft_count(&feed->buckets[weft_rxq_bucket(feed->rxq, worker->mbufs[i])], 1);
 	process(worker, feed, count);
 	weft_sender_flush(worker->sender);
-	weft_count(&feed->timed_cycles, rte_rdtsc() - start);
+	weft_count(&feed->timed_cycles, at_full_batches(rte_rdtsc() - start, count, room));
 	weft_count(&feed->timed_packets, count);
 	return count;
 }

@@ -10,7 +10,6 @@
 
 enum {
 	IN_FLIGHT = 96, /* fewer than a qdisc holds, so that nothing need be dropped */
-	LINK_SIZE = 16, /* so few that each worker has a backlog */
 };
 
 struct __rte_packed __rte_aligned(2) packet
@@ -148,8 +147,9 @@ void rig_start(struct rig *rig, unsigned inputs, unsigned queues, bool attached)
 	const struct weft_nexthop hop = {.dev = "out", .lladdr = {{2, 2}}};
 	const struct weft_route route = {{{WEFT_IP4}}, .nexthop_count = 1, .nexthops = &hop};
 
-	*rig = (struct rig){
-		.inputs = inputs, .link = make_ring(LINK_SIZE), .silence = make_ring(1)};
+	rig->inputs = inputs;
+	rig->link = make_ring(rig->link_size ?: 2 * IN_FLIGHT);
+	rig->silence = make_ring(1);
 	assert_ok(weft_create(&(struct weft_config){.attached_workers = attached ? 2 : 0},
 			      &rig->weft, &error));
 	for (unsigned i = 0; i < inputs; i++) {

@@ -21,7 +21,9 @@ enum {
 	DEADLINE_MS = 120000,
 };
 
+/* Starts zeroed, but for `link_size`. */
 struct rig {
+	unsigned link_size; /* packets; 0: enough for all */
 	struct weft *weft;
 	struct weft_worker *workers[2]; /* attached, and both polled by the test's own thread */
 	unsigned inputs;

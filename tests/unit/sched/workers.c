@@ -43,7 +43,7 @@ static weft_lanes count_pollers(struct weft_batch *batch, weft_lanes lanes, void
 static void moves_lose_and_reorder_nothing(void **state)
 {
 	static struct pollers pollers;
-	static struct rig rig;
+	static struct rig rig = {.link_size = 16}; /* so that the old worker has a backlog */
 
 	start_on_two_lcores(&rig, 1, 1);
 	rig_watch(&rig, count_pollers, &pollers);
