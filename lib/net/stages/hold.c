@@ -74,10 +74,12 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 			continue;
 		}
 
+		const bool answered =
+			weft_observe(net->hops[weft_runner(batch)->next_hop[lane]].rest.limit);
 		const unsigned ahead = count_ahead(held, &packet);
 		if (!ahead)
 			ask_for(net, &packet);
-		if (ahead == MAX_FOR_ONE_NEIGHBOR ||
+		if ((ahead >= MAX_FOR_ONE_NEIGHBOR && !answered) ||
 		    held->buffers + batch->mbuf[lane]->nb_segs > WEFT_HOLD_SIZE) {
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_HOLD_FULL);
 			continue;

@@ -9,6 +9,8 @@ static enum weft_net_drop header_fault(const uint8_t *ip, unsigned frame_length)
 {
 	const unsigned header_size = weft_ip4_header_size(ip);
 
+	if (frame_length < WEFT_L3) /* eth-input went by the bytes that lay behind it */
+		return WEFT_DROP_RUNT;
 	if (frame_length < WEFT_L3 + WEFT_IP4_SIZE)
 		return WEFT_DROP_IP4_LENGTH;
 	if (!weft_is_ip4(ip) || header_size < WEFT_IP4_SIZE)

@@ -5,6 +5,8 @@
 
 static enum weft_net_drop header_fault(const uint8_t *ip, unsigned frame_length)
 {
+	if (frame_length < WEFT_L3) /* eth-input went by the bytes that lay behind it */
+		return WEFT_DROP_RUNT;
 	if (frame_length < WEFT_L3 + WEFT_IP6_SIZE)
 		return WEFT_DROP_IP6_LENGTH;
 	if (ip[0] >> 4 != 6)
