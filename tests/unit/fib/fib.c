@@ -2,6 +2,7 @@
 /* The FIB against a linear search, and the faults that other tables have had. */
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 
