@@ -7,7 +7,7 @@
 #define WEFT_GROUP_SLOTS 256
 
 struct weft_member {
-	uint32_t hop;
+	_Alignas(8) uint32_t hop; /* rte_hash_crc() reads members as 64-bit words */
 	uint32_t weight;
 };
 

@@ -39,7 +39,7 @@ static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 
 	const struct weft_ip source = weft_ip_source(ip), destination = weft_ip_destination(ip);
 	const bool to_all = columns->destination[lane] == UINT32_MAX ||
-			    RTE_IS_IPV4_MCAST(columns->destination[lane]);
+			    IN_MULTICAST(columns->destination[lane]);
 	const struct weft_options_verdict options = weft_ip4_check_options(ip);
 
 	columns->recording |= options.recording ? self : 0;
