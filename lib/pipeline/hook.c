@@ -8,23 +8,16 @@
 #include "base/memory.h"
 #include "pipeline/vector.h"
 
-static weft_lanes lanes_of_port(const struct weft_batch *batch, weft_lanes lanes,
-				enum weft_hook hook, unsigned port)
+weft_lanes weft_lanes_towards(const struct weft_batch *batch, unsigned port)
 {
-	if (port == WEFT_ANY_PORT)
-		return lanes;
-	if (hook == WEFT_HOOK_EGRESS)
-		return lanes & weft_where_byte(batch->egress, port);
-	return batch->port == port ? lanes : 0;
+	return weft_where_byte(batch->egress, port);
 }
 
-static weft_lanes run_stage(const struct weft_stage *stage, struct weft_batch *batch,
-			    weft_lanes lanes)
+static weft_lanes stand_in(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
+	const struct weft_stage *stage = context;
 	weft_lanes onward = 0;
 
-	if (stage->batch)
-		return stage->batch(batch, lanes, stage->context);
 	if (stage->tap) {
 		stage->tap(batch, lanes, stage->context);
 		return lanes;
@@ -34,8 +27,7 @@ static weft_lanes run_stage(const struct weft_stage *stage, struct weft_batch *b
 	return onward;
 }
 
-/* Takes lanes back from the nodes after the hook, and settles those that no stage did. */
-static __rte_noinline void withdraw(struct weft_runner *runner, weft_lanes lanes)
+void weft_hook_withdraw(struct weft_runner *runner, weft_lanes lanes)
 {
 	struct weft_batch *batch = &runner->batch;
 
@@ -53,31 +45,6 @@ static __rte_noinline void withdraw(struct weft_runner *runner, weft_lanes lanes
 	}
 	weft_pass(batch, lanes & ~(runner->dropped | runner->taken), WEFT_NODE_TRANSMIT);
 	runner->redirected = 0;
-}
-
-void weft_hook_run(struct weft_batch *batch, weft_lanes lanes, void *context)
-{
-	const struct weft_hook_state *hook = context;
-	struct weft_runner *runner = weft_runner(batch);
-
-	for (struct weft_attachment *at = weft_observe(hook->first); at;
-	     at = weft_observe(at->next)) {
-		const weft_lanes given = lanes_of_port(batch, lanes, hook->hook, at->port);
-
-		if (!given)
-			continue;
-
-		const uint64_t started = unlikely(runner->timed) ? rte_rdtsc() : 0;
-		const weft_lanes onward = run_stage(&at->stage, batch, given);
-		const weft_lanes gone =
-			given & (~onward | runner->dropped | runner->taken | runner->redirected);
-
-		weft_stage_count(&at->counters[batch->worker].of, given, started);
-		if (gone) {
-			withdraw(runner, gone);
-			lanes &= ~gone;
-		}
-	}
 }
 
 void weft_hooks_tick(const struct weft_pipeline *pipeline, struct weft_batch *batch)
@@ -114,7 +81,13 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 	rte_strscpy(added->name, stage->name, sizeof(added->name));
 	added->stage = *stage;
 	added->stage.name = added->name;
+	added->run = stage->batch ?: stand_in;
+	added->context = stage->batch ? stage->context : &added->stage;
 	added->port = port;
+	if (port == WEFT_ANY_PORT)
+		added->sources = UINT64_MAX;
+	else if (hook != WEFT_HOOK_EGRESS)
+		added->sources = weft_bit(port);
 	while (*link && (*link)->stage.priority <= stage->priority)
 		link = &(*link)->next;
 	added->next = *link;

@@ -51,7 +51,8 @@ void weft_pipeline_add(struct weft_pipeline *pipeline, unsigned number,
 		return;
 	}
 	pipeline->hooks[node->hook] = (struct weft_hook_state){.hook = node->hook, .node = number};
-	pipeline->slots[number] = (struct weft_slot){weft_hook_run, &pipeline->hooks[node->hook]};
+	/* The runner knows a hook by its lack of a function. */
+	pipeline->slots[number] = (struct weft_slot){NULL, &pipeline->hooks[node->hook]};
 }
 
 int weft_pipeline_start(struct weft_pipeline *pipeline, unsigned workers, struct weft_error *error)

@@ -30,23 +30,38 @@ static void fill_columns(struct weft_batch *batch, size_t count)
 	batch->count = count;
 }
 
-static void run_nodes(struct weft_runner *runner)
+static __rte_always_inline void run_active(struct weft_runner *runner, bool timed)
 {
 	const struct weft_slot *slots = runner->pipeline->slots;
-	const bool timed = runner->timed = runner->until_timed-- == 0;
 
-	if (timed)
-		runner->until_timed = TIMED_PERIOD - 1;
 	while (runner->active) {
-		const unsigned node = __builtin_ctzll(runner->active);
+		const size_t node = (unsigned)__builtin_ctzll(runner->active);
 		const weft_lanes lanes = runner->pending[node];
-		const uint64_t started = unlikely(timed) ? rte_rdtsc() : 0;
+		const uint64_t started = timed ? rte_rdtsc() : 0;
 
 		runner->active &= runner->active - 1;
 		runner->pending[node] = 0;
+		if (!slots[node].run) {
+			weft_hook_run(runner, slots[node].context, lanes, timed);
+			continue;
+		}
 		slots[node].run(&runner->batch, lanes, slots[node].context);
 		weft_stage_count(&runner->stages[node], lanes, started);
 	}
+}
+
+static __rte_noinline void run_timed(struct weft_runner *runner)
+{
+	runner->until_timed = TIMED_PERIOD - 1;
+	run_active(runner, true);
+}
+
+static void run_nodes(struct weft_runner *runner)
+{
+	if (unlikely(runner->until_timed-- == 0))
+		run_timed(runner);
+	else
+		run_active(runner, false);
 	/* Only now, since vectors read every lane's frame whatever the mask. */
 	weft_for_each_lane(lane, runner->dropped)
 		rte_pktmbuf_free(runner->batch.mbuf[lane]);

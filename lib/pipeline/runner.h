@@ -22,8 +22,7 @@ struct weft_runner {
 	/* Lanes that have become several frames, linked by `next` and each of one segment. */
 	weft_lanes trains;
 	weft_lanes to_segment; /* lanes whose mbuf has RTE_MBUF_F_TX_TCP_SEG */
-	bool timed; /* this batch is a sample for the cycle counts */
-	unsigned until_timed;
+	unsigned until_timed; /* batches before the next sample for the cycle counts */
 	uint64_t ticking; /* the nodes that want their tick */
 	struct weft_pipeline *pipeline;
 	weft_lanes pending[WEFT_MAX_NODES];

@@ -9,25 +9,33 @@ struct walk {
 	void *context;
 };
 
-/* Of a node, or of `added` if that is not NULL. */
+static void add(struct weft_stage_counters *sum, const struct weft_stage_counters *counters)
+{
+	sum->calls += weft_counter_read(&counters->calls);
+	sum->lanes += weft_counter_read(&counters->lanes);
+	sum->timed_cycles += weft_counter_read(&counters->timed_cycles);
+	sum->timed_lanes += weft_counter_read(&counters->timed_lanes);
+}
+
+/* Of a node, or of `added` if that is not NULL. A hook has the sums of its stages. */
 static int report(const struct walk *walk, unsigned node, const struct weft_attachment *added,
 		  struct weft_stage_stats stats)
 {
-	uint64_t cycles = 0, timed_lanes = 0;
+	const struct weft_hook_state *hook = walk->pipeline->slots[node].context;
+	struct weft_stage_counters sum = {0};
 
 	for (unsigned worker = 0; worker < walk->pipeline->workers; worker++) {
-		const struct weft_stage_counters *counters =
-			added ? &added->counters[worker].of
-			      : &walk->pipeline->runners[worker]->stages[node];
-
 		if (walk->worker != WEFT_ALL_WORKERS && walk->worker != (int)worker)
 			continue;
-		stats.calls += weft_counter_read(&counters->calls);
-		stats.lanes += weft_counter_read(&counters->lanes);
-		cycles += weft_counter_read(&counters->timed_cycles);
-		timed_lanes += weft_counter_read(&counters->timed_lanes);
+		add(&sum, added ? &added->counters[worker].of
+				: &walk->pipeline->runners[worker]->stages[node]);
+		for (const struct weft_attachment *at = stats.is_hook ? hook->first : NULL; at;
+		     at = at->next)
+			add(&sum, &at->counters[worker].of);
 	}
-	stats.cycles_per_packet = timed_lanes ? (double)cycles / timed_lanes : 0;
+	stats.calls = sum.calls;
+	stats.lanes = sum.lanes;
+	stats.cycles_per_packet = sum.timed_lanes ? (double)sum.timed_cycles / sum.timed_lanes : 0;
 	return walk->visit(&stats, walk->context);
 }
 

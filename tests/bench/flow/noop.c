@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * bench-noop with|without FILE: runs a file of commands, forwards for a while with or without a
- * stage that does nothing, and prints the packets received and sent. stages.py counts its
+ * stage on p0 that does nothing, and prints the packets received and sent. stages.py counts its
  * instructions.
  */
 #include <err.h>
@@ -39,7 +39,7 @@ int main(int argc, char **argv)
 	    weft_control_create(weft, NULL, &control, &error) ||
 	    weft_control_run(control, &(struct weft_request){.file = argv[2]}, &error) ||
 	    (!strcmp(argv[1], "with") &&
-	     weft_stage_attach(weft, WEFT_HOOK_INGRESS, NULL, &stage, &error)) ||
+	     weft_stage_attach(weft, WEFT_HOOK_INGRESS, "p0", &stage, &error)) ||
 	    weft_eal_init(RTE_DIM(eal), eal, false, &error) || weft_start(weft, &error) ||
 	    weft_worker_attach(weft, &worker, &error))
 		errx(2, "%s", error.message);
