@@ -17,7 +17,7 @@ enum weft_qdisc_kind {
 
 struct weft_qdisc_config {
 	enum weft_qdisc_kind kind;
-	uint32_t limit; /* packets; 0: 256, or 1024 with a rate, or 4096 for fq_codel */
+	uint32_t limit; /* packets; 0: chosen for the kind and the rate */
 	uint64_t rate; /* bits a second, of frames without their FCS; 0: no shaping */
 	uint32_t speed_mbps; /* of the link, for byte queue limits; 0: what the device reports */
 

@@ -23,9 +23,11 @@ bool weft_backlog_init(struct weft_backlog *backlog, struct weft_txq *txq, unsig
 		.exclusive = exclusive,
 		.drainer = WEFT_NO_DRAINER,
 	};
-	return backlog->ring && rte_ring_init(backlog->ring, "qdisc", limit,
-					      RING_F_EXACT_SZ | RING_F_SC_DEQ |
-						      (exclusive ? RING_F_SP_ENQ : 0)) == 0;
+	/* In the default mode producers finish in turn, so one preemption can leave them in a
+	 * convoy. */
+	return backlog->ring &&
+	       rte_ring_init(backlog->ring, "qdisc", limit,
+			     RING_F_EXACT_SZ | RING_F_MP_RTS_ENQ | RING_F_SC_DEQ) == 0;
 }
 
 void weft_backlog_fini(struct weft_backlog *backlog)
@@ -34,11 +36,30 @@ void weft_backlog_fini(struct weft_backlog *backlog)
 	free(backlog->ring);
 }
 
+static uint32_t position_of(const volatile union __rte_ring_rts_poscnt *end)
+{
+	const union __rte_ring_rts_poscnt now = {
+		.raw = __atomic_load_n(&end->raw, __ATOMIC_ACQUIRE)};
+
+	return now.val.pos;
+}
+
+uint32_t weft_backlog_entered(const struct weft_backlog *backlog)
+{
+	return position_of(&backlog->ring->rts_prod.head);
+}
+
+uint32_t weft_backlog_left(const struct weft_backlog *backlog)
+{
+	return __atomic_load_n(&backlog->ring->cons.tail, __ATOMIC_ACQUIRE);
+}
+
+/* Packets show once all enqueues that overlap have ended. The last producer drains them all. */
 static unsigned ring_length(const struct weft_backlog *backlog)
 {
 	const uint32_t left = weft_backlog_left(backlog); /* first, so that it cannot be ahead */
 
-	return weft_backlog_entered(backlog) - left;
+	return position_of(&backlog->ring->rts_prod.tail) - left;
 }
 
 unsigned weft_backlog_length(const struct weft_backlog *backlog)
@@ -94,10 +115,9 @@ static bool send_from_ring(struct weft_backlog *backlog, const struct weft_tally
 {
 	struct rte_ring_zc_data peeked;
 	struct rte_mbuf *joined[MOST_SENT];
-	const unsigned count =
-		rte_ring_dequeue_zc_burst_start(backlog->ring, MOST_SENT, &peeked, NULL);
+	const unsigned count = RTE_MIN(ring_length(backlog), (unsigned)MOST_SENT);
 
-	if (!count)
+	if (!rte_ring_dequeue_zc_bulk_start(backlog->ring, count, &peeked, NULL))
 		return false;
 
 	struct rte_mbuf **mbufs = peeked.ptr1;

@@ -32,7 +32,7 @@ void weft_backlog_fini(struct weft_backlog *backlog);
 static inline unsigned weft_backlog_enqueue(struct weft_backlog *backlog, struct rte_mbuf **mbufs,
 					    unsigned count)
 {
-	return rte_ring_enqueue_burst(backlog->ring, (void **)mbufs, count, NULL);
+	return rte_ring_mp_rts_enqueue_burst(backlog->ring, (void **)mbufs, count, NULL);
 }
 
 /* Sends what it can, unless another worker is doing so. True: the caller must call again. */
@@ -50,13 +50,5 @@ void weft_backlog_purge(struct weft_backlog *backlog, enum weft_qdisc_drop reaso
 
 /* For any thread: packets waiting, and running counts of those that entered and left the ring. */
 unsigned weft_backlog_length(const struct weft_backlog *backlog);
-
-static inline uint32_t weft_backlog_entered(const struct weft_backlog *backlog)
-{
-	return __atomic_load_n(&backlog->ring->prod.tail, __ATOMIC_ACQUIRE);
-}
-
-static inline uint32_t weft_backlog_left(const struct weft_backlog *backlog)
-{
-	return __atomic_load_n(&backlog->ring->cons.tail, __ATOMIC_ACQUIRE);
-}
+uint32_t weft_backlog_entered(const struct weft_backlog *backlog);
+uint32_t weft_backlog_left(const struct weft_backlog *backlog);

@@ -70,6 +70,17 @@ static struct rte_mbuf *bands_dequeue(struct weft_discipline *self, uint64_t now
 	return mbuf;
 }
 
+static void bands_shed(struct weft_discipline *self, const struct weft_tally *tally)
+{
+	struct weft_discipline **band = &((struct bands *)self)->band[BACKGROUND];
+
+	while (!(*band)->backlog)
+		band--;
+	self->backlog -= (*band)->backlog;
+	(*band)->shed(*band, tally);
+	self->backlog += (*band)->backlog;
+}
+
 static void bands_destroy(struct weft_discipline *self)
 {
 	struct bands *bands = (struct bands *)self;
@@ -90,7 +101,7 @@ struct weft_discipline *weft_bands_create(struct weft_discipline *normal, unsign
 		return NULL;
 	}
 	*bands = (struct bands){
-		.base = {bands_enqueue, bands_dequeue, bands_destroy},
+		.base = {bands_enqueue, bands_dequeue, bands_shed, bands_destroy},
 		.band = {weft_fifo_create(limit), normal, weft_fifo_create(limit)},
 		.by_dscp = by_dscp,
 	};

@@ -18,6 +18,8 @@ struct weft_discipline {
 	/* NULL only when nothing is left. */
 	struct rte_mbuf *(*dequeue)(struct weft_discipline *self, uint64_t now,
 				    const struct weft_tally *tally);
+	/* Drops at least one packet, of those that it values least. It must not be empty. */
+	void (*shed)(struct weft_discipline *self, const struct weft_tally *tally);
 	/* It must be empty. */
 	void (*destroy)(struct weft_discipline *self);
 	unsigned backlog; /* packets */

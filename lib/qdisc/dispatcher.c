@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "qdisc/scarcity.h"
 
 /* Sent for each burst admitted: enough to work off a backlog, few enough to keep a round short. */
 enum {
@@ -143,23 +144,35 @@ static void transmit(struct weft_dispatcher *dispatcher, uint64_t now,
 	}
 }
 
+static void admit(struct weft_discipline *discipline, struct rte_ring *ring, unsigned count,
+		  uint64_t now, const struct weft_tally *tally)
+{
+	struct rte_mbuf *mbufs[WEFT_DISPATCH_BURST];
+	const unsigned before = discipline->backlog;
+
+	if (!rte_ring_sc_dequeue_bulk(ring, (void **)mbufs, count, NULL))
+		return;
+
+	const bool scarce = weft_buffers_scarce(before, mbufs[0]);
+	for (unsigned i = 0; i < count; i++)
+		discipline->enqueue(discipline, mbufs[i], now, tally);
+	while (scarce && discipline->backlog > before)
+		discipline->shed(discipline, tally);
+}
+
 bool weft_dispatcher_run(struct weft_dispatcher *dispatcher, struct rte_ring *ring, unsigned count,
 			 uint64_t now, const struct weft_tally *tally)
 {
-	struct weft_discipline *discipline = dispatcher->discipline;
 	/* Sending between bursts keeps a small limit from dropping what the device has room for. */
 	const unsigned most = RTE_MIN(dispatcher->config.limit, WEFT_DISPATCH_BURST);
 
 	advance_clocks(dispatcher, now);
 	do {
-		struct rte_mbuf *mbufs[WEFT_DISPATCH_BURST];
-		const unsigned admitted =
-			rte_ring_sc_dequeue_burst(ring, (void **)mbufs, RTE_MIN(count, most), NULL);
+		const unsigned burst = RTE_MIN(count, most);
 
-		for (unsigned i = 0; i < admitted; i++)
-			discipline->enqueue(discipline, mbufs[i], now, tally);
+		admit(dispatcher->discipline, ring, burst, now, tally);
 		transmit(dispatcher, now, tally);
-		count -= RTE_MIN(count, most);
+		count -= burst;
 	} while (count);
 	return publish_state(dispatcher);
 }

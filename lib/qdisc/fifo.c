@@ -33,6 +33,14 @@ static struct rte_mbuf *fifo_dequeue(struct weft_discipline *self, uint64_t now,
 	return fifo->slots[fifo->head++ & fifo->mask];
 }
 
+static void fifo_shed(struct weft_discipline *self, const struct weft_tally *tally)
+{
+	struct fifo *fifo = (struct fifo *)self;
+
+	weft_tally_drop(tally, &fifo->slots[(fifo->head + --self->backlog) & fifo->mask], 1,
+			WEFT_DROP_QDISC_FULL);
+}
+
 static void fifo_destroy(struct weft_discipline *self)
 {
 	free(self);
@@ -45,7 +53,7 @@ struct weft_discipline *weft_fifo_create(unsigned limit)
 
 	if (!fifo)
 		return NULL;
-	fifo->base = (struct weft_discipline){fifo_enqueue, fifo_dequeue, fifo_destroy};
+	fifo->base = (struct weft_discipline){fifo_enqueue, fifo_dequeue, fifo_shed, fifo_destroy};
 	fifo->limit = limit;
 	fifo->mask = slots - 1;
 	return &fifo->base;

@@ -63,8 +63,9 @@ static struct packet *take_head(struct fq_codel *fq, struct flow *flow)
 }
 
 /* Section 4.1: make room from the head of the fattest flow, up to half of it. */
-static void shed(struct fq_codel *fq, const struct weft_tally *tally)
+static void fq_shed(struct weft_discipline *self, const struct weft_tally *tally)
 {
+	struct fq_codel *fq = (struct fq_codel *)self;
 	struct rte_mbuf *victims[MOST_SHED];
 	unsigned fattest = 0, count = 0;
 	uint64_t most = 0;
@@ -93,7 +94,7 @@ static void fq_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint
 	STAILQ_REMOVE_HEAD(&fq->unused, link);
 	packet->mbuf = mbuf;
 	packet->arrival = now;
-	packet->length = RTE_MAX(mbuf->pkt_len, 1u); /* so that shed() always finds a victim */
+	packet->length = RTE_MAX(mbuf->pkt_len, 1u); /* so that shedding always finds a victim */
 	STAILQ_INSERT_TAIL(&flow->packets, packet, link);
 	*bytes_of(fq, flow) += packet->length;
 	fq->longest_frame = RTE_MAX(fq->longest_frame, packet->length);
@@ -103,7 +104,7 @@ static void fq_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint
 		STAILQ_INSERT_TAIL(&fq->new_flows, flow, link);
 	}
 	if (++self->backlog > fq->limit)
-		shed(fq, tally);
+		fq_shed(self, tally);
 }
 
 /* The flow's first packet that CoDel lets through, marked or not. */
@@ -177,7 +178,7 @@ struct weft_discipline *weft_fq_codel_create(const struct weft_qdisc_config *con
 	if (!fq)
 		return NULL;
 	*fq = (struct fq_codel){
-		.base = {fq_enqueue, fq_dequeue, fq_destroy},
+		.base = {fq_enqueue, fq_dequeue, fq_shed, fq_destroy},
 		.new_flows = STAILQ_HEAD_INITIALIZER(fq->new_flows),
 		.old_flows = STAILQ_HEAD_INITIALIZER(fq->old_flows),
 		.unused = STAILQ_HEAD_INITIALIZER(fq->unused),

@@ -2,6 +2,7 @@
 #include "qdisc/sender.h"
 
 #include "qdisc/path.h"
+#include "qdisc/scarcity.h"
 
 static struct weft_tally tally_of(struct weft_sender *sender, unsigned port)
 {
@@ -29,20 +30,31 @@ static bool drain(struct weft_path *path, unsigned worker, const struct weft_tal
 	       weft_backlog_drain(path->of_worker[worker], worker, tally);
 }
 
+/* Returns how many fitted. */
+static unsigned enqueue(struct weft_backlog *backlog, struct rte_mbuf **mbufs, unsigned count)
+{
+	/* A discipline chooses for itself what to drop, and a short ring cannot do harm. */
+	const bool may_hoard =
+		!backlog->dispatcher && rte_ring_get_capacity(backlog->ring) > WEFT_DEFAULT_LIMIT;
+
+	if (!count || (may_hoard && weft_buffers_scarce(weft_backlog_length(backlog), mbufs[0])))
+		return 0;
+	return weft_backlog_enqueue(backlog, mbufs, count);
+}
+
 /* Queues the packets, if any, and drains. Returns whether the worker must come back. */
 static bool queue_and_drain(struct weft_path *path, unsigned worker, struct rte_mbuf **mbufs,
 			    unsigned count, const struct weft_tally *tally)
 {
 	struct weft_backlog *backlog = path->of_worker[worker];
-	unsigned queued = 0, fitted = weft_backlog_enqueue(backlog, mbufs, count);
+	unsigned queued = 0, fitted = enqueue(backlog, mbufs, count);
 	bool owned;
 
 	/* What did not fit may do so once the device has taken its share. */
 	do {
 		queued += fitted;
 		owned = drain(path, worker, tally);
-	} while (queued < count &&
-		 (fitted = weft_backlog_enqueue(backlog, mbufs + queued, count - queued)));
+	} while ((fitted = enqueue(backlog, mbufs + queued, count - queued)));
 	if (queued < count)
 		weft_tally_drop(tally, mbufs + queued, count - queued, WEFT_DROP_QDISC_FULL);
 	if (backlog->exclusive)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "qdisc/scarcity.h"
 
 enum {
 	MOST_PACKETS = 1 << 20,
@@ -57,19 +58,27 @@ int weft_qdisc_check(const struct weft_qdisc_config *config, struct weft_error *
 	return 0;
 }
 
+/* 50 ms of full frames, so that CoDel acts long before the limit does. */
+static uint32_t fq_codel_limit(uint64_t rate)
+{
+	const uint64_t frames = rate / 8 / FULL_FRAME / 20;
+
+	return rate ? RTE_MAX(RTE_MIN(frames, UINT64_C(10240)), UINT64_C(1024)) : 4096;
+}
+
 struct weft_qdisc_config weft_qdisc_effective(const struct weft_qdisc_config *config)
 {
 	struct weft_qdisc_config effective = *config;
 
 	if (config->kind != WEFT_QDISC_FQ_CODEL) {
-		effective.limit = config->limit ?: config->rate ? 1024 : 256;
+		effective.limit = config->limit ?: config->rate ? 1024 : WEFT_DEFAULT_LIMIT;
 		return effective;
 	}
 
 	/* RFC 8290 section 5.2.2: the target is no less than the time that a full frame takes. */
 	const uint32_t frame_us = config->rate ? FULL_FRAME * UINT64_C(8000000) / config->rate : 0;
 
-	effective.limit = config->limit ?: 4096;
+	effective.limit = config->limit ?: fq_codel_limit(config->rate);
 	effective.target_us = config->target_us ?: RTE_MAX(5000u, frame_us * 3 / 2);
 	effective.interval_us = config->interval_us ?: effective.target_us + 95000;
 	effective.flows = config->flows ?: 1024;

@@ -4,7 +4,7 @@
 #include "qdisc/tx.h"
 
 const struct weft_drop_name weft_qdisc_drop_names[] = {
-	{"qdisc-full", "the port's backlog was at its limit"},
+	{"qdisc-full", "the port's backlog was at its limit, or buffers were scarce"},
 	{"qdisc-codel", "fq_codel signalled congestion to a flow that does not use ECN"},
 	{"tx-stalled", "the device took nothing for seconds"},
 	{"qdisc-flushed", "still queued when its port or worker stopped"},

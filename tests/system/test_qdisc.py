@@ -87,7 +87,7 @@ def test_settings_come_back_as_commands(bench, given, shown):
     ("qdisc set p1 fifo rate 99999999999999999999gbit", "to 1tbit"),
     ("qdisc set p1 fifo rate 1kbit", "32kbit"),
     ("qdisc set p1 fifo limit 2000000", "1048576"),
-    ("qdisc set p1 fifo limit 1000000", "memory|buffers"),
+    ("qdisc set p1 prio limit 1000000", "no room for .* buffers"),
     ("qdisc set p1 fifo target 5ms", "target"),
     ("qdisc set p1 fq_codel target 50ms interval 10ms", "exceeds the interval"),
     ("qdisc set p1 fq_codel quantum 1", "from 64"),
@@ -201,3 +201,21 @@ def test_settings_outlive_a_restart_but_not_the_port(lab):
     router.ctl(f"port add p1 {B.device}")
     assert router.json("qdisc show p1")[0]["qdisc"] == "fifo"
     assert router.json("police show") == []
+
+
+def test_a_limit_beyond_the_pool_starves_no_port(lab):
+    bench = Bench(lab)
+    bench.ctl("qdisc set p1 fifo rate 32kbit limit 30000")
+    bench.router.wait_for_output("buffer pool")
+    flood = frames(range(900), size=100)
+
+    def overflowing():
+        bench.left.send(*flood)
+        return bench.qdisc()["drop_full"]
+
+    wait_for(overflowing)
+    assert bench.qdisc()["backlog"] < 30000
+    reply = (Ether(src=B.host_mac, dst=B.router_mac) / IP(src=B.host4, dst=A.host4) / UDP()
+             / (12345).to_bytes(40, "big"))
+    bench.right.send(reply)
+    bench.left.expect(lambda frame: number_of(frame) == 12345)

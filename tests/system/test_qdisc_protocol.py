@@ -32,7 +32,7 @@ def test_stress_under_thread_sanitizer(tmp_path):
                *(ROOT / f"lib/base/{name}.c" for name in ("error", "flow_hash", "memory", "rcu"))]
     flags = run("pkg-config --cflags --libs libdpdk cmocka").stdout.split()
     run(["gcc", "-fsanitize=thread", "-Wno-tsan", "-O1", "-g1", "-D_GNU_SOURCE",
-         "-DALLOW_EXPERIMENTAL_API", f"-I{ROOT}/include", f"-I{ROOT}/lib", *sources, *flags, "-lm",
-         "-include", unit / "tsan.h", "-o", tmp_path / "stress"], timeout=300)
+         "-DALLOW_EXPERIMENTAL_API", "-DRTE_USE_C11_MEM_MODEL", f"-I{ROOT}/include",
+         f"-I{ROOT}/lib", *sources, *flags, "-lm", "-o", tmp_path / "stress"], timeout=300)
     # Older sanitizers cannot map their shadow under the address randomisation of newer kernels.
     run(["setarch", "--addr-no-randomize", tmp_path / "stress"], timeout=700)

@@ -18,7 +18,7 @@ enum {
 	ROUNDS = 9,
 	ROUND_MS = 40,
 	DOORBELL_NS = 100,
-	LOCKED_SIZE = 1024,
+	LOCKED_SIZE = 256,
 	THREADS = 2
 };
 enum {
@@ -138,7 +138,7 @@ static void check(int status, const struct weft_error *error)
 static double measure(const struct scenario *scenario, struct weft_rcu *rcu)
 {
 	struct weft_counters control = {0}, *counters[] = {&seats[0].counters, &seats[1].counters};
-	const struct weft_qdisc_config config = {.kind = scenario->kind, .limit = LOCKED_SIZE};
+	const struct weft_qdisc_config config = {.kind = scenario->kind};
 	struct weft_error error;
 
 	tx = weft_tx_create(rcu, &control, NULL, &error);

@@ -15,6 +15,14 @@ uint64_t rte_get_tsc_hz(void)
 	return rig_tsc_hz;
 }
 
+unsigned rig_free_buffers;
+static struct rte_mempool pool = {.ops_index = RTE_MEMPOOL_MAX_OPS_IDX - 1};
+
+static unsigned count_free_buffers(const struct rte_mempool *mempool)
+{
+	return rig_free_buffers;
+}
+
 static struct packet *seal(struct rte_mbuf *mbuf, enum fate fate)
 {
 	struct packet *packet = (struct packet *)mbuf;
@@ -57,6 +65,8 @@ struct rig *rig_create(unsigned workers, unsigned tx_queues, unsigned packets)
 
 	assert_non_null(rig);
 	rig_tsc_hz = UINT64_C(1) << 40; /* so high that no device seems stalled */
+	rig_free_buffers = RIG_UNLIMITED;
+	rte_mempool_get_ops(pool.ops_index)->get_count = count_free_buffers;
 	rig->packets = weft_zalloc(packets * sizeof(*rig->packets));
 	rig->packet_room = packets;
 	rig->tally = (struct weft_tally){&rig->counters[RIG_WORKERS], &rig->stats};
@@ -113,6 +123,7 @@ struct packet *rig_packet(struct rig *rig, unsigned flow, unsigned length)
 		abort();
 
 	struct packet *packet = &rig->packets[index];
+	packet->mbuf.pool = &pool;
 	packet->mbuf.buf_addr = packet->frame;
 	packet->mbuf.data_len = sizeof(packet->frame);
 	packet->mbuf.pkt_len = length;

@@ -25,6 +25,7 @@ enum {
 #define RIG_UNLIMITED UINT32_MAX
 
 extern uint64_t rig_tsc_hz;
+extern unsigned rig_free_buffers; /* in the pool of every packet */
 
 enum fate {
 	WAITING,

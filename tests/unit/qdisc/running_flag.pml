@@ -14,13 +14,14 @@
 
 bool running;
 byte drainer = NOBODY;
-byte prod_head, prod_tail, cons_tail; /* the ring, which here never wraps */
+byte prod_head, prod_tail, cons_tail, enqueuing; /* the ring, which here never wraps */
 
 byte made, inside, gone;
 
+/* Relaxed tail sync: the last of the producers that overlap moves the tail for them all. */
 inline enqueue() {
-	atomic { slot = prod_head; prod_head++ }
-	atomic { prod_tail == slot; prod_tail++; slot = 0 }
+	atomic { prod_head++; enqueuing++ }
+	atomic { enqueuing--; prod_tail = (enqueuing -> prod_tail : prod_head) }
 }
 
 inline win_flag() {
@@ -105,7 +106,7 @@ inline abandon() {
 }
 
 active [WORKERS] proctype worker() {
-	byte slot, pass, first, next, last;
+	byte pass, first, next, last;
 	bool owned, won, blocked, more;
 
 	do

@@ -279,6 +279,52 @@ static void no_qdisc_holds_more_than_its_capacity(void **state)
 	}
 }
 
+static void a_backlog_leaves_the_last_buffers_alone(void **state)
+{
+	for (unsigned variant = 0; variant < 6; variant++) {
+		struct rig *rig = rig_create(1, 1, 2001);
+		const bool urgent = variant % 2;
+
+		rig_set_qdisc(rig, (struct weft_qdisc_config){.kind = variant / 2, .limit = 5000});
+		weft_tx_set_urgent(rig->tx, &rig->device[0].port, urgent);
+		rig_set_room(rig, 0, 0);
+		for (unsigned round = 0; round < 200; round++) {
+			rig_free_buffers = 1500 - rig_held(rig);
+			rig_offer(rig, 0, 0, 10);
+			rig_flush(rig, 0);
+		}
+		assert_in_range(rig_held(rig), 1500 - 512 - 64, 1500 - 512 + 10);
+
+		struct packet *last = rig_offer(rig, 0, 0, 1);
+		weft_mark_band(&last->mbuf, WEFT_BAND_URGENT);
+		rig_free_buffers = 0;
+		rig_flush(rig, 0);
+		assert_int_equal(last->fate, variant == 0 ? FREED : WAITING);
+		rig_destroy(rig);
+	}
+}
+
+static void odd_packets_wait_for_the_end_of_the_round_only(void **state)
+{
+	struct rig *rig = rig_create(1, 1, 200);
+
+	rig_offer(rig, 0, 0, 1);
+	rig_flush(rig, 0);
+	rig_offer(rig, 0, 0, 70);
+	weft_sender_flush_whole(weft_tx_sender(rig->tx, 0));
+	assert_int_equal(rig->device[0].sent, 1 + 2 * RIG_DOORBELL);
+	assert_false(rig_flush(rig, 0));
+	assert_int_equal(rig->device[0].sent, 71);
+
+	rig_set_room(rig, 0, 10);
+	rig_offer(rig, 0, 0, 70);
+	weft_sender_flush_whole(weft_tx_sender(rig->tx, 0));
+	rig_set_room(rig, 0, RIG_UNLIMITED);
+	flush_all(rig, 0);
+	assert_sent_in_order(rig->packets, 141);
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -295,6 +341,8 @@ int main(void)
 		cmocka_unit_test(urgent_packets_pass_a_full_backlog),
 		cmocka_unit_test(one_dequeue_feeds_several_queues),
 		cmocka_unit_test(no_qdisc_holds_more_than_its_capacity),
+		cmocka_unit_test(a_backlog_leaves_the_last_buffers_alone),
+		cmocka_unit_test(odd_packets_wait_for_the_end_of_the_round_only),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,7 @@
 #include "rig.h"
 
 enum {
-	PACKETS = 4000, /* from each producer */
+	PACKETS = 10000, /* from each producer */
 	WINDOW = 24, /* in flight from each, so that all of them fit under any limit */
 	DEADLINE_MS = 200000,
 };
@@ -67,7 +67,7 @@ static void *produce(void *context)
 			*weft_sender_append(sender, 0, 1) = &rig_packet(rig, worker, 60)->mbuf;
 		owns = weft_sender_flush(sender);
 		weft_rcu_offline(&rig->rcu, worker);
-		if (!room)
+		if (!room || made == PACKETS)
 			usleep(20);
 	}
 	__atomic_fetch_add(&finished, 1, __ATOMIC_RELAXED);
