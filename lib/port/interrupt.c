@@ -6,10 +6,6 @@
 
 #include "port/internal.h"
 
-#define for_each_source(source, queue)                                                            \
-	for (unsigned source = (queue)->index; (source) < (queue)->port->device->setup.rx_queues; \
-	     (source) += (queue)->port->rx_queues)
-
 static bool watch(const struct weft_rxq *queue, int fd)
 {
 	struct epoll_event event = {.events = EPOLLIN};
@@ -24,17 +20,19 @@ static int source_fd(const struct weft_rxq *queue, unsigned source)
 
 int weft_rxq_open_events(struct weft_rxq *queue, struct weft_error *error)
 {
-	if (!queue->port->device->setup.conf.intr_conf.rxq)
+	const struct weft_port *port = queue->port;
+
+	if (!port->device->setup.conf.intr_conf.rxq)
 		return 0;
 	queue->event_fd = epoll_create1(EPOLL_CLOEXEC);
 	queue->ring_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (queue->event_fd < 0 || queue->ring_fd < 0 || !watch(queue, queue->ring_fd))
 		return weft_fail(error, EMFILE, "no descriptor for a queue; raise `ulimit -n`");
-	for_each_source(source, queue)
-	{
+	for (unsigned source = queue->index; source < port->device->setup.rx_queues;
+	     source += port->rx_queues) {
 		if (!watch(queue, source_fd(queue, source))) {
 			weft_rxq_close_events(queue);
-			weft_port_notice(queue->port, WEFT_NOTICE_INTERRUPTS,
+			weft_port_notice(port, WEFT_NOTICE_INTERRUPTS,
 					 "RX queue %u has no interrupt, so its worker will nap",
 					 queue->index);
 			break;
@@ -54,20 +52,20 @@ void weft_rxq_close_events(struct weft_rxq *queue)
 
 static bool switch_interrupts(struct weft_rxq *queue, bool on)
 {
-	struct weft_device *device = queue->port->device;
+	const struct weft_port *port = queue->port;
 	bool done = true;
 	eventfd_t events;
 
-	if (weft_port_has(queue->port, WEFT_READABLE_QUEUES))
+	if (weft_port_has(port, WEFT_READABLE_QUEUES))
 		return true;
-	for_each_source(source, queue)
-	{
-		rte_spinlock_lock(&device->interrupt_lock);
+	for (unsigned source = queue->index; source < port->device->setup.rx_queues;
+	     source += port->rx_queues) {
+		rte_spinlock_lock(&port->device->interrupt_lock);
 		if (on)
 			done &= rte_eth_dev_rx_intr_enable(queue->ethdev, source) == 0;
-		else if (!weft_port_has(queue->port, WEFT_SELF_MASKING))
+		else if (!weft_port_has(port, WEFT_SELF_MASKING))
 			rte_eth_dev_rx_intr_disable(queue->ethdev, source);
-		rte_spinlock_unlock(&device->interrupt_lock);
+		rte_spinlock_unlock(&port->device->interrupt_lock);
 		if (!on)
 			eventfd_read(source_fd(queue, source), &events);
 	}

@@ -201,7 +201,7 @@ void weft_port_describe(struct weft_port *port, struct weft_port_info *info)
 		.rx_no_buffer = counts->rx_no_buffer,
 		.tx_errors = counts->tx_errors,
 	};
-	if (port->started)
+	if (port->driver && port->device && port->started)
 		describe_started(port, info);
 }
 

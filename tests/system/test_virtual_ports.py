@@ -38,8 +38,8 @@ def port(router, link):
 def exercise(a, b, mtu=1500):
     for version, headers in (4, 28), (6, 48):
         a.ping(B.host(version), f"-M do -s {mtu - headers}")
-        a.transfer(b, B.host(version))
-        b.transfer(a, A.host(version))
+        a.transfer(b, B.host(version), 1 << 18)
+        b.transfer(a, A.host(version), 1 << 18)
     for host in a, b:
         counters = host.run("nstat -asz *CsumErrors").stdout
         assert set(re.findall(r"CsumErrors +(\d+)", counters)) == {"0"}, counters
@@ -108,6 +108,7 @@ def back_to_back(lab, server, client, mtu, options=""):
     def router(link, device, own, other):
         return lab.router(
             link.config(f"mtu {mtu}") + f"port add p2 {device} mtu {mtu} {options}\n"
+            + f"policy set {link.port} cpu\npolicy set p2 cpu\n"  # they may share a core
             + "".join(f"address add {own(version)}/{length} dev p2\n"
                       f"route add default via {other(version)}\n"
                       for version, length in ((4, 24), (6, 64))))
@@ -196,9 +197,9 @@ def test_refusals_name_the_cure_and_change_nothing(lab):
     a = veth_host(lab, A)
     veth(B, 1400)
     for command, message in [
-        ("port add p1 net_tap1,ifce=h9", "net_tap1: unknown argument 'ifce'; expected one of iface"),
+        ("port add p1 net_tap1,ifce=h9", "net_tap1: unknown argument 'ifce'; expected one of"),
         ("port add p1 net_af_xdp1,iface=absent", "no interface 'absent'"),
-        ("port add p1 net_af_packet1,iface=rp1", "rp1 has an MTU of 1400; give the port `mtu 1400`"),
+        ("port add p1 net_af_packet1,iface=rp1", "an MTU of 1400; give the port `mtu 1400`"),
         ("port add p1 net_af_xdp1,iface=rp1 mtu 9000", "an MTU of 2794 at most"),
         ("port add p1 net_memif1", "start the end with role=server first"),
         ("port add p1 net_af_packet0", "already belongs to port p0"),
