@@ -263,8 +263,10 @@ def test_sfc_sends_frames_from_another_pool(lab):
 
 
 @every_pmd
-def test_an_idle_worker_wakes_on_an_interrupt_from_any_queue(lab, pmd):
-    rig = Rig(lab, pmd, ("queues 4", ""), "policy set p0 cpu\npolicy set p1 cpu\n")
+@pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_an_idle_worker_wakes_on_an_interrupt_from_any_queue(lab, pmd, workers):
+    pins = "".join(f"queue pin p0 {queue} lcore {queue % workers}\n" for queue in range(4))
+    rig = Rig(lab, pmd, ("queues 4", ""), "policy set p0 cpu\npolicy set p1 cpu\n" + pins, workers)
     flows = [packet(1000 + n) for n in range(64)]
     by_queue = dict(zip(rig.forward(*flows), flows))
     assert len(by_queue) == 4
