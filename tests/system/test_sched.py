@@ -8,6 +8,7 @@ from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 
 from harness import LINKS, CommandFailed, eal_options, program, run, wait_for
+from test_nics import Rig, every_pmd, packet
 
 A, B = LINKS[:2]
 PORTS = A.config("queues 2", static=True) + B.config(static=True)
@@ -114,6 +115,29 @@ def test_a_latency_flow_passes_the_backlog(lab, policy, overtakes):
     frames = bench.right.until(lambda frame: frame[34:38] == urgent[34:38])
     passed = 50 - sum(frame[34:38] == bulk[34:38] for frame in frames)
     assert (passed > 0) == overtakes
+
+
+@every_pmd
+def test_mix_splits_off_a_queue_for_what_the_nic_matches(lab, pmd):
+    rig = Rig(lab, pmd, ("queues 3", ""), "policy set p0 mix\n")
+    others = [packet(1000 + n) for n in range(48)]
+    exact = f"src {A.host4} dst {B.host4} proto udp sport 5000 dport 7"
+
+    def policies():
+        return [queue["policy"] for queue in rig.router.json("queue show")[:3]]
+
+    def assert_whole():
+        wait_for(lambda: policies() == ["bulk"] * 3, "every queue to be bulk")
+        assert set(rig.forward(*others)) == {0, 1, 2}
+
+    rig.router.ctl("policy add latency flow proto tcp dport 1-1023")
+    assert_whole()
+    rig.router.ctl(f"policy add latency flow {exact}")
+    assert [flow["offloaded"] for flow in rig.router.json("policy show")["flows"]] == [[], ["p0"]]
+    assert policies() == ["bulk", "bulk", "latency"]
+    assert rig.forward(packet(5000)) == [2] and set(rig.forward(*others)) == {0, 1}
+    rig.router.ctl("policy set p0 bulk")
+    assert_whole()
 
 
 def test_a_flow_is_steered_to_a_queue_or_an_lcore(lab):
