@@ -44,10 +44,12 @@ address add 198.19.0.1/24 dev right
 address add 2001:2::1/64 dev left
 address add 2001:2:0:1::1/64 dev right
 EOF
-# In a session of its own, so that Ctrl-C reaches the tester alone.
-setsid setpriv --pdeathsig TERM "$build/apps/weft-l3fwd" "${eal[@]}" --lcores "0@${cpus[-1]}" -- \
+# In a process group of its own, so that Ctrl-C reaches the tester alone.
+set -m
+setpriv --pdeathsig TERM "$build/apps/weft-l3fwd" "${eal[@]}" --lcores "0@${cpus[-1]}" -- \
 	-f "$work/router.conf" --socket "$work/control" >"$work/router.log" 2>&1 &
 router=$!
+set +m
 for ((tries = 1200; ; tries--)); do
 	! grep -qsx ready "$work/router.log" || break
 	if ((!tries)) || ! kill -0 $router 2>/dev/null; then

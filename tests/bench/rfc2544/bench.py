@@ -53,7 +53,7 @@ def generator(lab):
 
 def accuracy(lab):
     """Linux routing between two veths, behind a token bucket of known rate."""
-    mbit, bucket, seconds = 50, 24000, 2
+    mbit, bucket, seconds = 20, 12000, 2
     linux_router(lab).run(f"tc qdisc add dev right root tbf rate {mbit}mbit burst {bucket} "
                           f"limit {bucket}")
     results = measure(lab, [program("weft-rfc2544"), *EAL, "-l", CPUS[-1], "--", *PORTS,

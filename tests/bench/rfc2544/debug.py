@@ -1,0 +1,124 @@
+#!/usr/bin/python3
+"""The tester's benchmarks. Each prints a table in Markdown, and wants an idle machine."""
+
+import argparse
+import json
+import os
+import re
+import signal
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "system"))
+
+from harness import BUILD, ROOT, Lab, isolate, program, run, wait_for  # noqa: E402
+from harness.linux_router import PORTS, linux_router  # noqa: E402
+
+CPUS = sorted(os.sched_getaffinity(0))
+EAL = ["--no-pci", "--no-huge", "--no-shconf", "--no-telemetry", "-m", 512]
+
+
+def table(*rows):
+    for row in rows[0], ["---"] * len(rows[0]), *rows[1:]:
+        print("|", " | ".join(map(str, row)), "|")
+
+
+def measure(lab, command):
+    results = lab.folder / "results.json"
+    run([*command, "--json", results], timeout=600)
+    open("/tmp/rfc2544-out/b.json","w").write(results.read_text())
+    return json.loads(results.read_text())
+
+
+def generator(lab):
+    """64-byte frames into a null port on one core, beside testpmd's txonly."""
+    eal = ["--no-pci", "--in-memory", "--no-telemetry"]
+    ours, theirs = [], []
+
+    def rates(output):
+        return [int(rate) for rate in re.findall(r"Tx-pps: +(\d+)", output)]
+
+    for _ in range(3):
+        ours += rates(run([BUILD / "tests/bench/bench-rfc2544-generator", *eal,
+                           "-l", CPUS[-1]]).stdout)
+        testpmd = lab.spawn(["stdbuf", "-oL", "dpdk-testpmd", *eal, "-l", f"{CPUS[0]},{CPUS[-1]}",
+                             "--vdev=net_null0,no-rx=1", "--", "--forward-mode=txonly",
+                             "--txpkts=60", "--total-num-mbufs=8192", "--stats-period=1"])
+        wait_for(lambda: len(rates(testpmd.output)) > 3, "testpmd's rates")
+        theirs += rates(testpmd.stop(signal.SIGINT))
+    table(["Sender", "Mfps, best second of 9", "Ratio"],
+          ["testpmd txonly", f"{max(theirs) / 1e6:.1f}", "1.00"],
+          ["weft-rfc2544", f"{max(ours) / 1e6:.1f}", f"{max(ours) / max(theirs):.2f}"])
+    return max(ours) >= 0.9 * max(theirs)
+
+
+def accuracy(lab):
+    """Linux routing between two veths, behind a token bucket of known rate."""
+    mbit, bucket, seconds = 20, 12000, 2
+    linux_router(lab).run(f"tc qdisc add dev right root tbf rate {mbit}mbit burst {bucket} "
+                          f"limit {bucket}")
+    results = measure(lab, [program("weft-rfc2544"), *EAL, "-l", CPUS[-1], "--", *PORTS,
+                            "--one-way", "--tests=throughput", "--sizes=64,512,1518",
+                            "--line-rate=1gbit", "--duration", seconds])
+    rows, good = [], True
+    for row in results["throughput"]:
+        # The bucket does not count the FCS.
+        expected = mbit * 1e6 / 8 / (row["frame_size"] - 4)
+        error = row["fps"] / expected - 1
+        good &= abs(error) <= 0.03 and not row["tester_limited"]
+        rows.append([row["frame_size"], f"{expected:,.0f}", fps(row), f"{error:+.2%}"])
+    table(["Size", "The bucket's frames/s", "Measured", "Error"], *rows)
+    return good
+
+
+def fps(row):
+    return f"{row['fps']:,}" + (" (tester-limited)" if row["tester_limited"] else "")
+
+
+def testpmd_results(lab, options):
+    """On the link, cores and memory that usertools/rfc2544.sh gives weft-l3fwd."""
+    link = f"socket={lab.folder}/memif,socket-abstract=no"
+    testpmd = lab.spawn(["stdbuf", "-oL", "dpdk-testpmd", *EAL, "--lcores", f"(0,1)@{CPUS[-1]}",
+                         *(f"--vdev=net_memif{n},role=server,id={n},{link}" for n in (0, 1)), "--",
+                         "--total-num-mbufs=8192", "--disable-link-check", "--stats-period=3600"])
+    testpmd.wait_for_output("io packet forwarding")
+    tester_cpus = ",".join(map(str, CPUS[:-1][:4]))
+    return measure(lab, [program("weft-rfc2544"), *EAL, "-l", tester_cpus, "--", "--bridge",
+                         "--left", f"net_memif0,id=0,rsize=13,{link}",
+                         "--right", f"net_memif1,id=1,rsize=13,{link}", *options])
+
+
+def compare(lab):
+    """weft-l3fwd routing, and testpmd passing frames untouched, each on one core over memif."""
+    options = ["--tests=throughput,latency", "--sizes=64,512,1518", "--duration=0.5",
+               "--resolution=2", "--loss-tolerance=0.5", "--line-rate=100gbit", "--drain=0.05"]
+    devices = {"weft-l3fwd": measure(lab, [ROOT / "usertools/rfc2544.sh", "--no-build", *options]),
+               "testpmd io": testpmd_results(lab, options)}
+    rows = []
+    for name, results in devices.items():
+        for strict, tolerant, delay in zip(results["throughput"], results["throughput_with_loss"],
+                                           results["latency"][::2]):
+            rows.append([strict["frame_size"], name, fps(strict), fps(tolerant),
+                         " / ".join(f"{delay[key] or 0:.1f}" for key in
+                                    ("min_us", "median_us", "p99_us"))
+                         + (" (tester-limited)" if delay["tester_limited"] else "")])
+    table(["Size", "Device", "No loss, frames/s each way", "Up to 0.5% lost",
+           "Latency min / median / p99, us"], *sorted(rows, key=lambda row: row[0]))
+    print("\nOptions: `" + " ".join(options) + "`")
+    return True
+
+
+def main():
+    benchmarks = {function.__name__: function for function in (generator, accuracy, compare)}
+    parser = argparse.ArgumentParser(description=__doc__, epilog=" ".join(
+        f"{name}: {function.__doc__}" for name, function in benchmarks.items()))
+    parser.add_argument("benchmark", choices=benchmarks)
+    chosen = benchmarks[parser.parse_args().benchmark]
+    isolate()
+    with Lab() as lab:
+        os.environ["RUNTIME_DIRECTORY"] = str(lab.folder)
+        return 0 if chosen(lab) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
