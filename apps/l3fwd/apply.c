@@ -48,8 +48,8 @@ static size_t count_routes(struct weft *weft)
 {
 	struct weft_route_usage ip4, ip6;
 
-	weft_route_usage(weft, WEFT_IP4, &ip4);
-	weft_route_usage(weft, WEFT_IP6, &ip6);
+	weft_route_usage_get(weft, WEFT_IP4, &ip4);
+	weft_route_usage_get(weft, WEFT_IP6, &ip6);
 	return ip4.routes + ip6.routes;
 }
 

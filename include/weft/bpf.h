@@ -16,6 +16,7 @@ struct weft_bpf_attachment {
 	/* In a walk. */
 	unsigned instructions;
 	uint64_t packets, dropped, aborted, redirected, marked;
+	uint64_t reserved[4];
 };
 
 /* Replaces the port's program in one step. If the new one is rejected, the old one stays. */
@@ -37,6 +38,7 @@ struct weft_bpf_entry {
 	uint32_t index; /* the key in an array */
 	struct weft_prefix prefix; /* the key in a table of prefixes; otherwise zeros */
 	uint64_t value;
+	uint64_t reserved[2];
 };
 
 struct weft_bpf_table_info {

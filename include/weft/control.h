@@ -19,9 +19,10 @@ struct weft_control_config {
 	struct weft_log log;
 	/* The next hop of l3fwd rules that name port N. Zeros: 02:00:00:00:00:0N. */
 	struct weft_mac rule_macs[WEFT_MAX_PORTS];
+	uint64_t reserved[8];
 };
 
-/* Needs no EAL. `config` may be NULL. */
+/* Needs no EAL. `config` may be NULL. The result is the caller's until weft_control_destroy(). */
 int weft_control_create(struct weft *weft, const struct weft_control_config *config,
 			struct weft_control **control, struct weft_error *error);
 
@@ -47,6 +48,7 @@ struct weft_request {
 	const char *file; /* commands, up to the first that fails; "-" is standard input */
 	bool json;
 	FILE *output; /* for the answers; NULL discards them */
+	uint64_t reserved[4];
 };
 
 /* Each command is all or nothing. A failure in a file starts with "FILE:LINE: ". */

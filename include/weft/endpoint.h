@@ -35,6 +35,7 @@ struct weft_endpoint {
 	 */
 	void (*receive)(struct weft_batch *batch, weft_lanes lanes, void *context);
 	void *context;
+	uint64_t reserved[4];
 };
 
 int weft_endpoint_add(struct weft *weft, const struct weft_endpoint *endpoint,
@@ -60,6 +61,7 @@ struct weft_datagram {
 	uint16_t segment_size;
 	uint16_t scope; /* the interface, for answering a link-local peer; a port's is its index */
 	uint32_t offset, length; /* when received: of the data, in the lane's mbuf */
+	uint64_t reserved[1];
 };
 
 /* The rest are for a worker, with its batch. */

@@ -26,18 +26,20 @@ struct weft_config {
 	unsigned attached_workers;
 	/* How many mbufs the application may keep at a time. The pools are that much larger. */
 	unsigned kept_mbufs;
+	uint64_t reserved[8];
 };
 
 const char *weft_version(void);
 
 /*
  * Starts DPDK's EAL, for an application that does not do so itself; it then ends with
- * rte_eal_cleanup(). argv[0] is the program's name. No PCI device is probed but those that the
- * arguments allow (-a), unless `probe_all` is set. Once a process, on its main thread.
+ * rte_eal_cleanup(). argv[0] is the program's name, and what follows a "--" is ignored. No PCI
+ * device is probed but those that the arguments allow (-a), unless `probe_all` is set. Once a
+ * process, on its main thread.
  */
 int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_error *error);
 
-/* `config` may be NULL. */
+/* `config` may be NULL. The engine is the caller's until weft_destroy(). */
 int weft_create(const struct weft_config *config, struct weft **weft, struct weft_error *error);
 
 /*
@@ -62,14 +64,21 @@ int weft_stop(struct weft *weft, struct weft_error *error);
 /* Stops the engine if need be, and frees it. No other call may be under way. NULL is allowed. */
 void weft_destroy(struct weft *weft);
 
-/* Keeps other threads' calls out, so that several calls act as one. These nest. */
+/*
+ * Keeps other threads' calls out, so that several calls act as one. These nest. Workers forward
+ * meanwhile, but no neighbour is learnt and no link is watched, so be brief.
+ */
 void weft_lock(struct weft *weft);
 void weft_unlock(struct weft *weft);
 
 /* Polling from the application's threads; see `attached_workers`. */
 struct weft_worker;
 
-/* Makes the calling thread a worker of a started engine, and gives it a share of the queues. */
+/*
+ * Makes the calling thread a worker of a started engine, and gives it a share of the queues. The
+ * handle is the engine's, and valid until weft_worker_detach(). Between polls the thread may make
+ * any call, and holds up no other; its own queues wait for it.
+ */
 int weft_worker_attach(struct weft *weft, struct weft_worker **worker, struct weft_error *error);
 
 /* One poll round, on the attached thread. Never sleeps. Returns the packets received. */

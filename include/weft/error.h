@@ -17,7 +17,10 @@ enum weft_log_level {
 	WEFT_LOG_INFO,
 };
 
-/* Where notices go. `write` gets one line without a newline, and never runs on the hot path. */
+/*
+ * Where notices go. `write` gets one line without a newline, valid during the call. It runs on any
+ * thread, though never on the hot path, and must not call the library. NULL discards them.
+ */
 struct weft_log {
 	void (*write)(void *context, enum weft_log_level level, const char *line);
 	void *context;

@@ -23,6 +23,7 @@ struct weft_filter_rule {
 	enum weft_filter_action action;
 	uint32_t priority; /* the lowest wins, then the first added */
 	uint64_t packets, bytes; /* in a walk: the frames that it has decided */
+	uint64_t reserved[2];
 };
 
 /* Fails with -EEXIST if the port has this very rule. */

@@ -13,6 +13,7 @@ struct weft_vlan {
 	const char *name;
 	const char *port; /* whose MAC address and MTU it shares */
 	unsigned id; /* 1 to 4094 */
+	uint64_t reserved[2];
 };
 
 int weft_vlan_add(struct weft *weft, const struct weft_vlan *vlan, struct weft_error *error);
@@ -25,6 +26,7 @@ struct weft_address {
 	const char *dev;
 	struct weft_prefix prefix; /* the address, and the length of its subnet */
 	bool automatic; /* in a walk: the link-local address that comes from the MAC address */
+	uint64_t reserved[2];
 };
 
 /* Also adds the route to its subnet. */

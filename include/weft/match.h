@@ -20,7 +20,7 @@ enum weft_match_field {
 	WEFT_MATCH_FRAGMENT = 1 << 10, /* a fragment other than the first; it has no value */
 };
 
-struct weft_port_range {
+struct weft_l4_range {
 	uint16_t first, last; /* in host order, both included */
 };
 
@@ -34,14 +34,16 @@ struct weft_match {
 	uint16_t vlan; /* of the outer tag; 0: untagged */
 	struct weft_prefix src, dst;
 	uint8_t proto; /* behind any IPv6 extension headers */
-	struct weft_port_range sport, dport; /* of TCP, UDP, UDP-Lite, SCTP or DCCP */
+	struct weft_l4_range sport, dport; /* of TCP, UDP, UDP-Lite, SCTP or DCCP */
 	uint8_t dscp;
 	uint8_t icmp_type;
 	uint8_t tcp_flags, tcp_flags_mask;
+	uint64_t reserved[2];
 };
 
-struct weft_match_text {
-	char s[320];
+/* Returned by value, so that weft_match_text(&match).s can be an argument of printf(). */
+struct weft_match_string {
+	char s[512];
 };
 
 /*
@@ -64,6 +66,6 @@ int weft_match_parse_classbench(const char *line, struct weft_match *match,
 int weft_match_check(const struct weft_match *match, struct weft_error *error);
 
 /* What weft_match_parse() reads back; "" for the match of every IP packet. */
-struct weft_match_text weft_match_text(const struct weft_match *match);
+struct weft_match_string weft_match_text(const struct weft_match *match);
 
 WEFT_END_API

@@ -23,6 +23,7 @@ struct weft_neighbor {
 	struct weft_ip ip;
 	struct weft_mac mac;
 	enum weft_neighbor_state state; /* in a walk */
+	uint64_t reserved[2];
 };
 
 /* Both make a permanent entry, over a learnt one if need be. Only `replace` changes one. */
@@ -40,6 +41,7 @@ struct weft_neighbor_timers {
 	uint32_t reachable_ms; /* how long an answer is trusted; 0: 30,000 */
 	uint32_t retransmit_ms; /* between the three solicitations; 0: 1,000 */
 	uint32_t stale_ms; /* how long an unused entry is kept after that; 0: 60,000 */
+	uint64_t reserved[2];
 };
 
 void weft_neighbor_timers_set(struct weft *weft, const struct weft_neighbor_timers *timers);

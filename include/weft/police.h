@@ -11,12 +11,14 @@ WEFT_BEGIN_API
 struct weft_police_config {
 	uint64_t rate; /* bits a second, of frames without their FCS */
 	uint32_t burst; /* bytes; 0: 10 ms at the rate, and at least 16 KiB */
+	uint64_t reserved[4];
 };
 
 struct weft_police_info {
 	struct weft_police_config config; /* as asked for */
 	uint32_t burst; /* in use */
 	uint64_t passed, dropped; /* packets, since it was last set */
+	uint64_t reserved[4];
 };
 
 /* Adds or replaces the policer of the port of this name. */

@@ -21,6 +21,7 @@ struct weft_port_config {
 	uint16_t rx_ring, tx_ring; /* descriptors a queue; 0: the driver's choice */
 	bool promiscuous; /* route frames sent to any unicast MAC address */
 	bool down;
+	uint64_t reserved[8];
 };
 
 struct weft_port_info {
@@ -41,6 +42,7 @@ struct weft_port_info {
 	uint64_t rx_packets, tx_packets;
 	/* The device's own counts. */
 	uint64_t rx_bytes, tx_bytes, rx_missed, rx_errors, rx_no_buffer, tx_errors;
+	uint64_t reserved[16];
 };
 
 /* On a started engine this probes and starts the device at once. */

@@ -27,6 +27,7 @@ struct weft_qdisc_config {
 	uint32_t flows; /* 0: 1024 */
 	uint32_t quantum; /* bytes; 0: 1514 */
 	bool no_ecn; /* drop even what could be marked */
+	uint64_t reserved[4];
 };
 
 /* Counts run on when the qdisc is replaced. They go to the worker that sent, marked or dropped. */
@@ -48,6 +49,7 @@ struct weft_qdisc_info {
 	uint32_t backlog; /* packets; for one worker, those in the queue that it feeds */
 	uint32_t byte_limit; /* what the device may now hold; 0: no limit */
 	struct weft_qdisc_stats stats;
+	uint64_t reserved[8];
 };
 
 /*

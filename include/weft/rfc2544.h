@@ -28,6 +28,7 @@ struct weft_rfc2544_side {
 	struct weft_mac dut_mac; /* default: found by ARP or ND */
 	struct weft_prefix network; /* routed via `address`: flows to this side spread over it */
 	unsigned vlan;
+	uint64_t reserved[4];
 };
 
 struct weft_rfc2544_config {
@@ -61,6 +62,7 @@ struct weft_rfc2544_config {
 	 * negative errno value if it failed.
 	 */
 	int (*reset)(void *context, struct weft_error *error);
+	uint64_t reserved[16];
 };
 
 /* Needs no EAL. */

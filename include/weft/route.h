@@ -16,6 +16,7 @@ struct weft_nexthop {
 	struct weft_mac lladdr;
 	uint16_t weight; /* its share of flows, 1 to 256; 0: 1 */
 	bool dead; /* when reported: its link is down, or its gateway does not answer */
+	uint64_t reserved[1];
 };
 
 enum weft_route_type {
@@ -34,6 +35,7 @@ struct weft_route {
 	enum weft_route_type type;
 	unsigned nexthop_count; /* several share the flows by hash */
 	const struct weft_nexthop *nexthops;
+	uint64_t reserved[4];
 };
 
 int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error);
@@ -44,7 +46,8 @@ int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct w
 /*
  * Replaces many routes, all or none. `next` fills in a route and returns 1, or returns 0 at the
  * end, or fails. What the route points to must last until `next` is called again. No packet sees
- * any of them before the last has been accepted; a failure is about the last one given.
+ * any of them before the last has been accepted; a failure is about the last one given. `next` runs
+ * on the caller's thread, and must not change the engine.
  */
 int weft_route_load(struct weft *weft,
 		    int (*next)(struct weft_route *, void *context, struct weft_error *),
@@ -66,8 +69,10 @@ int weft_route_walk(struct weft *weft, enum weft_family family,
 struct weft_route_usage {
 	size_t routes;
 	size_t bytes;
+	uint64_t reserved[2];
 };
 
-void weft_route_usage(struct weft *weft, enum weft_family family, struct weft_route_usage *usage);
+void weft_route_usage_get(struct weft *weft, enum weft_family family,
+			  struct weft_route_usage *usage);
 
 WEFT_END_API

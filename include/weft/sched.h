@@ -39,6 +39,7 @@ struct weft_flow_policy {
 	struct weft_match match;
 	enum weft_policy policy;
 	uint32_t offloaded; /* in a walk: bit N is set if the device of port N does the matching */
+	uint64_t reserved[2];
 };
 
 /* For packets from any port. Where several match, the one that names the most bits wins. */
@@ -57,6 +58,7 @@ struct weft_pin {
 	const char *port;
 	unsigned queue;
 	unsigned lcore;
+	uint64_t reserved[2];
 };
 
 /*
@@ -79,6 +81,7 @@ struct weft_steered_flow {
 	int queue; /* -1: there is none to use at present */
 	bool learnt; /* from weft_consumed_by() */
 	bool offloaded; /* the device does it, not software */
+	uint64_t reserved[2];
 };
 
 /* The first one added that matches wins, and any of them over a learnt one. */
@@ -107,6 +110,7 @@ struct weft_sched_config {
 	bool fixed;
 	/* How long a learnt flow stays steered after its last packet; 0: 10,000. */
 	uint32_t steering_age_ms;
+	uint64_t reserved[4];
 };
 
 int weft_sched_config_set(struct weft *weft, const struct weft_sched_config *config,

@@ -3,7 +3,8 @@
  * Stages: functions that run over a whole batch of packets, attached to a hook.
  *
  * Each worker calls a stage with its own batch, at the same time as the others. A stage must not
- * block, and may call only the functions here that take a batch.
+ * block, and may call only the functions that take a batch, and those that need no engine. The
+ * batch and its mbufs are the engine's, and lent for the call: weft_take() keeps a packet.
  */
 #pragma once
 
@@ -59,9 +60,13 @@ struct weft_stage {
 	void (*tick)(struct weft_batch *batch, void *context);
 	void *context;
 	int priority; /* on one hook the lowest runs first, then the first attached */
+	uint64_t reserved[4];
 };
 
-/* `port` NULL: every port, present and future. A name is attached to a hook and port once. */
+/*
+ * `port` NULL: every port, present and future. A name is attached to a hook and port once. The
+ * stage may run before this returns.
+ */
 int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *port,
 		      const struct weft_stage *stage, struct weft_error *error);
 
@@ -76,7 +81,10 @@ int weft_drop_reason(struct weft *weft, const char *name, const char *descriptio
 /* Counts the lanes under `reason`. The engine frees them. */
 void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason);
 
-/* Counts the lanes as delivered. Their mbufs are now the caller's to free. */
+/*
+ * Counts the lanes as delivered. Their mbufs are now the caller's: any thread may free them, before
+ * weft_stop(). Those that outlast the call count towards `kept_mbufs`.
+ */
 void weft_take(struct weft_batch *batch, weft_lanes lanes);
 
 /* Sends the lanes as they are, each to the port in its `egress`, past all further stages. */
@@ -85,7 +93,7 @@ void weft_redirect(struct weft_batch *batch, weft_lanes lanes);
 /* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
 void weft_refresh(struct weft_batch *batch, unsigned lane);
 
-/* An empty mbuf that holds a frame of any port's MTU, or NULL. */
+/* An empty mbuf that holds a frame of any port's MTU, or NULL. The caller's, as if taken. */
 struct rte_mbuf *weft_alloc(struct weft_batch *batch);
 
 enum weft_entry {

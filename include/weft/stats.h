@@ -17,6 +17,7 @@ struct weft_totals {
 	uint64_t merged; /* became part of another packet */
 	uint64_t held; /* waiting for a neighbour, or in a queue */
 	uint64_t dropped;
+	uint64_t reserved[4];
 };
 
 struct weft_drop_stats {

@@ -5,10 +5,13 @@
  * Rules that hold wherever a function does not say otherwise:
  * - An `int` result is 0 or a negative errno value. A call that fails changes nothing, and says
  *   why in its `error`, which may be NULL.
- * - Any thread may call, also while traffic flows, but not from inside a stage.
- * - Arguments are copied: the caller keeps what it passed.
- * - Zero is the default for every field of a configuration. Later releases add fields at the
- *   end, so write them with designated initialisers.
+ * - Any thread may call, also while traffic flows, but not from inside a stage or a signal handler.
+ *   Calls on one engine take turns. A function that takes a batch is for that batch's worker only.
+ * - Arguments are copied, strings too: the caller keeps what it passed. A `context` is only handed
+ *   back, and must last as long as its callback may run.
+ * - A string that is returned is the library's, and lasts for ever.
+ * - Start every struct from zeros, with a designated initialiser: zero is each field's default.
+ *   Leave `reserved` alone. Later releases take new fields out of it, so that sizes never change.
  * - A `_walk` function calls `visit` for each item until it returns non-zero, and returns that
  *   value. An item is valid during the visit only, and `visit` must not change the engine.
  */

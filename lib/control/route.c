@@ -80,7 +80,7 @@ static json_t *usage_json(struct weft *weft, enum weft_family family)
 {
 	struct weft_route_usage usage;
 
-	weft_route_usage(weft, family, &usage);
+	weft_route_usage_get(weft, family, &usage);
 	return json_pack("{ss sI sI}", "family", family == WEFT_IP4 ? "ip4" : "ip6", "routes",
 			 (json_int_t)usage.routes, "bytes", (json_int_t)usage.bytes);
 }

@@ -44,7 +44,8 @@ int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_erro
 
 	if (!arguments)
 		return weft_fail_memory(error, "the EAL's arguments");
-	for (; count < argc; count++) {
+	/* The EAL stops reading at "--", and would miss an allow-list behind it. */
+	for (; count < argc && strcmp(argv[count], "--") != 0; count++) {
 		arguments[count] = argv[count];
 		selected |= count > 0 && selects_devices(argv[count]);
 	}

@@ -89,7 +89,8 @@ int weft_route_walk(struct weft *weft, enum weft_family family,
 			     &(struct visitor){weft->net, visit, context});
 }
 
-void weft_route_usage(struct weft *weft, enum weft_family family, struct weft_route_usage *usage)
+void weft_route_usage_get(struct weft *weft, enum weft_family family,
+			  struct weft_route_usage *usage)
 {
 	WEFT_LOCKED(weft);
 	const struct weft_fib *fib = weft_net_fib(weft->net, family);

@@ -84,7 +84,7 @@ static bool parse_byte(const char *text, uint8_t *byte)
 	return at_end(end);
 }
 
-static bool parse_range(const char *text, struct weft_port_range *range)
+static bool parse_range(const char *text, struct weft_l4_range *range)
 {
 	text = scan_number(text, UINT16_MAX, &range->first);
 	range->last = range->first;
@@ -194,13 +194,13 @@ int weft_match_parse(const char *const *words, unsigned count, struct weft_match
 	return used;
 }
 
-static bool parse_classbench_ports(char ends[2][8], struct weft_port_range *range)
+static bool parse_classbench_ports(char ends[2][8], struct weft_l4_range *range)
 {
 	return at_end(scan_number(ends[0], UINT16_MAX, &range->first)) &&
 	       at_end(scan_number(ends[1], UINT16_MAX, &range->last));
 }
 
-static bool is_narrowed(struct weft_port_range range)
+static bool is_narrowed(struct weft_l4_range range)
 {
 	return range.first != 0 || range.last != UINT16_MAX;
 }
@@ -235,7 +235,7 @@ int weft_match_parse_classbench(const char *line, struct weft_match *match,
 	return 0;
 }
 
-static WEFT_PRINTF(2) void append(struct weft_match_text *text, const char *format, ...)
+static WEFT_PRINTF(2) void append(struct weft_match_string *text, const char *format, ...)
 {
 	const size_t used = strlen(text->s);
 	va_list arguments;
@@ -246,7 +246,7 @@ static WEFT_PRINTF(2) void append(struct weft_match_text *text, const char *form
 	va_end(arguments);
 }
 
-static void append_prefix(struct weft_match_text *text, const char *word,
+static void append_prefix(struct weft_match_string *text, const char *word,
 			  const struct weft_prefix *prefix)
 {
 	const struct weft_prefix network = weft_prefix_network(prefix);
@@ -254,7 +254,7 @@ static void append_prefix(struct weft_match_text *text, const char *word,
 	append(text, " %s %s", word, weft_prefix_text(&network).s);
 }
 
-static void append_proto(struct weft_match_text *text, uint8_t proto)
+static void append_proto(struct weft_match_string *text, uint8_t proto)
 {
 	for (unsigned i = 0; i < RTE_DIM(protocols); i++)
 		if (protocols[i].number == proto) {
@@ -264,15 +264,15 @@ static void append_proto(struct weft_match_text *text, uint8_t proto)
 	append(text, " proto %u", proto);
 }
 
-static void append_range(struct weft_match_text *text, const char *word,
-			 struct weft_port_range range)
+static void append_range(struct weft_match_string *text, const char *word,
+			 struct weft_l4_range range)
 {
 	append(text, " %s %u", word, range.first);
 	if (range.last != range.first)
 		append(text, "-%u", range.last);
 }
 
-static void append_tcp_flags(struct weft_match_text *text, const char *before, uint8_t flags)
+static void append_tcp_flags(struct weft_match_string *text, const char *before, uint8_t flags)
 {
 	if (!flags)
 		append(text, "%snone", before);
@@ -280,9 +280,9 @@ static void append_tcp_flags(struct weft_match_text *text, const char *before, u
 		append(text, "%s%s", before, tcp_flags[__builtin_ctz(flags)]);
 }
 
-struct weft_match_text weft_match_text(const struct weft_match *match)
+struct weft_match_string weft_match_text(const struct weft_match *match)
 {
-	struct weft_match_text text = {""};
+	struct weft_match_string text = {""};
 	const uint32_t fields = match->fields;
 
 	if (fields & WEFT_MATCH_FAMILY)

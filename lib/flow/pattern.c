@@ -119,7 +119,7 @@ static struct weft_ip netmask(unsigned length)
 }
 
 /* The whole bytes that a range's ports share: a finer mask would only make more tables. */
-static uint16_t range_mask(struct weft_port_range range)
+static uint16_t range_mask(struct weft_l4_range range)
 {
 	if (range.first == range.last)
 		return 0xffff;
@@ -134,7 +134,7 @@ static void require_flag(struct weft_pattern *pattern, enum weft_key_flag flag, 
 
 struct weft_pattern weft_pattern_of(const struct weft_match *match)
 {
-	const struct weft_port_range any = {0, UINT16_MAX};
+	const struct weft_l4_range any = {0, UINT16_MAX};
 	const uint32_t fields = match->fields;
 	struct weft_pattern pattern;
 	struct weft_key *value = &pattern.value, *mask = &pattern.mask;

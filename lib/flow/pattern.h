@@ -8,13 +8,13 @@
 
 struct weft_pattern {
 	struct weft_key value, mask; /* `value` has no bit outside `mask` */
-	struct weft_port_range sport, dport; /* tested as well as the mask */
+	struct weft_l4_range sport, dport; /* tested as well as the mask */
 };
 
 /* Two matches that differ only in spelling give equal patterns. */
 struct weft_pattern weft_pattern_of(const struct weft_match *match);
 
-static inline bool weft_range_contains(struct weft_port_range range, uint16_t port)
+static inline bool weft_range_contains(struct weft_l4_range range, uint16_t port)
 {
 	return (uint16_t)(port - range.first) <= (uint16_t)(range.last - range.first);
 }

@@ -16,7 +16,7 @@ struct weft_rule {
 	struct weft_rule *next; /* of the same hash, by rank */
 	uint64_t rank;
 	void *value;
-	struct weft_port_range sport, dport;
+	struct weft_l4_range sport, dport;
 	struct weft_key key;
 };
 

@@ -5,7 +5,7 @@
 
 #include "sched/state.h"
 
-static double range_bits(struct weft_port_range range)
+static double range_bits(struct weft_l4_range range)
 {
 	return 16 - log2(range.last - range.first + 1);
 }

@@ -38,7 +38,7 @@ struct ruleset ruleset_read(const char *path)
 	return set;
 }
 
-static double share(struct weft_port_range range)
+static double share(struct weft_l4_range range)
 {
 	return (range.last - range.first + 1) / 65536.0;
 }
@@ -68,7 +68,7 @@ static uint32_t network(const struct weft_prefix *prefix)
 	return address & ~host_bits(prefix);
 }
 
-static bool within(struct weft_port_range range, uint16_t port)
+static bool within(struct weft_l4_range range, uint16_t port)
 {
 	return rte_be_to_cpu_16(port) >= range.first && rte_be_to_cpu_16(port) <= range.last;
 }
@@ -87,7 +87,7 @@ static int linear_search(const struct ruleset *set, const struct tuple *tuple)
 	return NO_RULE;
 }
 
-static uint16_t port_in(struct weft_port_range range)
+static uint16_t port_in(struct weft_l4_range range)
 {
 	return rte_cpu_to_be_16(range.first + rte_rand_max(range.last - range.first + 1));
 }

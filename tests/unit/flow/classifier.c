@@ -50,13 +50,13 @@ static struct weft_key near_a_theme(struct world *world, unsigned most_flips)
 	return key;
 }
 
-static struct weft_port_range random_range(struct world *world)
+static struct weft_l4_range random_range(struct world *world)
 {
 	const uint16_t a = noise(world), b = noise(world);
 
 	if (below(world, 4))
-		return (struct weft_port_range){0, UINT16_MAX};
-	return (struct weft_port_range){RTE_MIN(a, b), RTE_MAX(a, b)};
+		return (struct weft_l4_range){0, UINT16_MAX};
+	return (struct weft_l4_range){RTE_MIN(a, b), RTE_MAX(a, b)};
 }
 
 static void add(struct world *world, struct rule *rule)

@@ -36,7 +36,7 @@ static inline unsigned frame_from_hex(const char *hex, uint8_t *frame)
 /* Returns the number of words left over, or a negative errno value. */
 static inline int parse_line(const char *line, struct weft_match *match, struct weft_error *error)
 {
-	char copy[sizeof(struct weft_match_text)], *rest = copy;
+	char copy[sizeof(struct weft_match_string)], *rest = copy;
 	const char *words[32];
 	int count = 0;
 

@@ -225,7 +225,7 @@ static void a_stable_prefix_forwards_through_churn(void **state)
 	}
 	pthread_join(thread, NULL);
 	assert_int_equal(job.status, 0);
-	weft_route_usage(rig->weft, WEFT_IP4, &usage);
+	weft_route_usage_get(rig->weft, WEFT_IP4, &usage);
 	assert_int_equal(usage.routes, 3 * PORTS + 1);
 	rig_close(rig);
 }
