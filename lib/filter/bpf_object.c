@@ -85,7 +85,7 @@ static int use_table(struct object *object, const struct weft_bpf_table_info *wa
 	struct weft_bpf_program *program = object->program;
 
 	for (unsigned i = 0; i < program->table_count; i++)
-		if (!strcmp(program->tables[i]->name, wanted->name)) {
+		if (!strcmp(program->tables[i]->info.name, wanted->name)) {
 			*table = program->tables[i];
 			return 0;
 		}

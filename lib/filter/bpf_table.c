@@ -20,7 +20,7 @@ struct weft_bpf_table *weft_bpf_table_find(struct weft_bpf_table *first, const c
 					   struct weft_error *error)
 {
 	for (struct weft_bpf_table *table = first; table; table = TAILQ_NEXT(table, link))
-		if (name && !strcmp(table->name, name))
+		if (name && !strcmp(table->info.name, name))
 			return table;
 	(void)weft_fail(error, ENOENT,
 			"no attached program has a table '%.64s'; see 'bpf table show'",
@@ -44,7 +44,7 @@ static struct weft_bpf_table *create(const struct weft_bpf_table_info *wanted, s
 		return NULL;
 	}
 	table->info = *wanted;
-	table->info.name = memcpy(table->name, wanted->name, name_size);
+	table->info.name = memcpy(table + 1, wanted->name, name_size);
 	table->rcu = rcu;
 	TAILQ_INIT(&table->prefixes);
 	return table;
@@ -129,7 +129,7 @@ static bool any_value(const void *value, const void *context)
 
 static int fail_absent(const struct weft_bpf_table *table, struct weft_error *error)
 {
-	return weft_fail(error, ENOENT, "table '%.64s' has no such entry", table->name);
+	return weft_fail(error, ENOENT, "table '%.64s' has no such entry", table->info.name);
 }
 
 static int store_prefix(struct weft_bpf_table *table, const struct weft_bpf_entry *entry,
@@ -140,7 +140,7 @@ static int store_prefix(struct weft_bpf_table *table, const struct weft_bpf_entr
 	if (weft_match_check(&match, NULL))
 		return weft_fail(error, EINVAL,
 				 "the keys of table '%.64s' are prefixes, like 198.18.0.0/24",
-				 table->name);
+				 table->info.name);
 
 	const struct weft_pattern pattern = weft_pattern_of(&match);
 	struct weft_bpf_prefix *found =
@@ -162,8 +162,8 @@ int weft_bpf_table_store(struct weft_bpf_table *table, const struct weft_bpf_ent
 		return store_prefix(table, entry, error);
 	if (entry->prefix.ip.family || entry->index >= table->info.size)
 		return weft_fail(error, EINVAL,
-				 "the keys of table '%.64s' are numbers from 0 to %u", table->name,
-				 table->info.size - 1);
+				 "the keys of table '%.64s' are numbers from 0 to %u",
+				 table->info.name, table->info.size - 1);
 	if (!entry->value && !weft_counter_read(&table->cells[entry->index]))
 		return fail_absent(table, error);
 	weft_publish(table->cells[entry->index], entry->value);
@@ -183,7 +183,7 @@ void weft_bpf_table_clear(struct weft_bpf_table *table)
 int weft_bpf_table_visit(const struct weft_bpf_table *table,
 			 int (*visit)(const struct weft_bpf_entry *, void *context), void *context)
 {
-	struct weft_bpf_entry entry = {table->name};
+	struct weft_bpf_entry entry = {table->info.name};
 	int status = 0;
 
 	for (; entry.index < table->info.size && !status; entry.index++) {

@@ -17,7 +17,6 @@ struct weft_bpf_table {
 	TAILQ_HEAD(, weft_bpf_prefix) prefixes;
 	uint32_t arrivals;
 	TAILQ_ENTRY(weft_bpf_table) link;
-	char name[];
 };
 
 TAILQ_HEAD(weft_bpf_tables, weft_bpf_table);

@@ -241,9 +241,11 @@ static WEFT_PRINTF(2) void append(struct weft_match_string *text, const char *fo
 	va_list arguments;
 
 	va_start(arguments, format);
-	/* Each field begins with a space, which the first does not need. */
-	vsnprintf(text->s + used, sizeof(text->s) - used, format + !used, arguments);
+	vsnprintf(text->s + used, sizeof(text->s) - used, format, arguments);
 	va_end(arguments);
+	/* Each field begins with a space, which the first does not need. */
+	if (!used)
+		memmove(text->s, text->s + 1, strlen(text->s));
 }
 
 static void append_prefix(struct weft_match_string *text, const char *word,
