@@ -4,6 +4,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Messages quote what users gave, which must neither end the line nor steer a terminal. */
+static void keep_to_one_line(char *text)
+{
+	for (; *text; text++)
+		if ((unsigned char)*text < ' ' || *text == 0x7f)
+			*text = '?';
+}
+
 void weft_error_set(struct weft_error *error, int code, const char *format, ...)
 {
 	va_list args;
@@ -14,6 +22,7 @@ void weft_error_set(struct weft_error *error, int code, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(error->message, sizeof(error->message), format, args);
 	va_end(args);
+	keep_to_one_line(error->message);
 }
 
 void weft_error_prefix(struct weft_error *error, const char *format, ...)
@@ -41,5 +50,6 @@ void weft_log(const struct weft_log *log, enum weft_log_level level, const char 
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
+	keep_to_one_line(line);
 	log->write(log->context, level, line);
 }

@@ -59,6 +59,7 @@ def routes(config):
     ('port add "p2 net_null0', "a quotation is not closed"),
     ("icmp rate \x1b[2J", "control character 0x1b"),
     ("icmp\0rate 5", "NUL byte"),
+    (r'route get "a\x0a\x1b"', "'a??'"),
     ("#" * 8193, "expected at most 8192 bytes"),
     ("a " * 769, "too many words"),
 ], ids=lambda text: ascii(text[:40]))
