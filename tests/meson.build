@@ -3,6 +3,6 @@ if not cmocka.found()
   subdir_done()
 endif
 
-foreach folder : ['unit', 'bench', 'models']
+foreach folder : ['unit', 'bench', 'models', 'fuzz']
   subdir(folder)
 endforeach
