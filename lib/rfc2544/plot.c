@@ -12,7 +12,7 @@ enum {
 	HEIGHT = 280,
 	LEFT = 62,
 	RIGHT = WIDTH - 14,
-	TOP = 10,
+	TOP = 20,
 	BOTTOM = HEIGHT - 44,
 	X_TICKS = 5,
 };
@@ -20,6 +20,7 @@ enum {
 struct series {
 	const char *name, *section, *field;
 	const char *from; /* only the rows of this direction */
+	int aside; /* pixels, so that it cannot hide a series with the same values */
 	bool theoretical;
 };
 
@@ -35,15 +36,15 @@ static const struct plot plots[] = {
 	{"throughput", "Frames a second", .series = {
 		{"theoretical", "throughput", "line_fps", .theoretical = true},
 		{"no loss", "throughput", "fps"},
-		{"tolerated loss", "throughput_with_loss", "fps"}}},
+		{"tolerated loss", "throughput_with_loss", "fps", .aside = 8}}},
 	{"throughput", "% of the theoretical rate", .series = {
 		{"no loss", "throughput", "percent"},
-		{"tolerated loss", "throughput_with_loss", "percent"}}},
+		{"tolerated loss", "throughput_with_loss", "percent", .aside = 8}}},
 	{"latency", "Microseconds", .series = {
-		{"median from left", "latency", "median_us", "left"},
-		{"p99 from left", "latency", "p99_us", "left"},
-		{"median from right", "latency", "median_us", "right"},
-		{"p99 from right", "latency", "p99_us", "right"}}},
+		{"median from left", "latency", "median_us", "left", -12},
+		{"p99 from left", "latency", "p99_us", "left", -4},
+		{"median from right", "latency", "median_us", "right", 4},
+		{"p99 from right", "latency", "p99_us", "right", 12}}},
 	{"loss", "Frames lost, %", 100, true, {{NULL, "loss", "loss_percent"}}},
 	{"back_to_back", "Frames in a burst", .series = {{"mean", "back_to_back", "frames"}}},
 };
@@ -65,7 +66,7 @@ struct canvas {
 		const char *colour;
 	} keys[WEFT_RFC2544_MAX_SIZES];
 	unsigned key_count, coloured;
-	bool any_limited;
+	bool any_limited, any_unbounded;
 };
 
 /* `size_count` if the row's size is not among them. */
@@ -169,11 +170,12 @@ static void draw_series(struct canvas *canvas, const struct series *series, unsi
 
 	json_array_foreach(json_object_get(canvas->results, series->section), index, row) {
 		const bool limited = !series->theoretical && weft_json_flag(row, "tester_limited");
+		const bool unbounded = weft_json_flag(row, "never_lost");
 		/* IMIX is not a point on the scale of sizes. */
 		const bool in_line =
 			by_load || json_is_number(json_object_get(row, size_column.field));
 		const int x = by_load ? scaled(weft_json_number(row, "percent") / 100, LEFT, RIGHT)
-				      : x_of_size(canvas, size_index(canvas, row));
+				      : x_of_size(canvas, size_index(canvas, row)) + series->aside;
 		const int y =
 			scaled(weft_json_number(row, series->field) / canvas->y_max, BOTTOM, TOP);
 
@@ -189,7 +191,10 @@ static void draw_series(struct canvas *canvas, const struct series *series, unsi
 		fprintf(canvas->out,
 			"<circle cx=\"%d\" cy=\"%d\" r=\"%d\" fill=\"%s\" stroke=\"%s\"/>\n", x, y,
 			limited ? 5 : 3, limited ? "Canvas" : colour, colour);
+		if (unbounded)
+			put_label(canvas->out, x, y - 6, "middle", "\u2191");
 		canvas->any_limited |= limited;
+		canvas->any_unbounded |= unbounded;
 		last_x = in_line ? x : last_x;
 		last_y = in_line ? y : last_y;
 		drawn = true;
@@ -224,6 +229,8 @@ static void draw(struct canvas *canvas)
 	}
 	if (canvas->any_limited)
 		fputs("<span>&#9675; tester-limited</span>", out);
+	if (canvas->any_unbounded)
+		fputs("<span>&#8593; at least: no frame was lost</span>", out);
 	fputs("</figcaption></figure>\n", out);
 }
 

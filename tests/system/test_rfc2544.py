@@ -209,6 +209,7 @@ def test_results_of_format_version_1_still_open(tmp_path):
     for figure in figures:
         assert figure in result.stdout.split() and figure in page.text.split()
     assert page.tags.count("svg") == 5 and "theoretical" in page.text
+    assert page.text.count("↑") == 1 + sum(row["never_lost"] for row in sample["back_to_back"])
     assert not {"src", "href"} & page.attributes and "script" not in page.tags
 
 
