@@ -3,17 +3,21 @@
  * Many threads on two CPUs send through a fickle device. The system tests also run this under
  * ThreadSanitizer, which then sees any two threads that are in one TX queue without an order.
  */
+#include <err.h>
+#include <inttypes.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/time.h"
+#include "qdisc/scarcity.h"
 #include "rig.h"
 
 enum {
 	PACKETS = 10000, /* from each producer */
-	WINDOW = 24, /* in flight from each, so that all of them fit under any limit */
+	/* Unsent, from each. As many again may be sent but not committed, and all must fit. */
+	WINDOW = WEFT_DEFAULT_LIMIT / 2 / RIG_WORKERS,
 	DEADLINE_MS = 200000,
 };
 
@@ -43,6 +47,8 @@ static unsigned take_some(struct weft_txq *txq, struct rte_mbuf **mbufs, unsigne
 		producer->last_sent = packet;
 		__atomic_fetch_add(&producer->sent, 1, __ATOMIC_RELAXED);
 	}
+	if (dice % 16 == 1)
+		sched_yield(); /* sent, and not yet committed */
 	return count;
 }
 
@@ -103,7 +109,12 @@ static void stress(unsigned tx_queues, enum weft_qdisc_kind kind, bool replacing
 	while (__atomic_load_n(&finished, __ATOMIC_RELAXED) < RIG_WORKERS) {
 		if (replacing)
 			replace_qdisc(seed);
-		assert_true(rig_info(rig, WEFT_ALL_WORKERS).stats.packets <= RIG_WORKERS * PACKETS);
+
+		const struct weft_qdisc_stats stats = rig_info(rig, WEFT_ALL_WORKERS).stats;
+		assert_true(stats.packets <= RIG_WORKERS * PACKETS);
+		/* An assertion would return while the producers still run. */
+		if (stats.dropped_full)
+			errx(1, "%" PRIu64 " packets found the backlog full", stats.dropped_full);
 		usleep(100);
 	}
 	for (unsigned i = 0; i < RIG_WORKERS; i++)
