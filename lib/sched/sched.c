@@ -84,6 +84,20 @@ void weft_sched_tune(const struct weft_sched *sched, struct weft_port *port)
 		port->interrupts |= sched->lcores[lcore].policy == WEFT_POLICY_CPU;
 }
 
+static void warn_of_idle_rules(const struct weft_sched *sched, const struct weft_sched_port *entry)
+{
+	for (unsigned i = 0; i < entry->steered_count; i++) {
+		const struct weft_steered_flow *flow = &entry->steered[i].flow;
+
+		if (!flow->to_lcore && flow->target >= entry->queue_count)
+			weft_log(sched->parts.log, WEFT_LOG_WARNING,
+				 "port %s has no RX queue %u, so '%s' is not steered; give it "
+				 "`queues %u`",
+				 flow->port, flow->target, weft_match_text(&flow->match).s,
+				 flow->target + 1);
+	}
+}
+
 int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct weft_error *error)
 {
 	struct weft_sched_port *entry = &sched->ports[port->index];
@@ -105,6 +119,7 @@ int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct w
 			.target = WEFT_NOBODY,
 			.seen_packets = port->rxq[i].packets,
 		};
+	warn_of_idle_rules(sched, entry);
 	weft_sched_replan(sched);
 	return 0;
 }

@@ -65,6 +65,23 @@ static int check_service(const struct weft_sched *sched, struct weft_error *erro
 			    : 0;
 }
 
+static int check_steered(const struct weft_sched *sched, const struct weft_sched_port *entry,
+			 struct weft_error *error)
+{
+	for (unsigned i = 0; i < entry->steered_count; i++) {
+		const struct weft_steered_flow *flow = &entry->steered[i].flow;
+		const int status =
+			flow->to_lcore ? weft_sched_check_lcore(sched, flow->target, error) : 0;
+
+		if (status) {
+			weft_error_prefix(error, "port %s steers '%s'", flow->port,
+					  weft_match_text(&flow->match).s);
+			return status;
+		}
+	}
+	return 0;
+}
+
 int weft_sched_check_settings(const struct weft_sched *sched, struct weft_error *error)
 {
 	int status = 0;
@@ -81,6 +98,8 @@ int weft_sched_check_settings(const struct weft_sched *sched, struct weft_error 
 				break;
 			}
 		}
+	for (unsigned i = 0; i < WEFT_MAX_PORTS && !status; i++)
+		status = check_steered(sched, &sched->ports[i], error);
 	return status ?: check_service(sched, error);
 }
 

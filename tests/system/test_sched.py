@@ -163,6 +163,7 @@ def test_ports_and_queue_counts_change_while_running(lab):
         assert bench.queues("policy") == ["latency"] * count
         assert all(bench.spread(*FLOWS))
     assert bench.spread(datagram(dport=7)) == [0, 1, 0]
+    assert bench.router.output.count("no RX queue 1, so 'dport 7' is not steered") == 1
 
     bench.ctl("queue pin p0 2 lcore 0")
     with pytest.raises(CommandFailed, match="pin on queue 2"):
@@ -233,8 +234,11 @@ def test_the_caps_are_stated(lab, line):
     assert result.returncode and "many.conf:258: " in result.stderr and "256" in result.stderr
 
 
-def test_a_pin_to_a_missing_lcore_stops_the_start(lab):
+@pytest.mark.parametrize("line, culprit", [
+    ("queue pin p0 0 lcore 3", "queue 0 of port p0"),
+    ("steer add p0 dport 7 lcore 3", "port p0 steers 'dport 7'"),
+])
+def test_a_missing_lcore_stops_the_start(lab, line, culprit):
     result = run([program("weft-l3fwd"), *eal_options(), "--", "-e", f"port add p0 {A.device}",
-                  "-e", "queue pin p0 0 lcore 3"], check=False,
-                 env={"RUNTIME_DIRECTORY": lab.folder})
-    assert result.returncode and "queue 0 of port p0: lcore 3 has no worker" in result.stderr
+                  "-e", line], check=False, env={"RUNTIME_DIRECTORY": lab.folder})
+    assert result.returncode and f"{culprit}: lcore 3 has no worker" in result.stderr
