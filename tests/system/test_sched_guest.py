@@ -44,11 +44,6 @@ def test_numa_placement_and_hotplug(lab):
         return guest.run(f"sed -n 's/^Cpus_allowed_list:.//p' /proc/{router.pid}/task/*/status"
                          ).stdout.split()
 
-    def interrupts():
-        """Those of RX queues: vector 0 is the link's."""
-        lines = guest.run("grep 'vfio-msix.1' /proc/interrupts").stdout.splitlines()
-        return sum(int(count) for line in lines for count in line.split()[1:5])
-
     def set_online(cpu, online):
         guest.run(f"echo {int(online)} >/sys/devices/system/cpu/cpu{cpu}/online")
 
@@ -57,7 +52,7 @@ def test_numa_placement_and_hotplug(lab):
                 for worker in router.json("worker show")] == [
             (0, 0, 0), (1, 0, 0), (2, 2, 1), (3, 2, 1)]
         assert places()["p0"] in (0, 1) and places()["p1"] in (2, 3)
-        until("a packet to wake a worker", lambda: both_ways() or interrupts())
+        both_ways()
 
         router.ctl("queue pin p1 0 lcore 3")
         set_online(3, False)
