@@ -17,6 +17,7 @@
 /* clang-format on */
 
 #define WEFT_MAX_PORTS 32
+#define WEFT_NO_PORT 0xff /* in place of an index: of a packet that was made here, say */
 #define WEFT_MAX_WORKERS 128
 #define WEFT_NAME_SIZE 32 /* of a port, VLAN, stage or drop reason, with the final NUL */
 

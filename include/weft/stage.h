@@ -38,8 +38,6 @@ struct weft_batch {
 	unsigned worker; /* below WEFT_MAX_WORKERS: an index for a stage's per-worker state */
 };
 
-#define WEFT_NO_PORT 0xff /* the packet was made here */
-
 enum weft_hook {
 	WEFT_HOOK_INGRESS, /* every frame received, unchecked */
 	WEFT_HOOK_LOCAL, /* IP packets for the router itself */

@@ -35,3 +35,4 @@
 #include <weft/sched.h>
 #include <weft/stage.h>
 #include <weft/stats.h>
+#include <weft/trace.h>

@@ -25,6 +25,7 @@ struct weft_counters {
 	uint64_t received, generated, sent, delivered, merged;
 	uint64_t held; /* one worker may add and another subtract, so only the sum means anything */
 	uint64_t drops[WEFT_MAX_DROP_REASONS];
+	struct weft_drop_watcher *watcher; /* NULL unless packets are traced or captured */
 };
 
 /* A plain add: there is one writer, and the relaxed store only keeps readers from tearing. */

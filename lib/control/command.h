@@ -33,6 +33,8 @@
 	X(stats) \
 	X(stage) \
 	X(pipeline) \
+	X(trace) \
+	X(capture) \
 	X(metrics) \
 	X(config) \
 	X(help)

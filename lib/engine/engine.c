@@ -98,6 +98,7 @@ static void *keep_house(void *argument)
 		weft_sched_service(weft->sched, now_ms);
 		weft_engine_service_filters(weft);
 		weft_engine_service_bpf(weft);
+		weft_capture_get(weft, NULL, NULL);
 		weft_rcu_reclaim(&weft->rcu);
 		weft_unlock(weft);
 		usleep(HOUSEKEEPING_US);
@@ -177,6 +178,7 @@ int weft_stop(struct weft *weft, struct weft_error *error)
 		weft_pipeline_discard(weft->pipeline);
 		weft_net_stop(weft->net);
 		weft_engine_close_ports(weft);
+		weft_capture_stop(weft, NULL, NULL);
 		weft_rcu_synchronize(&weft->rcu);
 	}
 
@@ -190,8 +192,10 @@ void weft_destroy(struct weft *weft)
 	if (!weft)
 		return;
 	weft_stop(weft, NULL);
-	if (weft->pipeline)
+	if (weft->pipeline) {
+		weft_trace_clear(weft);
 		weft_rcu_synchronize(&weft->rcu);
+	}
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++) {
 		weft_engine_forget_policer(weft, port);
 		weft_engine_forget_filter(weft, port);

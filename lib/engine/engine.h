@@ -40,6 +40,7 @@ struct weft {
 	unsigned extra_mbufs; /* that stages and the application may hold */
 	struct weft_drop_name reasons[WEFT_MAX_DROP_REASONS - WEFT_DROPS_ADDED];
 	unsigned added_reasons;
+	uint32_t traced; /* the packets that all traces so far have asked for */
 
 	uint64_t replug_ms; /* when next to look for devices that the system took back */
 

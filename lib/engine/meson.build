@@ -4,3 +4,4 @@ sources += files('eal.c', 'engine.c', 'interface.c', 'lifecycle.c', 'neighbor.c'
                  'route.c', 'stage.c', 'stats.c')
 sources += files('bpf.c', 'filter.c')
 sources += files('endpoint.c')
+sources += files('trace.c')

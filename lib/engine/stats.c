@@ -78,7 +78,8 @@ static struct weft_counters sum(struct weft *weft, int only)
 
 		if (only != WEFT_ALL_WORKERS && only != (int)worker)
 			continue;
-		for (size_t n = 0; n < sizeof(total) / sizeof(*words); n++)
+		for (size_t n = 0; n < offsetof(struct weft_counters, watcher) / sizeof(*words);
+		     n++)
 			((uint64_t *)&total)[n] += weft_counter_read(&words[n]);
 	}
 	return total;

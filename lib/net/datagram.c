@@ -109,8 +109,7 @@ void weft_send(struct weft_batch *batch, const struct weft_datagram *datagram,
 
 	if (fault) {
 		weft_count(&counters->generated, 1);
-		weft_count(&counters->drops[fault], 1);
-		rte_pktmbuf_free(mbuf);
+		weft_drop_mbufs(counters, &mbuf, 1, WEFT_NO_PORT, fault);
 		return;
 	}
 	mbuf->ol_flags &= ~(RTE_MBUF_F_RX_LRO | RTE_MBUF_F_RX_RSS_HASH);

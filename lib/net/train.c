@@ -25,6 +25,11 @@ struct rte_mbuf *weft_train_add(struct weft_train *train, unsigned gap, unsigned
 		memcpy(part, in_place, size);
 	memcpy(frame, train->batch->frame[train->lane], train->header_size);
 	weft_mark_set(piece, weft_mark_get(whole));
+	if (!train->count) { /* a trace follows the first */
+		piece->ol_flags |=
+			whole->ol_flags & (2 * RTE_MBUF_F_LAST_FREE - RTE_MBUF_F_FIRST_FREE);
+		rte_mbuf_dynfield_copy(piece, whole);
+	}
 	weft_pad(piece);
 	*(train->last ? &train->last->next : &train->first) = piece;
 	train->last = piece;

@@ -18,7 +18,8 @@ void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason)
 	lanes &= ~(runner->dropped | runner->taken);
 	runner->dropped |= lanes;
 	reason = reason < WEFT_MAX_DROP_REASONS ? reason : WEFT_DROP_BY_STAGE;
-	weft_count(&runner->counters.drops[reason], weft_count_bits(lanes));
+	weft_for_each_lane(lane, lanes)
+		weft_count_drop(&runner->counters, batch->mbuf[lane], batch->port, reason);
 }
 
 void weft_take(struct weft_batch *batch, weft_lanes lanes)
@@ -47,8 +48,7 @@ struct rte_mbuf *weft_alloc(struct weft_batch *batch)
 void weft_drop_held(struct weft_counters *counters, struct rte_mbuf *mbuf, unsigned reason)
 {
 	weft_count(&counters->held, -1);
-	weft_count(&counters->drops[reason], 1);
-	rte_pktmbuf_free(mbuf);
+	weft_drop_mbufs(counters, &mbuf, 1, WEFT_NO_PORT, reason);
 }
 
 void weft_release(struct weft_batch *batch, const struct weft_injected *packet)

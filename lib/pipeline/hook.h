@@ -2,7 +2,7 @@
 /* Hooks: the nodes that run added stages. */
 #pragma once
 
-#include "pipeline/runner.h"
+#include "pipeline/watch.h"
 
 #define WEFT_ANY_PORT WEFT_NO_PORT
 
@@ -38,7 +38,7 @@ void weft_hook_withdraw(struct weft_runner *runner, weft_lanes lanes);
 /* Part of the runner's loop, so that an added stage costs one call, as a built-in one does. */
 static __rte_always_inline void weft_hook_run(struct weft_runner *runner,
 					      const struct weft_hook_state *hook, weft_lanes lanes,
-					      bool timed)
+					      bool timed, bool watched)
 {
 	struct weft_batch *batch = &runner->batch;
 
@@ -51,6 +51,8 @@ static __rte_always_inline void weft_hook_run(struct weft_runner *runner,
 			if (!given)
 				continue;
 		}
+		if (watched)
+			weft_watch_stage(runner, given, at->name, 0);
 
 		const uint64_t started = timed ? rte_rdtsc() : 0;
 		const weft_lanes onward = at->run(batch, given, at->context);

@@ -10,6 +10,7 @@
 #include <weft/stats.h>
 
 #include "base/bits.h"
+#include "base/drop.h"
 #include "base/rcu.h"
 #include "pipeline/worker.h"
 
@@ -71,6 +72,14 @@ struct weft_pipeline {
 		uint8_t node;
 	} hooks[WEFT_HOOKS];
 	uint8_t route_entry, transmit_entry; /* the nodes behind enum weft_entry */
+
+	struct weft_watch {
+		struct weft_drop_watcher watcher;
+		struct weft_trace *trace;
+		struct weft_capture *capture;
+		unsigned visitors; /* threads that are using those two */
+		bool changing;
+	} watch __rte_cache_aligned;
 
 	const struct weft_node *nodes[WEFT_MAX_NODES];
 	struct weft_runner *runners[WEFT_MAX_WORKERS];

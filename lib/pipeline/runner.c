@@ -30,38 +30,49 @@ static void fill_columns(struct weft_batch *batch, size_t count)
 	batch->count = count;
 }
 
-static __rte_always_inline void run_active(struct weft_runner *runner, bool timed)
+/* The flags are constants in the copy that nearly every batch runs. */
+static __rte_always_inline void run_active(struct weft_runner *runner, bool timed, bool watched)
 {
 	const struct weft_slot *slots = runner->pipeline->slots;
 
 	while (runner->active) {
 		const size_t node = (unsigned)__builtin_ctzll(runner->active);
 		const weft_lanes lanes = runner->pending[node];
-		const uint64_t started = timed ? rte_rdtsc() : 0;
 
 		runner->active &= runner->active - 1;
 		runner->pending[node] = 0;
 		if (!slots[node].run) {
-			weft_hook_run(runner, slots[node].context, lanes, timed);
+			weft_hook_run(runner, slots[node].context, lanes, timed, watched);
 			continue;
 		}
+		if (watched)
+			weft_watch_stage(runner, lanes, runner->pipeline->nodes[node]->name, node);
+
+		const uint64_t started = timed ? rte_rdtsc() : 0;
 		slots[node].run(&runner->batch, lanes, slots[node].context);
 		weft_stage_count(&runner->stages[node], lanes, started);
 	}
 }
 
-static __rte_noinline void run_timed(struct weft_runner *runner)
+static __rte_noinline void run_observed(struct weft_runner *runner, bool received)
 {
-	runner->until_timed = TIMED_PERIOD - 1;
-	run_active(runner, true);
+	const bool timed = runner->until_timed < 0;
+
+	if (timed)
+		runner->until_timed = TIMED_PERIOD - 1;
+	runner->watched = weft_observe(runner->counters.watcher);
+	if (runner->watched && received)
+		weft_watch_received(runner);
+	run_active(runner, timed, runner->watched);
+	runner->watched = false;
 }
 
-static void run_nodes(struct weft_runner *runner)
+static void run_nodes(struct weft_runner *runner, bool received)
 {
-	if (unlikely(runner->until_timed-- == 0))
-		run_timed(runner);
+	if (unlikely(--runner->until_timed < 0 || weft_observe(runner->counters.watcher)))
+		run_observed(runner, received);
 	else
-		run_active(runner, false);
+		run_active(runner, false, false);
 	/* Only now, since vectors read every lane's frame whatever the mask. */
 	weft_for_each_lane(lane, runner->dropped)
 		rte_pktmbuf_free(runner->batch.mbuf[lane]);
@@ -100,7 +111,7 @@ static void run_injected(struct weft_runner *runner)
 	}
 	weft_count(&runner->counters.held, -(uint64_t)count);
 	fill_columns(batch, count);
-	run_nodes(runner);
+	run_nodes(runner, false);
 }
 
 static void drain_injected(struct weft_runner *runner)
@@ -120,7 +131,7 @@ void weft_runner_receive(struct weft_runner *runner, unsigned port, unsigned cou
 		runner->iface[lane] = port;
 	runner->hooked = weft_observe(runner->pipeline->hooked);
 	enter(batch, weft_first_bits(count), WEFT_NODE_FIRST);
-	run_nodes(runner);
+	run_nodes(runner, true);
 	drain_injected(runner);
 }
 

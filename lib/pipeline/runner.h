@@ -22,7 +22,8 @@ struct weft_runner {
 	/* Lanes that have become several frames, linked by `next` and each of one segment. */
 	weft_lanes trains;
 	weft_lanes to_segment; /* lanes whose mbuf has RTE_MBUF_F_TX_TCP_SEG */
-	unsigned until_timed; /* batches before the next sample for the cycle counts */
+	bool watched; /* by a trace or a capture */
+	int until_timed; /* batches before the next sample for the cycle counts */
 	uint64_t ticking; /* the nodes that want their tick */
 	struct weft_pipeline *pipeline;
 	weft_lanes pending[WEFT_MAX_NODES];
@@ -61,9 +62,13 @@ static inline void weft_want_tick(struct weft_batch *batch, unsigned node)
 	weft_runner(batch)->ticking |= weft_bit(node);
 }
 
+void weft_watch_kept(struct weft_runner *runner, weft_lanes lanes, const uint64_t *counter);
+
 /* Moves lanes' mbufs to the caller, who counts them as held or merged. */
 static inline void weft_keep(struct weft_batch *batch, weft_lanes lanes, uint64_t *counter)
 {
+	if (unlikely(weft_runner(batch)->watched))
+		weft_watch_kept(weft_runner(batch), lanes, counter);
 	weft_runner(batch)->taken |= lanes;
 	weft_count(counter, weft_count_bits(lanes));
 }
@@ -72,7 +77,7 @@ static inline void weft_keep(struct weft_batch *batch, weft_lanes lanes, uint64_
 static inline void weft_consume(struct weft_batch *batch, weft_lanes lanes)
 {
 	weft_runner(batch)->dropped |= lanes;
-	weft_count(&weft_runner(batch)->counters.delivered, weft_count_bits(lanes));
+	weft_take(batch, lanes);
 }
 
 /* Passes on a lane whose mbuf now holds the answer to the packet that it brought. */

@@ -2,6 +2,7 @@
 /* What the files of this folder share. */
 #pragma once
 
+#include "base/drop.h"
 #include "port/driver.h"
 #include "port/pools.h"
 
@@ -69,9 +70,8 @@ unsigned weft_rxq_mend(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned
 static inline void weft_rxq_drop(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
 				 enum weft_port_drop reason, struct weft_counters *counters)
 {
-	rte_pktmbuf_free_bulk(mbufs, count);
+	weft_drop_mbufs(counters, mbufs, count, queue->port->index, reason);
 	weft_count(&queue->dropped, count);
-	weft_count(&counters->drops[reason], count);
 }
 
 /* rss.c */

@@ -33,8 +33,7 @@ static __rte_noinline unsigned send_from_one_pool(struct weft_txq *queue, struct
 	const unsigned sent = write_device(queue, mbufs, ready, counters);
 	if (sent < ready || ready == count)
 		return sent;
-	rte_pktmbuf_free(mbufs[ready]);
-	weft_count(&counters->drops[WEFT_DROP_TX_NO_BUFFER], 1);
+	weft_drop_mbufs(counters, &mbufs[ready], 1, queue->port->index, WEFT_DROP_TX_NO_BUFFER);
 	return ready + 1;
 }
 
@@ -43,7 +42,8 @@ static __rte_noinline unsigned send_by_driver(struct weft_txq *queue, struct rte
 {
 	for (unsigned i = 0; i < count; i++) {
 		if (!queue->port->driver->send(queue->port, mbufs[i])) {
-			weft_count(&counters->drops[WEFT_DROP_TX_REFUSED], 1);
+			weft_count_drop(counters, mbufs[i], queue->port->index,
+					WEFT_DROP_TX_REFUSED);
 			continue;
 		}
 		weft_count(&queue->packets, 1);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "qdisc/tally.h"
 
+#include "base/drop.h"
 #include "qdisc/tx.h"
 
 const struct weft_drop_name weft_qdisc_drop_names[] = {
@@ -27,9 +28,9 @@ void weft_tally_drop(const struct weft_tally *tally, struct rte_mbuf **mbufs, un
 {
 	struct weft_qdisc_stats *stats = tally->stats;
 
-	rte_pktmbuf_free_bulk(mbufs, count);
+	weft_drop_mbufs(tally->counters, mbufs, count, WEFT_NO_PORT, reason);
 	weft_count(&tally->counters->held, -(uint64_t)count);
-	weft_count(&tally->counters->drops[reason], count);
+
 	switch (reason) {
 	case WEFT_DROP_QDISC_FULL:
 		weft_count(&stats->dropped_full, count);

@@ -123,12 +123,15 @@ def test_each_verdict(way, build):
     def asking(verdict, divisor=1):
         return udp(1) / (verdict.to_bytes(4, "little") + bytes([divisor]) + bytes(20))
 
+    way.router.ctl("trace add 100")
     before = way.router.drops()
     assert len(way.arrivals(asking(1), asking(2), asking(2 | 1 << 16), asking(3), asking(0),
                             asking(9), asking(2, divisor=0), asking(4 | 200 << 8))) == 2
     way.near.expect(lambda frame: frame == bytes(asking(3)))
     new = {reason: n - before.get(reason, 0) for reason, n in way.router.drops().items()}
     assert new.items() >= {"bpf": 1, "bpf-aborted": 3, "no-such-port": 1}.items()
+    traced = [packet.get("reason") for packet in way.router.json("trace show")]
+    assert (traced.count("bpf"), traced.count("bpf-aborted")) == (1, 3)
 
 
 @pytest.mark.parametrize("body, before, message", [

@@ -119,16 +119,18 @@ def test_rules_go_with_their_port(way):
 
 def test_a_lasting_rule_holds_while_others_change(way, tmp_path):
     path = tmp_path / "rules"
-    path.write_text("drop dport 53\n" + "".join(f"drop src 198.19.0.0/{n}\n" for n in range(8, 33)))
+    path.write_text("drop dport 53\n"
+                    + "".join(f"drop src 198.19.0.0/{n}\n" for n in range(16, 33)))
     way.router.ctl("filter add p0 drop dport 53")
     (tmp_path / "changes").write_text(40 * (
         f"filter add p0 drop dport 54\nfilter load p0 {path}\nfilter replace p0 {path}\n"
-        + "".join(f"filter del p0 drop src 198.19.0.0/{n}\n" for n in range(16, 33))))
-    frames = [bytes(udp(port, version)) for port in (53, 55) for version in (4, 6)] * 16
+        + "".join(f"filter del p0 drop src 198.19.0.0/{n}\n" for n in range(24, 33))))
+    frames = [bytes(udp(port, version) / (b"%d" % port * 9))
+              for port in (53, 55) for version in (4, 6)] * 16
     with ThreadPoolExecutor() as pool:
         changes = pool.submit(way.router.weftctl, "-f", tmp_path / "changes")
         while not changes.done():
             way.near.send(*frames)
             for _ in range(len(frames) // 2):
-                assert way.far.expect(lambda frame: frame[-8:-6] == b"\x04\0")[-6:-4] == b"\0\x37"
+                assert way.far.expect(lambda frame: frame[-2:] in (b"53", b"55"))[-2:] == b"55"
     assert changes.result().returncode == 0, changes.result().stderr

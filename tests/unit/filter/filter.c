@@ -225,7 +225,7 @@ static void a_failed_load_changes_nothing(void **state)
 	struct rig rig;
 
 	set_up(&rig, false);
-	for (unsigned round = 0; round < 60; round++) {
+	for (unsigned round = 0; round < MOST_RULES; round++) {
 		add(&rig);
 		assert_int_equal(
 			weft_filter_insert_all(rig.filter, round % 2, next_rule, &rig, NULL),

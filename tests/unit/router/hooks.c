@@ -106,28 +106,16 @@ static void a_stage_may_drop_take_or_redirect(void **state)
 	}
 }
 
-static void inject(struct rig *rig, enum weft_entry entry, unsigned port, const struct frame *frame)
-{
-	const unsigned skipped = entry == WEFT_ENTRY_ROUTE ? L3 : 0;
-	struct weft_batch *batch = weft_worker_batch(rig->worker);
-	struct rte_mbuf *mbuf = weft_alloc(batch);
-
-	assert_non_null(mbuf);
-	memcpy(rte_pktmbuf_append(mbuf, frame->length - skipped), frame->bytes + skipped,
-	       frame->length - skipped);
-	weft_inject(batch, entry, port, mbuf);
-}
-
 static void injected_packets_start_where_they_are_told(void **state)
 {
 	struct rig *rig = rig_open((struct rig_options){0});
 
-	inject(rig, WEFT_ENTRY_RECEIVE, 0, packet(0));
-	inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, packet(0));
-	inject(rig, WEFT_ENTRY_TRANSMIT, 2, packet(0));
-	inject(rig, WEFT_ENTRY_TRANSMIT, 99, packet(0));
-	inject(rig, WEFT_ENTRY_TRANSMIT, 9, packet(0));
-	inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, cut_to(packet(0), 30));
+	rig_inject(rig, WEFT_ENTRY_RECEIVE, 0, packet(0));
+	rig_inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, packet(0));
+	rig_inject(rig, WEFT_ENTRY_TRANSMIT, 2, packet(0));
+	rig_inject(rig, WEFT_ENTRY_TRANSMIT, 99, packet(0));
+	rig_inject(rig, WEFT_ENTRY_TRANSMIT, 9, packet(0));
+	rig_inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, cut_to(packet(0), 30));
 	assert_int_equal(rig_poll(rig), 3);
 	assert_int_equal(rig->sent[0].bytes[L3 + 8], 63);
 	assert_int_equal(rig->sent[1].bytes[L3 + 8], 64);
@@ -137,7 +125,7 @@ static void injected_packets_start_where_they_are_told(void **state)
 	assert_int_equal(rig_totals(rig).dropped, 3);
 
 	for (unsigned n = 0; n < 600; n++)
-		inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, packet(0));
+		rig_inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, packet(0));
 	assert_int_equal(rig_poll(rig), 512);
 	assert_int_equal(rig_drops(rig, "inject-full"), 600 - 512);
 	rig_close(rig);
@@ -172,12 +160,8 @@ static void a_packet_that_loops_does_not_hold_up_the_round(void **state)
 static void an_empty_pool_costs_packets_and_nothing_else(void **state)
 {
 	struct rig *rig = rig_open((struct rig_options){.mtu = {0, 576}});
-	struct weft_batch *batch = weft_worker_batch(rig->worker);
-	struct rte_mbuf *hoard = NULL, *spare[2] = {weft_alloc(batch), weft_alloc(batch)};
+	struct rte_mbuf *hoard = rig_hoard(rig, 2);
 
-	for (struct rte_mbuf *mbuf; (mbuf = weft_alloc(batch)); hoard = mbuf)
-		mbuf->next = hoard;
-	rte_pktmbuf_free_bulk(spare, 2);
 	assert_int_equal(rig_exchange(rig, packet(.size = 1400)), 0);
 	assert_int_equal(rig_drops(rig, "no-buffer"), 1);
 	rte_pktmbuf_free(hoard);

@@ -1,5 +1,5 @@
 router_rig = files('frames.c', 'rig.c', 'samples.c')
-foreach name : ['forwarding', 'batches', 'tables', 'hooks', 'endpoints']
+foreach name : ['forwarding', 'batches', 'tables', 'hooks', 'endpoints', 'drops']
   unit_tests += {'router-' + name: files(name + '.c') + router_rig}
 endforeach
 

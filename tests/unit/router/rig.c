@@ -114,12 +114,40 @@ struct rig *rig_open(struct rig_options options)
 	return rig;
 }
 
-void rig_close(struct rig *rig)
+static void collect(struct rig *rig, unsigned port)
 {
-	rig_poll(rig);
+	struct rte_mbuf *mbuf;
+
+	while (rte_ring_dequeue(rig->tx[port], (void **)&mbuf) == 0) {
+		struct frame *frame = &rig->sent[rig->sent_count];
+
+		assert_in_range(rig->sent_count++, 0, MAX_SENT - 1);
+		assert_null(mbuf->next);
+		assert_int_equal(mbuf->data_len, mbuf->pkt_len);
+		assert_in_range(mbuf->pkt_len, 60, sizeof(frame->bytes));
+		frame->port = port;
+		frame->length = mbuf->pkt_len;
+		memcpy(frame->bytes, rte_pktmbuf_mtod(mbuf, void *), mbuf->pkt_len);
+		rte_pktmbuf_free(mbuf);
+	}
+}
+
+void rig_stop(struct rig *rig)
+{
 	weft_worker_detach(rig->weft, rig->worker);
+	rig->worker = NULL;
+	for (unsigned port = 0; port < PORTS; port++)
+		collect(rig, port);
 	weft_control_destroy(rig->control);
 	assert_ok(weft_stop(rig->weft, &error));
+}
+
+void rig_close(struct rig *rig)
+{
+	if (rig->worker) {
+		rig_poll(rig);
+		rig_stop(rig);
+	}
 
 	const struct weft_totals totals = rig_totals(rig);
 	assert_int_equal(totals.held, 0);
@@ -155,22 +183,31 @@ void rig_feed(struct rig *rig, const struct frame *frame, const unsigned *splits
 	assert_int_equal(rte_ring_enqueue(rig->rx[frame->port], first), 0);
 }
 
-static void collect(struct rig *rig, unsigned port)
+void rig_inject(struct rig *rig, enum weft_entry entry, unsigned port, const struct frame *frame)
 {
-	struct rte_mbuf *mbuf;
+	const unsigned skipped = entry == WEFT_ENTRY_ROUTE ? L3 : 0;
+	struct weft_batch *batch = weft_worker_batch(rig->worker);
+	struct rte_mbuf *mbuf = weft_alloc(batch);
 
-	while (rte_ring_dequeue(rig->tx[port], (void **)&mbuf) == 0) {
-		struct frame *frame = &rig->sent[rig->sent_count];
+	assert_non_null(mbuf);
+	memcpy(rte_pktmbuf_append(mbuf, frame->length - skipped), frame->bytes + skipped,
+	       frame->length - skipped);
+	weft_inject(batch, entry, port, mbuf);
+}
 
-		assert_in_range(rig->sent_count++, 0, MAX_SENT - 1);
-		assert_null(mbuf->next);
-		assert_int_equal(mbuf->data_len, mbuf->pkt_len);
-		assert_in_range(mbuf->pkt_len, 60, sizeof(frame->bytes));
-		frame->port = port;
-		frame->length = mbuf->pkt_len;
-		memcpy(frame->bytes, rte_pktmbuf_mtod(mbuf, void *), mbuf->pkt_len);
+struct rte_mbuf *rig_hoard(struct rig *rig, unsigned spared)
+{
+	struct weft_batch *batch = weft_worker_batch(rig->worker);
+	struct rte_mbuf *hoard = NULL;
+
+	for (struct rte_mbuf *mbuf; (mbuf = weft_alloc(batch)); hoard = mbuf)
+		mbuf->next = hoard;
+	for (struct rte_mbuf *mbuf; spared-- && (mbuf = hoard);) {
+		hoard = mbuf->next;
+		mbuf->next = NULL;
 		rte_pktmbuf_free(mbuf);
 	}
+	return hoard;
 }
 
 static void poll_on(struct rig *rig)

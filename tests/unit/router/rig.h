@@ -34,6 +34,7 @@ struct rig {
 
 struct rig_options {
 	bool portable;
+
 	uint16_t mtu[PORTS];
 };
 
@@ -53,6 +54,7 @@ int rig_eal(void **state);
 int rig_eal_end(void **state);
 
 struct rig *rig_open(struct rig_options options);
+void rig_stop(struct rig *rig);
 /* Checks that the packets add up, and that every buffer came back. */
 void rig_close(struct rig *rig);
 
@@ -62,6 +64,9 @@ void rig_refuse(struct rig *rig, const char *command, const char *part);
 
 /* Queues a frame on its port. With `splits`, which end with 0, in segments of those sizes. */
 void rig_feed(struct rig *rig, const struct frame *frame, const unsigned *splits);
+void rig_inject(struct rig *rig, enum weft_entry entry, unsigned port, const struct frame *frame);
+/* Takes the router's free buffers, but for a few, as one chain. */
+struct rte_mbuf *rig_hoard(struct rig *rig, unsigned spared);
 /* Polls until all that was fed has been handled. Returns how many frames were sent. */
 unsigned rig_poll(struct rig *rig);
 void rig_wait(struct rig *rig, unsigned turn, const char *what);

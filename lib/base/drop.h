@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The one way to drop a packet, so that a trace or capture sees them all. */
+#pragma once
+
+#include <rte_mbuf.h>
+
+#include <weft/common.h>
+
+#include "base/counters.h"
+
+struct weft_drop_watcher {
+	/* On the thread that drops, before the mbuf is freed. `port` may be WEFT_NO_PORT. */
+	void (*dropped)(struct weft_drop_watcher *watcher, struct rte_mbuf *mbuf, unsigned port,
+			unsigned reason);
+};
+
+/* For a caller that frees the mbuf itself. */
+static inline void weft_count_drop(struct weft_counters *counters, struct rte_mbuf *mbuf,
+				   unsigned port, unsigned reason)
+{
+	struct weft_drop_watcher *watcher = __atomic_load_n(&counters->watcher, __ATOMIC_ACQUIRE);
+
+	if (unlikely(watcher))
+		watcher->dropped(watcher, mbuf, port, reason);
+	weft_count(&counters->drops[reason], 1);
+}
+
+static inline void weft_drop_mbufs(struct weft_counters *counters, struct rte_mbuf **mbufs,
+				   unsigned count, unsigned port, unsigned reason)
+{
+	for (unsigned n = 0; n < count; n++)
+		weft_count_drop(counters, mbufs[n], port, reason);
+	rte_pktmbuf_free_bulk(mbufs, count);
+}

@@ -1,0 +1,104 @@
+"""Traces, and captures as tshark reads them."""
+
+import socket
+
+import pytest
+from scapy.layers.inet import UDP
+
+from harness import CommandFailed, run, wait_for
+from harness.crossing import A, B, Crossing, ip_packet
+from test_virtual_ports import veth
+
+
+def udp(port, version=4, size=18, **fields):
+    return ip_packet(version, **fields) / UDP(sport=1024, dport=port) / bytes(size)
+
+
+def read(path, *fields):
+    options = [word for field in fields for word in ("-e", field)]
+    lines = run(["tshark", "-n", "-r", path, "-T", "fields", *options]).stdout.splitlines()
+    return [tuple(line.split("\t")) for line in lines]
+
+
+def reasons(router):
+    return [packet["reason"] for packet in router.json("trace show") if "reason" in packet]
+
+
+def test_a_trace_follows_the_next_packets_that_match(lab):
+    way = Crossing(lab, "filter add p0 drop dport 54\n")
+    way.router.ctl("trace add 4 udp dst portrange 53-54")
+    way.arrivals(udp(52), udp(53), udp(53, 6), udp(54), udp(53, ttl=1), udp(53))
+    sent4, sent6, filtered, expired = way.router.json("trace show")
+    assert sent4 == {
+        "packet": f"{A.host4} > {B.host4} proto 17", "length": 60, "port": "p0",
+        "stages": ["filter", "eth-input", "ip4-input", "ip4-lookup", "resolve", "ip4-forward",
+                   "rewrite", "transmit"], "verdict": "sent", "egress": "p1"}
+    assert sent6["stages"] == [stage.replace("4", "6") for stage in sent4["stages"]]
+    assert (filtered["stages"], filtered["reason"]) == (["filter"], "filter")
+    assert (expired["stages"][-1], expired["reason"]) == ("ip4-forward", "ttl-exceeded")
+    assert "ttl-exceeded" in way.router.ctl("trace show")
+    way.router.ctl("trace del")
+    assert way.passes(udp(53)) and way.router.json("trace show") == []
+
+
+def test_a_trace_follows_a_packet_that_waits_for_its_neighbour(lab):
+    way = Crossing(lab)
+    way.router.ctl("trace add 1 udp dst port 53")
+    way.arrivals(udp(53, dst="198.18.1.7"))
+    assert way.router.json("trace show")[0]["verdict"] == "held"
+    way.router.ctl(f"neighbor add 198.18.1.7 lladdr {B.host_mac} dev p1")
+    way.far.expect(lambda frame: frame[36:38] == b"\0\x35")
+    assert way.router.json("trace show")[0]["verdict"] == "sent"
+
+
+def test_a_trace_has_the_drops_of_kernel_ports(lab):
+    router = lab.router(A.config(device=f"net_af_packet0,iface={veth(A)}") + B.config(static=True))
+    near, far = lab.tap(A.tap), lab.tap(B.tap)
+    router.ctl("qdisc set p1 fifo rate 100kbit")
+    router.ctl("trace add 1000 udp")
+    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as kernel:
+        kernel.bind(("rp0", 0))
+        kernel.send(b"\xff" * 6 + kernel.getsockname()[4] + bytes(udp(53))[12:])
+    near.send(*[bytes(udp(53, size=1000))] * 200)
+    far.expect(lambda frame: len(frame) > 1000)
+    run(f"ip link set {B.tap} down")  # under the backlog
+    wait_for(lambda: {"rx-outgoing", "tx-refused"} <= set(reasons(router)))
+    assert {"rx-outgoing", "tx-refused"} <= set(router.drops())
+
+
+def test_tshark_reads_a_capture_with_its_drop_reasons(lab):
+    way, path = Crossing(lab), lab.folder / "all.pcapng"
+    way.router.ctl(f"capture add {path} filter udp dst port 53")
+    for frame in udp(52), udp(53), udp(53, ttl=1):
+        way.arrivals(frame)
+    assert way.router.json("capture del") == {"packets": 4, "missed": 0}
+    assert read(path, "frame.interface_name", "frame.packet_flags_direction", "ip.ttl",
+                "frame.comment") == [("p0", "0x00000001", "64", ""), ("p1", "0x00000002", "63", ""),
+                                     ("p0", "0x00000001", "1", ""), ("p0", "", "1", "ttl-exceeded")]
+
+
+def test_a_capture_keeps_to_its_port_count_and_length(lab):
+    way, path = Crossing(lab), lab.folder / "some.pcapng"
+    way.router.ctl("port set p1 mtu 1280")
+    way.router.ctl(f"capture add {path} tx dev p1 count 3 snaplen 41")
+    way.arrivals(udp(1, ttl=1), udp(2, size=1400), udp(3), udp(4))
+    assert way.router.json("capture show")["packets"] == 3
+    assert read(path, "frame.len", "frame.cap_len") == [("1290", "41"), ("186", "41"), ("60", "41")]
+
+
+def test_a_mistake_is_named_and_leaves_no_file(lab):
+    router, path = Crossing(lab).router, lab.folder / "capture"
+    for command, message in [
+        ("trace add 0", "a number of packets"),
+        ("trace add 1 udp prot 53", "expected tcpdump's syntax"),
+        (f"capture add {path} filter udp prot 53", "expected tcpdump's syntax"),
+        (f"capture add {path} dev p9", "p9"),
+        (f"capture add {lab.folder}", "File exists"),
+        ("capture del", "no capture is running"),
+    ]:
+        with pytest.raises(CommandFailed, match=message):
+            router.ctl(command)
+    assert not path.exists()
+    router.ctl(f"capture add {path}")
+    with pytest.raises(CommandFailed, match="a capture is running"):
+        router.ctl(f"capture add {path}2")
