@@ -169,6 +169,24 @@ static void an_empty_pool_costs_packets_and_nothing_else(void **state)
 	rig_close(rig);
 }
 
+static void two_engines_share_nothing(void **state)
+{
+	struct rig *first = rig_open((struct rig_options){0});
+	struct rig *second = rig_open((struct rig_options){0});
+	unsigned seen = 0;
+
+	rig_run(first, "route add blackhole " FAR4 "/32");
+	attach(first, WEFT_HOOK_INGRESS, NULL,
+	       (struct weft_stage){"count", .tap = count_lanes, .context = &seen});
+	assert_int_equal(rig_exchange(first, packet(0)), 0);
+	assert_int_equal(rig_exchange(second, packet(0)), 1);
+	assert_int_equal(seen, 1);
+	assert_int_equal(rig_totals(second).dropped, 0);
+	rig_close(first);
+	assert_int_equal(rig_exchange(second, packet(0)), 1);
+	rig_close(second);
+}
+
 static size_t memory_in_use(void)
 {
 	struct rte_malloc_socket_stats heap;
@@ -216,6 +234,7 @@ int main(void)
 		cmocka_unit_test(injected_packets_start_where_they_are_told),
 		cmocka_unit_test(a_packet_that_loops_does_not_hold_up_the_round),
 		cmocka_unit_test(an_empty_pool_costs_packets_and_nothing_else),
+		cmocka_unit_test(two_engines_share_nothing),
 		cmocka_unit_test(a_hundred_engines_leave_nothing),
 	};
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Workers under numbered traffic: hand-over, rebalancing, and flows that follow their consumer. */
 #include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include <rte_pause.h>
@@ -98,6 +99,79 @@ static void attached_threads_share_the_queues(void **state)
 		assert_int_equal(rig_queue(&rig, input, 0).lcore, 1);
 	eventually(&rig, rig_arrived(&rig) > 2000);
 	rig_finish(&rig);
+}
+
+struct idler {
+	struct weft *weft;
+	pthread_barrier_t meeting;
+	int status;
+};
+
+/* Polls once, and then not until the second meeting. */
+static void *attach_and_idle(void *context)
+{
+	struct idler *idler = context;
+	struct weft_worker *worker;
+
+	idler->status = weft_worker_attach(idler->weft, &worker, NULL);
+	if (!idler->status)
+		weft_worker_poll(worker);
+	pthread_barrier_wait(&idler->meeting);
+	pthread_barrier_wait(&idler->meeting);
+	if (!idler->status)
+		weft_worker_detach(idler->weft, worker);
+	return NULL;
+}
+
+/* Each of these waits for a grace period, or for a worker to give a queue up. */
+static void make_changes_that_wait(struct rig *rig)
+{
+	static struct pollers pollers;
+	struct weft_port_info port;
+
+	rig_watch(rig, count_pollers, &pollers);
+	rig_pass_time(rig);
+	assert_ok(weft_stage_detach(rig->weft, WEFT_HOOK_INGRESS, NULL, "watch", &error));
+	assert_ok(weft_port_get(rig->weft, "in1", &port, &error));
+	port.config.mtu--;
+	assert_ok(weft_port_set(rig->weft, &port.config, &error));
+	pin(rig, "in0", 0, 1);
+	pin(rig, "in0", 0, 0);
+}
+
+static void a_thread_that_configures_or_stops_polling_blocks_nobody(void **state)
+{
+	static struct rig rig;
+	struct idler idler;
+	pthread_t thread;
+
+	rig_start(&rig, 2, 1, true);
+	weft_worker_detach(rig.weft, rig.workers[1]);
+	rig.workers[1] = NULL;
+	idler.weft = rig.weft;
+	pthread_barrier_init(&idler.meeting, NULL, 2);
+	assert_int_equal(pthread_create(&thread, NULL, attach_and_idle, &idler), 0);
+	pthread_barrier_wait(&idler.meeting);
+	assert_int_equal(idler.status, 0);
+
+	pin(&rig, "in1", 0, 1);
+	rig_send(&rig, 1);
+	for (unsigned round = 0; round < 20; round++) {
+		const uint64_t before = rig_arrived(&rig);
+
+		make_changes_that_wait(&rig);
+		eventually(&rig, rig_arrived(&rig) > before);
+	}
+
+	/* The idle thread's queue is taken from it without its help. */
+	rig_send(&rig, 2);
+	pin(&rig, "in1", 0, 0);
+	eventually(&rig, rig.numbers_arrived[1] > 0);
+
+	pthread_barrier_wait(&idler.meeting);
+	pthread_join(thread, NULL);
+	rig_finish(&rig);
+	assert_int_equal(rig.disordered, 0);
 }
 
 static void a_second_engine_takes_the_lcores_that_are_left(void **state)
@@ -268,6 +342,7 @@ int main(void)
 		cmocka_unit_test(moves_lose_and_reorder_nothing),
 		cmocka_unit_test(others_do_the_share_of_a_main_lcore_that_never_runs),
 		cmocka_unit_test(attached_threads_share_the_queues),
+		cmocka_unit_test(a_thread_that_configures_or_stops_polling_blocks_nobody),
 		cmocka_unit_test(a_second_engine_takes_the_lcores_that_are_left),
 		cmocka_unit_test(two_busy_queues_part),
 		cmocka_unit_test(buckets_leave_a_crowded_queue),
