@@ -22,7 +22,8 @@ def output(*command: str | Path) -> str:
 
 def symbols() -> set[str]:
     listing = output("nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY)
-    return {f"symbol {name}" for name in listing.split()}
+    return {f"symbol {name}" for name in listing.split()
+            if not name.startswith("__")}  # a sanitizer's
 
 
 def sizes() -> set[str]:
