@@ -49,13 +49,24 @@ endforeach
 libweft = both_libraries('weft', link_whole: parts, dependencies: libraries,
                          version: meson.project_version(), install: true)
 install_subdir('include/weft', install_dir: get_option('includedir'))
-import('pkgconfig').generate(libweft, description: 'Poll-mode packet framework on DPDK',
-                             requires: 'libdpdk')
+
+# Two files, as for DPDK: with --static the archive must come before -lweft, or a program would get
+# libweft.so, and with it a second copy of DPDK.
+pkgconfig = import('pkgconfig')
+pkgconfig.generate(libweft, name: 'weft-libs', description: 'Part of weft.pc; use that',
+                   requires: 'libdpdk')
+pkgconfig.generate(name: 'weft', description: 'Poll-mode packet framework on DPDK',
+                   requires: 'weft-libs', libraries_private: ['-Wl,--as-needed,-l:libweft.a'])
 
 # Programs see the public headers alone. Tests and benchmarks see everything.
 weft = declare_dependency(link_with: libweft.get_static_lib(), dependencies: libraries,
                           include_directories: public_includes)
 weft_private = declare_dependency(dependencies: weft, include_directories: private_includes)
 
+docdir = get_option('datadir') / 'doc' / 'weft'
 subdir('apps')
+subdir('examples')
+subdir('config')
+subdir('doc')
+subdir('usertools')
 subdir('tests')

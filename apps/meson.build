@@ -5,3 +5,7 @@ install_data('weftctl/weftctl.bash', rename: 'weftctl',
              install_dir: get_option('datadir') / 'bash-completion' / 'completions')
 executable('weft-rfc2544', 'rfc2544/main.c', 'rfc2544/options.c', 'rfc2544/reset.c',
            dependencies: weft, install: true)
+foreach program : ['weft-l3fwd', 'weft-rfc2544', 'weft-setup']
+  install_data('options.bash', rename: program,
+               install_dir: get_option('datadir') / 'bash-completion' / 'completions')
+endforeach

@@ -1,0 +1,2 @@
+install_subdir('.', install_dir: docdir / 'config', exclude_files: 'meson.build',
+               strip_directory: true)

@@ -1,0 +1,13 @@
+install_subdir('.', install_dir: docdir / 'examples', exclude_files: 'meson.build',
+               strip_directory: true)
+
+# Users build these with cc and pkg-config. Here they get the warnings and the sanitizers too.
+foreach name, example : {
+  'forwarder': files('forwarder/main.c'),
+  'stage': files('stage/main.c'),
+  'udp-echo': files('udp-echo/main.c'),
+  'vxlan-gateway': files('vxlan-gateway/gateway.c', 'vxlan-gateway/main.c'),
+}
+  executable('example-' + name, example, include_directories: public_includes, dependencies: dpdk,
+             link_with: libweft.get_shared_lib())
+endforeach

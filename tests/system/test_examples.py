@@ -1,0 +1,136 @@
+"""The programs of examples/, between real hosts. test_install.py repeats these on an install."""
+
+import json
+import re
+import socket
+import textwrap
+
+import pytest
+from scapy.layers.inet import IP, UDP, IPOption_NOP
+from scapy.layers.inet6 import IPv6ExtHdrRouting
+
+from harness import DEADLINE, LINKS, ROOT, eal_options, program, run, wait_for
+from harness.frames import carries, packet, udp
+
+A, B, C = LINKS[:3]
+VNI, VXLAN_PORT = 5000, 4789
+
+
+@pytest.fixture
+def example():
+    """Gives the command that runs an example."""
+    return lambda name: [program(f"examples/example-{name}")]
+
+
+def start(lab, command, *arguments, workers=1):
+    process = lab.spawn([*command, *eal_options(workers), "--", *arguments],
+                        env={"RUNTIME_DIRECTORY": lab.folder})
+    process.wait_for_output(r"^ready$")
+    return process
+
+
+def configuration(lab, text):
+    (lab.folder / "example.conf").write_text(text)
+    return lab.folder / "example.conf"
+
+
+def stats(lab):
+    return json.loads(run([program("weftctl"), "--json", "stats", "show"],
+                          env={"RUNTIME_DIRECTORY": lab.folder}).stdout)
+
+
+def test_the_forwarder_routes(lab, example):
+    forwarder = start(lab, example("forwarder"), A.device, f"{A.router4}/24", B.device,
+                      f"{B.router4}/24")
+    a, b = lab.host(A), lab.host(B)
+    assert "ttl=63" in a.ping(B.host4)
+    a.transfer(b, B.host4)
+    forwarder.stop()
+
+
+def test_the_stage_drops_what_it_should(lab, example):
+    start(lab, example("stage"), configuration(lab, A.config() + B.config(static=True)))
+    near, far = lab.tap(A.tap), lab.tap(B.tap)
+    with_option = udp(A, B.host4, b"odd")
+    with_option[IP].options = [IPOption_NOP()] * 4
+    near.send(with_option, packet(A, B.host6) / IPv6ExtHdrRouting() / UDP() / b"odd",
+              udp(A, B.host4, b"plain"), udp(A, B.host6, b"last"))
+    passed = far.until(carries(b"last"))
+    assert any(map(carries(b"plain"), passed)) and not any(map(carries(b"odd"), passed))
+    assert stats(lab)["drops"]["not-plain"] == 2
+
+
+def test_the_echo_service_answers(lab, example):
+    service = start(lab, example("udp-echo"), A.device, f"{A.router4}/24", f"{A.router6}/64",
+                    workers=2)
+    host, sizes = lab.host(A), (0, 1, 1400, 5000)
+    for family, address in (socket.AF_INET, A.router4), (socket.AF_INET6, A.router6):
+        host.ping(address)
+        with host.socket(family, socket.SOCK_DGRAM) as client, \
+                host.socket(family, socket.SOCK_DGRAM) as other_service:
+            other_service.bind(("", 19))
+            other_service.sendto(b"loop", (address, 7))
+            client.settimeout(DEADLINE)
+            client.connect((address, 7))
+            for size in sizes:
+                data = bytes(n % 251 for n in range(size))
+                client.send(data)
+                assert client.recv(9000) == data
+            with pytest.raises(BlockingIOError):
+                other_service.recv(100, socket.MSG_DONTWAIT)
+    metered = re.findall(r"^worker \d: (\d+) bytes$", service.stop(), re.MULTILINE)
+    assert len(metered) == 2 and sum(map(int, metered)) > 2 * sum(sizes)
+
+
+def linux_vtep(lab, link, version, address):
+    host = lab.host(link)
+    host.ip(f"link add vx address 02:00:00:00:0f:0{version} type vxlan id {VNI} "
+            f"dstport {VXLAN_PORT} remote {link.router(version)} local {link.host(version)}\n"
+            f"link set vx up\naddress add {address}/24 dev vx")
+    return host
+
+
+def received(host):
+    return json.loads(host.run("ip -json -stats link show vx").stdout)[0]["stats64"]["rx"]["bytes"]
+
+
+def test_the_gateway_talks_to_linux_vxlan(lab, example):
+    underlay = f"port add access {A.device}\n" + B.config() + C.config()
+    gateway = start(lab, example("vxlan-gateway"), configuration(lab, underlay), "access", VNI,
+                    B.host4, C.host6)
+    station = lab.host(A, mtu=1430)
+    over4, over6 = linux_vtep(lab, B, 4, "198.18.0.4"), linux_vtep(lab, C, 6, "198.18.0.6")
+    for vtep, bystander, address in (over4, over6, "198.18.0.4"), (over6, over4, "198.18.0.6"):
+        assert "ttl=64" in station.ping(address)
+        before = received(bystander)
+        station.transfer(vtep, address)
+        vtep.transfer(station, A.host4)
+        assert received(bystander) - before < 10_000, "what has been learnt is not flooded"
+
+    # These no longer fit the underlay, so both ends fragment and reassemble.
+    station.ip(f"link set {A.tap} mtu 1500")
+    station.ping("198.18.0.4", "-s 1422 -M do")
+
+    header = b"\x08\0\0\0" + (VNI << 8).to_bytes(4, "big")
+    for version, datagram in (4, header), (4, bytes(60)), (4, header[:4] + bytes(56)), \
+                             (6, header + bytes(52)):
+        with over4.socket(socket.AF_INET if version == 4 else socket.AF_INET6,
+                          socket.SOCK_DGRAM) as sender:
+            sender.sendto(datagram, (B.router(version), VXLAN_PORT))
+    wait_for(lambda: [stats(lab)["drops"][f"vxlan-{reason}"]
+                      for reason in ("malformed", "foreign")] == [2, 2])
+    gateway.stop()
+
+
+def test_the_stage_fits_a_page():
+    assert (ROOT / "examples/stage/main.c").read_text().count("\n") < 60
+
+
+def test_the_manual_quotes_the_examples():
+    samples = re.findall(r"^```c\n(.*?)^```", (ROOT / "doc/embedding.md").read_text(),
+                         re.MULTILINE | re.DOTALL)
+    sources = [path.read_text() for path in ROOT.glob("examples/*/*.c")]
+    assert samples
+    for sample in samples:
+        assert any(text in source for source in sources
+                   for text in (sample, textwrap.indent(sample, "\t"))), sample
