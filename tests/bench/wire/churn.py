@@ -91,7 +91,8 @@ def main():
     print(f"{count:,} flaps, at {2 * count / seconds:,.0f} route changes a second")
     print("traffic: {mpps:g} Mpps; wrong {wrong:g}, reordered {reordered:g}, lost {lost:g}"
           .format(**report))
-    print(f"memory: {files[0][1]:.1f} MB after the first {FLAPS:,} flaps, {size:.1f} MB at the end")
+    print(f"memory: {files[0][1]:.1f} MB after the first {FLAPS:,} flaps, "
+          f"{files[len(files) // 2][1]:.1f} MB half-way, {size:.1f} MB at the end")
     return int(compare.is_faulty(report, WORKLOAD))
 
 
