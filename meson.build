@@ -27,7 +27,7 @@ private_includes = include_directories('include', 'lib', '.')
 sources = []
 vector_sources = []
 libraries = [dpdk, dependency('threads'), dependency('numa'), dependency('jansson'),
-             dependency('libpcap', include_type: 'system'), cc.find_library('m')]
+             dependency('libmnl'), dependency('libpcap', include_type: 'system'), cc.find_library('m')]
 
 foreach folder : ['base', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'filter', 'sched',
                   'engine', 'control', 'rfc2544']

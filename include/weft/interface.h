@@ -26,10 +26,11 @@ struct weft_address {
 	const char *dev;
 	struct weft_prefix prefix; /* the address, and the length of its subnet */
 	bool automatic; /* in a walk: the link-local address that comes from the MAC address */
+	bool routeless; /* it brings no route, even to itself: the caller adds those it wants */
 	uint64_t reserved[2];
 };
 
-/* Also adds the route to its subnet. */
+/* Also adds the routes to it and to its subnet. */
 int weft_address_add(struct weft *weft, const struct weft_address *address,
 		     struct weft_error *error);
 int weft_address_del(struct weft *weft, const struct weft_address *address,

@@ -22,7 +22,7 @@ struct weft_neighbor {
 	const char *dev;
 	struct weft_ip ip;
 	struct weft_mac mac;
-	enum weft_neighbor_state state; /* in a walk */
+	enum weft_neighbor_state state; /* in a walk, and for weft_neighbor_learn() */
 	uint64_t reserved[2];
 };
 
@@ -31,6 +31,12 @@ int weft_neighbor_add(struct weft *weft, const struct weft_neighbor *neighbor,
 		      struct weft_error *error);
 int weft_neighbor_replace(struct weft *weft, const struct weft_neighbor *neighbor,
 			  struct weft_error *error);
+/*
+ * Takes the word of another stack on the link, as if the neighbour had been heard: the entry ages,
+ * and never displaces a permanent one. Any `state` but REACHABLE counts as STALE.
+ */
+int weft_neighbor_learn(struct weft *weft, const struct weft_neighbor *neighbor,
+			struct weft_error *error);
 /* Needs `dev` and `ip`. A gateway that routes still use is resolved afresh. */
 int weft_neighbor_del(struct weft *weft, const struct weft_neighbor *neighbor,
 		      struct weft_error *error);

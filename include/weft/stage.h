@@ -88,6 +88,9 @@ void weft_take(struct weft_batch *batch, weft_lanes lanes);
 /* Sends the lanes as they are, each to the port in its `egress`, past all further stages. */
 void weft_redirect(struct weft_batch *batch, weft_lanes lanes);
 
+/* At the local and forward hooks: the id of the VLAN that a lane came in by, or 0. */
+unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane);
+
 /* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
 void weft_refresh(struct weft_batch *batch, unsigned lane);
 

@@ -20,6 +20,7 @@
 	X(address) \
 	X(neighbor) \
 	X(route) \
+	X(mirror) \
 	X(icmp) \
 	X(qdisc) \
 	X(police) \

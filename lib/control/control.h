@@ -12,6 +12,7 @@ struct weft_control {
 	struct weft_socket *socket;
 	/* A noun that has state of its own keeps it here. */
 	struct weft_metrics metrics;
+	struct weft_mirror *mirror; /* NULL until a command needs it; under the engine's lock */
 };
 
 /* Takes the noun and the verb. NULL, with the mistake in `args`, if there is no such command. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/addr.h"
-#include "control/command.h"
+#include "control/mirror.h"
 
 #define DAY_MS 86400000
 
@@ -102,7 +102,8 @@ static int timers(struct weft_call *call, struct weft_args *args)
 
 static int config_one(const struct weft_neighbor *neighbor, void *call)
 {
-	if (neighbor->state != WEFT_NEIGHBOR_PERMANENT)
+	if (neighbor->state != WEFT_NEIGHBOR_PERMANENT ||
+	    weft_mirror_has_neighbor(((struct weft_call *)call)->control, neighbor))
 		return 0;
 	return weft_reply_line(call, "neighbor add %s lladdr %s dev %s",
 			       weft_ip_text(&neighbor->ip).s, weft_mac_text(&neighbor->mac).s,

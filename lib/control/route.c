@@ -14,6 +14,8 @@ static int parse(struct weft_route_text *text, struct weft_args *args, bool need
 	if (weft_route_parse(text, args, false))
 		return args->status;
 	weft_route_settle(text);
+	if (text->route.type >= WEFT_ROUTE_CONNECTED && needs_nexthop)
+		return weft_args_fail(args, "routes of that type come from addresses only");
 	if (needs_nexthop && text->route.type == WEFT_ROUTE_UNICAST && !text->route.nexthop_count)
 		return weft_args_fail(args,
 				      "the route leads nowhere; expected via, dev or nexthop");

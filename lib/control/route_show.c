@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/addr.h"
+#include "control/mirror.h"
 #include "control/route.h"
 
 /* All of a route but its prefix. Few differ, so routes share them. */
@@ -25,6 +26,7 @@ struct snapshot {
 	enum weft_family family; /* or both */
 	struct weft_prefix within;
 	enum weft_route_type last_type;
+	bool unmirrored; /* leave out what came from Linux */
 	void *targets; /* a tsearch() tree */
 	struct listed {
 		struct weft_prefix prefix;
@@ -94,7 +96,9 @@ static int copy_route(const struct weft_route *route, void *context)
 	struct snapshot *snapshot = context;
 	struct target target;
 
-	if (!is_wanted(snapshot, route))
+	if (!is_wanted(snapshot, route) ||
+	    (snapshot->unmirrored &&
+	     weft_mirror_has_route(snapshot->call->control, &route->prefix)))
 		return 0;
 	if (snapshot->count == snapshot->room) {
 		const size_t room = snapshot->room * 2 ?: 256;
@@ -238,6 +242,8 @@ static int config_entry(struct weft_call *call, const struct listed *entry)
 
 int weft_route_config(struct weft_call *call)
 {
-	return list(&(struct snapshot){.call = call, .last_type = WEFT_ROUTE_PROHIBIT},
+	return list(&(struct snapshot){.call = call,
+				       .last_type = WEFT_ROUTE_PROHIBIT,
+				       .unmirrored = true},
 		    config_entry);
 }

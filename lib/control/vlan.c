@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "control/command.h"
+#include "control/mirror.h"
 
 static int add(struct weft_call *call, struct weft_args *args)
 {
@@ -25,7 +25,11 @@ static int del(struct weft_call *call, struct weft_args *args)
 		weft_arg_word(args, "a port name");
 	if (weft_keyword(args, "id"))
 		weft_arg_number(args, "a VLAN id", 1, 4094);
-	return weft_args_end(args) ?: weft_vlan_del(call->weft, name, call->error);
+
+	const int status = weft_args_end(args) ?: weft_vlan_del(call->weft, name, call->error);
+
+	weft_mirror_prune(call->control);
+	return status;
 }
 
 static int show_one(const struct weft_vlan *vlan, void *call)

@@ -51,9 +51,9 @@ int weft_address_add(struct weft *weft, const struct weft_address *address,
 {
 	WEFT_LOCKED(weft);
 	const int iface = iface_of(weft, address, error);
+	const struct weft_iface_address added = {address->prefix, address->routeless};
 
-	return iface < 0 ? iface
-			 : weft_iface_address_add(weft->net, iface, &address->prefix, error);
+	return iface < 0 ? iface : weft_iface_address_add(weft->net, iface, &added, error);
 }
 
 int weft_address_del(struct weft *weft, const struct weft_address *address,
@@ -79,7 +79,9 @@ int weft_address_walk(struct weft *weft, int (*visit)(const struct weft_address 
 		for (unsigned n = 0; iface->addresses && n < iface->addresses->count && !status;
 		     n++)
 			status = visit(
-				&(struct weft_address){iface->name, iface->addresses->list[n]},
+				&(struct weft_address){
+					iface->name, iface->addresses->list[n].prefix,
+					.routeless = iface->addresses->list[n].routeless},
 				context);
 		if (iface->name[0] && link_local->family && !status)
 			status = visit(&(struct weft_address){iface->name, {*link_local, 64}, true},

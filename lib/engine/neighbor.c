@@ -22,6 +22,34 @@ int weft_neighbor_replace(struct weft *weft, const struct weft_neighbor *neighbo
 		       ?: weft_neighbor_configure(weft->net, neighbor, true, error);
 }
 
+int weft_neighbor_learn(struct weft *weft, const struct weft_neighbor *neighbor,
+			struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	const struct weft_ip *ip = &neighbor->ip;
+	const int iface =
+		weft_ip_check(ip, error) ?: weft_iface_find(weft->net, neighbor->dev, error);
+
+	if (iface < 0)
+		return iface;
+	if (!weft_ip_is_unicast(ip) || !weft_mac_is_unicast(&neighbor->mac) ||
+	    weft_iface_owns(weft->net, iface, ip))
+		return weft_fail(
+			error, EINVAL,
+			"%s at %s cannot be a neighbour; expected another host's unicast addresses",
+			weft_ip_text(ip).s, weft_mac_text(&neighbor->mac).s);
+	weft_neighbor_believe(weft->net,
+			      &(struct weft_neighbor_report){
+				      .ip = *ip,
+				      .mac = neighbor->mac,
+				      .iface = iface,
+				      .create = true,
+				      .confirmed = neighbor->state == WEFT_NEIGHBOR_REACHABLE,
+				      .override = true,
+			      });
+	return 0;
+}
+
 int weft_neighbor_del(struct weft *weft, const struct weft_neighbor *neighbor,
 		      struct weft_error *error)
 {

@@ -27,13 +27,14 @@ static bool same_prefix(const struct weft_prefix *a, const struct weft_prefix *b
 }
 
 /* Link-local addresses imply none: every link has the same subnet. */
-static struct implied implied_by(unsigned iface, const struct weft_prefix *address)
+static struct implied implied_by(unsigned iface, const struct weft_iface_address *entry)
 {
+	const struct weft_prefix *address = &entry->prefix;
 	const unsigned bits = weft_family_bits(address->ip.family);
 	const struct weft_prefix subnet = weft_prefix_network(address);
 	struct weft_prefix all = {subnet.ip, bits};
 
-	if (weft_ip_is_link_local(&address->ip))
+	if (entry->routeless || weft_ip_is_link_local(&address->ip))
 		return (struct implied){0};
 	/* IPv4's directed broadcast, or IPv6's subnet-router anycast (RFC 4291 2.6.1). */
 	for (unsigned bit = address->length; bits == 32 && bit < bits; bit++)
@@ -65,20 +66,20 @@ static bool still_implied(const struct weft_net *net, unsigned iface,
 }
 
 /* Removes the routes of an address that the interface does not have, unless another needs them. */
-static void withdraw(struct weft_net *net, unsigned iface, const struct weft_prefix *address)
+static void withdraw(struct weft_net *net, unsigned iface, const struct weft_iface_address *address)
 {
 	const struct implied implied = implied_by(iface, address);
 
 	for (unsigned r = 0; r < implied.count; r++)
 		if (!still_implied(net, iface, &implied.routes[r].prefix))
-			weft_fib_remove(weft_net_fib(net, address->ip.family),
+			weft_fib_remove(weft_net_fib(net, address->prefix.ip.family),
 					&implied.routes[r].prefix);
 }
 
-static int install(struct weft_net *net, unsigned iface, const struct weft_prefix *address,
+static int install(struct weft_net *net, unsigned iface, const struct weft_iface_address *address,
 		   struct weft_error *error)
 {
-	struct weft_fib *fib = weft_net_fib(net, address->ip.family);
+	struct weft_fib *fib = weft_net_fib(net, address->prefix.ip.family);
 	const struct implied implied = implied_by(iface, address);
 	int status = 0;
 
@@ -89,7 +90,7 @@ static int install(struct weft_net *net, unsigned iface, const struct weft_prefi
 			return weft_fail(error, EEXIST,
 					 "%s needs the route to %s, which another address or route "
 					 "has; delete that first",
-					 weft_prefix_text(address).s,
+					 weft_prefix_text(&address->prefix).s,
 					 weft_prefix_text(&implied.routes[r].prefix).s);
 	}
 	for (uint32_t r = 0, old; r < implied.count && !status; r++)
@@ -108,7 +109,7 @@ static const struct weft_ip *best_for(const struct weft_net *net, unsigned iface
 	const struct weft_ip *first = NULL;
 
 	for (unsigned n = 0; n < count_of(addresses); n++) {
-		const struct weft_prefix *address = &addresses->list[n];
+		const struct weft_prefix *address = &addresses->list[n].prefix;
 
 		if (weft_prefix_contains(address, peer))
 			return &address->ip;
@@ -145,14 +146,15 @@ static struct weft_addresses *copy_list(const struct weft_addresses *old,
 		calloc(1, sizeof(*copy) + (count_of(old) + 1) * sizeof(*copy->list));
 
 	for (unsigned n = 0; copy && n < count_of(old); n++)
-		if (!same_prefix(&old->list[n], omit))
+		if (!same_prefix(&old->list[n].prefix, omit))
 			copy->list[copy->count++] = old->list[n];
 	return copy;
 }
 
-int weft_iface_address_add(struct weft_net *net, unsigned iface, const struct weft_prefix *address,
-			   struct weft_error *error)
+int weft_iface_address_add(struct weft_net *net, unsigned iface,
+			   const struct weft_iface_address *added, struct weft_error *error)
 {
+	const struct weft_prefix *address = &added->prefix;
 	const struct weft_iface *owner = &net->ifaces[iface];
 
 	if (!weft_ip_is_unicast(&address->ip) || !address->length)
@@ -171,12 +173,12 @@ int weft_iface_address_add(struct weft_net *net, unsigned iface, const struct we
 	if (!addresses)
 		return weft_fail_memory(error, "an address");
 
-	const int status = install(net, iface, address, error);
+	const int status = install(net, iface, added, error);
 	if (status) {
 		free(addresses);
 		return status;
 	}
-	addresses->list[addresses->count++] = *address;
+	addresses->list[addresses->count++] = *added;
 	replace_list(net, iface, addresses);
 	return 0;
 }
@@ -194,8 +196,14 @@ int weft_iface_address_del(struct weft_net *net, unsigned iface, const struct we
 		return weft_fail(error, ENOENT, "%s was not added to %s; see `address show`",
 				 weft_prefix_text(address).s, owner->name);
 	}
+
+	const struct weft_iface_address *place = owner->addresses->list;
+	while (!same_prefix(&place->prefix, address))
+		place++;
+
+	const struct weft_iface_address gone = *place;
 	replace_list(net, iface, addresses);
-	withdraw(net, iface, address);
+	withdraw(net, iface, &gone);
 	return 0;
 }
 
@@ -203,7 +211,7 @@ void weft_iface_address_flush(struct weft_net *net, unsigned iface)
 {
 	const struct weft_addresses *addresses = net->ifaces[iface].addresses;
 	const unsigned count = count_of(addresses);
-	struct weft_prefix gone[WEFT_MAX_ADDRESSES];
+	struct weft_iface_address gone[WEFT_MAX_ADDRESSES];
 
 	if (count)
 		memcpy(gone, addresses->list, count * sizeof(*gone));
@@ -220,10 +228,11 @@ unsigned weft_iface_towards(const struct weft_net *net, const struct weft_ip *ip
 		const struct weft_addresses *addresses = net->ifaces[iface].addresses;
 
 		for (unsigned n = 0; n < count_of(addresses); n++) {
-			if (addresses->list[n].length > best_length &&
-			    weft_prefix_contains(&addresses->list[n], ip)) {
+			const struct weft_prefix *subnet = &addresses->list[n].prefix;
+
+			if (subnet->length > best_length && weft_prefix_contains(subnet, ip)) {
 				best = iface;
-				best_length = addresses->list[n].length;
+				best_length = subnet->length;
 			}
 		}
 	}
@@ -235,7 +244,7 @@ bool weft_iface_owns(const struct weft_net *net, unsigned iface, const struct we
 	const struct weft_addresses *addresses = weft_observe(net->ifaces[iface].addresses);
 
 	for (unsigned n = 0; n < count_of(addresses); n++)
-		if (weft_ip_equal(&addresses->list[n].ip, ip))
+		if (weft_ip_equal(&addresses->list[n].prefix.ip, ip))
 			return true;
 	return weft_ip_equal(&weft_link_of(net, iface)->link_local, ip);
 }

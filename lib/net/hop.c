@@ -52,6 +52,10 @@ int weft_hop_get(struct weft_net *net, const struct weft_route *route, struct we
 	unsigned count = 0;
 	int hop = 0;
 
+	if (route->type == WEFT_ROUTE_LOCAL && !route->nexthop_count)
+		return WEFT_HOP_ADDED_LOCAL;
+	if (route->type == WEFT_ROUTE_BROADCAST && !route->nexthop_count)
+		return WEFT_HOP_ADDED_BROADCAST;
 	if ((unsigned)route->type > WEFT_ROUTE_PROHIBIT)
 		return weft_fail(error, EINVAL, "routes of that type come from addresses only");
 	if (route->type != WEFT_ROUTE_UNICAST)
@@ -104,7 +108,7 @@ static unsigned paths_avoiding(const struct weft_net *net, uint32_t hop, unsigne
 			       struct weft_member *kept, unsigned *count)
 {
 	const struct weft_member alone = {hop, 1}, *members = &alone;
-	unsigned all = hop >= WEFT_HOP_LOCAL;
+	unsigned all = weft_hop_has_paths(hop);
 
 	if (weft_hop_is_group(hop)) {
 		members = weft_group_at(net, hop)->members;

@@ -23,12 +23,16 @@ enum {
 	WEFT_HOP_CONNECTED = 3 * WEFT_HOP_IFACE_RANGE, /* the subnet of an address */
 	WEFT_HOP_ON_LINK = 4 * WEFT_HOP_IFACE_RANGE, /* a route with `dev` alone */
 
+	/* Local and broadcast routes that no address brought, and no interface has. */
+	WEFT_HOP_ADDED_LOCAL = WEFT_HOP_LOCAL + WEFT_MAX_IFACES,
+	WEFT_HOP_ADDED_BROADCAST = WEFT_HOP_BROADCAST + WEFT_MAX_IFACES,
+
 	WEFT_HOP_GROUP = 5 * WEFT_HOP_IFACE_RANGE,
 	WEFT_HOP_NEIGHBOR = WEFT_HOP_GROUP + WEFT_MAX_NEXTHOP_GROUPS,
 	WEFT_HOPS = WEFT_HOP_NEIGHBOR + WEFT_MAX_NEIGHBORS,
 };
 
-_Static_assert(WEFT_MAX_IFACES <= WEFT_HOP_IFACE_RANGE && WEFT_HOPS <= WEFT_FIB_MAX_VALUE,
+_Static_assert(WEFT_MAX_IFACES < WEFT_HOP_IFACE_RANGE && WEFT_HOPS <= WEFT_FIB_MAX_VALUE,
 	       "next hops must fit their ranges, and the FIB");
 
 /* All that forwarding reads of a next hop. Each half changes in one store. Zeros but for
@@ -63,6 +67,12 @@ static inline bool weft_hop_is_ours(uint32_t hop)
 	return hop >= WEFT_HOP_LOCAL && hop < WEFT_HOP_CONNECTED;
 }
 
+static inline bool weft_hop_has_paths(uint32_t hop)
+{
+	return hop >= WEFT_HOP_LOCAL && hop != WEFT_HOP_ADDED_LOCAL &&
+	       hop != WEFT_HOP_ADDED_BROADCAST;
+}
+
 static inline bool weft_hop_is_group(uint32_t hop)
 {
 	return hop >= WEFT_HOP_GROUP && hop < WEFT_HOP_NEIGHBOR;
@@ -76,7 +86,7 @@ void weft_hop_put(struct weft_net *net, uint32_t hop);
 uint32_t weft_hop_without(struct weft_net *net, uint32_t hop, unsigned iface);
 bool weft_hop_uses(const struct weft_net *net, uint32_t hop, unsigned iface);
 
-/* Of any next hop but a group or one that drops. Also for workers. */
+/* Of any next hop that has paths, but a group. Also for workers. */
 unsigned weft_hop_iface(const struct weft_net *net, uint32_t hop);
 bool weft_hop_is_alive(const struct weft_net *net, uint32_t hop);
 

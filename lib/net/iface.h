@@ -28,7 +28,10 @@ struct weft_link {
 
 struct weft_addresses {
 	unsigned count;
-	struct weft_prefix list[];
+	struct weft_iface_address {
+		struct weft_prefix prefix;
+		bool routeless;
+	} list[];
 };
 
 /* Never freed, so that a queued packet may hold the index of one that has gone. */
@@ -50,8 +53,8 @@ int weft_iface_add_vlan(struct weft_net *net, const struct weft_vlan *vlan,
 void weft_iface_del(struct weft_net *net, unsigned iface);
 void weft_link_update(struct weft_net *net, unsigned port, const struct weft_link_state *state);
 
-int weft_iface_address_add(struct weft_net *net, unsigned iface, const struct weft_prefix *address,
-			   struct weft_error *error);
+int weft_iface_address_add(struct weft_net *net, unsigned iface,
+			   const struct weft_iface_address *added, struct weft_error *error);
 int weft_iface_address_del(struct weft_net *net, unsigned iface, const struct weft_prefix *address,
 			   struct weft_error *error);
 void weft_iface_address_flush(struct weft_net *net, unsigned iface);

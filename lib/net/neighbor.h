@@ -69,6 +69,7 @@ int weft_neighbor_create(struct weft_net *net, unsigned iface, const struct weft
 void weft_neighbor_remove(struct weft_net *net, uint32_t hop);
 /* Also after a change of `mac`. Its next step is due at once. */
 void weft_neighbor_enter(struct weft_net *net, uint32_t hop, enum weft_neighbor_state state);
+void weft_neighbor_believe(struct weft_net *net, const struct weft_neighbor_report *report);
 void weft_neighbors_read_reports(struct weft_net *net);
 void weft_neighbors_age(struct weft_net *net, uint64_t now_ms);
 

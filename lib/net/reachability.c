@@ -30,7 +30,7 @@ static uint32_t entry_for(struct weft_net *net, const struct weft_neighbor_repor
 	return RTE_MAX(created, WEFT_HOP_NONE);
 }
 
-static void learn(struct weft_net *net, const struct weft_neighbor_report *report)
+void weft_neighbor_believe(struct weft_net *net, const struct weft_neighbor_report *report)
 {
 	const uint32_t hop = entry_for(net, report);
 
@@ -62,7 +62,7 @@ void weft_neighbors_read_reports(struct weft_net *net)
 		count = rte_ring_sc_dequeue_burst_elem(net->reports, reports, sizeof(*reports),
 						       RTE_MIN(left, RTE_DIM(reports)), NULL);
 		for (unsigned n = 0; n < count; n++)
-			learn(net, &reports[n]);
+			weft_neighbor_believe(net, &reports[n]);
 	}
 }
 

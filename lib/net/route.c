@@ -15,7 +15,8 @@ struct changes {
 
 static bool comes_from_address(uint32_t hop)
 {
-	return weft_hop_is_ours(hop) || weft_hop_range(hop) == WEFT_HOP_CONNECTED;
+	return (weft_hop_is_ours(hop) && weft_hop_has_paths(hop)) ||
+	       weft_hop_range(hop) == WEFT_HOP_CONNECTED;
 }
 
 /* Returns the next hop that the prefix has now, if a user may change that; otherwise fails. */

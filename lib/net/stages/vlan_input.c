@@ -29,6 +29,14 @@ static void vlan_input(struct weft_batch *batch, weft_lanes lanes, void *context
 	}
 }
 
+unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane)
+{
+	const struct weft_runner *runner = (const struct weft_runner *)batch;
+	const struct weft_net *net = runner->pipeline->slots[WEFT_NODE_VLAN_INPUT].context;
+
+	return runner->iface[lane] < WEFT_MAX_IFACES ? net->ifaces[runner->iface[lane]].vlan : 0;
+}
+
 const struct weft_node weft_vlan_input = {
 	.name = "vlan-input",
 	.run = vlan_input,

@@ -62,7 +62,7 @@ class Router(Commands, Process):
                  command=None, **options):
         """`eal` replaces all EAL options; `command` replaces the program, or wraps it."""
         folder.mkdir()
-        self.folder, self.socket = folder, folder / "control"
+        self.folder, self.socket, self._status = folder, folder / "control", 0
         (folder / "router.conf").write_text(config)
         super().__init__([*(command or [program("weft-l3fwd")]),
                           *(eal or eal_options(workers, memory)), "--",
@@ -75,10 +75,15 @@ class Router(Commands, Process):
                 self.wait_balanced()
                 self.stop()
             elif not failure:
-                self.wait()
+                self.wait(self._status)
         finally:
             print(self.output)  # pytest shows it if the test fails
             super().__exit__()
+
+    def kill(self):
+        """Ends it as a crash would."""
+        self._status = -signal.SIGKILL
+        self.stop(signal.SIGKILL, self._status)
 
     def weftctl(self, *arguments, **options):
         """Runs weftctl on this router, and returns the result whatever its status."""
