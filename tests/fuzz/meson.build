@@ -7,6 +7,7 @@ console = files('console.c')
 fuzzers = {
   'pipeline': files('pipeline.c', 'script.c') + router_rig,
   'commands': files('commands.c') + console,
+  'netlink': files('netlink.c'),
   'routes': files('routes.c') + console,
   'rules': files('rules.c') + console,
 }

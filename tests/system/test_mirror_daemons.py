@@ -94,7 +94,7 @@ def flows_arrive(west, east, version, flows=64):
 
 
 def forwarded(router):
-    return sum(stage["lanes"] for stage in router.json("stage show")
+    return sum(stage["packets"] for stage in router.json("stage show")
                if stage["name"] in ("ip4-forward", "ip6-forward"))
 
 
@@ -139,20 +139,23 @@ def test_bgp_routers_share_traffic_and_one_takes_over(lab):
 
 
 OSPF = """
-protocol kernel { ipv%d { export all; }; }
-protocol ospf %s { area 0 {
-    interface "p*", "*-far" { type ptp; hello 1; retransmit 2; dead 20; };
-    interface "lo" { stub; };
-}; }"""
+protocol direct { interface "lo"; FAMILY; }
+protocol kernel { FAMILY { export where source != RTS_DEVICE; }; }
+protocol ospf VERSION {
+    FAMILY { export all; };
+    area 0 { interface "p*", "*-far" { type ptp; hello 1; retransmit 2; dead 20; }; };
+}"""
 
 
 @pytest.mark.slow
 def test_ospf_learns_over_multicast(lab):
     west, east = edge(lab, WEST), edge(lab, EAST)
     router, home = weft_between(lab, west, A, east, B)
+    both = "".join(OSPF.replace("FAMILY", family).replace("VERSION", version)
+                   for family, version in (("ipv4", "v2"), ("ipv6", "v3")))
     for node, identity in (home, A.router4), (west, WEST[4]), (east, EAST[4]):
-        bird(lab, node, identity, f"router id {identity}; log stderr all; protocol device {{}}"
-             + OSPF % (4, "v2") + OSPF % (6, "v3"))
+        bird(lab, node, identity,
+             f"router id {identity}; log stderr all; protocol device {{}}" + both)
     for version in 4, 6:
         wait_for(lambda: path_count(west, version, EAST[version])
                  and flows_arrive(west, east, version))

@@ -143,9 +143,9 @@ void weft_twins_reconcile(struct weft_mirror *mirror);
 int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error);
 void weft_mirror_detach(struct weft_mirror *mirror);
 
-/* The threads. */
-void *weft_mirror_pump(void *mirror);
-void *weft_mirror_follow(void *mirror);
+/* The threads, whose context is the mirror. */
+void *weft_mirror_pump(void *context);
+void *weft_mirror_follow(void *context);
 
 /*
  * routes.c and hosts.c: what a message says goes into the shadow and on to the engine. The second
