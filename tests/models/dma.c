@@ -5,24 +5,39 @@
 
 #include "nic.h"
 
-/* With hugepages, the EAL maps each page by itself. */
 static struct mapping {
 	uint64_t iova, address, size;
 } mappings[4096];
 static unsigned count;
 
+/* The EAL maps each page by itself, and in 24.11 even those of 4 KB, so neighbours are joined. */
 void dma_map(uint64_t iova, uint64_t address, uint64_t size)
 {
-	if (count == LENGTH(mappings))
+	struct mapping *last = count ? &mappings[count - 1] : NULL;
+
+	if (last && last->iova + last->size == iova && last->address + last->size == address)
+		last->size += size;
+	else if (count == LENGTH(mappings))
 		die("too many DMA mappings");
-	mappings[count++] = (struct mapping){iova, address, size};
+	else
+		mappings[count++] = (struct mapping){iova, address, size};
 }
 
 void dma_unmap(uint64_t iova, uint64_t size)
 {
-	for (unsigned i = count; i-- > 0;)
-		if (mappings[i].iova - iova < size)
-			mappings[i] = mappings[--count];
+	const uint64_t end = iova + size;
+
+	for (unsigned i = count; i-- > 0;) {
+		const struct mapping old = mappings[i];
+
+		if (old.iova >= end || old.iova + old.size <= iova)
+			continue;
+		mappings[i] = mappings[--count];
+		if (old.iova < iova)
+			dma_map(old.iova, old.address, iova - old.iova);
+		if (old.iova + old.size > end)
+			dma_map(end, old.address + (end - old.iova), old.iova + old.size - end);
+	}
 }
 
 void *dma(uint64_t iova, uint64_t size)

@@ -10,10 +10,11 @@ static void add(const char *reason, const struct frame *frame)
 	all[made++] = (struct sample){reason, *frame};
 }
 
-static struct frame *solicitation(const char *target, uint8_t hops)
+static struct frame *solicitation(struct frame *frame, const char *target, uint8_t hops)
 {
-	struct frame *frame = packet(.to = ROUTER6, .protocol = IPPROTO_ICMPV6, .icmp_type = 135,
-				     .ttl = hops, .size = 16);
+	*frame = *packet(.to = ROUTER6, .protocol = IPPROTO_ICMPV6, .icmp_type = 135, .ttl = hops,
+			 .size = 16);
+
 	uint8_t *message = frame->bytes + L3 + 40;
 	struct weft_ip ip;
 
@@ -38,7 +39,7 @@ static void add_good(void)
 	add(NULL, packet(HOST6, .options = "\x11\0\1\4\0\0\0", .options_size = 8));
 	add(NULL, packet(.to = ROUTER4, .protocol = IPPROTO_ICMP, .icmp_type = 8));
 	add(NULL, packet(.to = ROUTER6, .protocol = IPPROTO_ICMPV6, .icmp_type = 128));
-	add(NULL, solicitation(ROUTER6, 255));
+	add(NULL, solicitation(&(struct frame){0}, ROUTER6, 255));
 }
 
 static void add_bad(void)
@@ -79,8 +80,8 @@ static void add_bad(void)
 	add("closed-port", packet(.to = ROUTER4));
 	add("protocol", packet(.to = ROUTER4, .protocol = 253));
 	add("icmp-ignored", packet(.to = ROUTER4, .protocol = IPPROTO_ICMP, .size = 4));
-	add("nd-malformed", solicitation(ROUTER6, 64));
-	add("nd-other-host", solicitation("2001:2::2", 255));
+	add("nd-malformed", solicitation(&(struct frame){0}, ROUTER6, 64));
+	add("nd-other-host", solicitation(&(struct frame){0}, "2001:2::2", 255));
 }
 
 const struct sample *samples(unsigned *count)
