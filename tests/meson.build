@@ -3,6 +3,6 @@ if not cmocka.found()
   subdir_done()
 endif
 
-foreach folder : ['unit', 'bench', 'models', 'fuzz']
+foreach folder : ['unit', 'bench', 'models', 'fuzz', 'stress']
   subdir(folder)
 endforeach

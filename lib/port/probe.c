@@ -126,10 +126,16 @@ static int probe(struct weft_port *port, const struct weft_driver *const *driver
 	}
 	snprintf(text, sizeof(text), "%s,%s", devargs->name, devargs->arguments);
 
-	const int ethdev = rte_dev_probe(text) == 0 ? find_ethdev(devargs->name) : -1;
+	const int failure = rte_dev_probe(text);
+	const int ethdev = failure ? -1 : find_ethdev(devargs->name);
 	if (ethdev < 0) {
 		if (own_arguments)
 			forget_arguments(devargs->name);
+		if (failure == -ENOMEM)
+			return weft_fail(error, ENOMEM,
+					 "cannot probe %s: DPDK is out of memory; reserve more "
+					 "hugepages, or raise the EAL's -m",
+					 devargs->name);
 		return fail_probe(devargs, driver, error);
 	}
 	port->device->probed = true;
