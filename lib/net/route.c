@@ -11,6 +11,7 @@ struct change {
 struct changes {
 	struct change *list;
 	size_t count, capacity;
+	size_t ip6_count;
 };
 
 static bool comes_from_address(uint32_t hop)
@@ -96,6 +97,13 @@ int weft_routes_del(struct weft_net *net, const struct weft_prefix *prefix,
 static int stage(struct weft_net *net, struct changes *changes, const struct weft_route *route,
 		 struct weft_error *error)
 {
+	const bool ip6 = route->prefix.ip.family == WEFT_IP6;
+
+	/* Now, or a source without end would take all memory before the table could refuse. */
+	if ((ip6 ? changes->ip6_count : changes->count - changes->ip6_count) ==
+	    WEFT_FIB_MAX_PREFIXES)
+		return weft_fail(error, ENOSPC, "the limit of %u routes of one family is reached",
+				 WEFT_FIB_MAX_PREFIXES);
 	if (changes->count == changes->capacity) {
 		const size_t capacity = changes->capacity * 2 + 1024;
 		struct change *list = reallocarray(changes->list, capacity, sizeof(*list));
@@ -111,6 +119,7 @@ static int stage(struct weft_net *net, struct changes *changes, const struct wef
 	if (hop < 0)
 		return hop;
 	changes->list[changes->count++] = (struct change){route->prefix, hop};
+	changes->ip6_count += ip6;
 	return 0;
 }
 

@@ -114,6 +114,20 @@ def test_files_as_people_save_them(save):
     assert answer(save(EVERYTHING)) == answer(EVERYTHING)
 
 
+@pytest.mark.parametrize("load, text", [
+    ("route load", "R2001:2:0:ab::/64 1\nR198.19.0.0/24 0\n"),
+    ("route load", "2001:2:0:ab::/64\n nexthop via fe80::ab dev p0\n nexthop dev p1 via fe80::1\n"),
+    ("filter load p0", "drop dst 2001:2:0:ab::/64\n"
+                       "@198.18.0.0/16 0.0.0.0/0 0 : 65535 0 : 65535 0xab/0xff\n"),
+])
+def test_routes_and_rules_as_people_save_them(load, text, tmp_path):
+    saved = "\ufeff" + text.replace("ab", "AB").replace(" ", "\t").replace("\n", " \r\n\r\n")
+    (tmp_path / "clean").write_text(text)
+    (tmp_path / "saved").write_bytes(saved.rstrip().encode())
+    clean = answer(f"{BASE}{load} {tmp_path}/clean\n")
+    assert answer(f"{BASE}{load} {tmp_path}/saved\n") == clean != answer(BASE)
+
+
 def test_lines_are_counted_whatever_ends_them():
     assert check("-f", "-", input="\r\n\r\r\n\nx", check=False).stderr.startswith("-:5: ")
 

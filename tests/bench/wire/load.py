@@ -4,6 +4,7 @@
 import argparse
 import contextlib
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -18,6 +19,22 @@ import workloads
 FEW_ROUTES = ("address add 198.18.0.1/24 dev p0", "address add 198.18.1.1/24 dev p1",
               "address add 2001:2::1/64 dev p0", "route add 198.19.0.0/16 via 198.18.1.9",
               "route add 2001:2:0:9::/64 via 2001:2::9")
+
+
+def ip4(n):
+    return f"{1 + (n >> 16) % 223}.{n >> 8 & 255}.{n & 255}"
+
+
+# The sizes to try, the command that loads a file, and the file's Nth line. Nothing is sent.
+GROWTH = {
+    "IPv4 routes": ((10**5, 10**6, 10**7), "route load {}", lambda n: f"R{ip4(n)}.0/24 {n % 2}"),
+    "IPv6 routes": ((10**5, 10**6, 10**7), "route load {}",
+                    lambda n: f"R2001:2:0:{n >> 12:x}:{n & 0xfff:x}0::/76 {n % 2}"),
+    "filter rules": ((10**4, 10**5, 10**6), "filter load p0 {}",
+                     lambda n: f"drop src {ip4(n)}.0/24 proto udp dport {n % 1000}"),
+    "neighbours": ((10**3, 10**4, 2**17), None,
+                   lambda n: f"neighbor add {ip4(n)}.1 lladdr 02:00:00:00:00:09 dev p0"),
+}
 
 
 @contextlib.contextmanager
@@ -64,12 +81,42 @@ def measure(program, files):
     return figures
 
 
+def cost_of_check(program, *arguments):
+    """The CPU seconds and the peak megabytes of a run that only loads."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        subprocess.run(["/usr/bin/time", "-o", report.name, "-f", "%U %S %M", program, "--check",
+                        "-e", "port add p0 net_null0", "-e", "port add p1 net_null1", *arguments],
+                       check=True)
+        user, system, kilobytes = map(float, report.read().split())
+    return user + system, kilobytes * 1024 / 1e6
+
+
+def show_growth(program, most, seed):
+    """The lines come in random order, which is the worst for the caches."""
+    print(f"{'':14}{'lines':>12}{'CPU s':>9}{'us a line':>11}{'peak MB':>9}")
+    for name, (sizes, command, line) in GROWTH.items():
+        for size in (size for size in sizes if size <= most):
+            order = list(range(size))
+            random.Random(seed).shuffle(order)
+            with tempfile.NamedTemporaryFile("w") as file:
+                file.writelines(line(n) + "\n" for n in order)
+                file.flush()
+                seconds, megabytes = cost_of_check(
+                    program, *(("-e", command.format(file.name)) if command else ("-f", file.name)))
+            print(f"{name:14}{size:12,}{seconds:9.2f}{seconds / size * 1e6:11.2f}{megabytes:9.0f}",
+                  flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="weft-l3fwd, with weftctl beside it")
     parser.add_argument("-n", "--rounds", type=int, default=5)
+    parser.add_argument("--growth", type=int, nargs="?", const=10**7, metavar="LINES",
+                        help="instead, load ever larger files, of up to ten million lines")
     compare.add_table_options(parser)
     args = parser.parse_args()
+    if args.growth:
+        return show_growth(args.program.resolve(), args.growth, args.seed)
     files = [compare.prepared(f"ip{n}-full", args.tables, args.seed) / f"routes{n}.cfg"
              for n in (4, 6)]
     print("{:,} IPv4 and {:,} IPv6 routes".format(*(f.read_bytes().count(b"\n") for f in files)))
