@@ -100,6 +100,7 @@ static void a_plain_device_adapts_to_two_workers_and_says_so(void **state)
 	assert_says(rig->notices, "port p0: software spreads flows over 2 queues");
 
 	rig->notices[0] = '\0';
+	weft_port_stop(&end->port, &rig->counters);
 	end->port.tx_queues = 2;
 	rig_start(rig, end);
 	assert_string_equal(rig->notices, "");

@@ -200,8 +200,8 @@ unsigned rig_frame(uint8_t *frame, int family, int proto, unsigned length, uint1
 		ip4->version_ihl = RTE_IPV4_VHL_DEF;
 		ip4->total_length = rte_cpu_to_be_16(length - sizeof(*ether));
 		ip4->next_proto_id = proto;
-		ip4->src_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 9));
-		ip4->dst_addr = RTE_BE32(RTE_IPV4(198, 18, 1, 9));
+		ip4->src_addr = RTE_BE32(RTE_IPV4(198u, 18, 0, 9));
+		ip4->dst_addr = RTE_BE32(RTE_IPV4(198u, 18, 1, 9));
 		checksum = rte_ipv4_udptcp_cksum(ip4, udp);
 	} else {
 		ether->ether_type = RTE_BE16(RTE_ETHER_TYPE_IPV6);

@@ -132,7 +132,7 @@ struct packet *rig_packet(struct rig *rig, unsigned flow, unsigned length)
 	*(struct rte_ipv4_hdr *)(packet->frame + 14) = (struct rte_ipv4_hdr){
 		.version_ihl = RTE_IPV4_VHL_DEF,
 		.next_proto_id = IPPROTO_UDP,
-		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198, 18, 0, 0) + flow),
+		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198u, 18, 0, 0) + flow),
 	};
 	return packet;
 }

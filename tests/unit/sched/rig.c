@@ -75,8 +75,8 @@ static void send_one(struct rig *rig, unsigned flow)
 		       .total_length = RTE_BE16(46),
 		       .time_to_live = 64,
 		       .next_proto_id = IPPROTO_UDP,
-		       .src_addr = RTE_BE32(RTE_IPV4(198, 18, 0, 9)),
-		       .dst_addr = RTE_BE32(RTE_IPV4(198, 19, 0, 9))},
+		       .src_addr = RTE_BE32(RTE_IPV4(198u, 18, 0, 9)),
+		       .dst_addr = RTE_BE32(RTE_IPV4(198u, 19, 0, 9))},
 		.udp = {rte_cpu_to_be_16(1024 + flow), RTE_BE16(9), RTE_BE16(26)},
 		.number = rig->numbers_sent[flow]++,
 	};
