@@ -43,5 +43,5 @@ def test_each_allocation_of_a_start_up_may_fail(tmp_path):
     run(["clang", "-O2", "-target", "bpf", "-mcpu=v2", "-I", ROOT / "include", "-c",
          ROOT / "examples/ebpf/by_source.bpf.c", "-o", tmp_path / "by_source.o"])
     print(run([program("tests/stress/start-up"), "conf", "control", *eal_options(2, 128),
-               "--no-telemetry", "--log-level=*:warning"], env={"RUNTIME_DIRECTORY": tmp_path}, cwd=tmp_path,
-              timeout=600).stdout)
+               "--no-telemetry", "--log-level=*:warning"],
+              env={"RUNTIME_DIRECTORY": tmp_path}, cwd=tmp_path, timeout=600).stdout)
