@@ -29,7 +29,8 @@ def start_with(lab, variables, config="", args=()):
     """On a machine of three modelled NICs, of which `variables` name the last two."""
     nics, options = lab.enter_context(modelled("ixgbe", "ixgbe", "ixgbe"))
     first, second = (nic.address for nic in nics[1:])
-    router = lab.router(config, args=args, eal=options["eal"][:-1],
+    eal = [*options["eal"][:-1], "--log-level=*:info"]  # 24.11 logs its probes only then
+    router = lab.router(config, args=args, eal=eal,
                         env=options["env"] | variables(first, second))
     assert nics[0].address not in router.output
     assert router.output.index(first) < router.output.index(second)
