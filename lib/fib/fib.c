@@ -5,7 +5,23 @@
 
 #include "base/addr.h"
 #include "base/memory.h"
+#include "fib/blocks.h"
 #include "fib/lookup.h"
+
+/* Few of its pages are ever written, so they are small ones. */
+static int make_starts(struct weft_fib *fib, struct weft_error *error)
+{
+	fib->starts = weft_reserve(WEFT_BLOCKS * sizeof(*fib->starts), false);
+	return fib->starts ? 0 : weft_fail_memory(error, "the IPv6 table");
+}
+
+static void paint_starts(void *table, uint32_t from, uint32_t to, uint32_t entry)
+{
+	uint32_t *starts = table;
+
+	for (uint32_t block = from; block < to; block++)
+		weft_publish(starts[block], entry);
+}
 
 struct weft_fib *weft_fib_create(enum weft_family family, struct weft_rcu *rcu,
 				 struct weft_error *error)
@@ -18,7 +34,8 @@ struct weft_fib *weft_fib_create(enum weft_family family, struct weft_rcu *rcu,
 	}
 	fib->family = family;
 	if (weft_trie_init(&fib->tree.trie, rcu, error) != 0 ||
-	    (family == WEFT_IP4 && weft_direct_init(&fib->direct, error) != 0)) {
+	    (family == WEFT_IP4 ? weft_direct_init(&fib->direct, error)
+				: make_starts(fib, error)) != 0) {
 		weft_fib_destroy(fib);
 		return NULL;
 	}
@@ -33,19 +50,23 @@ void weft_fib_destroy(struct weft_fib *fib)
 	weft_tree_clear(&fib->tree);
 	weft_trie_fini(&fib->tree.trie);
 	weft_direct_fini(&fib->direct);
+	weft_unreserve(fib->starts, WEFT_BLOCKS * sizeof(*fib->starts));
 	free(fib);
 }
 
 static void changed(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_t old,
 		    uint32_t value)
 {
-	fib->count += !!value - !!old;
+	weft_publish(fib->count, fib->count + !!value - !!old);
 	if (!prefix->length) {
 		weft_publish(fib->default_value, value);
 		weft_publish(fib->direct.values[WEFT_DIRECT_DEFAULT], value);
-	} else if (fib->family == WEFT_IP4 && old != value) {
+	} else if (fib->starts) {
+		weft_blocks_paint(&fib->tree.trie, prefix, paint_starts, fib->starts);
+	} else if (old != value) {
 		weft_direct_update(&fib->direct, &fib->tree.trie, prefix, old, value);
 	}
+	weft_trie_settle(&fib->tree.trie);
 }
 
 int weft_fib_set(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_t value,
@@ -58,8 +79,7 @@ int weft_fib_set(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_
 
 	const int status =
 		prefix->length ? weft_tree_set(&fib->tree, prefix, value, old, error) : 0;
-	if (!status)
-		changed(fib, prefix, *old, value);
+	changed(fib, prefix, *old, status ? *old : value); /* a failure too may have moved nodes */
 	return status;
 }
 

@@ -5,46 +5,95 @@
  */
 #pragma once
 
+#include <rte_byteorder.h>
+
 #include "base/bits.h"
 #include "fib/direct.h"
 #include "fib/fib.h"
 #include "fib/tree.h"
+
+#define WEFT_FIB_SMALL 2048 /* prefixes */
 
 struct weft_fib {
 	uint32_t default_value;
 	enum weft_family family;
 	struct weft_tree tree;
 	struct weft_direct direct; /* IPv4 only */
+	uint32_t *starts; /* IPv6 only: the trie's entry for each /24 */
 	size_t count;
 };
 
-/*
- * A lane's address is at `offset` in its frame, with 16 bytes readable. All lanes go down one
- * level before any goes further, so that their cache misses overlap.
- */
-static inline void weft_fib_lookup_frames(const struct weft_fib *fib, uint8_t *const *frames,
-					  size_t offset, weft_lanes lanes, uint32_t *values)
+/* Whether what lookups read may not all stay in a core's own caches. */
+static inline bool weft_fib_is_large(const struct weft_fib *fib)
 {
-	const uint32_t top = weft_observe(fib->tree.trie.top);
-	const uint32_t otherwise = weft_observe(fib->default_value);
+	return weft_observe(fib->count) > WEFT_FIB_SMALL;
+}
+
+/* Keeps a lane's entry. Returns `bit` if it is a node. */
+static __rte_always_inline weft_lanes weft_fib_reach(const uint8_t *arena, uint32_t entry,
+						     uint32_t *value, weft_lanes bit, bool large)
+{
+	const int64_t is_node = (int32_t)entry >> 31;
+
+	if (large)
+		__builtin_prefetch(weft_trie_node(arena, entry & is_node));
+	*value = entry;
+	return bit & is_node;
+}
+
+/*
+ * All lanes go down one level before any goes further, so that their loads overlap. In a `large`
+ * table they even keep abreast within a level, where a node's runs are a second cache miss.
+ */
+static __rte_always_inline void weft_fib_descend(const struct weft_fib *fib, uint8_t *const *frames,
+						 size_t offset, weft_lanes lanes, uint32_t *values,
+						 bool large)
+{
+	const uint32_t *starts = fib->starts, *places[WEFT_LANES];
 	const uint8_t *arena = fib->tree.trie.arena;
+	weft_lanes deeper = 0;
 
-	weft_for_each_lane(lane, lanes)
-		values[lane] = top ? top : otherwise;
-	while (top && lanes) {
-		weft_lanes deeper = 0;
+	weft_for_each_lane(lane, lanes) {
+		rte_be32_t first;
 
-		weft_for_each_lane(lane, lanes) {
-			const uint32_t entry =
-				weft_trie_step(arena, values[lane], frames[lane] + offset);
-			const uint32_t is_node = entry / WEFT_TRIE_NODE;
+		memcpy(&first, frames[lane] + offset, sizeof(first));
 
-			__builtin_prefetch(weft_trie_node(arena, entry & -is_node));
-			values[lane] = entry ? entry : otherwise;
-			deeper |= (weft_lanes)is_node << lane;
-		}
-		lanes = deeper;
+		const uint32_t *start =
+			starts ? &starts[rte_be_to_cpu_32(first) >> 8] : &fib->tree.trie.top;
+		deeper |= weft_fib_reach(arena, weft_observe(*start), &values[lane], weft_bit(lane),
+					 large);
 	}
+	while ((lanes = deeper)) {
+		deeper = 0;
+		weft_for_each_lane(lane, large ? lanes : 0) {
+			places[lane] = weft_trie_seek(arena, values[lane], frames[lane] + offset);
+			__builtin_prefetch(places[lane]);
+		}
+		weft_for_each_lane(lane, lanes) {
+			const uint32_t *place =
+				large ? places[lane]
+				      : weft_trie_seek(arena, values[lane], frames[lane] + offset);
+
+			deeper |=
+				weft_fib_reach(arena, weft_trie_follow(arena, values[lane], place),
+					       &values[lane], weft_bit(lane), large);
+		}
+	}
+}
+
+/* A lane's address is at `offset` in its frame, with 16 bytes readable. */
+static __rte_always_inline void weft_fib_lookup_frames(const struct weft_fib *fib,
+						       uint8_t *const *frames, size_t offset,
+						       weft_lanes lanes, uint32_t *values)
+{
+	const uint32_t otherwise = weft_observe(fib->default_value);
+
+	if (weft_fib_is_large(fib))
+		weft_fib_descend(fib, frames, offset, lanes, values, true);
+	else
+		weft_fib_descend(fib, frames, offset, lanes, values, false);
+	weft_for_each_lane(lane, otherwise ? lanes : 0)
+		values[lane] = weft_trie_or_else(values[lane], otherwise);
 }
 
 /* IPv4's short cut, for an address in host order. WEFT_TRIE_NODE: ask weft_fib_lookup_frames(). */

@@ -1,1 +1,1 @@
-sources += files('direct.c', 'fib.c', 'order.c', 'tree.c', 'trie.c')
+sources += files('blocks.c', 'direct.c', 'fib.c', 'order.c', 'tree.c', 'trie.c')

@@ -83,7 +83,9 @@ static uint32_t entry_of(const struct weft_branch *branch)
 {
 	const unsigned unskipped = branch->parent ? branch->parent->depth + 1 : 0;
 
-	return branch->node | (branch->depth > unskipped ? WEFT_TRIE_GUARDED : 0);
+	return branch->node | (branch->depth > RTE_MAX(unskipped, (unsigned)WEFT_TRIE_HEAD_SIZE)
+				       ? WEFT_TRIE_LONG_KEY
+				       : 0);
 }
 
 /* The value of the longest prefix above a branch. */

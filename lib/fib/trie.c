@@ -14,6 +14,11 @@ static const unsigned class_lines[WEFT_TRIE_SIZE_CLASSES] = {2, 4, 8, 17};
 	((size_t)(WEFT_TRIE_MAX_NODES + 2 * WEFT_RCU_QUEUE_SIZE) * (2 + 4 + 8 + 17) * \
 	 WEFT_TRIE_LINE)
 
+_Static_assert(offsetof(struct weft_trie_node, runs) - offsetof(struct weft_trie_node, inherited) ==
+		       8,
+	       "weft_trie_seek() counts on it");
+_Static_assert(ARENA_SIZE <= UINT32_MAX, "weft_trie_node() works in 32 bits");
+
 int weft_trie_init(struct weft_trie *trie, struct weft_rcu *rcu, struct weft_error *error)
 {
 	/* Line 0 stays unused, so that 0 can end a free list. */
@@ -34,8 +39,8 @@ void weft_trie_fini(struct weft_trie *trie)
 
 static unsigned class_of(unsigned run_count)
 {
-	const size_t size =
-		sizeof(struct weft_trie_node) + run_count * sizeof(uint32_t) + WEFT_TRIE_KEY_SIZE;
+	const size_t size = sizeof(struct weft_trie_node) + run_count * sizeof(uint32_t) +
+			    WEFT_TRIE_KEY_SIZE - WEFT_TRIE_HEAD_SIZE;
 	unsigned size_class = 0;
 
 	while (size_class < WEFT_TRIE_SIZE_CLASSES - 1 &&
@@ -69,7 +74,14 @@ static void release(void *owner, void *item)
 
 void weft_trie_retire(struct weft_trie *trie, uint32_t entry)
 {
-	weft_rcu_defer(trie->rcu, release, trie, weft_trie_node(trie->arena, entry));
+	trie->retired[trie->retired_count++] = entry;
+}
+
+void weft_trie_settle(struct weft_trie *trie)
+{
+	while (trie->retired_count)
+		weft_rcu_defer(trie->rcu, release, trie,
+			       weft_trie_node(trie->arena, trie->retired[--trie->retired_count]));
 }
 
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
@@ -100,6 +112,8 @@ uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], cons
 
 	*node = head;
 	memcpy(node->runs, runs, count * sizeof(*runs));
-	memcpy(&node->runs[count], key, WEFT_TRIE_KEY_SIZE);
-	return line | WEFT_TRIE_NODE;
+	memcpy(node->key_head, key, WEFT_TRIE_HEAD_SIZE);
+	memcpy(&node->runs[count], key + WEFT_TRIE_HEAD_SIZE,
+	       WEFT_TRIE_KEY_SIZE - WEFT_TRIE_HEAD_SIZE);
+	return WEFT_TRIE_NODE | depth << WEFT_TRIE_DEPTH_SHIFT | line;
 }

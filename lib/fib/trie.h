@@ -7,27 +7,33 @@
 
 #include <string.h>
 
+#include <rte_branch_prediction.h>
 #include <rte_common.h>
 
 #include "base/rcu.h"
 
 /* An entry is a value, or with this bit a node: its place in the arena, in cache lines. */
 #define WEFT_TRIE_NODE (UINT32_C(1) << 31)
-/* Bytes were skipped on the way to the node, so its key must be compared. */
-#define WEFT_TRIE_GUARDED (UINT32_C(1) << 30)
+/* Bytes were skipped on the way to the node, and its key is longer than its head. */
+#define WEFT_TRIE_LONG_KEY (UINT32_C(1) << 30)
+/* The node's `depth` is in its entry too, so that the address can be read while the node is. */
+#define WEFT_TRIE_DEPTH_SHIFT 26
 #define WEFT_TRIE_LINE 64
 #define WEFT_TRIE_KEY_SIZE 16
+#define WEFT_TRIE_HEAD_SIZE 8
 #define WEFT_TRIE_SIZE_CLASSES 4
-#define WEFT_TRIE_MAX_NODES (1u << 21)
+#define WEFT_TRIE_MAX_NODES 2000000u
 
 /* Only `inherited` and the entries of children change in place; otherwise a node is replaced. */
 struct weft_trie_node {
 	uint32_t starts[8]; /* a bit for each of the 256 slots that starts a run */
 	uint8_t runs_before[8]; /* that start in earlier words */
+	uint8_t key_head[WEFT_TRIE_HEAD_SIZE]; /* of an address whose first `depth` bytes lead here
+						*/
 	uint32_t inherited; /* the value of the longest prefix above, for slots that hold 0 */
 	uint16_t run_count;
 	uint8_t depth; /* the address byte that picks the slot */
-	uint32_t runs[]; /* then the key: an address whose first `depth` bytes lead here */
+	uint32_t runs[]; /* then the rest of the key */
 };
 
 struct weft_trie {
@@ -37,6 +43,8 @@ struct weft_trie {
 	struct weft_rcu *rcu;
 	uint32_t used_lines;
 	uint32_t free_lists[WEFT_TRIE_SIZE_CLASSES];
+	/* Of the change under way: at most a node at each depth, and two that were rebuilt. */
+	uint32_t retired[WEFT_TRIE_KEY_SIZE + 4], retired_count;
 };
 
 int weft_trie_init(struct weft_trie *trie, struct weft_rcu *rcu, struct weft_error *error);
@@ -44,17 +52,15 @@ void weft_trie_fini(struct weft_trie *trie);
 /* Returns the entry of a new node. Cannot fail while there are at most WEFT_TRIE_MAX_NODES. */
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
 			 unsigned depth, uint32_t inherited);
-/* Frees a node once readers have left it. */
+/* Notes that a node has left the trie. */
 void weft_trie_retire(struct weft_trie *trie, uint32_t entry);
+/* Ends a change, when nothing leads to those nodes any more. They are freed once readers have left.
+ */
+void weft_trie_settle(struct weft_trie *trie);
 
 static inline struct weft_trie_node *weft_trie_node(const uint8_t *arena, uint32_t entry)
 {
-	return (void *)(arena + (size_t)(entry & (WEFT_TRIE_GUARDED - 1)) * WEFT_TRIE_LINE);
-}
-
-static inline const uint8_t *weft_trie_key(const struct weft_trie_node *node)
-{
-	return (const uint8_t *)&node->runs[node->run_count];
+	return (void *)(arena + (uint32_t)(entry * WEFT_TRIE_LINE)); /* the flags overflow */
 }
 
 static inline size_t weft_trie_run(const struct weft_trie_node *node, size_t slot)
@@ -63,32 +69,54 @@ static inline size_t weft_trie_run(const struct weft_trie_node *node, size_t slo
 	       __builtin_popcount(node->starts[slot / 32] << (~slot % 32));
 }
 
+/* Without a branch, since a wrong guess would undo the loads of the lanes behind. */
+static inline uint32_t weft_trie_or_else(uint32_t entry, uint32_t otherwise)
+{
+	return entry | (otherwise & -(uint32_t)!entry);
+}
+
 static inline uint32_t weft_trie_slot(const struct weft_trie_node *node, size_t slot)
 {
-	const uint32_t entry = weft_observe(node->runs[weft_trie_run(node, slot)]);
-	const uint32_t inherited = weft_observe(node->inherited);
-
-	return entry ? entry : inherited;
+	return weft_trie_or_else(weft_observe(node->runs[weft_trie_run(node, slot)]),
+				 weft_observe(node->inherited));
 }
 
-static inline bool weft_trie_leads_to(const struct weft_trie_node *node, const uint8_t *address)
+/* The bits in which a word of an address, from byte `at`, strays from the way to a node. */
+static __rte_always_inline uint64_t weft_trie_strays(size_t depth, const void *key,
+						     const uint8_t *address, size_t at)
 {
 	static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX};
-	uint64_t key[2], given[2], mask[2];
+	uint64_t wanted, given, mask;
 
-	memcpy(key, weft_trie_key(node), sizeof(key));
-	memcpy(given, address, sizeof(given));
-	memcpy(mask, (const uint8_t *)ones_then_zeros + sizeof(mask) - node->depth, sizeof(mask));
-	return !(((key[0] ^ given[0]) & mask[0]) | ((key[1] ^ given[1]) & mask[1]));
+	memcpy(&wanted, key, sizeof(wanted));
+	memcpy(&given, address + at, sizeof(given));
+	memcpy(&mask, (const uint8_t *)ones_then_zeros + WEFT_TRIE_KEY_SIZE + at - depth,
+	       sizeof(mask));
+	return (wanted ^ given) & mask;
 }
 
-/* From a node's entry to the next entry. Reads WEFT_TRIE_KEY_SIZE bytes of the address. */
-static __rte_always_inline uint32_t weft_trie_step(const uint8_t *arena, uint32_t entry,
-						   const uint8_t *address)
+/* The first half of a step: where the next entry lies. Reads WEFT_TRIE_KEY_SIZE bytes of address.
+ */
+static __rte_always_inline const uint32_t *weft_trie_seek(const uint8_t *arena, uint32_t entry,
+							  const uint8_t *address)
 {
 	const struct weft_trie_node *node = weft_trie_node(arena, entry);
+	const size_t depth = entry >> WEFT_TRIE_DEPTH_SHIFT & 15;
+	uint64_t strays = weft_trie_strays(depth, node->key_head, address, 0);
 
-	if ((entry & WEFT_TRIE_GUARDED) && !weft_trie_leads_to(node, address))
-		return weft_observe(node->inherited);
-	return weft_trie_slot(node, address[node->depth]);
+	if (unlikely(entry & WEFT_TRIE_LONG_KEY))
+		strays |= weft_trie_strays(depth, &node->runs[node->run_count], address,
+					   WEFT_TRIE_HEAD_SIZE);
+
+	/* Arithmetic, or the compiler would branch. `inherited` lies two words before the runs. */
+	const size_t run = weft_trie_run(node, address[depth]);
+	return &node->inherited + ((run + 2) & -(size_t)!strays);
+}
+
+/* The second half. */
+static __rte_always_inline uint32_t weft_trie_follow(const uint8_t *arena, uint32_t entry,
+						     const uint32_t *place)
+{
+	return weft_trie_or_else(weft_observe(*place),
+				 weft_observe(weft_trie_node(arena, entry)->inherited));
 }

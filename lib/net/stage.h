@@ -69,7 +69,8 @@ struct weft_held {
 /* The protocols' own columns, each valid in the lanes and from the stage that its comment names. */
 struct weft_net_worker {
 	uint32_t destination[WEFT_LANES]; /* ip4-input: in host order */
-	uint32_t aged[WEFT_LANES]; /* ip4-input: the word with TTL and checksum, after this hop */
+	uint32_t
+		exits[WEFT_LANES]; /* within rewrite: the next hop's limit, and above it its port */
 	weft_lanes flooded; /* eth-input: sent to a group of stations */
 	weft_lanes expiring; /* ip4-input: the TTL is 0 or 1 */
 	weft_lanes recording; /* ip4-check: has an option that routers write in */

@@ -26,6 +26,8 @@ typedef uint32_t weft_vector __attribute__((vector_size(WEFT_WIDTH * 4)));
 /* What comparisons give; also for words known to be small, which compare faster as signed. */
 typedef int32_t weft_signed __attribute__((vector_size(WEFT_WIDTH * 4)));
 
+typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
+
 /* Steps `at` over the vectors that hold a set. Lanes outside it hold harmless values. */
 #define weft_for_each_vector(at, lanes) \
 	for (size_t at = 0, at##_end = weft_bits_end(lanes); (at) < at##_end; (at) += WEFT_WIDTH)
@@ -55,6 +57,19 @@ static __rte_always_inline weft_vector weft_load(const uint32_t *column)
 static __rte_always_inline void weft_store(uint32_t *column, weft_vector words)
 {
 	memcpy(column, &words, sizeof(words));
+}
+
+/*
+ * Packs a set's pointers in lane order. It goes by eights, which spares most wrong guesses of the
+ * loop's end, so it may write seven too many.
+ */
+static __rte_always_inline void weft_compress(void **out, void *const *column, weft_lanes lanes)
+{
+	for (void *const *end = out + weft_count_bits(lanes); out < end; out += 8) {
+#pragma GCC unroll 8
+		for (unsigned n = 0; n < 8; n++, lanes &= lanes - 1)
+			out[n] = column[__builtin_ctzll(lanes | weft_bit(WEFT_LANES - 1))];
+	}
 }
 
 #ifdef __AVX2__
@@ -91,6 +106,16 @@ static __rte_always_inline weft_vector weft_swap(weft_vector words)
 static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
 {
 	return (weft_vector)_mm256_max_epi32((__m256i)words, _mm256_set1_epi32(floor));
+}
+
+/* Byte `n` of each word, to a byte column. */
+static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
+{
+	const __m256i picked =
+		_mm256_shuffle_epi8((__m256i)words, _mm256_set1_epi32(0x0c080400 + n * 0x01010101));
+
+	_mm_storel_epi64((void *)column, _mm_unpacklo_epi32(_mm256_castsi256_si128(picked),
+							    _mm256_extracti128_si256(picked, 1)));
 }
 
 /* The lanes where a comparison of the vector at `at` holds. */
@@ -135,6 +160,14 @@ static __rte_always_inline weft_vector weft_swap(weft_vector words)
 static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
 {
 	return (weft_vector)(words + ((floor - words) & (words < floor)));
+}
+
+static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
+{
+	words = words >> 8 * n & 0xff;
+
+	const uint32_t bytes = words[0] | words[1] << 8 | words[2] << 16 | words[3] << 24;
+	memcpy(column, &bytes, sizeof(bytes));
 }
 
 static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)

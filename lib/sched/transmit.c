@@ -34,8 +34,7 @@ static void transmit(struct weft_batch *batch, weft_lanes lanes, void *tx)
 			memcpy(out, batch->mbuf, sizeof(batch->mbuf));
 			return;
 		}
-		weft_for_each_lane(lane, same)
-			*out++ = batch->mbuf[lane];
+		weft_compress((void **)out, (void *const *)batch->mbuf, same);
 		lanes &= ~same;
 	} while (lanes);
 }

@@ -1,8 +1,22 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lowers the TTL (RFC 1812 5.3.1), with the word that ip4-input worked out. */
+/* Lowers the TTL (RFC 1812 5.3.1). */
 #include "net/options.h"
 #include "net/stage.h"
 #include "pipeline/vector.h"
+
+/* The TTL one less and the checksum one more (RFC 1624), in the aligned word that holds both. */
+static __rte_always_inline void age(uint8_t *frame)
+{
+	uint8_t *at = frame + WEFT_L3 + WEFT_IP4_FRAGMENT;
+	const uint64_t ttl = UINT64_C(1) << 16, checksum = UINT64_C(1) << 32;
+	uint64_t word;
+
+	memcpy(&word, at, sizeof(word));
+	if (unlikely((uint16_t)(word / checksum) >= 0xfffe))
+		word -= 0xffff * checksum; /* the carry goes round */
+	word += checksum - ttl;
+	memcpy(at, &word, sizeof(word));
+}
 
 /* With the address that the packet leaves by (RFC 1812 4.2.2.2). */
 static __rte_noinline void record(const struct weft_net *net, struct weft_batch *batch,
@@ -29,9 +43,7 @@ static void ip4_forward(struct weft_batch *batch, weft_lanes lanes, void *net)
 		if (!lanes)
 			return;
 	}
-	weft_map_lanes(
-		lane, lanes,
-		memcpy(batch->frame[lane] + WEFT_L3 + WEFT_IP4_TTL, &columns->aged[lane], 4));
+	weft_map_lanes(lane, lanes, age(batch->frame[lane]));
 	if (unlikely(lanes & columns->recording))
 		record(net, batch, lanes & columns->recording);
 	weft_offer(batch, lanes, WEFT_NODE_FORWARD);

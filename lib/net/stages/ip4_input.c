@@ -8,25 +8,27 @@
 #include "net/stage.h"
 #include "pipeline/vector.h"
 
-static inline weft_vector halves_added(weft_vector words)
+/*
+ * Zero where the header's halves add up to a multiple of 0xffff. Their sum is words - 0xffff *
+ * highs, and modulo 2^32, -0x10001 times that is the quotient if there is one, and otherwise large.
+ */
+static inline weft_vector checksum_fault(const weft_vector head[4], weft_vector last)
 {
-	return (words & 0xffff) + (words >> 16);
+	weft_vector words = last, highs = last >> 16;
+
+	for (unsigned n = 0; n < 4; n++) {
+		words += head[n];
+		highs += head[n] >> 16;
+	}
+	return ~(words * 0x10001 + highs) & ~15u;
 }
 
-/* Of addresses as they lie in the frame: the first byte is the lowest. */
-static inline weft_signed is_unicast(weft_vector addresses)
+/* Not zero where either address starts with 0, 127, or 224 and up. */
+static inline weft_vector address_fault(weft_vector source, weft_vector destination)
 {
-	const weft_signed first = (weft_signed)(addresses & 0xff);
+	const weft_bytes firsts = (weft_bytes)((source & 0xff) | destination << 8);
 
-	return (first > 0) & (first < 224) & (first != 127);
-}
-
-/* Of the word with TTL, protocol and checksum: one less, one more, and its carry (RFC 1624). */
-static inline weft_vector aged(weft_vector word)
-{
-	const weft_signed carries = (weft_signed)(word >> 16) >= 0xfffe;
-
-	return word + 0xffff + ((weft_vector)carries & 0x10000);
+	return (weft_vector)((firsts - 1 > 222) | (firsts == 127)) & 0xffff;
 }
 
 static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *net)
@@ -41,21 +43,16 @@ static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 		weft_transpose(&batch->frame[at], WEFT_L3 + WEFT_IP4_SIZE - 16, tail);
 
 		const weft_vector source = head[3], destination = tail[3];
-		const weft_vector sum = halves_added(head[0]) + halves_added(head[1]) +
-					halves_added(head[2]) + halves_added(source) +
-					halves_added(destination);
 		const weft_signed size = (weft_signed)(weft_swap(head[0]) & 0xffff);
+		const weft_vector faults =
+			((head[0] ^ RTE_IPV4_VHL_DEF) & 0xff) | checksum_fault(head, destination) |
+			address_fault(source, destination) | (weft_vector)(size < WEFT_IP4_SIZE) |
+			(weft_load(&batch->length[at]) ^
+			 weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME));
 
-		plain |=
-			weft_where(((head[0] & 0xff) == RTE_IPV4_VHL_DEF) &
-					   (halves_added(sum) == 0xffff) & (size >= WEFT_IP4_SIZE) &
-					   (weft_load(&batch->length[at]) ==
-					    weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME)) &
-					   is_unicast(source) & is_unicast(destination),
-				   at);
+		plain |= weft_where(faults == 0, at);
 		expiring |= weft_where((head[2] & 0xfe) == 0, at);
 		weft_store(&columns->destination[at], weft_swap(destination));
-		weft_store(&columns->aged[at], aged(head[2]));
 	}
 	plain &= ~columns->flooded;
 	columns->expiring = expiring;

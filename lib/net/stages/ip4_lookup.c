@@ -11,6 +11,8 @@ static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *context
 	const uint32_t *destination = weft_columns(net, batch)->destination;
 	uint32_t *next_hop = weft_runner(batch)->next_hop;
 
+	if (weft_fib_is_large(net->fib4))
+		weft_map_lanes(lane, lanes, __builtin_prefetch(&codes[destination[lane] >> 8]));
 	weft_map_lanes(lane, lanes,
 		       next_hop[lane] = weft_fib_direct(direct, codes, destination[lane]));
 

@@ -3,12 +3,15 @@
 #include "net/stage.h"
 #include "pipeline/vector.h"
 
+/* In an aligned word, whose second byte it is: a byte alone is slower to write. */
 static __rte_always_inline void age(uint8_t *frame, size_t lane, weft_lanes *expired)
 {
-	uint8_t *hops = frame + WEFT_L3 + WEFT_IP6_HOPS;
+	uint8_t *at = frame + WEFT_L3 + WEFT_IP6_HOPS - 1;
+	uint32_t word;
 
-	if (likely(*hops > 1))
-		--*hops;
+	memcpy(&word, at, sizeof(word));
+	if (likely(word & 0xfe00))
+		memcpy(at, &(uint32_t){word - 0x100}, sizeof(word));
 	else
 		*expired |= weft_bit(lane);
 }

@@ -5,21 +5,15 @@
 #include "net/stage.h"
 #include "pipeline/vector.h"
 
-/* A next hop that cannot be used has a limit of 0, so one comparison finds all that is unusual. */
-static __rte_always_inline void rewrite_lane(struct weft_runner *runner,
-					     const struct weft_hop *hops, size_t lane,
-					     weft_lanes *over_limit)
+/* Returns the next hop's limit and port. Whole aligned words, as narrower stores are far slower. */
+static __rte_always_inline uint32_t write_macs(uint8_t *frame, const struct weft_hop *hop)
 {
-	const struct weft_hop *hop = &hops[runner->next_hop[lane]];
-	const uint16_t limit = weft_observe(hop->rest.limit);
+	const union weft_hop_rest rest = {.word = weft_observe(hop->rest.word)};
 	const uint64_t first_bytes = __atomic_load_n(&hop->first_bytes, __ATOMIC_RELAXED);
-	uint8_t *frame = runner->batch.frame[lane];
 
 	memcpy(frame, &first_bytes, sizeof(first_bytes));
-	memcpy(frame + sizeof(first_bytes), &hop->rest.last_bytes, sizeof(hop->rest.last_bytes));
-	runner->batch.egress[lane] = hop->rest.port;
-	if (unlikely(runner->batch.length[lane] > limit))
-		*over_limit |= weft_bit(lane);
+	memcpy(frame + sizeof(first_bytes), &rest.last_bytes, sizeof(rest.last_bytes));
+	return rest.word >> 32;
 }
 
 /* Only its source may fragment an IPv6 packet (RFC 8200 4.5). */
@@ -71,9 +65,25 @@ static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	struct weft_net *net = context;
 	const struct weft_hop *hops = net->hops;
+	const uint32_t *next_hop = weft_runner(batch)->next_hop;
+	uint32_t *exits = weft_columns(net, batch)->exits;
 	weft_lanes over_limit = 0;
 
-	weft_map_lanes(lane, lanes, rewrite_lane(weft_runner(batch), hops, lane, &over_limit));
+	weft_map_lanes(lane, lanes,
+		       exits[lane] = write_macs(batch->frame[lane], &hops[next_hop[lane]]));
+	weft_for_each_lane(lane, weft_runner(batch)->pending[WEFT_NODE_TRANSMIT])
+		exits[lane] = batch->egress[lane] << 16; /* a hook has redirected it */
+	/* A next hop that cannot be used has a limit of 0, so one comparison finds all that is
+	 * unusual. */
+	weft_for_each_vector(at, lanes) {
+		const weft_vector words = weft_load(&exits[at]);
+
+		over_limit |= weft_where((weft_signed)weft_load(&batch->length[at]) >
+						 (weft_signed)(words & 0xffff),
+					 at);
+		weft_store_byte(&batch->egress[at], words, 2);
+	}
+	over_limit &= lanes;
 	if (unlikely(over_limit || weft_runner(batch)->to_segment ||
 		     weft_observe(net->vlan_count) || weft_columns(net, batch)->held.count))
 		lanes = sort_out(net, batch, lanes, over_limit);

@@ -196,8 +196,14 @@ static void agrees_with_a_linear_search_under_churn(void **state)
 			/* Few values, so that neighbours share them, or more than there are codes.
 			 */
 			change_at_random(table, seed < 4 ? 3 : WEFT_FIB_MAX_VALUE);
-			if (step % 10 == 0)
-				check_lookups(table);
+			if (step % 10 != 0)
+				continue;
+			/* Every other time it passes for a large table, which is walked in its own
+			 * way. */
+			const size_t extra = step % 20 ? WEFT_FIB_SMALL : 0;
+			table->fib->count += extra;
+			check_lookups(table);
+			table->fib->count -= extra;
 		}
 		qsort(table->routes, table->count, sizeof(*table->routes), by_prefix);
 		assert_int_equal(weft_fib_walk(table->fib, check_and_remove, table), 0);
@@ -272,7 +278,7 @@ static void a_refusal_names_the_limit_and_changes_nothing(void **state)
 	set(table, parsed("198.18.0.0/15"), 1);
 	table->fib->tree.branches += WEFT_TRIE_MAX_NODES;
 	assert_int_equal(weft_fib_set(table->fib, &refused, 2, &old, &error), -ENOSPC);
-	assert_non_null(strstr(error.message, "2097152"));
+	assert_non_null(strstr(error.message, "2000000"));
 	assert_int_equal(look_up(table, "198.19.0.9"), 1);
 	assert_int_equal(weft_fib_count(table->fib), 1);
 	assert_int_equal(set(table, parsed("198.18.0.0/15"), 3), 1);

@@ -43,6 +43,30 @@ static void assert_two_hops(struct rig *rig, struct frame *frame)
 	}
 }
 
+static void only_the_right_checksum_and_unicast_addresses_pass(void **portable)
+{
+	struct rig *rig = rig_open((struct rig_options){*portable});
+	struct frame frame = *packet(.size = 18);
+	const unsigned right = get16(frame.bytes + L3 + 10);
+
+	for (unsigned checksum = 0; checksum <= UINT16_MAX; checksum++) {
+		put16(frame.bytes + L3 + 10, checksum);
+		assert_int_equal(rig_exchange(rig, &frame), checksum == right);
+	}
+	assert_int_equal(rig_drops(rig, "ip4-checksum"), UINT16_MAX);
+
+	rig_run(rig, "route add default via " FAR4);
+	for (unsigned first = 0; first < 256; first++) {
+		const bool unicast = first != 0 && first != 127 && first < 224;
+
+		assert_int_equal(rig_exchange(rig, changed(packet(.size = 18), L3 + 12, first)),
+				 unicast);
+		assert_int_equal(rig_exchange(rig, changed(packet(.size = 18), L3 + 16, first)),
+				 unicast);
+	}
+	rig_close(rig);
+}
+
 static void every_checksum_survives_two_hops(void **portable)
 {
 	struct rig *rig = open_with(portable, 0, 0);
@@ -195,6 +219,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		BOTH(malformed_ip4_is_dropped_and_counted),
+		BOTH(only_the_right_checksum_and_unicast_addresses_pass),
 		BOTH(every_checksum_survives_two_hops),
 		BOTH(only_a_ttl_above_one_is_forwarded),
 		BOTH(padding_is_never_taken_for_payload),
