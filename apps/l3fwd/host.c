@@ -8,6 +8,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <rte_log.h>
 #include <rte_pci.h>
 
 #define ALLOW "--allow="
@@ -85,5 +86,6 @@ int host_eal_init(int argc, char **argv, bool probe_all, struct weft_error *erro
 
 	const int status = weft_eal_init(argc + allowed.count, all, probe_all, error);
 	free(all);
+	rte_log_set_level(RTE_LOGTYPE_USER1, RTE_LOG_NOTICE); /* where rte_ip_frag chatters */
 	return status;
 }
