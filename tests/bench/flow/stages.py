@@ -34,7 +34,8 @@ def count_instructions(build: Path, workload: Path, folder: Path) -> None:
           f"a no-op stage adds {cost['with'] - cost['without']:.2f}")
 
 
-def compare_rates(build: Path, workload: Path, folder: Path, rounds: int) -> bool:
+def variants(build: Path, folder: Path) -> dict[str, str]:
+    """The router's command line, bare and with each kind of idle stage."""
     bare = str(build / "apps/weft-l3fwd")
 
     def on_both_ports(command: str) -> str:
@@ -42,11 +43,16 @@ def compare_rates(build: Path, workload: Path, folder: Path, rounds: int) -> boo
 
     subprocess.run(["clang", "-O2", "-target", "bpf", "-mcpu=v2", "-I", ROOT / "include", "-c",
                     ROOT / "examples/ebpf/udp_drop.bpf.c", "-o", folder / "drop.o"], check=True)
-    routers = {
+    return {
         "nothing attached": bare,
         "one-rule filter": on_both_ports("filter add {} drop proto udp dport 9"),
         "eBPF UDP-port drop": on_both_ports(f"bpf attach {{}} {folder}/drop.o"),
     }
+
+
+def compare_rates(build: Path, workload: Path, folder: Path, rounds: int) -> bool:
+    routers = variants(build, folder)
+    bare = routers["nothing attached"]
     reports = compare.compare(list(routers.values()), workload, rounds)
     for name, router in routers.items():
         report = reports[router]

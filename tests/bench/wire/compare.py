@@ -76,7 +76,10 @@ def command(forwarder: str, workload: Path, memory: Sequence[str] = HUGEPAGES) -
     eal = ["--no-pci", *memory, "--no-telemetry",
            *(f"--vdev=net_null{n}" for n in range(workloads.PORTS)), "--"]
     two_lcores = f"--lcores=0@{first},1@{core}"
-    l3fwd = ["-l", str(core), *eal, "-p", "0xf", "-P", f"--config=(0,0,{core}),(1,0,{core})",
+    # The lcore of port 0's queue. Port 1's is always on the last.
+    other = first if os.environ.get("WIRE_WORKERS") == "2" else core
+    l3fwd = ["-l", ",".join(map(str, sorted({other, core}))), *eal, "-p", "0xf", "-P",
+             f"--config=(0,0,{other}),(1,0,{core})",
              f"--rule_ipv4={workload}/routes4.cfg", f"--rule_ipv6={workload}/routes6.cfg"]
     if forwarder == "floor":
         return ["dpdk-testpmd", two_lcores, *eal, "--portmask=3", "--total-num-mbufs=16384",
@@ -85,7 +88,8 @@ def command(forwarder: str, workload: Path, memory: Sequence[str] = HUGEPAGES) -
         return [str(example(forwarder)), two_lcores, *eal, "-p", "0xf", "-P",
                 "--config=(0,0,1),(1,0,1)"]
     if forwarder in L3FWD_MODES:
-        return [str(example("l3fwd")), *l3fwd, f"--lookup={forwarder[-3:]}"]
+        unaided = ["--parse-ptype"] if os.environ.get("WIRE_OFFLOADS") == "0" else []
+        return [str(example("l3fwd")), *l3fwd, f"--lookup={forwarder[-3:]}", *unaided]
     program, *options = shlex.split(forwarder)
     return [program, *l3fwd, *options]
 
@@ -135,13 +139,14 @@ def is_faulty(report: Report, workload: str) -> bool:
         report["lost"] > allowed_loss and not congested)
 
 
-def prepared(name: str, real_tables: Path | None = None, seed: int = 1) -> Path:
-    """The folder of a workload's routes and traffic."""
+def prepared(name: str, real_tables: Path | None = None, seed: int = 1,
+             routes: int | None = None) -> Path:
+    """The folder of a workload's routes and traffic. `routes` resizes a full table."""
     inputs = [HERE / "workloads.py", HERE / "tables.py"]
     if real_tables and name.endswith("-full"):
         inputs.append(tables.source(32 if name == "ip4-full" else 128, real_tables))
-    return cached(f"{name}-{seed}", inputs,
-                  lambda folder: workloads.write(name, folder, real_tables, seed))
+    return cached(f"{name}-{seed}-{routes or 0}", inputs,
+                  lambda folder: workloads.write(name, folder, real_tables, seed, routes))
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:

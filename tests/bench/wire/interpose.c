@@ -37,6 +37,7 @@ static void start_once(void)
 
 	wire.cycles_per_arrival = pps ? hz / pps : 0;
 	wire.paced_ports = pps ? ~(unsigned)setting("WIRE_SATURATED", 0) : 0;
+	wire.burst = setting("WIRE_BURST", 0);
 	wire.timed_flow = setting("WIRE_FLOW", -1);
 	wire.cycles_per_tx_byte = gbps ? 8 * hz / (gbps * 1e9) : 0;
 	wire.doorbell_cycles = setting("WIRE_DOORBELL_NS", 100) * hz / 1e9;

@@ -76,6 +76,10 @@ uint16_t rx_burst(void *queue, struct rte_mbuf **out, uint16_t wanted)
 	struct rxq *q = queue;
 	uint32_t n = RTE_MIN((uint32_t)wanted, rx_count(q));
 
+	if (unlikely(wire.burst)) {
+		n = q->spent ? 0 : RTE_MIN(n, wire.burst);
+		q->spent = n == wanted; /* or the program would ask again, and join the two */
+	}
 	if (!n)
 		return 0;
 	refill(q);

@@ -54,6 +54,7 @@ struct rxq {
 	uint64_t rearm;
 	uint32_t head, written, tail, cursor, frame_offset;
 	uint8_t source;
+	bool spent; /* under a limit on bursts: the next call finds nothing */
 	uint64_t start, arrived, packets, missed;
 	uint32_t backlog; /* paced frames that have arrived and wait from `head` on */
 	uint32_t arrival_seq[RING];
@@ -86,6 +87,7 @@ struct settings {
 	double cycles_per_arrival; /* 0: saturate */
 	double cycles_per_tx_byte; /* 0: egress never congests */
 	uint64_t doorbell_cycles;
+	unsigned burst; /* the most frames that a poll finds; 0: no limit */
 	unsigned paced_ports; /* a mask */
 	int timed_flow; /* -1: all */
 	bool offloads, routed;

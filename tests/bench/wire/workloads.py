@@ -83,9 +83,14 @@ def small_tables() -> tuple[Table, Table]:
     return ip4, ip6
 
 
-def full_table(bits: int, real_tables: Path | None, seed: int, rng: random.Random) -> Table:
+def full_table(bits: int, real_tables: Path | None, seed: int, rng: random.Random,
+               routes: int | None = None) -> Table:
     table = Table(bits)
     prefixes = tables.read(bits, real_tables) if real_tables else tables.generate(bits, seed)
+    if routes:
+        more = tables.generate(bits, seed + 1) if routes > len(prefixes) else []
+        order = rng.sample(prefixes, len(prefixes)) + rng.sample(more, len(more))
+        prefixes = sorted(list(dict.fromkeys(order))[:routes])
     table.ports = {prefix: rng.randrange(PORTS) for prefix in prefixes}
     return table
 
@@ -98,14 +103,15 @@ def write_pcap(path: Path, sample: Callable[[], bytes], count: int) -> None:
             out.write(struct.pack("<IIII", 0, 0, len(data), len(data)) + data)
 
 
-def write(name: str, folder: Path, real_tables: Path | None = None, seed: int = 1) -> None:
+def write(name: str, folder: Path, real_tables: Path | None = None, seed: int = 1,
+          routes: int | None = None) -> None:
     rng = random.Random(seed)
     ip4, ip6 = small_tables()
     count = 1 << 19 if name.endswith("-full") else 1 << 12
     if name == "ip4-full":
-        ip4 = full_table(32, real_tables, seed, rng)
+        ip4 = full_table(32, real_tables, seed, rng, routes)
     if name == "ip6-full":
-        ip6 = full_table(128, real_tables, seed, rng)
+        ip6 = full_table(128, real_tables, seed, rng, routes)
     any4, any6 = ip4.sampler(rng), ip6.sampler(rng)
     samplers = {
         "ip4-pair": [ip4.sampler(rng, only=1), ip4.sampler(rng, only=0)],
