@@ -17,6 +17,8 @@ DEADLINE = 60
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")
 LEAK_REPORT = "never came back to the pools"
+os.environ["LSAN_OPTIONS"] = \
+    f"suppressions='{Path(__file__).with_name('foreign-leaks.txt')}':print_suppressions=0"
 
 
 def program(name):
