@@ -210,8 +210,11 @@ static int dump_all(struct follower *follower)
 	return status ?: dump_ip6_routes(follower);
 }
 
-static void sweep(struct weft_mirror *mirror)
+/* Changes go on meanwhile. If the table grows, what is yet to be swept only moves further on. */
+static void sweep(struct follower *follower)
 {
+	struct weft_mirror *mirror = follower->mirror;
+
 	weft_lock(mirror->weft);
 	weft_mirror_sweep_hosts(mirror);
 	for (size_t at = 0; at < mirror->routes.size && !mirror->stopping; at += BUCKETS_AT_ONCE) {
@@ -219,6 +222,7 @@ static void sweep(struct weft_mirror *mirror)
 				 mirror);
 		weft_unlock(mirror->weft);
 		usleep(LOCK_PAUSE_US);
+		read_notifications(follower);
 		weft_lock(mirror->weft);
 	}
 	mirror->resyncs++;
@@ -240,7 +244,7 @@ static void resync(struct follower *follower)
 	unsubscribe(follower);
 	const int status = has_twins ? subscribe(follower, buffer) ?: dump_all(follower) : 0;
 	if (!status) {
-		sweep(mirror);
+		sweep(follower);
 		mirror->resyncs_answered = asked;
 		return;
 	}
