@@ -1,8 +1,10 @@
 """The Linux mirror: twins, tables that follow the kernel, and traffic for the router itself."""
 
 import json
+import os
 import random
 import socket
+from pathlib import Path
 
 import pytest
 from scapy.layers.inet import ICMP, IP, UDP
@@ -129,6 +131,33 @@ def test_a_flood_is_limited_and_spares_other_classes(lab):
     other = router.json("mirror show")["classes"][2]
     assert other["passed"] + other["limited"] == 500 and 1 <= other["passed"] <= DEADLINE
     assert router.drops()["mirror-rate"] == other["limited"]
+
+
+def test_each_drop_shows_in_a_trace(lab):
+    router = mirrored_router(lab, A)
+    a, frame = lab.tap(A.tap), bytes(udp(A, A.router4))
+    # The pump then runs only when the worker, which never rests, has had its fill.
+    for thread in Path(f"/proc/{router.pid}/task").iterdir():
+        os.sched_setaffinity(int(thread.name), {max(os.sched_getaffinity(0))})
+        if (thread / "comm").read_text() == "weft-pump\n":
+            os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
+
+    def causes(reason, frames):
+        router.ctl("trace add 10000")
+        a.send(*frames)
+        return router.drops().get(reason) and any(
+            traced.get("reason") == reason for traced in router.json("trace show"))
+
+    router.ctl("mirror rate other 1000000")
+    wait_for(lambda: causes("mirror-full", [frame] * 3000))
+    router.ctl("mirror rate other 1")
+    wait_for(lambda: causes("mirror-rate", [frame] * 10))
+    router.ctl("vlan add v5 dev p0 id 5")
+    router.ctl("mirror add v5")
+    ip("link set v5 down")
+    tagged = Ether(src=A.host_mac, dst=A.router_mac) / Dot1Q(vlan=5) / ARP(
+        hwsrc=A.host_mac, psrc=A.host4, pdst=A.router4)
+    wait_for(lambda: causes("mirror-down", [tagged]))
 
 
 def test_neighbors_follow(lab):
