@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .host import Host
 from .namespace import Namespace, ip, sysctl
-from .process import Process
+from .process import Process, wait_for
 from .router import Router
 from .tap import Tap
 
@@ -20,6 +20,7 @@ class Lab(contextlib.ExitStack):
 
     def __enter__(self):
         self._numbers = itertools.count()
+        self._routers = []
         # pytest's own folders are too deep for the path of a socket.
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="weft-")))
         self.net = self.namespace()
@@ -45,6 +46,7 @@ class Lab(contextlib.ExitStack):
             starting.push(router)
             router.wait_for_output(r"^ready$")
             starting.pop_all()
+        self._routers.append(router)
         return self.enter_context(router)
 
     def tap(self, name):
@@ -53,7 +55,14 @@ class Lab(contextlib.ExitStack):
     def host(self, link, interface=None, mtu=1500):
         """A Host that takes over the link's tap, or another interface such as a veth."""
         host = Host(link, interface or link.tap, mtu)
-        return self._hosts.enter_context(contextlib.closing(host))
+        self._hosts.enter_context(contextlib.closing(host))
+        # The move took the link down for a moment, and a router may have seen just that.
+        for router in self._routers:
+            wait_for(lambda: not router.running or not any(
+                port["state"] == "up" and port["link"] == "down"
+                for port in router.json("port show")
+                if f"iface={host.interface}" in port["device"].split(",")), "the link to come up")
+        return host
 
     def bridged_host(self, link, mtu=1500):
         """A Host behind a bridge. The tap stays here, where its PMD can still reconfigure it."""
