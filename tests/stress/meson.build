@@ -1,5 +1,6 @@
 # Run by tests/system/test_stress.py.
-executable('soak', 'soak.c', router_rig, dependencies: [weft_private, cmocka, ring_pmd])
+executable('soak', 'soak.c', objects: rigs['router'],
+           dependencies: [weft_private, cmocka, ring_pmd])
 
 # The linker sends Weft's calls of these to famine.c.
 rationed = []

@@ -8,7 +8,7 @@ import pytest
 from harness import LINKS, program, run
 
 A, B = LINKS[:2]
-REPLAY = "tests/unit/router/replay"
+REPLAY = "tests/unit/replay"
 ETH_P_ALL = 3
 SO_RCVBUFFORCE = 33
 

@@ -200,6 +200,7 @@ def compare_lookups(router, addresses):
 
 
 @pytest.mark.slow
+@pytest.mark.huge
 def test_a_full_table_arrives_whole(lab):
     router, rng = mirrored_router(lab, A, B), random.Random(1)
     table = [(bits, *prefix) for bits in (32, 128) for prefix in full_table(bits)]

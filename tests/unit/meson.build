@@ -1,12 +1,24 @@
 # Each folder adds {name: files} to this; every entry is one cmocka program.
 unit_tests = {}
+# And to this, {prefix: files}: what all tests named PREFIX-... share, compiled once.
+rig_sources = {}
 foreach folder : ['base', 'fib', 'flow', 'port', 'qdisc', 'filter', 'sched', 'router', 'control',
                   'rfc2544']
   subdir(folder)
 endforeach
 
 ring_pmd = cc.find_library('rte_net_ring')
-foreach name, test_sources : unit_tests
-  test(name, executable('test-' + name, test_sources, dependencies: [weft_private, cmocka, ring_pmd]),
-       timeout: 300)
+rigs = {}
+foreach prefix, shared : rig_sources
+  rig = static_library(prefix + '-rig', shared, dependencies: [weft_private, cmocka])
+  rigs += {prefix: rig.extract_all_objects(recursive: false)}
 endforeach
+
+foreach name, test_sources : unit_tests
+  test(name, executable('test-' + name, test_sources, objects: rigs.get(name.split('-')[0], []),
+                        dependencies: [weft_private, cmocka, ring_pmd]), timeout: 300)
+endforeach
+
+# Run by a system test, which captures its input.
+executable('replay', 'router/replay.c', objects: rigs['router'],
+           dependencies: [weft_private, cmocka, ring_pmd])

@@ -1,3 +1,4 @@
+rig_sources += {'port': files('rig.c')}
 foreach name : ['life', 'pools', 'receive', 'steer']
-  unit_tests += {'port-' + name: files(name + '.c', 'rig.c')}
+  unit_tests += {'port-' + name: files(name + '.c')}
 endforeach

@@ -1,3 +1,4 @@
+rig_sources += {'qdisc': files('rig.c')}
 foreach name : ['sender', 'disciplines', 'pacing', 'stress', 'police']
-  unit_tests += {'qdisc-' + name: files(name + '.c', 'rig.c')}
+  unit_tests += {'qdisc-' + name: files(name + '.c')}
 endforeach

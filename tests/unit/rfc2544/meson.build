@@ -1,3 +1,4 @@
+rig_sources += {'rfc2544': files('device.c')}
 foreach name : ['benchmarks', 'honesty', 'frames']
-  unit_tests += {'rfc2544-' + name: files(name + '.c', 'device.c')}
+  unit_tests += {'rfc2544-' + name: files(name + '.c')}
 endforeach
