@@ -179,7 +179,7 @@ static double rate(const char *text, enum weft_rfc2544_unit *unit)
 
 static double line_rate(const struct argument *argument)
 {
-	enum weft_rfc2544_unit unit;
+	enum weft_rfc2544_unit unit = WEFT_RFC2544_FPS;
 	const double value = rate(argument->text, &unit);
 
 	if (!value || unit != WEFT_RFC2544_BITS)
@@ -343,7 +343,7 @@ void options_parse(struct options *options, int argc, char **argv)
 			errx(EXIT_USAGE, "unknown option '%s'; see --help%s", argv[at],
 			     first == 1 ? " (the EAL's options go first, before --)" : "");
 
-		const struct argument argument = {long_options[index].name, optarg};
+		const struct argument argument = {long_options[index].name, optarg ?: ""};
 		if (!parse_reporting(options, key, &argument)) {
 			parse_measuring(options, key, &argument);
 			measuring = argument.option;

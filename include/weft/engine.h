@@ -40,7 +40,7 @@ const char *weft_version(void);
 int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_error *error);
 
 /* `config` may be NULL. The engine is the caller's until weft_destroy(). */
-int weft_create(const struct weft_config *config, struct weft **weft, struct weft_error *error);
+int weft_create(const struct weft_config *config, struct weft **created, struct weft_error *error);
 
 /*
  * Probes and starts the ports, then the workers. Needs the EAL; call it on the main lcore.

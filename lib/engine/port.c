@@ -58,19 +58,20 @@ static void remove_port(struct weft *weft, struct weft_port *port)
 	free(port);
 }
 
-int weft_port_add(struct weft *weft, const struct weft_port_config *given, struct weft_error *error)
+int weft_port_add(struct weft *weft, const struct weft_port_config *config,
+		  struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_port_config config;
-	int status = settle(weft, given, &config, error);
+	struct weft_port_config settled;
+	int status = settle(weft, config, &settled, error);
 	unsigned index = 0;
 
 	if (status)
 		return status;
 	weft_for_each_port(other, weft) {
-		if (strcmp(other->config.device, config.device) == 0)
+		if (strcmp(other->config.device, settled.device) == 0)
 			return weft_fail(error, EEXIST, "port %s has device %s; expected another",
-					 other->config.name, config.device);
+					 other->config.name, settled.device);
 	}
 	while (index < WEFT_MAX_PORTS && weft->ports[index])
 		index++;
@@ -78,13 +79,13 @@ int weft_port_add(struct weft *weft, const struct weft_port_config *given, struc
 		return weft_fail(error, ENOSPC, "the limit of %d ports is reached", WEFT_MAX_PORTS);
 
 	struct weft_port *port = weft_zalloc(sizeof(*port));
-	status = port ? weft_iface_add_port(weft->net, index, config.name, error)
+	status = port ? weft_iface_add_port(weft->net, index, settled.name, error)
 		      : weft_fail_memory(error, "a port");
 	if (status) {
 		free(port);
 		return status;
 	}
-	*port = (struct weft_port){.config = config, .index = index, .log = &weft->config.log};
+	*port = (struct weft_port){.config = settled, .index = index, .log = &weft->config.log};
 	weft->ports[index] = port;
 	weft_engine_follow_link(weft, port);
 	if (weft->phase == WEFT_RUNNING)
@@ -94,22 +95,23 @@ int weft_port_add(struct weft *weft, const struct weft_port_config *given, struc
 	return status;
 }
 
-int weft_port_set(struct weft *weft, const struct weft_port_config *given, struct weft_error *error)
+int weft_port_set(struct weft *weft, const struct weft_port_config *config,
+		  struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_port_config config;
-	const int status = settle(weft, given, &config, error);
-	struct weft_port *port = status ? NULL : weft_engine_port(weft, config.name, error);
+	struct weft_port_config settled;
+	const int status = settle(weft, config, &settled, error);
+	struct weft_port *port = status ? NULL : weft_engine_port(weft, settled.name, error);
 
 	if (!port)
 		return status ? status : -ENODEV;
-	if (strcmp(config.device, port->config.device) != 0)
+	if (strcmp(settled.device, port->config.device) != 0)
 		return weft_fail(error, EINVAL,
 				 "a port cannot change its device; add another port");
 	if (!port->device)
-		port->config = config;
-	else if (!port->started || !weft_port_adjust(port, &config))
-		return weft_engine_restart_port(weft, port, &config, error);
+		port->config = settled;
+	else if (!port->started || !weft_port_adjust(port, &settled))
+		return weft_engine_restart_port(weft, port, &settled, error);
 	weft_engine_follow_link(weft, port);
 	return 0;
 }

@@ -117,8 +117,10 @@ struct weft_rule *weft_table_unlink(struct weft_table *table, const struct weft_
 {
 	struct weft_rule **link = find_link(table, key, rank), *rule = *link;
 
-	weft_publish(*link, rule->next);
-	table->rules--;
+	if (rule) {
+		weft_publish(*link, rule->next);
+		table->rules--;
+	}
 	return rule;
 }
 

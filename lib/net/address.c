@@ -191,7 +191,7 @@ int weft_iface_address_del(struct weft_net *net, unsigned iface, const struct we
 
 	if (!addresses)
 		return weft_fail_memory(error, "an address");
-	if (addresses->count == count_of(owner->addresses)) {
+	if (!owner->addresses || addresses->count == owner->addresses->count) {
 		free(addresses);
 		return weft_fail(error, ENOENT, "%s was not added to %s; see `address show`",
 				 weft_prefix_text(address).s, owner->name);

@@ -12,4 +12,4 @@ weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes
 			  enum weft_gro mode);
 
 /* A stage for the forward hook. Its context is the struct weft_net. */
-weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *net);
+weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *context);

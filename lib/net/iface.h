@@ -50,7 +50,7 @@ int weft_iface_add_port(struct weft_net *net, unsigned port, const char *name,
 int weft_iface_add_vlan(struct weft_net *net, const struct weft_vlan *vlan,
 			struct weft_error *error);
 /* With all that refers to it: for a port, its VLANs too. */
-void weft_iface_del(struct weft_net *net, unsigned iface);
+void weft_iface_del(struct weft_net *net, unsigned index);
 void weft_link_update(struct weft_net *net, unsigned port, const struct weft_link_state *state);
 
 int weft_iface_address_add(struct weft_net *net, unsigned iface,

@@ -162,7 +162,7 @@ weft_lanes weft_hold_followers(struct weft_net *net, struct weft_batch *batch, w
  * Answers a packet with the ICMP error that goes with a drop reason, if there is one and the rules
  * and the rate allow. `detail` is the MTU, or the offset of the fault in the IP packet.
  */
-void weft_icmp_error(struct weft_net *net, struct weft_batch *batch, const struct rte_mbuf *cause,
+void weft_icmp_error(struct weft_net *net, struct weft_batch *batch, const struct rte_mbuf *mbuf,
 		     unsigned iface, enum weft_net_drop reason, uint32_t detail);
 /* The same for lanes, which it drops. */
 void weft_reject(struct weft_net *net, struct weft_batch *batch, weft_lanes lanes,

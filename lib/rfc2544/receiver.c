@@ -232,7 +232,9 @@ static int compare_delays(const void *a, const void *b)
 
 static double percentile(const uint64_t *sorted, size_t count, unsigned permille)
 {
-	return sorted[(count * permille + 999) / 1000 - 1] / WEFT_SECOND;
+	const size_t rank = (count * permille + 999) / 1000;
+
+	return sorted[rank - 1] / WEFT_SECOND;
 }
 
 static struct weft_delays sum_up(uint64_t *delays, size_t slots)

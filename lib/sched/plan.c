@@ -129,6 +129,8 @@ static void reserve_cores(struct draft *draft)
 		while (!served[i] && (plan->queues[i].allowed & untried)) {
 			const int worker = least_loaded(draft, plan->queues[i].allowed & untried);
 
+			if (worker < 0)
+				break;
 			served[i] = can_spare(draft, worker);
 			draft->reserved |= served[i] ? weft_only(worker) : 0;
 			untried &= ~weft_only(worker);

@@ -82,8 +82,7 @@ def kernel(args, folder):
     with contextlib.redirect_stdout(sys.stderr):  # where the harness prints the router's log
         rows = veth.measure(args.build, folder, args.rounds)
     figures.table("Router", rows, digits=2)
-    figures.bars(args.plots / "kernel.svg",
-                 {name: {"forwarded": row["forwarded, Mpps"]} for name, row in rows.items()}, "Mpps")
+    figures.bars(args.plots / "kernel.svg", rows, "Mpps")
 
 
 def stage_cycles(args, folder, workload):

@@ -1,5 +1,6 @@
 """
-Routers between two veths. testpmd on the first core floods the left link. The router, the kernel's receive work for it, and a sink that counts and drops, all run on the last core.
+Routers between two veths. testpmd on the first core floods the left link. The router, the kernel's
+receive work for it, and a sink that counts and drops, all run on the last core.
 """
 
 import json
@@ -82,7 +83,7 @@ def trial(start, build, folder):
         namespace, program = linux_router(lab), folder / "veth.o"
         machine = subprocess.check_output(["cc", "-dumpmachine"], text=True).strip()
         run(["clang", "-O2", "-g", "-target", "bpf", f"-I/usr/include/{machine}",
-              "-c", HERE / "veth.bpf.c", "-o", program])
+             "-c", HERE / "veth.bpf.c", "-o", program])
         ip(f"link set to-right address {SINK_MAC} xdpdrv obj {program} program sink")
         namespace.ip(f"link set dev left address {ROUTER_MAC}\n"
                      f"neighbor add {SINK} lladdr {SINK_MAC} dev right")

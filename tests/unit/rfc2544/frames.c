@@ -122,8 +122,9 @@ static void assert_counts(struct device device, unsigned flows, const char *fiel
 	for (unsigned i = 0; i < RTE_DIM(fields); i++)
 		assert_int_equal(number(trial, fields[i]), strcmp(fields[i], field) ? 0 : count);
 	assert_string_equal(weft_json_text(trial, "verdict"),
-			    strcmp(field, "lost") && strcmp(field, "corrupted") ? "passed"
-										: "device_lost");
+			    strcmp(field, "lost") != 0 && strcmp(field, "corrupted") != 0
+				    ? "passed"
+				    : "device_lost");
 }
 
 static void faults_are_told_apart(void **state)

@@ -196,7 +196,7 @@ static void cpu_packs_and_unpacks_with_hysteresis(void **state)
 
 static unsigned between(unsigned low, unsigned high)
 {
-	return low + lrand48() % (high - low + 1);
+	return high > low ? low + lrand48() % ((uint64_t)high - low + 1) : low;
 }
 
 /* Ports on random nodes, with loads from even to heavy-tailed, that fill the busiest node. */
@@ -222,8 +222,11 @@ static void random_case(unsigned most_per_node, unsigned most_ports, unsigned mo
 		}
 	}
 	largest = fmax(largest, fmax(sums[0], sums[1]) / per_node);
-	for (unsigned i = 0; i < plan.queue_count; i++)
-		plan.queues[i].load = loads[i] / largest * 80 * PERCENT;
+	for (unsigned i = 0; i < plan.queue_count; i++) {
+		const unsigned full = 80 * PERCENT;
+
+		plan.queues[i].load = loads[i] / largest * full;
+	}
 }
 
 static int descending(const void *a, const void *b)
