@@ -28,8 +28,8 @@ static inline unsigned weft_bits_end(uint64_t word)
 	return 64 - __builtin_clzll(word);
 }
 
-/* Whether the word is bits 0 to n - 1, for some n. */
-static inline bool weft_bits_dense(uint64_t word)
+/* How many bits are set from bit 0 on, without a gap. */
+static inline unsigned weft_bits_unbroken(uint64_t word)
 {
-	return !(word & (word + 1));
+	return ~word ? __builtin_ctzll(~word) : 64;
 }

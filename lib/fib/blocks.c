@@ -7,11 +7,6 @@ struct painter {
 	void *table;
 };
 
-static uint32_t block_of(const uint8_t *address)
-{
-	return address[0] << 16 | address[1] << 8 | address[2];
-}
-
 static void visit(const struct painter *painter, uint32_t entry, uint32_t from, uint32_t to)
 {
 	if (!(entry & WEFT_TRIE_NODE)) {
@@ -21,7 +16,7 @@ static void visit(const struct painter *painter, uint32_t entry, uint32_t from, 
 
 	const struct weft_trie_node *node = weft_trie_node(painter->arena, entry);
 	const uint32_t span = WEFT_BLOCKS >> RTE_MIN(8 * node->depth, WEFT_BLOCK_BITS);
-	const uint32_t start = block_of(node->key_head) & -span;
+	const uint32_t start = weft_block_of(node->key_head) & -span;
 
 	painter->paint(painter->table, from, RTE_MIN(to, start), node->inherited);
 	painter->paint(painter->table, RTE_MAX(from, start + span), to, node->inherited);
@@ -43,7 +38,7 @@ static void visit(const struct painter *painter, uint32_t entry, uint32_t from, 
 void weft_blocks_paint(const struct weft_trie *trie, const struct weft_prefix *prefix,
 		       weft_paint *paint, void *table)
 {
-	const uint32_t first = block_of(prefix->ip.bytes);
+	const uint32_t first = weft_block_of(prefix->ip.bytes);
 
 	visit(&(struct painter){trie->arena, paint, table}, trie->top, first,
 	      first + (WEFT_BLOCKS >> RTE_MIN(prefix->length, WEFT_BLOCK_BITS)));

@@ -9,6 +9,11 @@
 #define WEFT_BLOCK_BITS 24
 #define WEFT_BLOCKS (1u << WEFT_BLOCK_BITS)
 
+static inline uint32_t weft_block_of(const uint8_t *address)
+{
+	return address[0] << 16 | address[1] << 8 | address[2];
+}
+
 /* `entry` holds for the blocks from `from` up to `to`: a value, or for one block a node. */
 typedef void weft_paint(void *table, uint32_t from, uint32_t to, uint32_t entry);
 

@@ -143,13 +143,12 @@ uint32_t weft_fib_lookup(const struct weft_fib *fib, const uint8_t *address)
 {
 	struct weft_ip ip = weft_ip_at(fib->family, address);
 	uint8_t *const padded = ip.bytes;
-	uint32_t value = WEFT_TRIE_NODE;
+	uint32_t values[WEFT_WIDTH] = {WEFT_TRIE_NODE};
 
 	if (fib->family == WEFT_IP4)
-		value = weft_fib_direct(&fib->direct, fib->direct.codes,
-					(uint32_t)address[0] << 24 | address[1] << 16 |
-						address[2] << 8);
-	if (value == WEFT_TRIE_NODE)
-		weft_fib_lookup_frames(fib, &padded, 0, 1, &value);
-	return value;
+		values[0] =
+			weft_fib_direct(&fib->direct, fib->direct.codes, weft_block_of(address));
+	if (values[0] == WEFT_TRIE_NODE)
+		weft_fib_lookup_frames(fib, &padded, 0, 1, values);
+	return values[0];
 }

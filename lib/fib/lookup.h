@@ -7,7 +7,7 @@
 
 #include <rte_byteorder.h>
 
-#include "base/bits.h"
+#include "base/vector.h"
 #include "fib/direct.h"
 #include "fib/fib.h"
 #include "fib/tree.h"
@@ -29,16 +29,13 @@ static inline bool weft_fib_is_large(const struct weft_fib *fib)
 	return weft_observe(fib->count) > WEFT_FIB_SMALL;
 }
 
-/* Keeps a lane's entry. Returns `bit` if it is a node. */
-static __rte_always_inline weft_lanes weft_fib_reach(const uint8_t *arena, uint32_t entry,
-						     uint32_t *value, weft_lanes bit, bool large)
+/* Keeps a lane's entry. If it is a node of a large table, that is then on its way. */
+static __rte_always_inline void weft_fib_reach(const uint8_t *arena, uint32_t entry,
+					       uint32_t *value, bool large)
 {
-	const int64_t is_node = (int32_t)entry >> 31;
-
 	if (large)
-		__builtin_prefetch(weft_trie_node(arena, entry & is_node));
+		__builtin_prefetch(weft_trie_node(arena, entry & (int32_t)entry >> 31));
 	*value = entry;
-	return bit & is_node;
 }
 
 /*
@@ -51,7 +48,6 @@ static __rte_always_inline void weft_fib_descend(const struct weft_fib *fib, uin
 {
 	const uint32_t *starts = fib->starts, *places[WEFT_LANES];
 	const uint8_t *arena = fib->tree.trie.arena;
-	weft_lanes deeper = 0;
 
 	weft_for_each_lane(lane, lanes) {
 		rte_be32_t first;
@@ -60,11 +56,10 @@ static __rte_always_inline void weft_fib_descend(const struct weft_fib *fib, uin
 
 		const uint32_t *start =
 			starts ? &starts[rte_be_to_cpu_32(first) >> 8] : &fib->tree.trie.top;
-		deeper |= weft_fib_reach(arena, weft_observe(*start), &values[lane], weft_bit(lane),
-					 large);
+		weft_fib_reach(arena, weft_observe(*start), &values[lane], large);
 	}
-	while ((lanes = deeper)) {
-		deeper = 0;
+	/* WEFT_TRIE_NODE is the sign. */
+	while ((lanes &= ~weft_where_above(values, lanes, -1))) {
 		weft_for_each_lane(lane, large ? lanes : 0) {
 			places[lane] = weft_trie_seek(arena, values[lane], frames[lane] + offset);
 			__builtin_prefetch(places[lane]);
@@ -74,9 +69,8 @@ static __rte_always_inline void weft_fib_descend(const struct weft_fib *fib, uin
 				large ? places[lane]
 				      : weft_trie_seek(arena, values[lane], frames[lane] + offset);
 
-			deeper |=
-				weft_fib_reach(arena, weft_trie_follow(arena, values[lane], place),
-					       &values[lane], weft_bit(lane), large);
+			weft_fib_reach(arena, weft_trie_follow(arena, values[lane], place),
+				       &values[lane], large);
 		}
 	}
 }
@@ -96,10 +90,10 @@ static __rte_always_inline void weft_fib_lookup_frames(const struct weft_fib *fi
 		values[lane] = weft_trie_or_else(values[lane], otherwise);
 }
 
-/* IPv4's short cut, for an address in host order. WEFT_TRIE_NODE: ask weft_fib_lookup_frames(). */
+/* IPv4's short cut, for the top 24 bits of an address. WEFT_TRIE_NODE: ask
+ * weft_fib_lookup_frames(). */
 static __rte_always_inline uint32_t weft_fib_direct(const struct weft_direct *direct,
-						    const uint8_t *codes, uint32_t address)
+						    const uint8_t *codes, uint32_t block)
 {
-	return __atomic_load_n(&direct->values[weft_observe(codes[address >> 8])],
-			       __ATOMIC_RELAXED);
+	return __atomic_load_n(&direct->values[weft_observe(codes[block])], __ATOMIC_RELAXED);
 }

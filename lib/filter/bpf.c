@@ -5,7 +5,7 @@
 #include <weft/qdisc.h>
 
 #include "base/counters.h"
-#include "pipeline/vector.h"
+#include "base/vector.h"
 
 /* DPDK's x86 JIT does not align the stack before a call. */
 #ifdef __x86_64__

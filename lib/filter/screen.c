@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "filter/screen.h"
 
-#include "pipeline/vector.h"
+#include "base/vector.h"
 
 enum {
 	TYPE_AT = 12,

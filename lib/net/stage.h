@@ -68,11 +68,12 @@ struct weft_held {
 
 /* The protocols' own columns, each valid in the lanes and from the stage that its comment names. */
 struct weft_net_worker {
-	uint32_t destination[WEFT_LANES]; /* ip4-input: in host order */
+	uint32_t block[WEFT_LANES]; /* ip4-input: the destination's top 24 bits */
 	uint32_t
 		exits[WEFT_LANES]; /* within rewrite: the next hop's limit, and above it its port */
 	weft_lanes flooded; /* eth-input: sent to a group of stations */
-	weft_lanes expiring; /* ip4-input: the TTL is 0 or 1 */
+	weft_lanes hard_to_age; /* ip4-input: the TTL is 0 or 1, or the checksum will carry */
+	weft_lanes expiring; /* ip6-input: the hop limit is 0 or 1 */
 	weft_lanes recording; /* ip4-check: has an option that routers write in */
 	struct weft_payload payload[WEFT_LANES]; /* ip-local */
 	uint16_t vlan[WEFT_LANES]; /* to vlan-output: the tag to add */

@@ -6,7 +6,7 @@
 #include <rte_string_fns.h>
 
 #include "base/memory.h"
-#include "pipeline/vector.h"
+#include "base/vector.h"
 
 weft_lanes weft_lanes_towards(const struct weft_batch *batch, unsigned port)
 {

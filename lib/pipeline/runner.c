@@ -2,6 +2,7 @@
 /* Runs a batch through the graph. */
 #include "pipeline/runner.h"
 
+#include "base/vector.h"
 #include "pipeline/hook.h"
 
 enum {
@@ -14,17 +15,19 @@ enum {
 /* What the lanes past the count point at, so that a vector may run over them. */
 static const uint8_t blank_frame[128] __rte_cache_aligned;
 
+static __rte_always_inline void fill_lane(struct weft_batch *batch, size_t lane)
+{
+	const struct rte_mbuf *mbuf = batch->mbuf[lane];
+	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+
+	__builtin_prefetch(frame);
+	batch->length[lane] = mbuf->pkt_len;
+	batch->frame[lane] = frame;
+}
+
 static void fill_columns(struct weft_batch *batch, size_t count)
 {
-#pragma GCC unroll 4
-	for (size_t lane = 0; lane < count; lane++) {
-		const struct rte_mbuf *mbuf = batch->mbuf[lane];
-		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
-
-		__builtin_prefetch(frame);
-		batch->length[lane] = mbuf->pkt_len;
-		batch->frame[lane] = frame;
-	}
+	weft_map_lanes(lane, weft_first_bits(count), fill_lane(batch, lane));
 	for (size_t lane = count; lane % WIDEST_VECTOR; lane++)
 		batch->frame[lane] = (uint8_t *)blank_frame;
 	batch->count = count;

@@ -2,8 +2,8 @@
 /* Sorts a batch by egress port, into the worker's outboxes, in lane order. */
 #include "sched/transmit.h"
 
+#include "base/vector.h"
 #include "pipeline/runner.h"
-#include "pipeline/vector.h"
 #include "qdisc/sender.h"
 
 static void append_trains(struct weft_sender *sender, struct weft_batch *batch, weft_lanes lanes)

@@ -6,7 +6,7 @@
 enum {
 	/* A latency queue waits for one batch at most, so its neighbours' are small too. */
 	SMALL_BATCH = 16,
-	MAX_PASSES = 8, /* over the queues, in one round */
+	MAX_PASSES = 16, /* over the queues, in one round */
 	TIMING_PERIOD = 128, /* batches */
 	BATCH_COST = 8, /* about what a batch costs apart from its packets, in packets */
 };

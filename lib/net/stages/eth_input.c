@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Keeps the frames that are for this station, and splits them by type. */
+#include "base/vector.h"
 #include "net/stage.h"
-#include "pipeline/vector.h"
 
 static __rte_noinline void classify_one_by_one(struct weft_batch *batch, weft_lanes lanes,
 					       weft_lanes ours, weft_lanes *flooded)

@@ -38,8 +38,8 @@ static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 	weft_fit(batch, lane, WEFT_L3 + weft_ip_size(ip));
 
 	const struct weft_ip source = weft_ip_source(ip), destination = weft_ip_destination(ip);
-	const bool to_all = columns->destination[lane] == UINT32_MAX ||
-			    IN_MULTICAST(columns->destination[lane]);
+	const uint32_t to = weft_get32(ip + WEFT_IP4_DESTINATION);
+	const bool to_all = to == UINT32_MAX || IN_MULTICAST(to);
 	const struct weft_options_verdict options = weft_ip4_check_options(ip);
 
 	columns->recording |= options.recording ? self : 0;

@@ -1,21 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lowers the TTL (RFC 1812 5.3.1). */
+#include "base/vector.h"
 #include "net/options.h"
 #include "net/stage.h"
-#include "pipeline/vector.h"
 
-/* The TTL one less and the checksum one more (RFC 1624), in the aligned word that holds both. */
-static __rte_always_inline void age(uint8_t *frame)
+/* Of the aligned word that holds both fields: narrower stores are slower. */
+#define WORD_AT (WEFT_L3 + WEFT_IP4_FRAGMENT)
+#define TTL_UNIT (UINT64_C(1) << 16)
+#define CHECKSUM_UNIT (UINT64_C(1) << 32)
+
+static __rte_always_inline void add(uint8_t *frame, uint64_t amount)
 {
-	uint8_t *at = frame + WEFT_L3 + WEFT_IP4_FRAGMENT;
-	const uint64_t ttl = UINT64_C(1) << 16, checksum = UINT64_C(1) << 32;
 	uint64_t word;
 
-	memcpy(&word, at, sizeof(word));
-	if (unlikely((uint16_t)(word / checksum) >= 0xfffe))
-		word -= 0xffff * checksum; /* the carry goes round */
-	word += checksum - ttl;
-	memcpy(at, &word, sizeof(word));
+	memcpy(&word, frame + WORD_AT, sizeof(word));
+	word += amount;
+	memcpy(frame + WORD_AT, &word, sizeof(word));
+}
+
+/* Returns the lanes that expire. Of the others, it takes the checksum's coming carry round. */
+static __rte_noinline weft_lanes prepare(struct weft_net *net, struct weft_batch *batch,
+					 weft_lanes lanes)
+{
+	weft_lanes expired = 0;
+
+	weft_for_each_lane(lane, lanes) {
+		if (batch->frame[lane][WEFT_L3 + WEFT_IP4_TTL] <= 1)
+			expired |= weft_bit(lane);
+		else
+			add(batch->frame[lane], -0xffff * CHECKSUM_UNIT);
+	}
+	weft_reject(net, batch, expired, WEFT_DROP_TTL, 0);
+	return expired;
 }
 
 /* With the address that the packet leaves by (RFC 1812 4.2.2.2). */
@@ -37,13 +53,10 @@ static void ip4_forward(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
 	const struct weft_net_worker *columns = weft_columns(net, batch);
 
-	if (unlikely(lanes & columns->expiring)) {
-		weft_reject(net, batch, lanes & columns->expiring, WEFT_DROP_TTL, 0);
-		lanes &= ~columns->expiring;
-		if (!lanes)
-			return;
-	}
-	weft_map_lanes(lane, lanes, age(batch->frame[lane]));
+	if (unlikely(lanes & columns->hard_to_age))
+		lanes &= ~prepare(net, batch, lanes & columns->hard_to_age);
+	/* The TTL one less, and so the checksum one more (RFC 1624). */
+	weft_map_lanes(lane, lanes, add(batch->frame[lane], CHECKSUM_UNIT - TTL_UNIT));
 	if (unlikely(lanes & columns->recording))
 		record(net, batch, lanes & columns->recording);
 	weft_offer(batch, lanes, WEFT_NODE_FORWARD);

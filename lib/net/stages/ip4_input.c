@@ -5,8 +5,8 @@
  */
 #include <rte_ip.h>
 
+#include "base/vector.h"
 #include "net/stage.h"
-#include "pipeline/vector.h"
 
 /*
  * Zero where the header's halves add up to a multiple of 0xffff. Their sum is words - 0xffff *
@@ -34,7 +34,7 @@ static inline weft_vector address_fault(weft_vector source, weft_vector destinat
 static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
 	struct weft_net_worker *columns = weft_columns(net, batch);
-	weft_lanes plain = 0, expiring = 0;
+	weft_lanes plain = 0, hard_to_age = 0;
 
 	weft_for_each_vector(at, lanes) {
 		weft_vector head[4], tail[4];
@@ -51,11 +51,11 @@ static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 			 weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME));
 
 		plain |= weft_where(faults == 0, at);
-		expiring |= weft_where((head[2] & 0xfe) == 0, at);
-		weft_store(&columns->destination[at], weft_swap(destination));
+		hard_to_age |= weft_where(((head[2] & 0xfe) == 0) | (head[2] >> 17 == 0x7fff), at);
+		weft_store(&columns->block[at], weft_swap(destination) >> 8);
 	}
 	plain &= ~columns->flooded;
-	columns->expiring = expiring;
+	columns->hard_to_age = hard_to_age;
 	columns->recording = 0;
 	weft_pass(batch, lanes & plain, WEFT_NODE_IP4_LOOKUP);
 	weft_pass(batch, lanes & ~plain, WEFT_NODE_IP4_CHECK);

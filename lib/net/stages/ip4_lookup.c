@@ -8,13 +8,12 @@ static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *context
 	const struct weft_net *net = context;
 	const struct weft_direct *direct = &net->fib4->direct;
 	const uint8_t *codes = direct->codes;
-	const uint32_t *destination = weft_columns(net, batch)->destination;
+	const uint32_t *block = weft_columns(net, batch)->block;
 	uint32_t *next_hop = weft_runner(batch)->next_hop;
 
 	if (weft_fib_is_large(net->fib4))
-		weft_map_lanes(lane, lanes, __builtin_prefetch(&codes[destination[lane] >> 8]));
-	weft_map_lanes(lane, lanes,
-		       next_hop[lane] = weft_fib_direct(direct, codes, destination[lane]));
+		weft_map_lanes(lane, lanes, __builtin_prefetch(&codes[block[lane]]));
+	weft_map_lanes(lane, lanes, next_hop[lane] = weft_fib_direct(direct, codes, block[lane]));
 
 	weft_lanes plain = weft_with_neighbor(next_hop, lanes), asking = 0;
 	weft_for_each_lane(lane, lanes & ~plain)

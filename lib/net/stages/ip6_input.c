@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Lets through the IPv6 packets that are plainly good, a vector at a time; ip6-check gets the rest.
  */
+#include "base/vector.h"
 #include "net/stage.h"
-#include "pipeline/vector.h"
 
 /* Of an address's first word. Loopback, unspecified, link-local and multicast all fail this. */
 static inline weft_signed is_global(weft_vector words)
@@ -14,7 +14,7 @@ static inline weft_signed is_global(weft_vector words)
 
 static void ip6_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
-	weft_lanes plain = 0;
+	weft_lanes plain = 0, expiring = 0;
 
 	weft_for_each_vector(at, lanes) {
 		weft_vector head[4], destination[4];
@@ -30,7 +30,9 @@ static void ip6_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 					     weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME)) &
 					    is_global(head[2]) & is_global(destination[0]),
 				    at);
+		expiring |= weft_where(head[1] >> 25 == 0, at);
 	}
+	weft_columns(net, batch)->expiring = expiring;
 	plain &= ~weft_columns(net, batch)->flooded;
 	weft_pass(batch, lanes & plain, WEFT_NODE_IP6_LOOKUP);
 	weft_pass(batch, lanes & ~plain, WEFT_NODE_IP6_CHECK);

@@ -2,15 +2,11 @@
 /* What the two lookup stages share. */
 #pragma once
 
+#include "base/vector.h"
 #include "net/stage.h"
-#include "pipeline/vector.h"
 
 /* The lanes whose next hop is a neighbour, and needs no resolving. WEFT_TRIE_NODE is negative. */
 static inline weft_lanes weft_with_neighbor(const uint32_t *next_hop, weft_lanes lanes)
 {
-	weft_lanes found = 0;
-
-	weft_for_each_vector(at, lanes)
-		found |= weft_where((weft_signed)weft_load(&next_hop[at]) >= WEFT_HOP_NEIGHBOR, at);
-	return found & lanes;
+	return weft_where_above(next_hop, lanes, WEFT_HOP_NEIGHBOR - 1);
 }

@@ -2,8 +2,8 @@
 /* Addresses each frame to its next hop, and picks its port. */
 #include <rte_ip.h>
 
+#include "base/vector.h"
 #include "net/stage.h"
-#include "pipeline/vector.h"
 
 /* Returns the next hop's limit and port. Whole aligned words, as narrower stores are far slower. */
 static __rte_always_inline uint32_t write_macs(uint8_t *frame, const struct weft_hop *hop)

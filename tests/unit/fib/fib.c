@@ -257,10 +257,10 @@ static void hosts_in_a_thousand_subnets(void **state)
 		    n + 1);
 	for (unsigned n = 0; n < 1000; n++) {
 		uint8_t address[16] = {198, 16 + n / 256, n % 256, 9}, *frame = address;
-		uint32_t value;
+		uint32_t values[WEFT_LANES] = {0};
 
-		weft_fib_lookup_frames(table->fib, &frame, 0, 1, &value);
-		assert_int_equal(value, n + 1);
+		weft_fib_lookup_frames(table->fib, &frame, 0, 1, values);
+		assert_int_equal(values[0], n + 1);
 		assert_int_equal(weft_fib_lookup(table->fib, address), n + 1);
 		address[3]++;
 		assert_int_equal(weft_fib_lookup(table->fib, address), WEFT_FIB_NONE);
@@ -313,9 +313,8 @@ static void a_popular_value_gets_a_code_however_late(void **state)
 	for (unsigned n = 0; n < 2000; n++)
 		set(table, (struct weft_prefix){{WEFT_IP4, {10, n / 256, n % 256}}, 24},
 		    RTE_MIN(n + 1, 1000u));
-	assert_int_equal(weft_fib_direct(direct, direct->codes, 10 << 24 | 1999 << 8), 1000);
-	assert_int_equal(weft_fib_direct(direct, direct->codes, 10 << 24 | 500 << 8),
-			 WEFT_TRIE_NODE);
+	assert_int_equal(weft_fib_direct(direct, direct->codes, 10 << 16 | 1999), 1000);
+	assert_int_equal(weft_fib_direct(direct, direct->codes, 10 << 16 | 500), WEFT_TRIE_NODE);
 	assert_int_equal(look_up(table, "10.1.244.1"), 501);
 	close_table(table);
 }

@@ -32,18 +32,21 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 #define weft_for_each_vector(at, lanes) \
 	for (size_t at = 0, at##_end = weft_bits_end(lanes); (at) < at##_end; (at) += WEFT_WIDTH)
 
-/* Evaluates `step` for each `lane` of a set that is not empty: counting is cheaper if it is dense.
- */
-#define weft_map_lanes(lane, lanes, step)                                                  \
-	do {                                                                               \
-		if (weft_bits_dense(lanes)) {                                              \
-			const size_t lane##_end = weft_bits_end(lanes);                    \
-			_Pragma("GCC unroll 4") for (size_t lane = 0; (lane) < lane##_end; \
-						     (lane)++)(step);                      \
-		} else {                                                                   \
-			weft_for_each_lane(lane, lanes)                                    \
-				(step);                                                    \
-		}                                                                          \
+/* Evaluates `step` for each `lane` of a set. Counting is cheaper, as far as there is no gap. */
+#define weft_map_lanes(lane, lanes, step)                                                \
+	do {                                                                             \
+		const size_t lane##_counted = weft_bits_unbroken(lanes) / 8 * 8;         \
+                                                                                         \
+		for (size_t lane##_at = 0; lane##_at < lane##_counted; lane##_at += 8) { \
+			_Pragma("GCC unroll 8") for (size_t lane##_n = 0; lane##_n < 8;  \
+						     lane##_n++)                         \
+			{                                                                \
+				const size_t lane = lane##_at + lane##_n;                \
+				(step);                                                  \
+			}                                                                \
+		}                                                                        \
+		weft_for_each_lane(lane, (lanes) & ~weft_first_bits(lane##_counted))     \
+			(step);                                                          \
 	} while (0)
 
 static __rte_always_inline weft_vector weft_load(const uint32_t *column)
@@ -57,19 +60,6 @@ static __rte_always_inline weft_vector weft_load(const uint32_t *column)
 static __rte_always_inline void weft_store(uint32_t *column, weft_vector words)
 {
 	memcpy(column, &words, sizeof(words));
-}
-
-/*
- * Packs a set's pointers in lane order. It goes by eights, which spares most wrong guesses of the
- * loop's end, so it may write seven too many.
- */
-static __rte_always_inline void weft_compress(void **out, void *const *column, weft_lanes lanes)
-{
-	for (void *const *end = out + weft_count_bits(lanes); out < end; out += 8) {
-#pragma GCC unroll 8
-		for (unsigned n = 0; n < 8; n++, lanes &= lanes - 1)
-			out[n] = column[__builtin_ctzll(lanes | weft_bit(WEFT_LANES - 1))];
-	}
 }
 
 #ifdef __AVX2__
@@ -93,6 +83,12 @@ static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t of
 	words[1] = (weft_vector)_mm256_unpackhi_epi64(low01, low23);
 	words[2] = (weft_vector)_mm256_unpacklo_epi64(high01, high23);
 	words[3] = (weft_vector)_mm256_unpackhi_epi64(high01, high23);
+}
+
+/* Of an empty set, some lane or WEFT_LANES. */
+static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
+{
+	return _tzcnt_u64(lanes);
 }
 
 /* Between network and host order. */
@@ -151,6 +147,11 @@ static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t of
 		words[n] = (weft_vector){rows[0][n], rows[1][n], rows[2][n], rows[3][n]};
 }
 
+static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
+{
+	return (unsigned)__builtin_ctzll(lanes | weft_bit(WEFT_LANES - 1));
+}
+
 static __rte_always_inline weft_vector weft_swap(weft_vector words)
 {
 	words = words << 16 | words >> 16;
@@ -195,3 +196,27 @@ static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uin
 }
 
 #endif
+
+/*
+ * Packs a set's pointers in lane order. It goes by eights, which spares most wrong guesses of the
+ * loop's end, so it may write seven too many, and read the word after the column.
+ */
+static __rte_always_inline void weft_compress(void **out, void *const *column, weft_lanes lanes)
+{
+	for (void *const *end = out + weft_count_bits(lanes); out < end; out += 8) {
+#pragma GCC unroll 8
+		for (unsigned n = 0; n < 8; n++, lanes &= lanes - 1)
+			out[n] = column[weft_first_lane(lanes)];
+	}
+}
+
+/* The lanes of a set whose words, as signed, are above `floor`. */
+static __rte_always_inline weft_lanes weft_where_above(const uint32_t *column, weft_lanes lanes,
+						       int32_t floor)
+{
+	weft_lanes found = 0;
+
+	weft_for_each_vector(at, lanes)
+		found |= weft_where((weft_signed)weft_load(&column[at]) > floor, at);
+	return found & lanes;
+}
