@@ -30,6 +30,8 @@ enum weft_trait {
 	WEFT_RESTARTS_ITSELF = 1 << 16, /* to take a MAC address, or to set its link up or down */
 };
 
+#define WEFT_RX_CHUNK 32 /* ixgbe's vector path returns no more, and i40e's refills no more */
+
 /* How a device is to be set up. The port fills it from the capabilities; the driver amends it. */
 struct weft_setup {
 	struct rte_eth_conf conf;
@@ -38,6 +40,7 @@ struct weft_setup {
 	uint16_t rx_queues, tx_queues; /* the device's own */
 	uint16_t rx_ring, tx_ring;
 	uint16_t rx_backlog; /* the frames that can wait, if not `rx_ring` */
+	uint16_t poll_size; /* the most to ask for in one call: WEFT_RX_CHUNK or more */
 	uint16_t doorbell_size;
 	uint16_t mtu_limit; /* the largest MTU that it then carries */
 	unsigned room, room_limit; /* the least and the most that a buffer may hold */

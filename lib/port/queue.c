@@ -43,6 +43,7 @@ static void init_queues(struct weft_port *port)
 			.port = port,
 			.index = i,
 			.ring_size = device->setup.rx_backlog ?: device->setup.rx_ring,
+			.poll_size = device->setup.poll_size,
 			.ethdev = port->ethdev,
 			.source = i,
 			.work = rx_work(port, i),

@@ -21,6 +21,7 @@ struct weft_rxq {
 	struct weft_port *port;
 	uint16_t index;
 	uint16_t ring_size;
+	uint16_t poll_size;
 	uint16_t ethdev;
 	uint16_t source; /* the device's queue to read next */
 	uint32_t work; /* enum weft_queue_work */

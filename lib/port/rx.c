@@ -3,21 +3,18 @@
 #include "base/bits.h"
 #include "port/internal.h"
 
-enum {
-	CHUNK = 32, /* ixgbe's vector path returns no more, and i40e's refills no more */
-	LEAST = 8, /* i40e's returns nothing if asked for less */
-};
+#define LEAST 8 /* i40e's vector path returns nothing if asked for less */
 
-static __rte_always_inline unsigned read_device(uint16_t ethdev, uint16_t source,
+static __rte_always_inline unsigned read_device(const struct weft_rxq *queue, uint16_t source,
 						struct rte_mbuf **mbufs, unsigned room)
 {
 	unsigned count = 0, got;
 
 	do {
-		got = rte_eth_rx_burst(ethdev, source, mbufs + count,
-				       RTE_MIN(room - count, (unsigned)CHUNK));
+		got = rte_eth_rx_burst(queue->ethdev, source, mbufs + count,
+				       RTE_MIN(room - count, (unsigned)queue->poll_size));
 		count += got;
-	} while (got == CHUNK && room - count >= LEAST);
+	} while (got == WEFT_RX_CHUNK && room - count >= LEAST);
 	return count;
 }
 
@@ -33,7 +30,7 @@ static unsigned gather(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned
 	do {
 		const unsigned next = queue->source + queue->port->rx_queues;
 
-		count = read_device(queue->ethdev, queue->source, mbufs, room);
+		count = read_device(queue, queue->source, mbufs, room);
 		queue->source = next < sources ? next : queue->index;
 	} while (!count && queue->source != first);
 	return count;
@@ -116,7 +113,7 @@ unsigned weft_rxq_poll(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned
 	unsigned count;
 
 	if (likely(!work)) {
-		count = read_device(queue->ethdev, queue->index, mbufs, room);
+		count = read_device(queue, queue->index, mbufs, room);
 		weft_count(&counters->received, count);
 	} else {
 		count = poll_with_help(queue, work, mbufs, room, counters);

@@ -97,6 +97,7 @@ struct weft_setup weft_port_plan(const struct weft_port *port)
 	struct weft_setup setup = {
 		.rx_conf = device->info.default_rxconf,
 		.tx_conf = device->info.default_txconf,
+		.poll_size = WEFT_RX_CHUNK,
 		.doorbell_size = DEFAULT_DOORBELL,
 	};
 

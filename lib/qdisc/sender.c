@@ -70,6 +70,7 @@ static __rte_noinline void flush_slowly(struct weft_sender *sender, unsigned por
 
 	weft_count(&sender->counters->held, count);
 	sender->owned &= ~weft_bit(port);
+	sender->bypassing &= ~weft_bit(port);
 	if (!path)
 		weft_tally_drop(&tally, mbufs, count, WEFT_DROP_TX_CLOSED);
 	else if (queue_and_drain(path, sender->worker, mbufs, count, &tally))
@@ -98,6 +99,7 @@ static inline void flush_outbox(struct weft_sender *sender, unsigned port, bool 
 				memcpy(outbox->mbufs, outbox->mbufs + sent,
 				       odd * sizeof(*outbox->mbufs));
 			outbox->count = odd;
+			sender->bypassing |= weft_bit(port);
 			sender->loaded |= (uint64_t)(odd != 0) << port;
 			return;
 		}
@@ -116,8 +118,14 @@ static inline void flush_all(struct weft_sender *sender, bool whole)
 	const uint64_t ports = sender->loaded | sender->owned;
 
 	sender->loaded = 0;
-	weft_for_each_bit(port, ports)
-		flush_outbox(sender, port, whole);
+	weft_for_each_bit(port, ports) {
+		/* A call of the PMD costs about as much as a few packets do. */
+		if (whole && sender->bypassing & weft_bit(port) &&
+		    sender->outbox[port].count < WEFT_LANES)
+			sender->loaded |= weft_bit(port);
+		else
+			flush_outbox(sender, port, whole);
+	}
 }
 
 void weft_sender_flush_whole(struct weft_sender *sender)

@@ -19,6 +19,7 @@ struct weft_outbox {
 struct weft_sender {
 	uint64_t loaded; /* ports whose outbox is in use */
 	uint64_t owned; /* ports with a backlog that this worker must retry */
+	uint64_t bypassing; /* ports whose last flush went straight to the device */
 	unsigned worker;
 	struct weft_counters *counters;
 	struct weft_path *const *paths; /* by port, under RCU; NULL while a port is closed */
@@ -32,7 +33,7 @@ struct weft_sender {
  */
 bool weft_sender_flush(struct weft_sender *sender);
 void weft_sender_flush_port(struct weft_sender *sender, unsigned port);
-/* Within a round: the same, but what would not fill a doorbell may stay in its outbox. */
+/* Within a round: the same, but less than a batch, or than a doorbell, may stay in an outbox. */
 void weft_sender_flush_whole(struct weft_sender *sender);
 
 /*

@@ -81,8 +81,8 @@ static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
 }
 
 /*
- * A full batch means that more is waiting, so the round goes on. Whole doorbells leave after each
- * pass; only the odd packets wait, and no longer than it takes to read what is already there.
+ * A full batch means that more is waiting, so the round goes on. Whole doorbells leave after
+ * it; only the odd packets wait, and no longer than it takes to read what is already there.
  */
 static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 						  const struct weft_duty *duty)
@@ -96,11 +96,13 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 			const unsigned count = serve(worker, duty->feeds[i], WEFT_LANES);
 
 			received += count;
-			more |= count == WEFT_LANES;
+			if (count == WEFT_LANES) {
+				more = true;
+				weft_sender_flush_whole(worker->sender);
+			}
 		}
 		if (!more || pass == MAX_PASSES)
 			return received;
-		weft_sender_flush_whole(worker->sender);
 	}
 }
 

@@ -18,18 +18,21 @@ static uint16_t record_request(uint16_t port, uint16_t queue, struct rte_mbuf **
 	return count;
 }
 
-static void polls_ask_in_chunks(void **state)
+static void check_requests(struct rig *rig, bool generic)
 {
 	static const struct {
 		unsigned waiting, room, polled;
-		const char *requests;
+		const char *requests, *generic_requests;
 	} cases[] = {
-		{0, 64, 0, "32 "},	{31, 64, 31, "32 "}, {32, 64, 32, "32 32 "},
-		{64, 64, 64, "32 32 "}, {8, 8, 8, "8 "},     {40, 40, 40, "32 8 "},
-		{39, 39, 32, "32 "},
+		{0, 64, 0, "32 ", "64 "},
+		{31, 64, 31, "32 ", "64 "},
+		{32, 64, 32, "32 32 ", "64 32 "},
+		{64, 64, 64, "32 32 ", "64 "},
+		{8, 8, 8, "8 ", "8 "},
+		{40, 40, 40, "32 8 ", "40 "},
+		{32, 39, 32, "32 ", "39 "},
 	};
-	struct rig *rig = *state;
-	struct end *end = rig_open(rig, rig_generic, 1);
+	struct end *end = rig_open(rig, generic ? rig_generic : veth_drivers, 1);
 	struct rte_mbuf *mbufs[64];
 	char record[64];
 
@@ -43,11 +46,18 @@ static void polls_ask_in_chunks(void **state)
 		record[0] = '\0';
 		assert_int_equal(weft_rxq_poll(end->port.rxq, mbufs, cases[i].room, &rig->counters),
 				 cases[i].polled);
-		assert_string_equal(record, cases[i].requests);
+		assert_string_equal(record,
+				    generic ? cases[i].generic_requests : cases[i].requests);
 		rig_deliver(rig, mbufs, cases[i].polled);
 	}
 	rte_eth_remove_rx_callback(end->ethdev, 0, callback);
 	rte_free((void *)callback);
+}
+
+static void polls_ask_in_chunks(void **state)
+{
+	check_requests(*state, false);
+	check_requests(*state, true);
 }
 
 /* Returns what the port makes of it, or NULL. */
