@@ -5,15 +5,31 @@
 #include "base/vector.h"
 #include "net/stage.h"
 
-/* Returns the next hop's limit and port. Whole aligned words, as narrower stores are far slower. */
-static __rte_always_inline uint32_t write_macs(uint8_t *frame, const struct weft_hop *hop)
+static __rte_always_inline struct weft_hop read_hop(const struct weft_hop *hop)
 {
-	const union weft_hop_rest rest = {.word = weft_observe(hop->rest.word)};
-	const uint64_t first_bytes = __atomic_load_n(&hop->first_bytes, __ATOMIC_RELAXED);
+	const uint64_t rest = weft_observe(hop->rest.word);
 
-	memcpy(frame, &first_bytes, sizeof(first_bytes));
-	memcpy(frame + sizeof(first_bytes), &rest.last_bytes, sizeof(rest.last_bytes));
-	return rest.word >> 32;
+	return (struct weft_hop){__atomic_load_n(&hop->first_bytes, __ATOMIC_RELAXED),
+				 .rest.word = rest};
+}
+
+/* Returns the next hop's limit and port. Whole aligned words, as narrower stores are far slower. */
+static __rte_always_inline uint32_t write_macs(uint8_t *frame, struct weft_hop hop)
+{
+	memcpy(frame, &hop.first_bytes, sizeof(hop.first_bytes));
+	memcpy(frame + sizeof(hop.first_bytes), &hop.rest.last_bytes, sizeof(hop.rest.last_bytes));
+	return hop.rest.word >> 32;
+}
+
+/* As with a default route, or on a link with one neighbour. */
+static __rte_always_inline bool share_one_hop(const uint32_t *next_hop, weft_lanes lanes)
+{
+	const uint32_t first = next_hop[weft_first_lane(lanes)];
+
+	weft_for_each_vector(at, lanes)
+		if (weft_where(weft_load(&next_hop[at]) != first, at) & lanes)
+			return false;
+	return true;
 }
 
 /* Only its source may fragment an IPv6 packet (RFC 8200 4.5). */
@@ -69,8 +85,17 @@ static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
 	uint32_t *exits = weft_columns(net, batch)->exits;
 	weft_lanes over_limit = 0;
 
-	weft_map_lanes(lane, lanes,
-		       exits[lane] = write_macs(batch->frame[lane], &hops[next_hop[lane]]));
+	if (share_one_hop(next_hop, lanes)) {
+		const struct weft_hop hop = read_hop(&hops[next_hop[weft_first_lane(lanes)]]);
+
+		weft_map_lanes(lane, lanes, write_macs(batch->frame[lane], hop));
+		weft_for_each_vector(at, lanes)
+			weft_store(&exits[at], (weft_vector){0} + (uint32_t)(hop.rest.word >> 32));
+	} else {
+		weft_map_lanes(lane, lanes,
+			       exits[lane] = write_macs(batch->frame[lane],
+							read_hop(&hops[next_hop[lane]])));
+	}
 	weft_for_each_lane(lane, weft_runner(batch)->pending[WEFT_NODE_TRANSMIT])
 		exits[lane] = batch->egress[lane] << 16; /* a hook has redirected it */
 	/* A next hop that cannot be used has a limit of 0, so one comparison finds all that is
