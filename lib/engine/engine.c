@@ -15,6 +15,9 @@
 
 enum {
 	HOUSEKEEPING_US = 4000,
+	QUIET_MS = 100,
+	IDLE_HOUSEKEEPING_US =
+		16000, /* while no packet comes: waking is all that an idle router costs */
 };
 
 const char *weft_version(void)
@@ -81,9 +84,24 @@ int weft_create(const struct weft_config *config, struct weft **created, struct 
 	return 0;
 }
 
+static uint64_t packets_seen(const struct weft_pipeline *pipeline)
+{
+	uint64_t packets = 0;
+
+	for (unsigned worker = 0; worker < pipeline->workers; worker++) {
+		const struct weft_counters *counters =
+			weft_runner_counters(pipeline->runners[worker]);
+
+		packets += weft_counter_read(&counters->received) +
+			   weft_counter_read(&counters->generated);
+	}
+	return packets;
+}
+
 static void *keep_house(void *argument)
 {
 	struct weft *weft = argument;
+	uint64_t seen = 0, quiet_since_ms = weft_now_ms();
 
 	while (weft_observe(weft->housekeeping)) {
 		const struct timespec patience = weft_clock_after_us(HOUSEKEEPING_US);
@@ -100,8 +118,13 @@ static void *keep_house(void *argument)
 		weft_engine_service_bpf(weft);
 		weft_capture_get(weft, NULL, NULL);
 		weft_rcu_reclaim(&weft->rcu);
+
+		const uint64_t packets = packets_seen(weft->pipeline);
 		weft_unlock(weft);
-		usleep(HOUSEKEEPING_US);
+		if (packets != seen)
+			quiet_since_ms = now_ms;
+		seen = packets;
+		usleep(now_ms - quiet_since_ms < QUIET_MS ? HOUSEKEEPING_US : IDLE_HOUSEKEEPING_US);
 	}
 	return NULL;
 }

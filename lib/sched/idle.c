@@ -12,7 +12,7 @@ enum {
 	MIN_NAP = 50, /* a shorter one is swamped by the kernel's timer slack */
 	MAX_NAP = 300, /* while packets arrive: twice the median delay that they suffer */
 	HOLDING_NAP = 1000,
-	IDLE_NAP = 3000,
+	IDLE_NAP = 4000,
 	INTERRUPT_NAP = 10000, /* stages have timers, and some devices never do interrupt */
 	RING_SHARE = 4, /* a nap may fill a quarter of a ring; the rest is for waking late */
 	SILENCE_SHARE = 8, /* naps grow to an eighth of the time since the last packet */
