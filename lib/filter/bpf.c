@@ -106,9 +106,9 @@ static __rte_noinline void obey(struct weft_bpf_program *program, struct weft_ba
 }
 
 static __rte_always_inline void run_lane(struct weft_bpf_program *program, struct weft_batch *batch,
-					 size_t lane)
+					 size_t lane, uint64_t (*run)(void *))
 {
-	const uint32_t verdict = program->run(batch->mbuf[lane]);
+	const uint32_t verdict = run(batch->mbuf[lane]);
 
 	if (unlikely(verdict != WEFT_BPF_PASS))
 		obey(program, batch, lane, verdict);
@@ -117,8 +117,9 @@ static __rte_always_inline void run_lane(struct weft_bpf_program *program, struc
 weft_lanes weft_bpf_run(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	struct weft_bpf_program *program = weft_observe(*(struct weft_bpf_program **)context);
+	uint64_t (*const run)(void *) = program->run;
 
-	weft_map_lanes(lane, lanes, run_lane(program, batch, lane));
+	weft_map_lanes(lane, lanes, run_lane(program, batch, lane, run));
 	weft_count(&program->counters[batch->worker].packets, weft_count_bits(lanes));
 	return lanes; /* the hook takes out what was dropped or redirected */
 }
