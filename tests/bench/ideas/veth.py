@@ -22,6 +22,8 @@ WEFT = f"""
 address add 198.18.0.1/24 dev left
 address add 198.19.0.1/24 dev right
 neighbor add {SINK} lladdr {SINK_MAC} dev right
+policy set left cpu  # a busy poll would keep the kernel's receive thread off the core
+policy set right cpu
 """
 
 

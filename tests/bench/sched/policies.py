@@ -56,13 +56,14 @@ def to_port(port: int) -> Callable[[], bytes]:
 
 
 def idle_cores(forwarder: str, silence: Path) -> float:
-    """The wire reports only once traffic flows, so this asks the kernel."""
+    """The wire reports only once traffic flows, so this asks the kernel, of all threads but its."""
     env = {**os.environ, "LD_PRELOAD": str(compare.wire_library()), "WIRE_DIR": str(silence)}
     with subprocess.Popen(compare.command(forwarder, silence), env=env, text=True,
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as router:
         def used() -> float:
             return sum(int((task / "schedstat").read_text().split()[0]) / 1e9
-                       for task in Path(f"/proc/{router.pid}/task").iterdir())
+                       for task in Path(f"/proc/{router.pid}/task").iterdir()
+                       if (task / "comm").read_text() != "wire\n")
 
         try:
             if not router.stdout or "ready\n" not in router.stdout:

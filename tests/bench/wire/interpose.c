@@ -45,6 +45,7 @@ static void start_once(void)
 	wire.routed = setting("WIRE_ROUTED", 1);
 	if (pthread_create(&observer, NULL, observe, NULL) != 0)
 		die("start", "cannot create a thread");
+	pthread_setname_np(observer, "wire");
 	pthread_detach(observer);
 }
 
