@@ -44,8 +44,10 @@ class MockMachine(Machine):
             self.path(f"{device}/iommu_group").symlink_to(
                 self.path(f"/sys/kernel/iommu_groups/{group}"))
         if interface:
-            self.path(f"{device}/net/{interface}").mkdir(parents=True)
-            self.run("ip", "link", "add", interface, "up", "type", "veth", "peer", f"{interface}p")
+            mac = f"02:00:00:00:{address[5:7]}:0{address[-1]}"
+            self.put(f"{device}/net/{interface}/address", mac)
+            self.run("ip", "link", "add", interface, "address", mac, "up", "type", "veth",
+                     "peer", f"{interface}p")
             self.run("ip", "link", "set", f"{interface}p", "up")
         self.default_drivers[address] = driver
         self.run("modprobe", driver)

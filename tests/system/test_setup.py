@@ -1,6 +1,7 @@
 """weft-setup on a mock machine. test_guest.py runs it on a real kernel."""
 
 import fcntl
+import shutil
 
 import pytest
 
@@ -78,8 +79,19 @@ def test_a_nic_that_others_stand_on_is_refused(machine, name, reason):
 
 
 def test_a_nic_in_another_namespace_is_refused(machine):
-    machine.path(f"{PCI}/devices/{FIRST}/net/left").rmdir()
+    shutil.rmtree(machine.path(f"{PCI}/devices/{FIRST}/net/left"))
     assert "another network namespace" in machine.setup(f"bind {FIRST}", status=1)
+
+
+@pytest.mark.parametrize("namesake", [False, True])
+def test_in_a_namespace_that_sees_the_hosts_sysfs(lab, machine, namesake):
+    """The NIC's uses cannot be seen from there, so it counts as in use."""
+    with lab.namespace().entered():
+        if namesake:
+            ip("link add left type veth")
+        assert rows(machine.setup("status"))[1] == [FIRST, "i40e", "left", "0", "10", "yes", "X710"]
+        assert "left is in another network namespace" in machine.setup("bind left", status=1)
+    assert drivers(machine) == ("i40e", "ixgbe")
 
 
 def test_a_failed_bind_is_undone(machine):

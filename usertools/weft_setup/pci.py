@@ -83,10 +83,16 @@ def _interface_uses(machine: Machine, interface: Path) -> Iterator[str]:
     name = interface.name
     for upper in sorted(interface.glob("upper_*")):
         yield f"{name} carries {upper.name.removeprefix('upper_')}"
-    for link in json.loads(machine.run("ip", "-json", "address", "show", "dev", name)):
-        for address in link["addr_info"]:
-            if (address["family"], address["scope"]) != ("inet6", "link"):
-                yield f"{name} has the address {address['local']}/{address['prefixlen']}"
+    # /sys shows the network namespace that mounted it, which need not be ours.
+    links = {(link["ifname"], link.get("address")): link
+             for link in json.loads(machine.run("ip", "-json", "address", "show"))}
+    link = links.get((name, read(interface / "address")))
+    if not link:
+        yield f"{name} is in another network namespace"
+        return
+    for address in link["addr_info"]:
+        if (address["family"], address["scope"]) != ("inet6", "link"):
+            yield f"{name} has the address {address['local']}/{address['prefixlen']}"
     # No filter by device: it would miss the next hops of IPv6 multipath routes.
     routes = json.loads(machine.run("ip", "-json", "route", "show", "table", "all"))
     targets = [route["dst"] for route in routes if route.get("protocol") != "kernel"
