@@ -10,9 +10,7 @@ build=${WEFT_BUILD:-$root/build}
 if [[ ${1-} == --no-build ]]; then
 	shift
 else
-	"$root/usertools/install.sh" build
-	[[ -e $build/build.ninja ]] || meson setup "$build" "$root" >&2
-	ninja -C "$build" apps/weft-l3fwd apps/weftctl apps/weft-rfc2544 >&2
+	"$root/usertools/build.sh"
 fi
 (($#)) || set -- --quick
 

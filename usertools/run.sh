@@ -6,14 +6,8 @@ set -euo pipefail
 root=$(dirname "$(dirname "$(realpath "$0")")")
 build=${WEFT_BUILD:-$root/build}
 
-if (($#)); then
-	"$root/usertools/install.sh" build
-else
-	"$root/usertools/install.sh" build demo
-fi
-# Stdout is the router's alone.
-[[ -e $build/build.ninja ]] || meson setup "$build" "$root" >&2
-ninja -C "$build" apps/weft-l3fwd apps/weftctl apps/weft-rfc2544 >&2
+(($#)) || "$root/usertools/install.sh" build demo
+"$root/usertools/build.sh"
 
 (($#)) || exec "$root/usertools/demo.sh"
 exec "$build/apps/weft-l3fwd" "$@"
