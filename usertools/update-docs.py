@@ -44,8 +44,11 @@ def command_reference() -> str:
 
 def drop_reasons() -> str:
     rows = (line.split(None, 2) for line in ask("stats drops").splitlines()[1:])
-    return (f"{NOTICE}# Drop reasons\n\nEvery packet that is lost is counted under one of these. "
-            "`weftctl stats drops` gives them with their\ncounts, and with those of added stages."
+    return (f"{NOTICE}# Drop reasons\n\nEvery packet that is lost is counted under one reason. "
+            "`weftctl stats drops` gives them with their\ncounts. [Filters](filters.md#fragments), "
+            "[eBPF](ebpf.md#verdicts), [policers](qdiscs.md#policing),\n"
+            "the [mirror](linux-mirror.md#traffic-for-the-router) and your own stages add theirs "
+            "to these."
             "\n\n| Reason | Meaning |\n|---|---|\n"
             + "".join(f"| `{reason}` | {meaning} |\n" for reason, _, meaning in rows))
 

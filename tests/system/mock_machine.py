@@ -1,6 +1,8 @@
 """A /sys, /proc and /dev in a folder, which answer writes as the kernel would."""
 
+import pickle
 import sys
+from pathlib import Path
 
 from harness import ROOT
 
@@ -108,3 +110,7 @@ class MockMachine(Machine):
 
     def is_root(self):
         return self.uid == 0
+
+
+if __name__ == "__main__":  # mock_machine.py FILE ARGUMENT...: weft-setup on a pickled machine
+    sys.exit(cli.main(sys.argv[2:], pickle.loads(Path(sys.argv[1]).read_bytes())))

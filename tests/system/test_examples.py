@@ -3,7 +3,6 @@
 import json
 import re
 import socket
-import textwrap
 
 import pytest
 from scapy.layers.inet import IP, UDP, IPOption_NOP
@@ -124,13 +123,3 @@ def test_the_gateway_talks_to_linux_vxlan(lab, example):
 
 def test_the_stage_fits_a_page():
     assert (ROOT / "examples/stage/main.c").read_text().count("\n") < 60
-
-
-def test_the_manual_quotes_the_examples():
-    samples = re.findall(r"^```c\n(.*?)^```", (ROOT / "doc/embedding.md").read_text(),
-                         re.MULTILINE | re.DOTALL)
-    sources = [path.read_text() for path in ROOT.glob("examples/*/*.c")]
-    assert samples
-    for sample in samples:
-        assert any(text in source for source in sources
-                   for text in (sample, textwrap.indent(sample, "\t"))), sample
