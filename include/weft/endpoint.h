@@ -57,6 +57,7 @@ struct weft_datagram {
 	uint8_t traffic_class; /* DSCP and ECN */
 	uint8_t ttl; /* to send, 0 means 64 */
 	bool dont_fragment;
+	bool to_many; /* when received: it was a broadcast or a multicast */
 	/* TCP's payload bytes a segment: as they arrived, if merged; to send, 0 or where to cut. */
 	uint16_t segment_size;
 	uint16_t scope; /* the interface, for answering a link-local peer; a port's is its index */
@@ -69,7 +70,7 @@ struct weft_datagram {
 /* Describes a lane that an endpoint is given. */
 struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned lane);
 
-/* The same with source and destination swapped, and defaults for the rest. */
+/* The same with its ends swapped, and defaults for the rest: after `to_many`, the source too. */
 struct weft_datagram weft_datagram_answer(const struct weft_datagram *received);
 
 /* Takes a lane, as weft_take() does, and returns its mbuf cut down to the data. */

@@ -13,6 +13,8 @@ static bool has_ports(uint8_t protocol)
 
 struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned lane)
 {
+	const struct weft_runner *runner = (const struct weft_runner *)batch;
+	const struct weft_net *net = runner->pipeline->slots[WEFT_NODE_L4_DISPATCH].context;
 	const struct rte_mbuf *mbuf = batch->mbuf[lane];
 	const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 	const struct weft_payload payload = weft_ip_payload(ip, mbuf->data_len - WEFT_L3);
@@ -24,8 +26,9 @@ struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned l
 		.traffic_class = ip4 ? ip[1] : weft_get16(ip) >> 4,
 		.ttl = ip[ip4 ? WEFT_IP4_TTL : WEFT_IP6_HOPS],
 		.dont_fragment = ip4 && (weft_get16(ip + WEFT_IP4_FRAGMENT) & RTE_IPV4_HDR_DF_FLAG),
+		.to_many = weft_columns(net, batch)->flooded & weft_bit(lane),
 		.segment_size = mbuf->ol_flags & RTE_MBUF_F_RX_LRO ? mbuf->tso_segsz : 0,
-		.scope = ((const struct weft_runner *)batch)->iface[lane],
+		.scope = runner->iface[lane],
 		.offset = WEFT_L3 + payload.start,
 		.length = payload.end - payload.start,
 	};
@@ -44,9 +47,7 @@ struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned l
 struct weft_datagram weft_datagram_answer(const struct weft_datagram *received)
 {
 	return (struct weft_datagram){
-		/* An answer to a multicast comes from an address of the router's. */
-		.source = weft_ip_is_unicast(&received->destination) ? received->destination
-								     : (struct weft_ip){0},
+		.source = received->to_many ? (struct weft_ip){0} : received->destination,
 		.destination = received->source,
 		.protocol = received->protocol,
 		.source_port = received->destination_port,

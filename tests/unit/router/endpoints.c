@@ -268,6 +268,22 @@ static void forwarding_gro_leaves_damage_and_oversize_alone(void **state)
 	rig_close(rig);
 }
 
+static void an_answer_to_a_broadcast_comes_from_the_router(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+
+	add(rig, (struct weft_endpoint){"echo", IPPROTO_UDP, 7, .receive = echo});
+	for (const char *const *to = (const char *[]){"198.18.0.255", "255.255.255.255", NULL}; *to;
+	     to++) {
+		const struct frame *answer =
+			rig_answer(rig, packet(.to = *to, .source_port = 9, .destination_port = 7));
+
+		assert_memory_equal(answer->bytes + L3 + 12, ip(ROUTER4).bytes, 4);
+		assert_true(header_is_sound(answer) && payload_is_sound(answer));
+	}
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -279,6 +295,7 @@ int main(void)
 		cmocka_unit_test(each_mode_merges_what_it_may),
 		cmocka_unit_test(what_was_merged_can_be_sent_in_segments),
 		cmocka_unit_test(forwarding_gro_leaves_damage_and_oversize_alone),
+		cmocka_unit_test(an_answer_to_a_broadcast_comes_from_the_router),
 	};
 
 	return cmocka_run_group_tests_name("endpoints", tests, rig_eal, rig_eal_end);
