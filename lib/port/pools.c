@@ -132,6 +132,9 @@ static struct demand measure(struct weft_port *const *ports, unsigned count, uns
 		const struct weft_setup setup = setup_of(ports[i]);
 
 		demand.room = RTE_MAX(demand.room, weft_port_plan(ports[i]).room);
+		/* A port whose MTU was lowered may get the old one back without a restart. */
+		if (ports[i]->started)
+			demand.room = RTE_MAX(demand.room, (unsigned)ports[i]->device->max_frame);
 		demand.roaming += setup.copies ? 0 : setup.tx_queues * setup.tx_ring;
 	}
 	return demand;

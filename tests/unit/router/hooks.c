@@ -226,6 +226,19 @@ static void a_hundred_engines_leave_nothing(void **state)
 	assert_int_equal(open_files(), files);
 }
 
+/* The last two changes of MTU need no restart, and the qdisc has the pools chosen afresh. */
+static void new_buffers_fit_an_mtu_that_comes_back(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+
+	rig_run(rig, "port set p0 mtu 9000");
+	rig_run(rig, "port set p0 mtu 1500");
+	rig_run(rig, "qdisc set p1 fifo");
+	rig_run(rig, "port set p0 mtu 9000");
+	assert_int_equal(rig_exchange(rig, packet(.size = 8000)), 6);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -236,6 +249,7 @@ int main(void)
 		cmocka_unit_test(an_empty_pool_costs_packets_and_nothing_else),
 		cmocka_unit_test(two_engines_share_nothing),
 		cmocka_unit_test(a_hundred_engines_leave_nothing),
+		cmocka_unit_test(new_buffers_fit_an_mtu_that_comes_back),
 	};
 
 	return cmocka_run_group_tests_name("hooks", tests, rig_eal, rig_eal_end);
