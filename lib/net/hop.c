@@ -30,7 +30,8 @@ static int iface_of_path(const struct weft_net *net, const struct weft_nexthop *
 static int get_path(struct weft_net *net, const struct weft_nexthop *path, struct weft_error *error)
 {
 	const bool has_lladdr = !weft_mac_is_zero(&path->lladdr);
-	const int iface = iface_of_path(net, path, error);
+	const int iface = (path->via.family ? weft_ip_check(&path->via, error) : 0)
+				  ?: iface_of_path(net, path, error);
 
 	if (iface < 0)
 		return iface;
@@ -58,6 +59,9 @@ int weft_hop_get(struct weft_net *net, const struct weft_route *route, struct we
 		return WEFT_HOP_ADDED_BROADCAST;
 	if ((unsigned)route->type > WEFT_ROUTE_PROHIBIT)
 		return weft_fail(error, EINVAL, "routes of that type come from addresses only");
+	if (route->type != WEFT_ROUTE_UNICAST && route->nexthop_count)
+		return weft_fail(error, EINVAL,
+				 "a route that drops has no next hop; leave that out");
 	if (route->type != WEFT_ROUTE_UNICAST)
 		return route->type;
 	if (route->nexthop_count < 1 || route->nexthop_count > WEFT_MAX_NEXTHOPS)

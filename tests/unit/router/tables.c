@@ -62,6 +62,8 @@ static void what_fails_changes_nothing(void **state)
 	rig_refuse(rig, "route add default via " ROUTER4, "another host");
 	rig_refuse(rig, "route add ::/0 via fe80::1", "link-local");
 	rig_refuse(rig, "route replace 198.19.0.0/24 nexthop via 198.18.1.7 nexthop dev p9", "p9");
+	rig_refuse(rig, "route add blackhole 198.19.1.0/24 via " HOST4, "no next hop");
+	rig_refuse(rig, "route replace prohibit 198.19.0.0/24 dev p0", "no next hop");
 	rig_refuse(rig, "route del 198.18.0.0/24", "address of p0");
 	rig_refuse(rig, "address add 198.19.5.1/24 dev p1", "198.19.5.255/32");
 	rig_refuse(rig, "address add 198.18.0.2/24 dev p1", "198.18.0.0/24");
@@ -230,6 +232,21 @@ static void a_stable_prefix_forwards_through_churn(void **state)
 	rig_close(rig);
 }
 
+static void a_malformed_gateway_is_refused(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+	const struct weft_nexthop paths[] = {{"p0", {AF_INET, {198, 18, 0, 9}}},
+					     {"p0", {WEFT_IP4, {198, 18, 0, 9, 1}}}};
+
+	for (unsigned n = 0; n < 2; n++) {
+		const struct weft_route route = {
+			{{WEFT_IP4}}, .nexthop_count = 1, .nexthops = &paths[n]};
+
+		assert_int_equal(weft_route_add(rig->weft, &route, NULL), -EINVAL);
+	}
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -239,6 +256,7 @@ int main(void)
 		cmocka_unit_test(held_packets_leave_first_and_in_order),
 		cmocka_unit_test(a_scan_is_capped_and_then_forgotten),
 		cmocka_unit_test(a_stable_prefix_forwards_through_churn),
+		cmocka_unit_test(a_malformed_gateway_is_refused),
 	};
 
 	return cmocka_run_group_tests_name("tables", tests, rig_eal, rig_eal_end);
