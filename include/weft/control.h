@@ -51,7 +51,7 @@ struct weft_request {
 	uint64_t reserved[4];
 };
 
-/* Each command is all or nothing. A failure in a file starts with "FILE:LINE: ". */
+/* Each command is all or nothing. A failure at a line of a file starts with "FILE:LINE: ". */
 int weft_control_run(struct weft_control *control, const struct weft_request *request,
 		     struct weft_error *error);
 

@@ -109,7 +109,8 @@ int weft_reader_next(struct weft_reader *reader, struct weft_error *error)
 		char *line;
 		const int status = cut_line(reader, &line, error);
 
-		reader->line += status != 0;
+		/* A source that gave not one byte has no line to blame. */
+		reader->line += status > 0 || (status < 0 && (reader->line || reader->end));
 		if (status <= 0)
 			return status;
 		if (weft_args_split(&reader->args, line, error) || reader->args.count)
@@ -124,8 +125,10 @@ void weft_reader_unread(struct weft_reader *reader)
 
 int weft_reader_close(struct weft_reader *reader, int status, struct weft_error *error)
 {
-	if (status < 0 && reader->name)
+	if (status < 0 && reader->name && reader->line)
 		weft_error_prefix(error, "%s:%u", reader->name, reader->line);
+	else if (status < 0 && reader->name)
+		weft_error_prefix(error, "%s", reader->name);
 	if (reader->fd >= 0)
 		close(reader->fd);
 	free(reader);

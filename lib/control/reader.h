@@ -38,5 +38,5 @@ int weft_reader_next(struct weft_reader *reader, struct weft_error *error);
 /* Makes weft_reader_next() give the current line once more. */
 void weft_reader_unread(struct weft_reader *reader);
 
-/* Frees the reader. Returns a negative `status`, with "NAME:LINE: " before its message; else 0. */
+/* Frees the reader. Returns a negative `status`, with "NAME[:LINE]: " before its message; or 0. */
 int weft_reader_close(struct weft_reader *reader, int status, struct weft_error *error);

@@ -103,11 +103,37 @@ static void text_follows_from_json(void **state)
 	assert_text(nested, WEFT_AS_TABLE, "r\n  up  no\n  hops\n     via\n    1.50\n       2\n");
 }
 
+static void assert_refused(struct weft_control *control, struct weft_request request,
+			   const char *message)
+{
+	struct weft_error error;
+
+	assert_true(weft_control_run(control, &request, &error) < 0);
+	assert_string_equal(error.message, message);
+}
+
+static void a_failure_before_the_first_line_names_none(void **state)
+{
+	const struct weft_stage in_the_way = {.name = "filter", .batch = pass};
+	const char *unread = "/: cannot read: Is a directory";
+	struct weft_control *control = *state;
+
+	assert_refused(control, (struct weft_request){.file = "/"}, unread);
+	assert_refused(control, (struct weft_request){"route load /"}, unread);
+	assert_refused(control, (struct weft_request){"filter load p0 /"}, unread);
+	assert_int_equal(
+		weft_stage_attach(control->weft, WEFT_HOOK_INGRESS, "p0", &in_the_way, NULL), 0);
+	assert_refused(control, (struct weft_request){"filter load p0 /dev/null"},
+		       "/dev/null: stage filter is already attached there");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(names_stay_text, set_up, tear_down),
 		cmocka_unit_test(text_follows_from_json),
+		cmocka_unit_test_setup_teardown(a_failure_before_the_first_line_names_none, set_up,
+						tear_down),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
