@@ -34,7 +34,7 @@ const char *weft_version(void);
 /*
  * Starts DPDK's EAL, for an application that does not do so itself; it then ends with
  * rte_eal_cleanup(). argv[0] is the program's name, and what follows a "--" is ignored. No PCI
- * device is probed but those that the arguments allow (-a), unless `probe_all` is set. Once a
+ * device is probed unless the arguments choose some (-a, -b), or `probe_all` is set. Once a
  * process, on its main thread.
  */
 int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_error *error);

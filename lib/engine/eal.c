@@ -36,18 +36,23 @@ static const char *cure_for(int errnum)
 
 int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_error *error)
 {
-	/* The EAL reorders its arguments. */
-	char **arguments = calloc(argc + 2, sizeof(*arguments)),
-	     allow_none[] = "--allow=" NO_DEVICE;
+	char allow_none[] = "--allow=" NO_DEVICE;
 	bool selected = probe_all;
-	int count = 0;
+	int count = 1;
 
+	if (argc < 1)
+		return weft_fail(error, EINVAL,
+				 "the EAL's arguments begin with the program's name");
+
+	/* The EAL reorders its arguments. */
+	char **arguments = calloc(argc + 2, sizeof(*arguments));
 	if (!arguments)
 		return weft_fail_memory(error, "the EAL's arguments");
+	arguments[0] = argv[0];
 	/* The EAL stops reading at "--", and would miss an allow-list behind it. */
 	for (; count < argc && strcmp(argv[count], "--") != 0; count++) {
 		arguments[count] = argv[count];
-		selected |= count > 0 && selects_devices(argv[count]);
+		selected |= selects_devices(argv[count]);
 	}
 	if (!selected)
 		arguments[count++] = allow_none;

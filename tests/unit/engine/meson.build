@@ -1,0 +1,1 @@
+unit_tests += {'engine-eal': files('eal.c')}
