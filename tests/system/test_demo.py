@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, ROOT, ip, wait_for
+from harness import BUILD, ROOT, ip, run, wait_for
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def demo(lab):
         return ip("link show\nnetns list"), list(lab.folder.iterdir())
 
     before = state()
-    process = lab.spawn(["env", "--default-signal", ROOT / "usertools/demo.sh"],
+    process = lab.spawn(["env", "--default-signal", ROOT / "usertools/run.sh"],
                         env={"WEFT_BUILD": BUILD, "MARK": mark, "TMPDIR": lab.folder},
                         cwd=lab.folder, start_new_session=True)
     wait_for(survivors, "the demo to start")
@@ -43,6 +43,11 @@ def test_the_demo(demo):
     assert output.count("iperf Done.") == 2
     assert "weftctl stage show" in output
     assert "Throughput." in output
+
+
+def test_arguments_go_to_the_router_and_stdout_is_its_own():
+    script = run([ROOT / "usertools/run.sh", "--version"], env={"WEFT_BUILD": BUILD}, timeout=300)
+    assert script.stdout == run([BUILD / "apps/weft-l3fwd", "--version"]).stdout
 
 
 @pytest.mark.parametrize("end, how", [(os.killpg, signal.SIGINT), (os.kill, signal.SIGKILL)],
