@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Any PMD that no other driver serves. It keeps the PMD's own thresholds and asks for no offload
- * but RSS and fast free, which is how most PMDs choose their fastest path. Nothing that the
- * device says of a frame is trusted, and it gets no flow rule: some PMDs widen them in silence.
+ * but RSS and fast free, which is how most PMDs choose their fastest path. It gets no flow
+ * rule: some PMDs widen them in silence.
  */
 #include <string.h>
 

@@ -31,7 +31,6 @@ static const struct weft_dialect flow_director = {0};
 const struct weft_driver weft_i40e_driver = {
 	.name = "i40e",
 	.pmds = WEFT_LIST("net_i40e"),
-	.traits = WEFT_TRUSTED_CHECKSUMS,
 	.dialect = &flow_director,
 	.open = i40e_open,
 	.tune = i40e_tune,

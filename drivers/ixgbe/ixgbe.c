@@ -45,10 +45,7 @@ static const struct weft_dialect five_tuple_filters = {
 const struct weft_driver weft_ixgbe_driver = {
 	.name = "ixgbe",
 	.pmds = WEFT_LIST("net_ixgbe"),
-	/*
-	 * Disabling queue N's interrupt would mask vector N, which is queue N - 1's. Checksums are
-	 * not trusted, because its packet types do not tell a fragment from a datagram.
-	 */
+	/* Disabling queue N's interrupt would mask vector N, which is queue N - 1's. */
 	.traits = WEFT_SELF_MASKING,
 	.dialect = &five_tuple_filters,
 	.open = ixgbe_open,

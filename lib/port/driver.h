@@ -22,12 +22,11 @@ enum weft_trait {
 	WEFT_CHAINS = 1 << 8, /* it may receive into several segments */
 	WEFT_FOREIGN_MBUFS = 1 << 9, /* it receives mbufs that others made */
 	WEFT_PARTIAL_CHECKSUMS = 1 << 10, /* its peer may leave TCP and UDP checksums unfinished */
-	WEFT_TRUSTED_CHECKSUMS = 1 << 11, /* its L4 verdict holds where its packet type has an L4 */
-	WEFT_READABLE_QUEUES = 1 << 12, /* its "interrupts" are files that hold the frames */
-	WEFT_LOSES_BUFFERS = 1 << 13, /* closing it does not free those that it holds */
-	WEFT_SELF_MASKING = 1 << 14, /* an interrupt masks itself, and must not be disabled */
-	WEFT_SHARES_RINGS = 1 << 15, /* its TX ring is its peer's RX ring */
-	WEFT_RESTARTS_ITSELF = 1 << 16, /* to take a MAC address, or to set its link up or down */
+	WEFT_READABLE_QUEUES = 1 << 11, /* its "interrupts" are files that hold the frames */
+	WEFT_LOSES_BUFFERS = 1 << 12, /* closing it does not free those that it holds */
+	WEFT_SELF_MASKING = 1 << 13, /* an interrupt masks itself, and must not be disabled */
+	WEFT_SHARES_RINGS = 1 << 14, /* its TX ring is its peer's RX ring */
+	WEFT_RESTARTS_ITSELF = 1 << 15, /* to take a MAC address, or to set its link up or down */
 };
 
 #define WEFT_RX_CHUNK 32 /* ixgbe's vector path returns no more, and i40e's refills no more */

@@ -107,9 +107,6 @@ struct weft_setup weft_port_plan(const struct weft_port *port)
 	setup.rx_conf.rx_drop_en |= setup.rx_queues > 1;
 	setup.conf.intr_conf.rxq = !weft_port_has(port, WEFT_VIRTUAL) &&
 				   (port->interrupts || port->tuning == WEFT_TUNE_CPU);
-	if (weft_port_has(port, WEFT_TRUSTED_CHECKSUMS))
-		setup.conf.rxmode.offloads =
-			device->info.rx_offload_capa & RTE_ETH_RX_OFFLOAD_CHECKSUM;
 	if (port->driver->tune)
 		port->driver->tune(port, &setup);
 	plan_rss(device, &setup);

@@ -144,7 +144,6 @@ static const char *list_software(const struct weft_port *port)
 		{!device->software_rss && port->rx_queues && port->rxq->work & WEFT_RX_SPREAD,
 		 "steering"},
 		{device->noticed & WEFT_NOTICE_TX_QUEUES, "TX queue sharing"},
-		{!weft_port_has(port, WEFT_TRUSTED_CHECKSUMS), "checksum validation"},
 		{weft_port_has(port, WEFT_PARTIAL_CHECKSUMS), "checksum completion"},
 		{port->txq->work & WEFT_TX_ONE_POOL, "copying between pools"},
 	};
@@ -203,14 +202,4 @@ void weft_port_describe(struct weft_port *port, struct weft_port_info *info)
 	};
 	if (port->driver && port->device && port->started)
 		describe_started(port, info);
-}
-
-bool weft_port_verified_l4(const struct weft_port *port, const struct rte_mbuf *mbuf)
-{
-	/* Intel's vector paths say "good" of whatever they did not find bad. */
-	const uint32_t l4 = mbuf->packet_type & (RTE_PTYPE_L4_MASK | RTE_PTYPE_TUNNEL_MASK);
-
-	return weft_port_has(port, WEFT_TRUSTED_CHECKSUMS) &&
-	       (l4 == RTE_PTYPE_L4_TCP || l4 == RTE_PTYPE_L4_UDP) &&
-	       (mbuf->ol_flags & RTE_MBUF_F_RX_L4_CKSUM_MASK) == RTE_MBUF_F_RX_L4_CKSUM_GOOD;
 }
