@@ -85,12 +85,12 @@ static json_t *counts_json(const struct weft_qdisc_info *info)
 {
 	const struct weft_qdisc_stats *stats = &info->stats;
 
-	return json_pack("{ss sI sI sf sf sI sI sI sI sI}", "mode", info->mode, "backlog",
+	return json_pack("{ss sI sI sf sI sI sI sI sI sI}", "mode", info->mode, "backlog",
 			 (json_int_t)info->backlog, "packets", (json_int_t)stats->packets,
 			 "per_doorbell", ratio(stats->packets, stats->doorbells), "bypassed",
-			 ratio(stats->bypassed, stats->packets), "marked",
-			 (json_int_t)stats->marked, "drop_full", (json_int_t)stats->dropped_full,
-			 "drop_codel", (json_int_t)stats->dropped_codel, "drop_stalled",
+			 (json_int_t)stats->bypassed, "marked", (json_int_t)stats->marked,
+			 "drop_full", (json_int_t)stats->dropped_full, "drop_codel",
+			 (json_int_t)stats->dropped_codel, "drop_stalled",
 			 (json_int_t)stats->dropped_stalled, "drop_flushed",
 			 (json_int_t)stats->dropped_flushed);
 }

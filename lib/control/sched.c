@@ -35,7 +35,7 @@ static int list_worker(const struct weft_lcore_info *info, void *list)
 			  info->state, "policy",
 			  info->policy ? weft_policy_name(info->policy) : NULL, "queues",
 			  info->queues, "load", rounded(info->load), "cpu", if_known(info->cpu),
-			  "core", if_known(info->core), "node", if_known(info->numa_node),
+			  "core", if_known(info->core), "numa_node", if_known(info->numa_node),
 			  "isolated", info->isolated, "sleeps", (json_int_t)info->sleeps));
 }
 

@@ -171,7 +171,7 @@ def test_the_default_bypasses_and_counts_by_worker(bench):
     qdisc = bench.qdisc()
     assert sum(worker["packets"] for worker in qdisc["workers"]) == qdisc["packets"]
     assert [worker["worker"] for worker in qdisc["workers"]] == [0, 1]
-    assert qdisc["mode"] == "shared" or qdisc["bypassed"] > 0
+    assert qdisc["mode"] == "shared" or 1 < qdisc["bypassed"] <= qdisc["packets"]
 
 
 def test_a_policer_passes_its_burst(bench):

@@ -48,7 +48,7 @@ def test_numa_placement_and_hotplug(lab):
         guest.run(f"echo {int(online)} >/sys/devices/system/cpu/cpu{cpu}/online")
 
     with guest.router(config, eal="") as router:
-        assert [(worker["cpu"], worker["core"], worker["node"])
+        assert [(worker["cpu"], worker["core"], worker["numa_node"])
                 for worker in router.json("worker show")] == [
             (0, 0, 0), (1, 0, 0), (2, 2, 1), (3, 2, 1)]
         assert places()["p0"] in (0, 1) and places()["p1"] in (2, 3)
