@@ -5,14 +5,11 @@
 #include <rte_hash_crc.h>
 #include <rte_ip.h>
 
+#include "base/bytes.h"
+
 static bool has_ports(uint8_t protocol)
 {
 	return protocol == IPPROTO_TCP || protocol == IPPROTO_UDP || protocol == IPPROTO_SCTP;
-}
-
-static uint16_t type_before(const uint8_t *payload)
-{
-	return payload[-2] << 8 | payload[-1];
 }
 
 /* A CRC is linear: without this, routers with different seeds would still split flows alike. */
@@ -28,11 +25,11 @@ uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed)
 
 	if (length < at)
 		return 0;
-	while (at + RTE_VLAN_HLEN <= length && (type_before(frame + at) == RTE_ETHER_TYPE_VLAN ||
-						type_before(frame + at) == RTE_ETHER_TYPE_QINQ))
+	while (at + RTE_VLAN_HLEN <= length && (weft_get16(frame + at - 2) == RTE_ETHER_TYPE_VLAN ||
+						weft_get16(frame + at - 2) == RTE_ETHER_TYPE_QINQ))
 		at += RTE_VLAN_HLEN;
 
-	const uint16_t type = type_before(frame + at);
+	const uint16_t type = weft_get16(frame + at - 2);
 	if (type == RTE_ETHER_TYPE_IPV4 && at + sizeof(struct rte_ipv4_hdr) <= length) {
 		const struct rte_ipv4_hdr *ip = (const void *)(frame + at);
 

@@ -5,6 +5,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/counters.h"
 #include "base/time.h"
 #include "control/mirror/state.h"
 
@@ -81,7 +82,7 @@ static int rate(struct weft_call *call, struct weft_args *args)
 	if (!mirror)
 		return call->error->code;
 	mirror->punts[class].rate = per_second;
-	mirror->punts[class].credit_at = 0;
+	__atomic_store_n(&mirror->punts[class].credit_at, 0, __ATOMIC_RELAXED);
 	return 0;
 }
 
@@ -169,8 +170,8 @@ static json_t *class_json(const struct weft_mirror *mirror, enum weft_punt_class
 	json_int_t passed = 0, limited = 0;
 
 	for (unsigned worker = 0; worker < WEFT_MAX_WORKERS; worker++) {
-		passed += mirror->counters[worker].passed[class];
-		limited += mirror->counters[worker].limited[class];
+		passed += weft_counter_read(&mirror->counters[worker].passed[class]);
+		limited += weft_counter_read(&mirror->counters[worker].limited[class]);
 	}
 	return json_pack("{ss sI sI sI}", "class", class_names[class], "rate",
 			 (json_int_t)mirror->punts[class].rate, "passed", passed, "limited",

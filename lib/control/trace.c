@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bytes.h"
 #include "control/command.h"
 
 struct filter {
@@ -47,11 +48,11 @@ static json_t *text_or_none(const char *text)
 static json_t *summary_of(const struct weft_traced *packet)
 {
 	const uint8_t *ip = packet->bytes + 14;
-	unsigned type = packet->byte_count < 14 ? 0 : ip[-2] << 8 | ip[-1];
+	unsigned type = packet->byte_count < 14 ? 0 : weft_get16(ip - 2);
 
 	if (type == 0x8100 && packet->byte_count >= 18) {
 		ip += 4;
-		type = ip[-2] << 8 | ip[-1];
+		type = weft_get16(ip - 2);
 	}
 
 	const bool ip4 = type == 0x0800;

@@ -5,15 +5,12 @@
 #include <rte_ip.h>
 #include <rte_tcp.h>
 
+#include "base/bytes.h"
+
 enum {
 	PORTS_SIZE = 4,
 	EXTENSION_MIN_SIZE = 8,
 };
-
-static uint16_t be16_at(const uint8_t *bytes)
-{
-	return bytes[0] << 8 | bytes[1];
-}
 
 static void read_transport(struct weft_key *key, const uint8_t *header, int size)
 {
@@ -24,8 +21,8 @@ static void read_transport(struct weft_key *key, const uint8_t *header, int size
 			key->flags |= WEFT_KEY_EVASIVE;
 		if (size < PORTS_SIZE)
 			return;
-		key->sport = be16_at(header);
-		key->dport = be16_at(header + 2);
+		key->sport = weft_get16(header);
+		key->dport = weft_get16(header + 2);
 		key->flags |= WEFT_KEY_PORTS;
 		if (tcp && !(key->flags & WEFT_KEY_EVASIVE)) {
 			key->detail = header[offsetof(struct rte_tcp_hdr, tcp_flags)];
@@ -90,7 +87,7 @@ static void read_ip6(struct weft_key *key, const uint8_t *packet, int size)
 	memcpy(key->src_rest, src + sizeof(key->src), sizeof(key->src_rest));
 	memcpy(key->dst_rest, dst + sizeof(key->dst), sizeof(key->dst_rest));
 	key->proto = ip->proto;
-	key->dscp = be16_at(packet) >> 6 & 0x3f;
+	key->dscp = weft_get16(packet) >> 6 & 0x3f;
 	key->flags = WEFT_KEY_IP | WEFT_KEY_IP6;
 
 	size = RTE_MIN(size, at + rte_be_to_cpu_16(ip->payload_len));
@@ -104,7 +101,7 @@ static void read_ip6(struct weft_key *key, const uint8_t *packet, int size)
 		at += extension_size(type, header);
 		key->proto = header[0];
 
-		const unsigned offset = be16_at(header + 2) & RTE_IPV6_EHDR_FO_MASK;
+		const unsigned offset = weft_get16(header + 2) & RTE_IPV6_EHDR_FO_MASK;
 		if (type == IPPROTO_FRAGMENT && offset) {
 			note_later_fragment(key, offset);
 			return;
@@ -121,13 +118,13 @@ void weft_key_extract(struct weft_key *key, const uint8_t *frame, uint32_t lengt
 	if (length < at)
 		return;
 
-	uint16_t type = be16_at(frame + at - 2);
+	uint16_t type = weft_get16(frame + at - 2);
 	while ((type == RTE_ETHER_TYPE_VLAN || type == RTE_ETHER_TYPE_QINQ) &&
 	       at + RTE_VLAN_HLEN <= length) {
 		/* A tag with ID 0 carries only a priority. */
 		if (!key->vlan)
-			key->vlan = be16_at(frame + at) & RTE_ETHER_MAX_VLAN_ID;
-		type = be16_at(frame + at + 2);
+			key->vlan = weft_get16(frame + at) & RTE_ETHER_MAX_VLAN_ID;
+		type = weft_get16(frame + at + 2);
 		at += RTE_VLAN_HLEN;
 	}
 	if (type == RTE_ETHER_TYPE_IPV4 && at + sizeof(struct rte_ipv4_hdr) <= length)

@@ -8,6 +8,7 @@
 #include <rte_mbuf.h>
 
 #include "base/addr.h"
+#include "base/bytes.h"
 #include "net/drops.h"
 
 /* Offsets, since 22.11 and 24.11 spell some of DPDK's header structs differently. */
@@ -57,28 +58,6 @@ struct weft_payload {
 	uint8_t protocol;
 	bool fragment, later_fragment;
 };
-
-static inline uint16_t weft_get16(const uint8_t *at)
-{
-	return at[0] << 8 | at[1];
-}
-
-static inline uint32_t weft_get32(const uint8_t *at)
-{
-	return (uint32_t)weft_get16(at) << 16 | weft_get16(at + 2);
-}
-
-static inline void weft_put16(uint8_t *at, uint16_t value)
-{
-	at[0] = value >> 8;
-	at[1] = value;
-}
-
-static inline void weft_put32(uint8_t *at, uint32_t value)
-{
-	weft_put16(at, value >> 16);
-	weft_put16(at + 2, value);
-}
 
 static inline unsigned weft_tcp_header_size(const uint8_t *tcp)
 {

@@ -3,8 +3,7 @@
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
-#include <rte_cycles.h>
-
+#include "base/credit.h"
 #include "net/stage.h"
 
 enum {
@@ -61,7 +60,6 @@ static bool may_answer(const uint8_t *ip, unsigned readable)
 	return (type & ICMP6_INFOMSG_MASK) && type != ND_REDIRECT;
 }
 
-/* A token bucket in one word, so that workers share it. Over the rate, they only read. */
 static bool take_credit(struct weft_net *net)
 {
 	const uint32_t rate = weft_observe(net->icmp_rate);
@@ -69,17 +67,10 @@ static bool take_credit(struct weft_net *net)
 	if (!rate)
 		return false;
 
-	const uint64_t now = rte_rdtsc(), cost = rte_get_tsc_hz() / rate;
+	const uint64_t cost = rte_get_tsc_hz() / rate;
 	const uint64_t burst = RTE_MAX(RTE_MIN(rate, (uint32_t)MIN_BURST), rate / 20);
-	uint64_t credit_at = __atomic_load_n(&net->icmp_credit_at, __ATOMIC_RELAXED);
 
-	do {
-		if (credit_at > now + (burst - 1) * cost)
-			return false;
-	} while (!__atomic_compare_exchange_n(&net->icmp_credit_at, &credit_at,
-					      RTE_MAX(credit_at, now) + cost, true,
-					      __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	return true;
+	return weft_credit_take(&net->icmp_credit_at, cost, (burst - 1) * cost);
 }
 
 /* The address that the packet was for, if it is ours; otherwise the one that it came in by. */

@@ -34,7 +34,7 @@ struct weft_net {
 	struct weft_neighbor_timers timers;
 	uint16_t lender4, lender6; /* interfaces whose address those without one may use */
 	uint32_t icmp_rate;
-	uint64_t icmp_credit_at __rte_cache_aligned; /* the TSC when all credit is back */
+	uint64_t icmp_credit_at __rte_cache_aligned; /* for weft_credit_take() */
 
 	/* The rest is the control thread's alone, but for the last two. */
 	struct weft_rcu *rcu __rte_cache_aligned;

@@ -4,6 +4,8 @@
 #include <rte_ether.h>
 #include <rte_ip.h>
 
+#include "base/bytes.h"
+
 enum {
 	ECN_BITS = 3
 };
@@ -15,7 +17,7 @@ static uint8_t *find_ip(const struct rte_mbuf *mbuf, unsigned *shift)
 
 	for (unsigned at = RTE_ETHER_HDR_LEN; at + sizeof(struct rte_ipv4_hdr) <= mbuf->data_len;
 	     at += RTE_VLAN_HLEN) {
-		switch (frame[at - 2] << 8 | frame[at - 1]) {
+		switch (weft_get16(frame + at - 2)) {
 		case RTE_ETHER_TYPE_VLAN:
 		case RTE_ETHER_TYPE_QINQ:
 			continue;
@@ -38,7 +40,7 @@ unsigned weft_dscp_of(const struct rte_mbuf *mbuf)
 	unsigned shift;
 	const uint8_t *ip = find_ip(mbuf, &shift);
 
-	return ip ? (uint8_t)((ip[0] << 8 | ip[1]) >> shift) >> 2 : 0;
+	return ip ? (uint8_t)(weft_get16(ip) >> shift) >> 2 : 0;
 }
 
 bool weft_ecn_mark(struct rte_mbuf *mbuf)
@@ -53,11 +55,9 @@ bool weft_ecn_mark(struct rte_mbuf *mbuf)
 	ip[1] |= added;
 	if (shift == 0) { /* IPv4: update the checksum as in RFC 1624 */
 		uint8_t *checksum = ip + offsetof(struct rte_ipv4_hdr, hdr_checksum);
-		const unsigned sum = (uint16_t) ~(checksum[0] << 8 | checksum[1]) + added;
-		const uint16_t updated = ~(sum + (sum >> 16));
+		const unsigned sum = (uint16_t)~weft_get16(checksum) + added;
 
-		checksum[0] = updated >> 8;
-		checksum[1] = updated;
+		weft_put16(checksum, ~(sum + (sum >> 16)));
 	}
 	return true;
 }

@@ -4,6 +4,7 @@
 
 #include <rte_ether.h>
 
+#include "base/bytes.h"
 #include "rfc2544/rig.h"
 
 struct weft_host {
@@ -23,14 +24,14 @@ static inline unsigned weft_host_l2_length(const struct weft_rfc2544_side *side)
 /* The frame's EtherType, or 0 if it is not on the host's VLAN. Needs 18 bytes. */
 static inline uint16_t weft_host_frame_type(const struct weft_host *host, const uint8_t *frame)
 {
-	const uint16_t outer = frame[12] << 8 | frame[13];
+	const uint16_t outer = weft_get16(frame + 12);
 
 	if (!host->config.vlan)
 		return outer;
 	if (outer != RTE_ETHER_TYPE_VLAN ||
-	    ((frame[14] << 8 | frame[15]) & RTE_ETHER_MAX_VLAN_ID) != host->config.vlan)
+	    (weft_get16(frame + 14) & RTE_ETHER_MAX_VLAN_ID) != host->config.vlan)
 		return 0;
-	return frame[16] << 8 | frame[17];
+	return weft_get16(frame + 16);
 }
 
 /* Each writes a header, and returns what follows it. */

@@ -10,9 +10,11 @@
 #include <netinet/in.h>
 
 #include <rte_arp.h>
-#include <rte_cycles.h>
 #include <rte_ip.h>
 
+#include "base/bytes.h"
+#include "base/counters.h"
+#include "base/credit.h"
 #include "control/mirror/state.h"
 
 #define STAGE_NAME "mirror"
@@ -34,32 +36,6 @@ struct arrival {
 	bool shared; /* the engine needs it too */
 };
 
-static uint16_t get16(const uint8_t *at)
-{
-	return at[0] << 8 | at[1];
-}
-
-/* Only its worker writes it. */
-static void count(_Atomic uint64_t *counter)
-{
-	atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
-			      memory_order_relaxed);
-}
-
-/* The generic cell rate algorithm. Over the rate, the shared line is only read. */
-static bool admits(struct weft_punt *punt)
-{
-	const uint64_t now = rte_rdtsc(), second = rte_get_tsc_hz();
-	uint64_t credit_at = punt->credit_at;
-
-	do {
-		if (credit_at > now + second / BURST_SHARE)
-			return false;
-	} while (!atomic_compare_exchange_weak(&punt->credit_at, &credit_at,
-					       RTE_MAX(credit_at, now) + second / punt->rate));
-	return true;
-}
-
 /* Returns 0, or the reason why Linux will not get it. */
 static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_batch *batch,
 			       unsigned lane, const struct arrival *arrival)
@@ -67,12 +43,13 @@ static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_bat
 	struct weft_punt_counters *counters = &mirror->counters[batch->worker];
 	struct weft_punt *punt = &mirror->punts[arrival->class];
 	const unsigned length = RTE_ETHER_HDR_LEN + arrival->size;
+	const uint64_t second = rte_get_tsc_hz();
 	struct weft_parcel *parcel;
 
 	if (!arrival->twin->up)
 		return mirror->drop_down;
-	if (!admits(punt)) {
-		count(&counters->limited[arrival->class]);
+	if (!weft_credit_take(&punt->credit_at, second / punt->rate, second / BURST_SHARE)) {
+		weft_count(&counters->limited[arrival->class], 1);
 		return mirror->drop_rate;
 	}
 	if (length > sizeof(parcel->frame) || rte_ring_dequeue(punt->line.empty, (void **)&parcel))
@@ -83,7 +60,7 @@ static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_bat
 	memcpy(parcel->frame, batch->frame[lane], WEFT_TAG_AT);
 	memcpy(parcel->frame + WEFT_TAG_AT, arrival->type, length - WEFT_TAG_AT);
 	rte_ring_enqueue(punt->line.full, parcel);
-	count(&counters->passed[arrival->class]);
+	weft_count(&counters->passed[arrival->class], 1);
 	return 0;
 }
 
@@ -106,7 +83,7 @@ static bool hand_over(struct weft_mirror *mirror, struct weft_batch *batch, unsi
 
 static bool is_ip(const uint8_t *type)
 {
-	return get16(type) == RTE_ETHER_TYPE_IPV4 || get16(type) == RTE_ETHER_TYPE_IPV6;
+	return weft_get16(type) == RTE_ETHER_TYPE_IPV4 || weft_get16(type) == RTE_ETHER_TYPE_IPV6;
 }
 
 /* A reply, or a request for the sender's own address (RFC 5227 2.3). */
@@ -114,7 +91,7 @@ static bool is_arp_news(const struct arrival *arrival)
 {
 	struct rte_arp_hdr arp;
 
-	if (get16(arrival->type) != RTE_ETHER_TYPE_ARP || arrival->size < sizeof(arp))
+	if (weft_get16(arrival->type) != RTE_ETHER_TYPE_ARP || arrival->size < sizeof(arp))
 		return false;
 	memcpy(&arp, arrival->type + RTE_ETHER_TYPE_LEN, sizeof(arp));
 	return arp.arp_opcode == RTE_BE16(RTE_ARP_OP_REPLY) ||
@@ -125,13 +102,13 @@ static __rte_noinline bool examine_frame(struct weft_mirror *mirror, struct weft
 					 unsigned lane)
 {
 	const uint8_t *type = batch->frame[lane] + WEFT_TAG_AT;
-	const unsigned tag = get16(type) == RTE_ETHER_TYPE_VLAN ? RTE_VLAN_HLEN : 0;
+	const unsigned tag = weft_get16(type) == RTE_ETHER_TYPE_VLAN ? RTE_VLAN_HLEN : 0;
 
 	if (batch->length[lane] < RTE_ETHER_HDR_LEN + tag)
 		return true;
 
 	struct arrival arrival = {
-		.vlan = tag ? get16(type + RTE_ETHER_TYPE_LEN) & RTE_ETHER_MAX_VLAN_ID : 0,
+		.vlan = tag ? weft_get16(type + RTE_ETHER_TYPE_LEN) & RTE_ETHER_MAX_VLAN_ID : 0,
 		.type = type + tag,
 		.size = batch->length[lane] - RTE_ETHER_HDR_LEN - tag,
 		.class = WEFT_PUNT_LINK,
@@ -168,7 +145,7 @@ static void classify(struct arrival *arrival)
 {
 	const uint8_t *ip = arrival->type + RTE_ETHER_TYPE_LEN;
 	const struct rte_ipv4_hdr *ip4 = (const void *)ip;
-	const bool is_ip4 = get16(arrival->type) == RTE_ETHER_TYPE_IPV4;
+	const bool is_ip4 = weft_get16(arrival->type) == RTE_ETHER_TYPE_IPV4;
 	const unsigned start = is_ip4 ? (ip[0] & 0xf) * 4u : sizeof(struct rte_ipv6_hdr);
 	const uint8_t protocol = ip[is_ip4 ? offsetof(struct rte_ipv4_hdr, next_proto_id)
 					   : offsetof(struct rte_ipv6_hdr, proto)];
@@ -179,8 +156,8 @@ static void classify(struct arrival *arrival)
 
 	if (protocol == IPPROTO_OSPF || protocol == IPPROTO_VRRP || protocol == IPPROTO_PIM ||
 	    (readable && (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP) &&
-	     (is_routing_port(protocol, get16(payload)) ||
-	      is_routing_port(protocol, get16(payload + 2))))) {
+	     (is_routing_port(protocol, weft_get16(payload)) ||
+	      is_routing_port(protocol, weft_get16(payload + 2))))) {
 		arrival->class = WEFT_PUNT_ROUTING;
 	} else if (!is_ip4 && protocol == IPPROTO_ICMPV6 && readable &&
 		   payload[0] >= ND_ROUTER_SOLICIT && payload[0] <= ND_NEIGHBOR_ADVERT) {

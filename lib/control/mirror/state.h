@@ -51,7 +51,7 @@ struct weft_line {
 struct weft_punt {
 	struct weft_line line;
 	_Atomic uint32_t rate; /* frames a second */
-	_Atomic uint64_t credit_at __rte_cache_aligned; /* the TSC when all credit is back */
+	uint64_t credit_at __rte_cache_aligned; /* for weft_credit_take() */
 };
 
 struct weft_twin_settings {
@@ -102,7 +102,7 @@ struct weft_mirror {
 	struct weft_line outward;
 	unsigned drop_rate, drop_full, drop_down; /* reasons */
 	struct weft_punt_counters {
-		_Atomic uint64_t passed[WEFT_PUNT_CLASSES], limited[WEFT_PUNT_CLASSES];
+		uint64_t passed[WEFT_PUNT_CLASSES], limited[WEFT_PUNT_CLASSES];
 	} __rte_cache_aligned counters[WEFT_MAX_WORKERS];
 
 	struct weft_shadow routes, addresses, neighbors;
