@@ -259,3 +259,13 @@ struct weft_match weft_arg_match(struct weft_args *args)
 	args->tried_count = RTE_DIM(fields);
 	return match;
 }
+
+struct weft_rest weft_arg_rest(struct weft_args *args)
+{
+	struct weft_rest rest = {""};
+
+	for (size_t used = 0; weft_args_more(args) && used < sizeof(rest.s);)
+		used += snprintf(rest.s + used, sizeof(rest.s) - used, "%s%s", used ? " " : "",
+				 advance(args));
+	return rest;
+}

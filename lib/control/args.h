@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <weft/control.h>
 #include <weft/match.h>
 
 #include "base/error.h"
@@ -59,6 +60,12 @@ struct weft_ip weft_arg_ip(struct weft_args *args);
 struct weft_prefix weft_arg_prefix(struct weft_args *args);
 /* Up to the first word that is no part of a match, so it may take none. */
 struct weft_match weft_arg_match(struct weft_args *args);
+
+/* All the words that are left, with a space between each two. */
+struct weft_rest {
+	char s[WEFT_MAX_LINE + 1];
+};
+struct weft_rest weft_arg_rest(struct weft_args *args);
 
 /* The candidate that `word` is most likely a typo of, or NULL. */
 const char *weft_closest(const char *word, const char *const *candidates, unsigned count);

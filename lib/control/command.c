@@ -153,14 +153,15 @@ char *weft_call_path(struct weft_call *call, const char *name)
 	char *path;
 
 	if (asprintf(&path, "%s%s%s", folder ?: "", folder ? "/" : "", name) < 0) {
-		weft_error_set(call->error, -ENOMEM, "out of memory for a file name");
+		weft_fail_memory(call->error, "a file name");
 		path = NULL;
 	}
 	free(own);
 	return path;
 }
 
-int weft_call_open(struct weft_call *call, const char *name, int flags)
+/* Returns the descriptor. */
+static int open_named(struct weft_call *call, const char *name)
 {
 	char *path = weft_call_path(call, name);
 	struct stat file;
@@ -169,7 +170,7 @@ int weft_call_open(struct weft_call *call, const char *name, int flags)
 		return -ENOMEM;
 
 	int fd = open(call->folder ? path : name,
-		      flags | O_CLOEXEC | O_NOCTTY | (call->folder ? O_NONBLOCK : 0), 0600);
+		      O_RDONLY | O_CLOEXEC | O_NOCTTY | (call->folder ? O_NONBLOCK : 0));
 	if (fd < 0) {
 		fd = weft_fail(call->error, errno, "cannot open %s: %m", path);
 	} else if (call->folder && (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))) {
@@ -185,7 +186,7 @@ int weft_call_open(struct weft_call *call, const char *name, int flags)
 
 struct weft_reader *weft_call_read(struct weft_call *call, const char *name)
 {
-	const int fd = weft_call_open(call, name, O_RDONLY);
+	const int fd = open_named(call, name);
 
 	return fd < 0 ? NULL : weft_reader_create(fd, name, call->error);
 }

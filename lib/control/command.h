@@ -112,11 +112,10 @@ bool weft_call_select_dev(struct weft_call *call, struct weft_args *args);
 bool weft_call_selects(const struct weft_call *call, const char *dev);
 
 /*
- * Opens a file that a command names. For a client, a relative name is in the client's folder, and
- * only a regular file will do, since a pipe could keep the lock for ever. Returns the descriptor.
+ * Opens a file that a command names, or gives NULL and sets the call's error. For a client, a
+ * relative name is in the client's folder, and only a regular file will do, since a pipe could keep
+ * the lock for ever.
  */
-int weft_call_open(struct weft_call *call, const char *name, int flags);
-/* The same, for reading lines. NULL, with the call's error set, on failure. */
 struct weft_reader *weft_call_read(struct weft_call *call, const char *name);
 /* Its absolute name, which the caller frees. NULL, with the call's error set, on failure. */
 char *weft_call_path(struct weft_call *call, const char *name);

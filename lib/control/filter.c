@@ -50,14 +50,10 @@ struct rule_file {
 	struct weft_reader *reader;
 };
 
-static int take_classbench(const struct weft_args *args, struct weft_filter_rule *rule)
+static int take_classbench(struct weft_args *args, struct weft_filter_rule *rule)
 {
-	char line[WEFT_MAX_LINE + 2] = "";
-
-	for (size_t i = 0, used = 0; i < args->count && used < sizeof(line); i++)
-		used += snprintf(line + used, sizeof(line) - used, "%s ", args->words[i]);
 	*rule = (struct weft_filter_rule){.action = WEFT_FILTER_DROP, .priority = DEFAULT_PRIORITY};
-	return weft_match_parse_classbench(line, &rule->match, args->error);
+	return weft_match_parse_classbench(weft_arg_rest(args).s, &rule->match, args->error);
 }
 
 static int next_rule(struct weft_filter_rule *rule, void *context, struct weft_error *error)

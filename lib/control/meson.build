@@ -10,7 +10,7 @@ sources += files('route.c', 'route_load.c', 'route_parse.c', 'route_show.c')
 sources += files('police.c', 'qdisc.c', 'units.c')
 sources += files('policy.c', 'sched.c', 'steer.c')
 sources += files('bpf.c', 'filter.c')
-sources += files('trace.c')
+sources += files('capture.c', 'trace.c')
 sources += files('mirror.c', 'mirror/follow.c', 'mirror/hosts.c', 'mirror/life.c',
                  'mirror/netlink.c', 'mirror/pump.c', 'mirror/routes.c', 'mirror/shadow.c',
                  'mirror/stages.c', 'mirror/twin.c')

@@ -4,6 +4,7 @@
 
 #include "base/addr.h"
 #include "control/mirror.h"
+#include "control/units.h"
 
 #define PLUGIN_PREFIX "PCIDEVICE_"
 #define SETTINGS "[mac MAC] [mtu N] [queues N|auto] [rx-ring N] [tx-ring N] [promisc on|off]"
@@ -123,7 +124,7 @@ static int show_one(const struct weft_port_info *port, void *call)
 		"link", port->link_up ? "up" : "down",
 		"speed_mbps", (json_int_t)port->speed_mbps,
 		"mac", weft_mac_text(mac).s,
-		"mtu", config->mtu ?: 1500,
+		"mtu", config->mtu,
 		"promiscuous", config->promiscuous,
 		"driver", port->driver,
 		"pmd", port->pmd,
@@ -147,19 +148,6 @@ static int show(struct weft_call *call, struct weft_args *args)
 	return get_named(call, args, &port) ?: weft_args_end(args) ?: show_one(&port, call);
 }
 
-struct setting {
-	char s[32];
-};
-
-static struct setting setting(const char *keyword, unsigned value)
-{
-	struct setting text = {""};
-
-	if (value)
-		snprintf(text.s, sizeof(text.s), " %s %u", keyword, value);
-	return text;
-}
-
 static int config_one(const struct weft_port_info *info, void *call)
 {
 	const struct weft_port_config *port = &info->config;
@@ -168,9 +156,10 @@ static int config_one(const struct weft_port_info *info, void *call)
 	return weft_reply_line(call, "port add %s %s%s%s%s%s%s%s%s%s", weft_quote(port->name).s,
 			       weft_quote(port->device).s, has_mac ? " mac " : "",
 			       has_mac ? weft_mac_text(&port->mac).s : "",
-			       setting("mtu", port->mtu).s, setting("queues", port->queues).s,
-			       setting("rx-ring", port->rx_ring).s,
-			       setting("tx-ring", port->tx_ring).s,
+			       weft_number_option("mtu", port->mtu).s,
+			       weft_number_option("queues", port->queues).s,
+			       weft_number_option("rx-ring", port->rx_ring).s,
+			       weft_number_option("tx-ring", port->tx_ring).s,
 			       port->promiscuous ? " promisc on" : "", port->down ? " down" : "");
 }
 

@@ -12,7 +12,7 @@ struct weft_reader *weft_reader_create(int fd, const char *name, struct weft_err
 	if (!reader) {
 		if (fd >= 0)
 			close(fd);
-		weft_error_set(error, -ENOMEM, "out of memory for reading lines");
+		weft_fail_memory(error, "reading lines");
 		return NULL;
 	}
 	reader->fd = fd;
