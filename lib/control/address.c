@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <string.h>
-
 #include "control/command.h"
 
 static int parse(struct weft_args *args, struct weft_address *address)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Prometheus' text format, made from the JSON of the `show` commands. */
-#include <stdlib.h>
 #include <string.h>
 
 #include <rte_common.h>

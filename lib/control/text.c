@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The text of an answer, derived from its JSON, so that the two cannot differ. */
-#include <stdlib.h>
 #include <string.h>
 
 #include <rte_common.h>

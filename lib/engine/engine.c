@@ -46,8 +46,7 @@ static bool create_parts(struct weft *weft, struct weft_error *error)
 	if (weft->pipeline)
 		weft->net = weft_net_create(weft->pipeline, weft->avx2, error);
 	if (weft->net)
-		weft->pools = weft_pools_create(config->pool_per_port, config->ignore_numa,
-						&config->log, error);
+		weft->pools = weft_pools_create(config->pool_per_port, config->ignore_numa, error);
 	if (weft->pools)
 		weft->tx = weft_tx_create(&weft->rcu, &weft->counters, &config->log, error);
 	if (!weft->tx)
@@ -207,7 +206,7 @@ int weft_stop(struct weft *weft, struct weft_error *error)
 
 	struct weft_pools *pools = weft->pools;
 	weft->pools = NULL;
-	return pools ? weft_pools_destroy(pools, error) : 0;
+	return weft_pools_destroy(pools, error);
 }
 
 void weft_destroy(struct weft *weft)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* <weft/stats.h>, and the names of drop reasons. */
-#include <stdlib.h>
+#include <stdio.h>
 
 #include "engine/engine.h"
 #include "net/net.h"

@@ -22,9 +22,8 @@ struct weft_bpf_table *weft_bpf_table_find(struct weft_bpf_table *first, const c
 	for (struct weft_bpf_table *table = first; table; table = TAILQ_NEXT(table, link))
 		if (name && !strcmp(table->info.name, name))
 			return table;
-	(void)weft_fail(error, ENOENT,
-			"no attached program has a table '%.64s'; see 'bpf table show'",
-			name ?: "");
+	weft_fail(error, ENOENT, "no attached program has a table '%.64s'; see 'bpf table show'",
+		  name ?: "");
 	return NULL;
 }
 

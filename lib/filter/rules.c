@@ -65,7 +65,7 @@ struct weft_filter *weft_filter_create(const struct weft_filter_parts *parts,
 
 	if (!filter || !(filter->classifier = weft_classifier_create(parts->rcu, error))) {
 		free(filter);
-		(void)weft_fail_memory(error, "a filter");
+		weft_fail_memory(error, "a filter");
 		return NULL;
 	}
 	filter->view = filter->views;

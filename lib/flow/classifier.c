@@ -46,7 +46,7 @@ struct weft_classifier *weft_classifier_create(struct weft_rcu *rcu, struct weft
 	if (!classifier || !order) {
 		free(classifier);
 		free(order);
-		(void)weft_fail_memory(error, "a classifier");
+		weft_fail_memory(error, "a classifier");
 		return NULL;
 	}
 	*classifier = (struct weft_classifier){order, rcu};

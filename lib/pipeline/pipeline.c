@@ -50,7 +50,7 @@ void weft_pipeline_add(struct weft_pipeline *pipeline, unsigned number,
 		pipeline->slots[number] = (struct weft_slot){node->run, context};
 		return;
 	}
-	pipeline->hooks[node->hook] = (struct weft_hook_state){.hook = node->hook, .node = number};
+	pipeline->hooks[node->hook] = (struct weft_hook_state){.node = number};
 	/* The runner knows a hook by its lack of a function. */
 	pipeline->slots[number] = (struct weft_slot){NULL, &pipeline->hooks[node->hook]};
 }

@@ -68,7 +68,6 @@ struct weft_pipeline {
 
 	struct weft_hook_state {
 		struct weft_attachment *first; /* a list in running order, under RCU */
-		enum weft_hook hook;
 		uint8_t node;
 	} hooks[WEFT_HOOKS];
 	uint8_t route_entry, transmit_entry; /* the nodes behind enum weft_entry */

@@ -28,7 +28,6 @@ struct weft_devargs {
 int weft_devargs_parse(const char *device, struct weft_devargs *devargs, struct weft_error *error);
 
 /* probe.c */
-const struct weft_driver *weft_driver_of(const struct weft_driver *const *drivers, const char *pmd);
 /* Finds or probes the port's ethdev, and makes it the port's alone. */
 int weft_device_acquire(struct weft_port *port, const struct weft_driver *const *drivers,
 			struct weft_error *error);

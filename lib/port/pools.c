@@ -44,13 +44,12 @@ struct request {
 	unsigned posted;
 };
 
-struct weft_pools *weft_pools_create(bool per_port, bool ignore_numa, const struct weft_log *log,
-				     struct weft_error *error)
+struct weft_pools *weft_pools_create(bool per_port, bool ignore_numa, struct weft_error *error)
 {
 	struct weft_pools *pools = weft_zalloc(sizeof(*pools));
 
 	if (!pools) {
-		(void)weft_fail_memory(error, "buffer pools");
+		weft_fail_memory(error, "buffer pools");
 		return NULL;
 	}
 	STAILQ_INIT(&pools->list);
@@ -174,7 +173,7 @@ static struct pool *add_pool(struct weft_pools *pools, const struct request *req
 	struct pool *pool = calloc(1, sizeof(*pool));
 
 	if (!pool) {
-		(void)weft_fail_memory(error, "a buffer pool");
+		weft_fail_memory(error, "a buffer pool");
 		return NULL;
 	}
 	pool->mempool = weft_mempool_create(pool, demand->roaming + request->posted, request->room,

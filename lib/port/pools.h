@@ -7,8 +7,7 @@
 struct rte_mempool;
 
 /* Needs no EAL. */
-struct weft_pools *weft_pools_create(bool per_port, bool ignore_numa, const struct weft_log *log,
-				     struct weft_error *error);
+struct weft_pools *weft_pools_create(bool per_port, bool ignore_numa, struct weft_error *error);
 /* After every port has closed. Frees them all, but fails if one was not full. */
 int weft_pools_destroy(struct weft_pools *pools, struct weft_error *error);
 

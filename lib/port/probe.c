@@ -7,7 +7,8 @@
 
 #include "port/internal.h"
 
-const struct weft_driver *weft_driver_of(const struct weft_driver *const *drivers, const char *pmd)
+static const struct weft_driver *driver_of(const struct weft_driver *const *drivers,
+					   const char *pmd)
 {
 	for (; *drivers; drivers++) {
 		if (!(*drivers)->pmds)
@@ -24,7 +25,7 @@ static const struct weft_driver *likely_driver(const struct weft_driver *const *
 					       const struct weft_devargs *devargs)
 {
 	if (!devargs->pci)
-		return weft_driver_of(drivers, devargs->name);
+		return driver_of(drivers, devargs->name);
 
 	const unsigned vendor = weft_pci_attribute(devargs->name, "vendor");
 	while (*drivers && (!vendor || (*drivers)->pci_vendor != vendor))
@@ -215,7 +216,7 @@ int weft_device_acquire(struct weft_port *port, const struct weft_driver *const 
 	    rte_eth_dev_info_get(ethdev, &device->info) != 0 ||
 	    rte_eth_macaddr_get(ethdev, (struct rte_ether_addr *)&device->mac) != 0)
 		return weft_fail(error, EIO, "%s does not describe itself", port->config.device);
-	port->driver = weft_driver_of(drivers, device->info.driver_name);
+	port->driver = driver_of(drivers, device->info.driver_name);
 	if (!port->driver)
 		return weft_fail(error, ENOTSUP, "no driver serves %s", device->info.driver_name);
 

@@ -25,7 +25,7 @@ struct weft_tx *weft_tx_create(struct weft_rcu *rcu, struct weft_counters *count
 	struct weft_tx *tx = weft_zalloc(sizeof(*tx));
 
 	if (!tx) {
-		(void)weft_fail_memory(error, "the transmit side");
+		weft_fail_memory(error, "the transmit side");
 		return NULL;
 	}
 	tx->rcu = rcu;
@@ -39,30 +39,21 @@ static struct weft_tally tally_of(struct weft_tx *tx, unsigned port)
 	return (struct weft_tally){tx->counters, &tx->stats[port]};
 }
 
-static void free_senders(struct weft_tx *tx)
-{
-	while (tx->workers)
-		free(tx->senders[--tx->workers]);
-}
-
 void weft_tx_destroy(struct weft_tx *tx)
 {
-	if (tx)
-		free_senders(tx);
+	while (tx && tx->workers)
+		free(tx->senders[--tx->workers]);
 	free(tx);
 }
 
 int weft_tx_start(struct weft_tx *tx, unsigned workers, struct weft_counters *const *counters,
 		  struct weft_error *error)
 {
-	free_senders(tx); /* of a start that failed later on */
 	while (tx->workers < workers) {
 		struct weft_sender *sender = weft_zalloc(sizeof(*sender));
 
-		if (!sender) {
-			free_senders(tx);
+		if (!sender)
 			return weft_fail_memory(error, "a worker's outboxes");
-		}
 		sender->worker = tx->workers;
 		sender->counters = counters[tx->workers];
 		sender->paths = tx->paths;

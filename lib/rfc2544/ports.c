@@ -125,7 +125,7 @@ static int open_ports(struct ports *ports, const struct weft_rfc2544_config *set
 	struct weft_port *const both[] = {&ports->ports[WEFT_LEFT], &ports->ports[WEFT_RIGHT]};
 	int result = 0;
 
-	ports->pools = weft_pools_create(false, false, &settings->log, error);
+	ports->pools = weft_pools_create(false, false, error);
 	if (!ports->pools)
 		return -ENOMEM;
 	for (unsigned side = 0; side < WEFT_SIDES && !result; side++)

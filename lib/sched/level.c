@@ -39,7 +39,7 @@ static bool can_move(const struct weft_plan_queue *queue, int from, int to)
 /* Moves the heaviest queues that fit in half the gap, if together they are more than `gain`. */
 static bool pour(struct weft_plan *plan, int busy, int other, int64_t gap, int64_t gain)
 {
-	uint16_t chosen[WEFT_ALL_QUEUES];
+	uint16_t chosen[WEFT_TOTAL_QUEUES];
 	unsigned count = 0;
 	int64_t shed = 0;
 
@@ -169,7 +169,7 @@ static int best_fit(const struct weft_plan *plan, const uint64_t *loads,
 static bool pack_afresh(struct weft_plan *plan, struct threshold threshold)
 {
 	uint64_t loads[WEFT_MAX_WORKERS] = {0};
-	int16_t places[WEFT_ALL_QUEUES];
+	int16_t places[WEFT_TOTAL_QUEUES];
 	int busy = 0;
 
 	for (unsigned worker = 0; worker < plan->worker_count; worker++)

@@ -19,7 +19,7 @@ enum {
 struct draft {
 	struct weft_plan *plan;
 	weft_workers reserved; /* for latency queues */
-	int16_t was[WEFT_ALL_QUEUES]; /* each queue's worker before this plan */
+	int16_t was[WEFT_TOTAL_QUEUES]; /* each queue's worker before this plan */
 };
 
 #define for_each_queue(queue, plan)                          \
@@ -112,7 +112,7 @@ static bool can_spare(const struct draft *draft, int worker)
 static void reserve_cores(struct draft *draft)
 {
 	struct weft_plan *plan = draft->plan;
-	bool served[WEFT_ALL_QUEUES] = {false};
+	bool served[WEFT_TOTAL_QUEUES] = {false};
 	weft_workers untried = ~(weft_workers)0;
 
 	for (unsigned i = 0; i < plan->queue_count; i++) {

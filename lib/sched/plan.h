@@ -8,7 +8,7 @@
 
 #include "sched/topology.h"
 
-#define WEFT_ALL_QUEUES (WEFT_MAX_PORTS * WEFT_MAX_QUEUES)
+#define WEFT_TOTAL_QUEUES (WEFT_MAX_PORTS * WEFT_MAX_QUEUES)
 #define WEFT_NOBODY (-1)
 #define WEFT_FULL_LOAD 1000000 /* all of one core's time */
 
@@ -35,9 +35,9 @@ struct weft_plan {
 	bool eager;
 	unsigned worker_count, queue_count;
 	struct weft_plan_worker workers[WEFT_MAX_WORKERS];
-	struct weft_plan_queue queues[WEFT_ALL_QUEUES];
+	struct weft_plan_queue queues[WEFT_TOTAL_QUEUES];
 	uint64_t load[WEFT_MAX_WORKERS]; /* on return: the weight of each worker's queues */
-	uint16_t by_load[WEFT_ALL_QUEUES]; /* on return: the queues, heaviest first */
+	uint16_t by_load[WEFT_TOTAL_QUEUES]; /* on return: the queues, heaviest first */
 };
 
 void weft_plan_make(struct weft_plan *plan);

@@ -9,17 +9,11 @@
 
 struct weft_sched *weft_sched_create(const struct weft_sched_parts *parts, struct weft_error *error)
 {
-	if (parts->attached_workers > WEFT_MAX_WORKERS) {
-		weft_error_set(error, -EINVAL, "%u attached workers are too many: the limit is %u",
-			       parts->attached_workers, WEFT_MAX_WORKERS);
-		return NULL;
-	}
-
 	struct weft_sched *sched = calloc(1, sizeof(*sched));
 	if (sched)
 		sched->parts = *parts;
 	else
-		weft_error_set(error, -ENOMEM, "out of memory for the scheduler");
+		weft_fail_memory(error, "the scheduler");
 	return sched;
 }
 

@@ -83,7 +83,6 @@ int weft_sched_prepare(struct weft_sched *sched, struct weft_error *error)
 
 	for (unsigned lcore = 0; lcore < RTE_MAX_LCORE && !status; lcore++)
 		if (sched->count < WEFT_MAX_WORKERS &&
-		    weft_sched_worker_of(sched, lcore) == WEFT_NOBODY &&
 		    (attached ? lcore < attached : is_free_lcore(lcore)))
 			status = add_seat(sched, lcore, error);
 	status = status ?: weft_sched_check_settings(sched, error);

@@ -32,7 +32,7 @@ struct weft_duty {
 	unsigned count;
 	unsigned urgent; /* this many come first, and are polled between the others */
 	bool frugal; /* all are `cpu` queues, so the worker may nap */
-	struct weft_feed *feeds[WEFT_ALL_QUEUES];
+	struct weft_feed *feeds[WEFT_TOTAL_QUEUES];
 };
 
 struct weft_worker {

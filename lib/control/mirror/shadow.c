@@ -3,10 +3,9 @@
 #include "control/mirror/shadow.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_hash_crc.h>
-
-#include "base/addr.h"
 
 enum {
 	FIRST_SIZE = 64,

@@ -44,7 +44,7 @@ static void per_port_pools_go_without_fast_free(void **state)
 	struct rig *rig = *state;
 
 	weft_pools_destroy(rig->pools, NULL);
-	rig->pools = weft_pools_create(true, false, &rig->log, NULL);
+	rig->pools = weft_pools_create(true, false, NULL);
 
 	struct end *a = rig_open(rig, rig_generic, 1), *b = rig_open(rig, rig_generic, 1);
 	rig_start(rig, a);
@@ -133,7 +133,7 @@ static void a_pool_that_does_not_fit_names_the_cure(void **state)
 static void a_second_set_of_pools_coexists_and_is_audited(void **state)
 {
 	struct rig *rig = *state;
-	struct weft_pools *other = weft_pools_create(false, false, NULL, NULL);
+	struct weft_pools *other = weft_pools_create(false, false, NULL);
 	struct weft_port *port = &rig_open(rig, weft_drivers, 1)->port;
 
 	assert_int_equal(weft_pools_provide(other, &port, 1, 1, 0, NULL), 0);

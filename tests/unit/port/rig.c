@@ -74,7 +74,7 @@ int rig_setup(void **state)
 		return -1;
 	allocations_before = allocations();
 	rig->log = (struct weft_log){note, rig};
-	rig->pools = weft_pools_create(false, false, &rig->log, NULL);
+	rig->pools = weft_pools_create(false, false, NULL);
 	rig->foreign = rte_pktmbuf_pool_create("foreign", 2047, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, 0);
 	return !rig->pools || !rig->foreign || weft_rcu_init(&rig->rcu, NULL);
 }

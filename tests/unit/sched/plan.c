@@ -44,7 +44,7 @@ static struct weft_plan_queue *add(int node, enum weft_policy policy, uint32_t l
 /* Returns the number of moves. */
 static unsigned replan(bool eager)
 {
-	static int before[WEFT_ALL_QUEUES];
+	static int before[WEFT_TOTAL_QUEUES];
 	unsigned moves = 0;
 
 	for (unsigned i = 0; i < plan.queue_count; i++)
@@ -204,7 +204,7 @@ static void random_case(unsigned most_per_node, unsigned most_ports, unsigned mo
 {
 	const unsigned nodes = between(1, 2), per_node = between(1, most_per_node);
 	const double skew = drand48() * 1.5;
-	static double loads[WEFT_ALL_QUEUES];
+	static double loads[WEFT_TOTAL_QUEUES];
 	double sums[2] = {0}, largest = 0;
 
 	machine(nodes, per_node, between(1, 2));
@@ -316,7 +316,7 @@ static double excess(uint64_t (*judge)(const uint32_t *, unsigned, unsigned))
 
 	for (int node = 0; node < 2; node++) {
 		unsigned count = 0, workers = 0;
-		uint32_t loads[WEFT_ALL_QUEUES];
+		uint32_t loads[WEFT_TOTAL_QUEUES];
 
 		for (unsigned i = 0; i < plan.worker_count; i++)
 			workers += plan.workers[i].cpu.node == node;
@@ -340,7 +340,7 @@ static double excess(uint64_t (*judge)(const uint32_t *, unsigned, unsigned))
 /* Loads that wander by 1% around their values. */
 static void assert_steady(void)
 {
-	static uint32_t loads[WEFT_ALL_QUEUES];
+	static uint32_t loads[WEFT_TOTAL_QUEUES];
 
 	assert_int_equal(replan(false), 0);
 	for (unsigned i = 0; i < plan.queue_count; i++)
