@@ -8,6 +8,5 @@
 void weft_intel_align_rings(struct weft_device *device, uint16_t threshold);
 /* The thresholds of the vector paths. One doorbell then announces `tx_threshold` frames. */
 void weft_intel_tune(struct weft_setup *setup, uint16_t tx_threshold);
-/* Gives notice of a setting that keeps a started port off a vector path, and says which it is on.
- */
+/* Says which vector paths a started port is on, and gives notice of what keeps it off one. */
 void weft_intel_check_paths(const struct weft_port *port, bool *vector_rx, bool *vector_tx);

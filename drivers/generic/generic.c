@@ -9,8 +9,7 @@
 #include "drivers/drivers.h"
 #include "port/driver.h"
 
-/* Their vector paths refill a fixed number of descriptors a call, so larger reads drain the ring.
- */
+/* Their vector paths refill a fixed count of descriptors a call: larger reads drain the ring. */
 static const char *const slow_to_refill[] = {"bnxt", "cpfl", "fm10k", "hns3", "i40e", "iavf",
 					     "ice",  "idpf", "ixgbe", "ngbe", "txgbe"};
 

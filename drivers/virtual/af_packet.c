@@ -9,8 +9,7 @@
 enum {
 	DEFAULT_SLOT = 2048,
 	DEFAULT_SLOTS = 512,
-	/* The kernel cuts a frame to fit its slot. With a byte more, a cut one shows as too long.
-	 */
+	/* The kernel cuts a frame to fit its slot. With a byte more, that shows as too long. */
 	SLOT_OVERHEAD = 66 + WEFT_FRAME_OVERHEAD + 1,
 };
 

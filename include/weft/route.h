@@ -24,8 +24,7 @@ enum weft_route_type {
 	WEFT_ROUTE_BLACKHOLE, /* drop in silence */
 	WEFT_ROUTE_UNREACHABLE, /* drop, and answer "host unreachable" or "no route" */
 	WEFT_ROUTE_PROHIBIT, /* drop, and answer "administratively prohibited" */
-	/* These three come and go with addresses. The last two may also be added, with no next hop.
-	 */
+	/* These come and go with addresses. The last two may also be added, with no next hop. */
 	WEFT_ROUTE_CONNECTED,
 	WEFT_ROUTE_LOCAL,
 	WEFT_ROUTE_BROADCAST,

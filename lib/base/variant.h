@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A vector source is compiled once for each set of primitives, so its global names take a suffix.
- */
+/* A vector source is compiled once for each set of primitives, so its globals take a suffix. */
 #pragma once
 
 #include <stdbool.h>

@@ -72,8 +72,7 @@ struct weft_command {
 	const char *help; /* a sentence on the first line, then any details */
 	int (*run)(struct weft_call *call, struct weft_args *args);
 	enum weft_style style;
-	/* Runs without the engine's lock, so it may wait, and its items are written as they come.
-	 */
+	/* Runs without the engine's lock, so it may wait, and its items are written at once. */
 	bool unlocked;
 };
 

@@ -16,8 +16,8 @@
 enum {
 	HOUSEKEEPING_US = 4000,
 	QUIET_MS = 100,
-	IDLE_HOUSEKEEPING_US =
-		16000, /* while no packet comes: waking is all that an idle router costs */
+	/* While no packet comes: waking is all that an idle router costs. */
+	IDLE_HOUSEKEEPING_US = 16000,
 };
 
 const char *weft_version(void)

@@ -86,7 +86,7 @@ void weft_engine_service_bpf(struct weft *weft);
 void weft_engine_forget_bpf(struct weft *weft, unsigned port);
 void weft_engine_destroy_bpf(struct weft *weft);
 
-/* The rest of lifecycle.c. Opening a port also starts it. */
+/* lifecycle.c. Opening a port also starts it. */
 int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error);
 void weft_engine_close_port(struct weft *weft, struct weft_port *port);
 int weft_engine_start_ports(struct weft *weft, struct weft_error *error);

@@ -24,8 +24,7 @@ static __rte_always_inline struct columns read_columns(const struct weft_batch *
 {
 	weft_vector head[4], tail[4];
 
-	/* Type, version and TOS; length and ID; offset, TTL and protocol. Then addresses and ports.
-	 */
+	/* Type, version, TOS; length, ID; offset, TTL, protocol. Then addresses and ports. */
 	weft_transpose(&batch->frame[at], TYPE_AT, head);
 	weft_transpose(&batch->frame[at], ADDRESSES_AT, tail);
 

@@ -25,8 +25,7 @@ static inline struct weft_group *weft_group_at(const struct weft_net *net, uint3
 	return net->groups[hop - WEFT_HOP_GROUP];
 }
 
-/* Returns a reference to the group's next hop, or fails. The caller keeps its own to the members.
- */
+/* Returns a reference to the group's next hop, or fails. The caller keeps those to the members. */
 int weft_group_get(struct weft_net *net, const struct weft_member *members, unsigned count,
 		   struct weft_error *error);
 void weft_group_put(struct weft_net *net, uint32_t hop);

@@ -102,8 +102,7 @@ void weft_iface_del(struct weft_net *net, unsigned index)
 		weft_publish(net->links[iface->port].vlans[iface->vlan], 0);
 	weft_iface_address_flush(net, index);
 	weft_routes_forget(net, index);
-	/* Reports from before must not bring its neighbours back, or land on the index's next user.
-	 */
+	/* Old reports must not bring its neighbours back, or land on the index's next user. */
 	weft_rcu_synchronize(net->rcu);
 	weft_neighbors_read_reports(net);
 	weft_neighbors_forget(net, index);

@@ -102,9 +102,9 @@ struct weft_net *weft_net_create(struct weft_pipeline *pipeline, bool avx2,
 	}
 	if (getrandom(&net->hash_seed, sizeof(net->hash_seed), GRND_NONBLOCK) < 0)
 		net->hash_seed = weft_now_ns();
+	/* So that a port which does not exist has a dead link. */
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		net->ifaces[port].port =
-			port; /* so that one which does not exist has a dead link */
+		net->ifaces[port].port = port;
 	net->icmp_rate = DEFAULT_ICMP_RATE;
 	add_nodes(net, avx2);
 	return net;

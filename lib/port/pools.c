@@ -33,8 +33,7 @@ struct demand {
 	struct weft_port *const *ports;
 	unsigned count;
 	unsigned room; /* for the largest MTU */
-	unsigned
-		roaming; /* buffers that may all come from any one pool: TX rings, caches, queues */
+	unsigned roaming; /* buffers that may all be of any one pool: TX rings, caches, queues */
 };
 
 /* What a pool must be. */

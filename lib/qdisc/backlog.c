@@ -23,8 +23,7 @@ bool weft_backlog_init(struct weft_backlog *backlog, struct weft_txq *txq, unsig
 		.exclusive = exclusive,
 		.drainer = WEFT_NO_DRAINER,
 	};
-	/* In the default mode producers finish in turn, so one preemption can leave them in a
-	 * convoy. */
+	/* By default producers finish in turn, so one preemption can leave them in a convoy. */
 	return backlog->ring &&
 	       rte_ring_init(backlog->ring, "qdisc", limit,
 			     RING_F_EXACT_SZ | RING_F_MP_RTS_ENQ | RING_F_SC_DEQ) == 0;

@@ -6,17 +6,20 @@
 #include "qdisc/discipline.h"
 #include "qdisc/traffic_class.h"
 
+/* In the order served. */
 enum {
 	URGENT,
 	NORMAL,
 	BACKGROUND,
-	BANDS
-}; /* in the order served */
+	BANDS,
+};
+
+/* RFC 8622 and RFC 4594. */
 enum {
 	DSCP_LE = 1,
 	DSCP_CS1 = 8,
-	DSCP_CS5 = 40
-}; /* RFC 8622 and RFC 4594 */
+	DSCP_CS5 = 40,
+};
 
 struct bands {
 	struct weft_discipline base;

@@ -10,8 +10,8 @@
 #include "qdisc/traffic_class.h"
 
 enum {
-	MOST_SHED = 64
-}; /* packets, for each search for the fattest flow */
+	MOST_SHED = 64, /* packets, for each search for the fattest flow */
+};
 
 struct packet {
 	STAILQ_ENTRY(packet) link;
@@ -148,8 +148,7 @@ static struct rte_mbuf *fq_dequeue(struct weft_discipline *self, uint64_t now,
 				flow->credits -= packet->length;
 				return packet->mbuf;
 			}
-			/* An empty new flow takes a turn as an old one, or it could starve those.
-			 */
+			/* An empty new flow takes a turn as an old one, lest it starve those. */
 			flow->listed = is_new;
 		} else {
 			flow->credits += fq->quantum;

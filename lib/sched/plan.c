@@ -156,8 +156,7 @@ static int tightest(const struct draft *draft, const struct weft_plan_queue *que
 	return best != WEFT_NOBODY ? best : least_loaded(draft, queue->allowed);
 }
 
-/* Places either the packed queues or the others; with `stay`, where they were if that is allowed.
- */
+/* Places the packed queues or the others; with `stay`, where they were if that is allowed. */
 static void place(struct draft *draft, bool packed, bool stay)
 {
 	struct weft_plan *plan = draft->plan;

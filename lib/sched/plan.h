@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Placement: a pure function from topology, queues, policies and load to a worker for each queue.
- */
+/* Placement: a pure function from topology, queues, policies and load to each queue's worker. */
 #pragma once
 
 #include <weft/port.h>

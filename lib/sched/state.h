@@ -16,8 +16,7 @@ struct weft_queue {
 	struct weft_feed feed;
 	int owner, target; /* the worker that polls it, and the one that is to */
 	enum weft_policy policy; /* in effect */
-	uint8_t recent[WEFT_POLICY_MIX]; /* by flow policy: which of the last 8 periods had packets
-					  */
+	uint8_t recent[WEFT_POLICY_MIX]; /* by flow policy: which of the last 8 periods had any */
 	const char *reason;
 	uint32_t load;
 	uint64_t moves;

@@ -195,8 +195,7 @@ static bool choose(struct weft_mirror *mirror, const struct weft_shadow_entry *e
 			if (other->shares)
 				take_paths(mirror, choice, other);
 		if (route->nexthop_count) {
-			/* In one order however they were heard of, so that flows stay on their
-			 * path. */
+			/* In one order however they came, so that flows keep their path. */
 			qsort(choice->nexthops, route->nexthop_count, sizeof(*choice->nexthops),
 			      compare_nexthops);
 			return true;

@@ -152,15 +152,13 @@ weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *
 		const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 		const struct weft_payload payload = weft_ip_payload(ip, mbuf->data_len - WEFT_L3);
 
-		/* A flow that also travels in fragments could be reordered, so they end all
-		 * merging. */
+		/* A flow with fragments could be reordered, so they end all merging. */
 		if (payload.protocol == IPPROTO_TCP && payload.fragment)
 			break;
 		if (payload.protocol != IPPROTO_TCP)
 			continue;
 		tcp |= weft_bit(lane);
-		/* One that is damaged or too big must meet the fate that it would have met alone.
-		 */
+		/* One that is damaged or too big must fare as it would have alone. */
 		if (batch->length[lane] <=
 			    weft_observe(net->hops[runner->next_hop[lane]].rest.limit) &&
 		    !weft_l4_fault(mbuf, ip, payload))

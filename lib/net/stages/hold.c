@@ -92,8 +92,7 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 	}
 }
 
-/* Finds the next hop of each packet whose neighbour has answered. Fails if one answered meanwhile.
- */
+/* Finds the next hop of each packet whose neighbour has answered. Fails if one did meanwhile. */
 static bool look(struct weft_net *net, struct weft_held *held, uint32_t changes)
 {
 	for (struct weft_held_packet *at = held->packets; at < held->packets + held->count; at++) {

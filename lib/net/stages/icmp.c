@@ -33,8 +33,8 @@ static void echo(const struct weft_net *net, struct weft_batch *batch, unsigned 
 						      weft_ip_header_size(peer.family));
 	weft_ip_write(ip, &self, &peer, payload->protocol, payload->end - payload->start,
 		      WEFT_DEFAULT_TTL);
-	weft_put16(ip,
-		   weft_get16(ip) | class_bits); /* the same DSCP; ip-output mends the checksum */
+	/* The same DSCP; ip-output mends the checksum. */
+	weft_put16(ip, weft_get16(ip) | class_bits);
 	message[0] = peer.family == WEFT_IP4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY;
 	weft_payload_seal(mbuf, ip, WEFT_ICMP_CHECKSUM);
 	weft_take(batch, weft_bit(lane));

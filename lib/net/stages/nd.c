@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Neighbour discovery (RFC 4861): answers solicitations, and tells the control thread who was
- * heard. */
+/* Neighbour discovery (RFC 4861): answers solicitations, and reports who was heard. */
 #include <netinet/icmp6.h>
 
 #include "net/neighbor.h"
