@@ -67,6 +67,3 @@ unsigned weft_txq_send(struct weft_txq *queue, struct rte_mbuf **mbufs, unsigned
  */
 bool weft_rxq_arm(struct weft_rxq *queue);
 void weft_rxq_disarm(struct weft_rxq *queue);
-
-/* Whether the device can be believed that this frame's TCP or UDP checksum is right. */
-bool weft_port_verified_l4(const struct weft_port *port, const struct rte_mbuf *mbuf);
