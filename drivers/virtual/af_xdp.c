@@ -43,7 +43,8 @@ static void af_xdp_tune(const struct weft_port *port, struct weft_setup *setup)
 		setup->room = LARGEST_ROOM;
 	setup->room_limit = LARGEST_ROOM;
 	setup->mtu_limit = RTE_MIN(setup->mtu_limit, setup->room - overhead);
-	setup->rx_ring = rte_align32pow2(RTE_MIN(setup->rx_ring, KERNEL_RING));
+	/* The PMD counts frames that found no buffer, but not those that found the ring full. */
+	setup->rx_ring = rte_align32pow2(RTE_MIN(port->config.rx_ring ?: KERNEL_RING, KERNEL_RING));
 	/* The TX ring is as long as the RX ring. */
 	setup->rx_held = 2 * KERNEL_RING + setup->rx_ring;
 	setup->copies = true;

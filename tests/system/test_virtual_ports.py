@@ -77,6 +77,23 @@ def test_tcp_with_partial_checksums_over_veth(lab, kind, mtu):
     assert "promiscuity 0" in left and "xdp" not in left
 
 
+def test_af_xdp_counts_what_overflows(lab):
+    router = lab.router(A.config(device=f"net_af_xdp0,iface={veth(A)}"))
+    frame, sent = bytes(datagram()), 3000
+    ip(f"link set {A.tap} up")
+    wait_for(lambda: port(router, A)["link"] == "up")
+    with router.paused(), socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as peer:
+        for _ in range(sent):
+            peer.sendto(frame, (A.tap, 0))
+
+    def counts():
+        counters = router.stats()["ports"][A.port]
+        return counters["rx_packets"], counters["rx_missed"]
+
+    wait_for(lambda: sum(counts()) == sent, "each frame to be received or missed")
+    assert all(counts())
+
+
 def test_a_tap_that_has_moved_is_reconfigured(lab):
     router = lab.router(A.config() + B.config(), workers=2)
     a, b = lab.host(A, mtu=9000), lab.host(B, mtu=9000)
