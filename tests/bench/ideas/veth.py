@@ -73,10 +73,12 @@ def start_xdp(lab, namespace, build, program):
 
 def start_weft(lab, namespace, build, program):
     namespace.ip("address flush dev left\naddress flush dev right")
+    # Linux and XDP finish each frame that they take. Unless Weft preempts the receive thread, that
+    # runs on for a whole time slice, and spends it on frames that overflow the socket's ring.
     with namespace.entered():
         lab.router("".join(f"port add {side} net_af_xdp{n},iface={side}\n"
                            for n, side in enumerate(("left", "right"))) + WEFT,
-                   command=[build / "apps/weft-l3fwd"],
+                   command=["chrt", "--fifo", "1", build / "apps/weft-l3fwd"],
                    eal=[*EAL, "-l", CPUS[-1]])
 
 
