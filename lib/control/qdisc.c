@@ -110,20 +110,32 @@ static json_t *settings_json(const char *port, const struct weft_qdisc_info *inf
 					"quantum", config->quantum, "ecn", !config->no_ecn));
 }
 
-static json_t *workers_json(struct weft *weft, const char *port)
+struct workers {
+	struct weft *weft;
+	const char *port;
+	json_t *list;
+};
+
+static int list_worker(const struct weft_lcore_info *lcore, void *context)
 {
-	json_t *list = json_array();
+	const struct workers *workers = context;
 	struct weft_qdisc_info info;
 
-	for (int worker = 0; weft_qdisc_get(weft, port, worker, &info, NULL) == 0; worker++) {
-		json_t *row = joined(json_pack("{si}", "worker", worker), counts_json(&info));
+	if (!lcore->state ||
+	    weft_qdisc_get(workers->weft, workers->port, lcore->worker, &info, NULL) != 0)
+		return 0;
+	return json_array_append_new(workers->list, joined(json_pack("{si}", "lcore", lcore->lcore),
+							   counts_json(&info)));
+}
 
-		if (json_array_append_new(list, row) != 0) {
-			json_decref(list);
-			return NULL;
-		}
-	}
-	return json_pack("{so}", "workers", list);
+static json_t *workers_json(struct weft *weft, const char *port)
+{
+	struct workers workers = {weft, port, json_array()};
+
+	if (weft_lcore_walk(weft, list_worker, &workers) == 0)
+		return json_pack("{so}", "workers", workers.list);
+	json_decref(workers.list);
+	return NULL;
 }
 
 static int show_port(struct weft_call *call, const char *port)

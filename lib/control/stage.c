@@ -83,13 +83,23 @@ static json_t *work_json(const struct row *row)
 			 "cycles_per_packet", stage->cycles_per_packet);
 }
 
+/* Gives one more than the index of that lcore's worker. */
+static int worker_on(const struct weft_lcore_info *info, void *lcore)
+{
+	return info->state && info->lcore == *(unsigned *)lcore ? (int)info->worker + 1 : 0;
+}
+
 static int show_stages(struct weft_call *call, struct weft_args *args)
 {
-	const unsigned workers = weft_worker_count(call->weft);
 	int worker = WEFT_ALL_WORKERS;
 
-	if (workers && weft_keyword(args, "worker"))
-		worker = weft_arg_number(args, "a worker's index", 0, workers - 1);
+	if (weft_keyword(args, "lcore")) {
+		unsigned lcore = weft_arg_number(args, "an lcore", 0, UINT16_MAX);
+
+		worker = weft_lcore_walk(call->weft, worker_on, &lcore) - 1;
+		if (worker < 0)
+			weft_args_fail(args, "lcore %u has no worker; see `worker show`", lcore);
+	}
 	return weft_args_end(args) ?: weft_reply(call, list_stages(call->weft, worker, work_json));
 }
 
@@ -160,7 +170,7 @@ static int draw(struct weft_call *call, json_t *stages)
 
 static int show_pipeline(struct weft_call *call, struct weft_args *args)
 {
-	const bool as_graph = weft_keyword(args, "dot") || weft_keyword(args, "graphviz");
+	const bool as_graph = weft_keyword(args, "dot");
 
 	if (weft_args_end(args))
 		return args->status;
@@ -170,7 +180,7 @@ static int show_pipeline(struct weft_call *call, struct weft_args *args)
 }
 
 static const struct weft_command stage_commands[] = {
-	{"show", "[worker N]",
+	{"show", "[lcore N]",
 	 "Shows each stage's calls, lanes a call and cycles a packet, since the start.\n"
 	 "Cycles come from a sample of the batches.",
 	 show_stages},

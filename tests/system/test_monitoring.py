@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import os
 import re
 import socket
 
@@ -52,6 +53,16 @@ def test_stage_show_counts_calls_and_lanes(router):
     assert busiest["lanes_per_call"] > 1
     assert [stage["name"] for stage in router.json("pipeline show")] == \
         [stage["name"] for stage in stages]
+
+
+def test_workers_go_by_their_lcores(lab):
+    cpu = min(os.sched_getaffinity(0))
+    router = lab.router("port add p0 net_null0,no-rx=1\n",
+                        eal=["--lcores", f"(3,5)@{cpu}", "--no-pci", "--no-huge", "-m", "256",
+                             "--no-shconf"])
+    assert [worker["lcore"] for worker in router.json("qdisc show")[0]["workers"]] == [3, 5]
+    assert len(router.json("stage show lcore 5")) == len(router.json("stage show"))
+    assert "lcore 1 has no worker" in router.weftctl("stage show lcore 1").stderr
 
 
 def test_top_shows_ports_cores_and_drops(router):

@@ -170,7 +170,7 @@ def test_the_default_bypasses_and_counts_by_worker(bench):
     wait_for(lambda: bench.qdisc()["packets"] >= before + 20)
     qdisc = bench.qdisc()
     assert sum(worker["packets"] for worker in qdisc["workers"]) == qdisc["packets"]
-    assert [worker["worker"] for worker in qdisc["workers"]] == [0, 1]
+    assert [worker["lcore"] for worker in qdisc["workers"]] == [0, 1]
     assert qdisc["mode"] == "shared" or 1 < qdisc["bypassed"] <= qdisc["packets"]
 
 
