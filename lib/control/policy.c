@@ -17,6 +17,15 @@ static int set_port(struct weft_call *call, struct weft_args *args)
 
 static int set_lcore(struct weft_call *call, struct weft_args *args)
 {
+	struct weft_port_info port;
+
+	/* A port may have that name too. */
+	if (args->at + 1 == args->count &&
+	    weft_port_get(call->weft, args->words[args->at - 1], &port, NULL) == 0) {
+		args->at--;
+		return set_port(call, args);
+	}
+
 	const unsigned lcore = weft_arg_number(args, "an lcore", 0, UINT16_MAX);
 	const enum weft_policy policy = weft_arg_choice(args, of_lcores);
 

@@ -69,6 +69,9 @@ const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsi
 /* NULL, with -ENODEV in `error`, if there is no such port. */
 struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error);
 
+/* Fails if the port of this index has a policer that would pass no frame of this MTU. */
+int weft_engine_check_policer(struct weft *weft, unsigned port, unsigned mtu,
+			      struct weft_error *error);
 /* Removes the policer of the port of this index, if it has one. */
 void weft_engine_forget_policer(struct weft *weft, unsigned port);
 

@@ -37,6 +37,27 @@ static int attach(struct weft *weft, unsigned port, struct weft_error *error)
 	return weft_hook_attach(weft->pipeline, WEFT_HOOK_INGRESS, port, &stage, error);
 }
 
+static unsigned longest_frame(unsigned mtu)
+{
+	return mtu + RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN;
+}
+
+int weft_engine_check_policer(struct weft *weft, unsigned port, unsigned mtu,
+			      struct weft_error *error)
+{
+	struct weft_police_info info;
+
+	if (!weft->policing[port].policer)
+		return 0;
+	weft_policer_describe(weft->policing[port].policer, &info);
+	if (info.burst < longest_frame(mtu))
+		return weft_fail(error, ERANGE,
+				 "the policer's burst of %u bytes would never pass a full frame: "
+				 "first give it at least %u",
+				 info.burst, longest_frame(mtu));
+	return 0;
+}
+
 void weft_engine_forget_policer(struct weft *weft, unsigned port)
 {
 	if (!weft->policing[port].policer)
@@ -57,8 +78,8 @@ int weft_police_set(struct weft *weft, const char *name, const struct weft_polic
 
 	struct weft_policing *policing = &weft->policing[port->index];
 	struct weft_policer *old = policing->policer, *policer;
-	const unsigned longest_frame = port->config.mtu + RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN;
-	int status = weft_policer_create(config, longest_frame, rte_rdtsc(), &policer, error);
+	int status = weft_policer_create(config, longest_frame(port->config.mtu), rte_rdtsc(),
+					 &policer, error);
 
 	if (status < 0)
 		return status;

@@ -100,7 +100,7 @@ int weft_port_set(struct weft *weft, const struct weft_port_config *config,
 {
 	WEFT_LOCKED(weft);
 	struct weft_port_config settled;
-	const int status = settle(weft, config, &settled, error);
+	int status = settle(weft, config, &settled, error);
 	struct weft_port *port = status ? NULL : weft_engine_port(weft, settled.name, error);
 
 	if (!port)
@@ -108,6 +108,11 @@ int weft_port_set(struct weft *weft, const struct weft_port_config *config,
 	if (strcmp(settled.device, port->config.device) != 0)
 		return weft_fail(error, EINVAL,
 				 "a port cannot change its device; add another port");
+	status = weft_engine_check_policer(weft, port->index, settled.mtu, error);
+	if (!status && settled.queues)
+		status = weft_sched_check_pins(weft->sched, port, settled.queues, error);
+	if (status)
+		return status;
 	if (!port->device)
 		port->config = settled;
 	else if (!port->started || !weft_port_adjust(port, &settled))

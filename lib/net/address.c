@@ -2,7 +2,7 @@
 /* The addresses of interfaces, and the routes that come with them. */
 #include <stdlib.h>
 
-#include "net/net.h"
+#include "net/neighbor.h"
 
 enum {
 	MAX_IMPLIED = 3,
@@ -151,6 +151,15 @@ static struct weft_addresses *copy_list(const struct weft_addresses *old,
 	return copy;
 }
 
+/* A gateway or a given neighbour. One that was only learnt ages out. */
+static bool is_anothers(const struct weft_net *net, unsigned iface, const struct weft_ip *ip)
+{
+	const uint32_t hop = weft_neighbor_find(net, iface, ip);
+
+	return hop && (weft_neighbor_at(net, hop)->references ||
+		       weft_neighbor_at(net, hop)->state == WEFT_NEIGHBOR_PERMANENT);
+}
+
 int weft_iface_address_add(struct weft_net *net, unsigned iface,
 			   const struct weft_iface_address *added, struct weft_error *error)
 {
@@ -165,6 +174,11 @@ int weft_iface_address_add(struct weft_net *net, unsigned iface,
 	if (weft_iface_owns(net, iface, &address->ip))
 		return weft_fail(error, EEXIST, "%s already has %s", owner->name,
 				 weft_ip_text(&address->ip).s);
+	/* Whoever brings the routes may take over a gateway's address, as VRRP does. */
+	if (!added->routeless && is_anothers(net, iface, &address->ip))
+		return weft_fail(error, EEXIST,
+				 "%s is a gateway or a neighbour on %s; delete that first",
+				 weft_ip_text(&address->ip).s, owner->name);
 	if (count_of(owner->addresses) == WEFT_MAX_ADDRESSES)
 		return weft_fail(error, ENOSPC, "%s is at the limit of %d addresses", owner->name,
 				 WEFT_MAX_ADDRESSES);

@@ -98,7 +98,7 @@ int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct w
 
 	entry->port = port;
 
-	const int status = weft_sched_check_pins(entry, port->rx_queues, error);
+	const int status = weft_sched_check_pins(sched, port, port->rx_queues, error);
 	if (status || !port->rx_queues)
 		return status;
 	entry->queues = weft_zalloc(port->rx_queues * sizeof(*entry->queues));

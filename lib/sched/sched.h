@@ -33,6 +33,10 @@ int weft_sched_node(const struct weft_sched *sched, unsigned worker);
 /* The RX queues that an open port should have, by its settings, pins and workers. It may be 0. */
 unsigned weft_sched_rx_queues(const struct weft_sched *sched, const struct weft_port *port);
 
+/* Fails if that many RX queues are too few for the port's pins. */
+int weft_sched_check_pins(const struct weft_sched *sched, const struct weft_port *port,
+			  unsigned queues, struct weft_error *error);
+
 /* Sets what the policies ask of a device. Call it before the port is opened, and each start. */
 void weft_sched_tune(const struct weft_sched *sched, struct weft_port *port);
 

@@ -47,12 +47,12 @@ static int check_queue(const struct weft_port *port, unsigned queue, unsigned qu
 	return 0;
 }
 
-int weft_sched_check_pins(const struct weft_sched_port *entry, unsigned queues,
-			  struct weft_error *error)
+int weft_sched_check_pins(const struct weft_sched *sched, const struct weft_port *port,
+			  unsigned queues, struct weft_error *error)
 {
-	return entry->pinned
-		       ? check_queue(entry->port, weft_bits_end(entry->pinned) - 1, queues, error)
-		       : 0;
+	const uint64_t pinned = sched->ports[port->index].pinned;
+
+	return pinned ? check_queue(port, weft_bits_end(pinned) - 1, queues, error) : 0;
 }
 
 static int check_service(const struct weft_sched *sched, struct weft_error *error)

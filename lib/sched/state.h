@@ -134,8 +134,6 @@ void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms);
 int weft_sched_check_lcore(const struct weft_sched *sched, unsigned lcore,
 			   struct weft_error *error);
 int weft_sched_check_settings(const struct weft_sched *sched, struct weft_error *error);
-int weft_sched_check_pins(const struct weft_sched_port *entry, unsigned queues,
-			  struct weft_error *error);
 
 /* placement.c. Sets each queue's target, and returns whether any is to move. */
 bool weft_sched_propose(struct weft_sched *sched, bool eager);

@@ -145,8 +145,8 @@ void weft_sched_steer(struct weft_sched *sched)
 static int check_target(const struct weft_sched *sched, const struct weft_port *port,
 			const struct weft_steered_flow *flow, struct weft_error *error)
 {
-	const unsigned queues =
-		port->started ? port->rx_queues : (port->config.queues ?: WEFT_MAX_QUEUES);
+	/* A saved configuration may hold a rule that outlived its queue. The start warns of it. */
+	const unsigned queues = port->started ? port->rx_queues : WEFT_MAX_QUEUES;
 
 	if (flow->to_lcore)
 		return weft_sched_check_lcore(sched, flow->target, error);

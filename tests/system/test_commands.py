@@ -98,6 +98,28 @@ def test_config_show_recreates_the_state():
     assert answer(shown, "route show all") == answer(EVERYTHING, "route show all")
 
 
+@pytest.mark.parametrize("one, other", [
+    ("police set p0 rate 1gbit burst 2k", "port set p0 mtu 9000"),
+    ("queue pin p0 3 lcore 0", "port set p0 queues 2"),
+    ("route add default via 198.18.0.9", "address add 198.18.0.9/24 dev p0"),
+    ("neighbor add 2001:2::9 lladdr 02:00:00:00:00:09 dev p0", "address add 2001:2::9/64 dev p0"),
+])
+def test_a_conflict_is_refused_in_either_order(one, other):
+    """Or `config show`, which has one order, would give a file that does not load."""
+    for first, second in (one, other), (other, one):
+        result = check("-f", "-", input=f"{BASE}{first}\n{second}\n", check=False)
+        assert result.returncode == 1 and result.stderr.startswith(f"-:{NEXT_LINE + 1}: ")
+
+
+@pytest.mark.parametrize("lines, kept", [
+    ("steer add p0 dport 7 queue 3\nport set p0 queues 2", "steer add p0 dport 7 queue 3"),
+    ("port add lcore net_null0\npolicy set lcore cpu", "policy set lcore cpu"),
+])
+def test_an_odd_state_is_recreated_too(lines, kept):
+    shown = answer(BASE + lines)
+    assert kept in shown.splitlines() and answer(shown) == shown
+
+
 @pytest.mark.parametrize("save", [
     lambda text: text.replace("\n", "\r\n"),
     lambda text: text.replace("\n", "\r"),
