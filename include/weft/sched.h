@@ -39,6 +39,7 @@ struct weft_flow_policy {
 	struct weft_match match;
 	enum weft_policy policy;
 	uint32_t offloaded; /* in a walk: bit N is set if the device of port N does the matching */
+	bool of_endpoint; /* in a walk: it comes and goes with an endpoint */
 	uint64_t reserved[2];
 };
 

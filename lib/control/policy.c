@@ -144,6 +144,8 @@ static int config_lcore(const struct weft_lcore_info *lcore, void *call)
 
 static int config_flow(const struct weft_flow_policy *flow, void *call)
 {
+	if (flow->of_endpoint)
+		return 0;
 	return weft_reply_line(call, "policy add %s flow %s", weft_policy_name(flow->policy),
 			       weft_match_text(&flow->match).s);
 }

@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "net/gro.h"
 #include "net/net.h"
+#include "sched/sched.h"
 #include "sched/worker.h"
 
 static struct weft_match match_of(const struct weft_endpoint *endpoint)
@@ -28,14 +29,15 @@ int weft_endpoint_add(struct weft *weft, const struct weft_endpoint *endpoint,
 		      struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const struct weft_flow_policy flow = {match_of(endpoint), endpoint->policy};
-	int status = flow.policy ? weft_flow_policy_add(weft, &flow, error) : 0;
+	const struct weft_flow_policy flow = {match_of(endpoint), endpoint->policy,
+					      .of_endpoint = true};
+	int status = flow.policy ? weft_sched_add_flow(weft->sched, &flow, error) : 0;
 
 	if (status)
 		return status;
 	status = weft_endpoints_add(&weft->net->endpoints, endpoint, error);
 	if (status && flow.policy)
-		weft_flow_policy_del(weft, &flow.match, NULL);
+		weft_sched_del_flow(weft->sched, &flow.match, true, NULL);
 	return status;
 }
 
@@ -49,7 +51,7 @@ int weft_endpoint_del(struct weft *weft, const char *name, struct weft_error *er
 
 	const struct weft_match match = match_of(&entry->endpoint);
 	if (entry->endpoint.policy)
-		weft_flow_policy_del(weft, &match, NULL);
+		weft_sched_del_flow(weft->sched, &match, true, NULL);
 	weft_rcu_synchronize(&weft->rcu);
 	free(entry);
 	return 0;

@@ -116,14 +116,15 @@ int weft_flow_policy_add(struct weft *weft, const struct weft_flow_policy *flow,
 			 struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	return weft_sched_add_flow(weft->sched, flow, error);
+	return weft_sched_add_flow(weft->sched,
+				   &(struct weft_flow_policy){flow->match, flow->policy}, error);
 }
 
 int weft_flow_policy_del(struct weft *weft, const struct weft_match *match,
 			 struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	return weft_sched_del_flow(weft->sched, match, error);
+	return weft_sched_del_flow(weft->sched, match, false, error);
 }
 
 int weft_flow_policy_walk(struct weft *weft,

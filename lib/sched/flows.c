@@ -79,13 +79,13 @@ int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy 
 					(void *)(uintptr_t)flow->policy, error);
 	if (status)
 		return status;
-	sched->flows[sched->flow_count++] =
-		(struct weft_flow_entry){{flow->match, flow->policy}, rank};
+	sched->flows[sched->flow_count++] = (struct weft_flow_entry){
+		{flow->match, flow->policy, .of_endpoint = flow->of_endpoint}, rank};
 	flows_changed(sched);
 	return 0;
 }
 
-int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match,
+int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match, bool of_endpoint,
 			struct weft_error *error)
 {
 	const int status = weft_sched_check_match(match, error);
@@ -96,6 +96,10 @@ int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match
 	struct weft_flow_entry *entry = find(sched, match);
 	if (!entry)
 		return weft_fail(error, ENOENT, "the flow '%s' has no policy",
+				 weft_match_text(match).s);
+	if (entry->flow.of_endpoint != of_endpoint)
+		return weft_fail(error, EBUSY,
+				 "the policy of '%s' is an endpoint's, and goes with it",
 				 weft_match_text(match).s);
 
 	const struct weft_pattern pattern = weft_pattern_of(match);

@@ -72,7 +72,7 @@ int weft_sched_set_lcore_policy(struct weft_sched *sched, unsigned lcore, enum w
 				struct weft_error *error);
 int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy *flow,
 			struct weft_error *error);
-int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match,
+int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match, bool of_endpoint,
 			struct weft_error *error);
 int weft_sched_add_steered(struct weft_sched *sched, struct weft_port *port,
 			   const struct weft_steered_flow *flow, struct weft_error *error);

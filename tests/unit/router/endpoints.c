@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Endpoints, reassembly, GRO and GSO. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <rte_mbuf.h>
@@ -93,7 +94,13 @@ static void an_endpoints_policy_comes_and_goes_with_it(void **state)
 
 	add(rig, (struct weft_endpoint){"dns", IPPROTO_UDP, 53, .policy = WEFT_POLICY_LATENCY,
 					.receive = echo});
+	rig_refuse(rig, "policy del flow proto udp dport 53", "is an endpoint's");
 	assert_true(weft_flow_policy_walk(rig->weft, is_urgent, NULL));
+
+	char *saved = rig_ask(rig, "config show");
+	assert_non_null(strstr(saved, "port add"));
+	assert_null(strstr(saved, "policy add"));
+	free(saved);
 	assert_ok(weft_endpoint_del(rig->weft, "dns", &error));
 	assert_false(weft_flow_policy_walk(rig->weft, is_urgent, NULL));
 	rig_close(rig);

@@ -57,6 +57,17 @@ void rig_run(struct rig *rig, const char *format, ...)
 	assert_ok(run(rig, line, &error));
 }
 
+char *rig_ask(struct rig *rig, const char *command)
+{
+	char *text;
+	size_t size;
+	const struct weft_request request = {command, .output = open_memstream(&text, &size)};
+
+	assert_ok(weft_control_run(rig->control, &request, &error));
+	fclose(request.output);
+	return text;
+}
+
 void rig_refuse(struct rig *rig, const char *command, const char *part)
 {
 	struct weft_error error = {0};

@@ -59,6 +59,8 @@ void rig_stop(struct rig *rig);
 void rig_close(struct rig *rig);
 
 void rig_run(struct rig *rig, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Returns the answer, which the caller frees. */
+char *rig_ask(struct rig *rig, const char *command);
 /* Runs a command that must fail, with this in its message. */
 void rig_refuse(struct rig *rig, const char *command, const char *part);
 
