@@ -46,11 +46,10 @@ static int load_rules(const char *file, struct weft_control *control, struct wef
 
 static size_t count_routes(struct weft *weft)
 {
-	struct weft_route_usage ip4, ip6;
+	struct weft_route_usage usage;
 
-	weft_route_usage_get(weft, WEFT_IP4, &ip4);
-	weft_route_usage_get(weft, WEFT_IP6, &ip6);
-	return ip4.routes + ip6.routes;
+	weft_route_usage_get(weft, WEFT_NO_FAMILY, &usage);
+	return usage.routes;
 }
 
 /* What l3fwd forwards by when it is given no rules. */

@@ -62,7 +62,7 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
 		    int (*visit)(const struct weft_route *, void *context), void *context);
 
-/* In order of address, then length. */
+/* In order of address, then length. Here and below, WEFT_NO_FAMILY means both: IPv4 first. */
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context);
 

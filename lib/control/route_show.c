@@ -119,14 +119,8 @@ static int copy_route(const struct weft_route *route, void *context)
 static int list(struct snapshot *snapshot, int (*write)(struct weft_call *, const struct listed *))
 {
 	struct weft_call *call = snapshot->call;
-	int status = 0;
+	int status = weft_route_walk(call->weft, snapshot->family, copy_route, snapshot);
 
-	weft_lock(call->weft);
-	if (snapshot->family != WEFT_IP6)
-		status = weft_route_walk(call->weft, WEFT_IP4, copy_route, snapshot);
-	if (snapshot->family != WEFT_IP4 && !status)
-		status = weft_route_walk(call->weft, WEFT_IP6, copy_route, snapshot);
-	weft_unlock(call->weft);
 	if (status)
 		status = weft_fail_memory(call->error, "a copy of the routes");
 	for (size_t i = 0; i < snapshot->count && !status; i++)

@@ -84,16 +84,30 @@ int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context)
 {
 	WEFT_LOCKED(weft);
+	struct visitor visitor = {weft->net, visit, context};
+	int status = 0;
 
-	return weft_fib_walk(weft_net_fib(weft->net, family), visit_prefix,
-			     &(struct visitor){weft->net, visit, context});
+	if (family != WEFT_IP6)
+		status = weft_fib_walk(weft_net_fib(weft->net, WEFT_IP4), visit_prefix, &visitor);
+	if (family != WEFT_IP4 && !status)
+		status = weft_fib_walk(weft_net_fib(weft->net, WEFT_IP6), visit_prefix, &visitor);
+	return status;
+}
+
+static void add_usage(struct weft_route_usage *usage, const struct weft_fib *fib)
+{
+	usage->routes += weft_fib_count(fib);
+	usage->bytes += weft_fib_bytes(fib);
 }
 
 void weft_route_usage_get(struct weft *weft, enum weft_family family,
 			  struct weft_route_usage *usage)
 {
 	WEFT_LOCKED(weft);
-	const struct weft_fib *fib = weft_net_fib(weft->net, family);
 
-	*usage = (struct weft_route_usage){weft_fib_count(fib), weft_fib_bytes(fib)};
+	*usage = (struct weft_route_usage){0};
+	if (family != WEFT_IP6)
+		add_usage(usage, weft_net_fib(weft->net, WEFT_IP4));
+	if (family != WEFT_IP4)
+		add_usage(usage, weft_net_fib(weft->net, WEFT_IP6));
 }

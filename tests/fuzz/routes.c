@@ -22,8 +22,7 @@ static void delete_routes(void)
 	struct weft_prefix prefix;
 	struct weft_error error;
 
-	while (weft_route_walk(console.weft, WEFT_IP4, keep_prefix, &prefix) ||
-	       weft_route_walk(console.weft, WEFT_IP6, keep_prefix, &prefix))
+	while (weft_route_walk(console.weft, WEFT_NO_FAMILY, keep_prefix, &prefix))
 		demand(weft_route_del(console.weft, &prefix, &error) == 0, "%s", error.message);
 }
 

@@ -191,11 +191,10 @@ static struct memory memory_of(struct weft *weft)
 {
 	WEFT_LOCKED(weft);
 	struct rte_malloc_socket_stats dpdk;
-	struct weft_route_usage ip4, ip6;
+	struct weft_route_usage tables;
 
 	weft_rcu_synchronize(&weft->rcu);
-	weft_route_usage_get(weft, WEFT_IP4, &ip4);
-	weft_route_usage_get(weft, WEFT_IP6, &ip6);
+	weft_route_usage_get(weft, WEFT_NO_FAMILY, &tables);
 	assert_int_equal(rte_malloc_get_socket_stats(0, &dpdk), 0);
 	malloc_trim(0);
 
@@ -203,7 +202,7 @@ static struct memory memory_of(struct weft *weft)
 	return (struct memory){__sanitizer_get_current_allocated_bytes
 				       ? __sanitizer_get_current_allocated_bytes()
 				       : heap.uordblks + heap.hblkhd,
-			       dpdk.heap_allocsz_bytes, ip4.bytes + ip6.bytes};
+			       dpdk.heap_allocsz_bytes, tables.bytes};
 }
 
 static void packets_add_up_and_memory_is_flat(void **state)

@@ -229,6 +229,8 @@ static void a_stable_prefix_forwards_through_churn(void **state)
 	assert_int_equal(job.status, 0);
 	weft_route_usage_get(rig->weft, WEFT_IP4, &usage);
 	assert_int_equal(usage.routes, 3 * PORTS + 1);
+	weft_route_usage_get(rig->weft, WEFT_NO_FAMILY, &usage);
+	assert_int_equal(usage.routes, 2 * (3 * PORTS + 1));
 	rig_close(rig);
 }
 
