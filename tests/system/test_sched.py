@@ -184,7 +184,7 @@ def test_a_worker_is_pinned_again(lab):
     router = lab.router(PORTS, eal=[*eal_options()[:-1], f"0@{max(cpus)}"])
     [worker] = router.json("worker show")
     assert worker["cpu"] == max(cpus)
-    assert Path(f"/sys/devices/system/cpu/cpu{worker['cpu']}/node{worker['node']}").exists()
+    assert Path(f"/sys/devices/system/cpu/cpu{worker['cpu']}/node{worker['numa_node']}").exists()
     os.sched_setaffinity(router.pid, cpus)
     wait_for(lambda: os.sched_getaffinity(router.pid) == {max(cpus)}, "the pinning to return")
 
