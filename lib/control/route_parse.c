@@ -52,7 +52,7 @@ static bool take_any(struct weft_args *args, const char *const *words)
 	const char *word = weft_args_peek(args);
 
 	for (; *words; words++)
-		if (word[0] == (*words)[0] && strcmp(word, *words) == 0)
+		if (tolower((unsigned char)word[0]) == (*words)[0] && strcasecmp(word, *words) == 0)
 			return weft_arg_word(args, "");
 	return false;
 }

@@ -65,7 +65,8 @@ static const char *scan_number(const char *text, unsigned max, uint16_t *number)
 	if (!isdigit((unsigned char)*text))
 		return NULL;
 
-	const unsigned long value = strtoul(text, &end, text[1] == 'x' ? 16 : 10);
+	const unsigned long value =
+		strtoul(text, &end, tolower((unsigned char)text[1]) == 'x' ? 16 : 10);
 	*number = value;
 	return value <= max ? end : NULL;
 }
@@ -110,7 +111,8 @@ static const char *scan_tcp_flags(const char *text, uint8_t *flags)
 		const size_t size = strcspn(text, ",/");
 		unsigned bit = 0;
 
-		while (strlen(tcp_flags[bit]) != size || strncmp(text, tcp_flags[bit], size) != 0)
+		while (strlen(tcp_flags[bit]) != size ||
+		       strncasecmp(text, tcp_flags[bit], size) != 0)
 			if (++bit == RTE_DIM(tcp_flags))
 				return NULL;
 		*flags |= 1 << bit;
@@ -134,7 +136,7 @@ static bool parse_value(enum weft_match_field field, const char *text, struct we
 {
 	switch (field) {
 	case WEFT_MATCH_FAMILY:
-		match->family = strcmp(text, "ip4") ? WEFT_IP6 : WEFT_IP4;
+		match->family = strcasecmp(text, "ip4") ? WEFT_IP6 : WEFT_IP4;
 		return true;
 	case WEFT_MATCH_VLAN:
 		return at_end(scan_number(text, UINT16_MAX, &match->vlan));
@@ -163,7 +165,7 @@ static bool parse_value(enum weft_match_field field, const char *text, struct we
 static const struct keyword *find_keyword(const char *word)
 {
 	for (unsigned i = 0; i < RTE_DIM(keywords); i++)
-		if (!strcmp(word, keywords[i].word))
+		if (!strcasecmp(word, keywords[i].word))
 			return &keywords[i];
 	return NULL;
 }
@@ -215,7 +217,7 @@ int weft_match_parse_classbench(const char *line, struct weft_match *match,
 		line, " @%63s %63s %7[0-9] : %7[0-9] %7[0-9] : %7[0-9] %7[^/]/%7s %15s %c", src,
 		dst, sport[0], sport[1], dport[0], dport[1], proto, mask, flags, &surplus);
 
-	if (columns < 8 || columns > 9 || flags[strspn(flags, "0123456789abcdefABCDEFx/")] ||
+	if (columns < 8 || columns > 9 || flags[strspn(flags, "0123456789abcdefABCDEFxX/")] ||
 	    !parse_classbench_ports(sport, &parsed.sport) ||
 	    !parse_classbench_ports(dport, &parsed.dport) || !parse_byte(proto, &parsed.proto) ||
 	    !parse_byte(mask, &proto_mask))

@@ -150,6 +150,19 @@ def test_routes_and_rules_as_people_save_them(load, text, tmp_path):
     assert answer(f"{BASE}{load} {tmp_path}/saved\n") == clean != answer(BASE)
 
 
+@pytest.mark.parametrize("line", [
+    "filter add {} drop ip4 src 198.18.0.0/24 proto tcp dport 0x50 tcp-flags syn/syn,ack",
+    "filter add {} accept ip6 fragment priority 0x10",
+    "steer add {} vlan 7 dscp 46 queue 0",
+    "policy add latency flow proto icmp6 icmp-type 128",
+    "route add default via inet6 fe80::9 dev {}",
+    "qdisc set {} fq_codel rate 10mbit target 9ms noecn",
+])
+def test_keywords_take_either_case(line):
+    lower = answer(BASE + line.format("p0"))
+    assert answer(BASE + line.upper().format("p0")) == lower != answer(BASE)
+
+
 def test_lines_are_counted_whatever_ends_them():
     assert check("-f", "-", input="\r\n\r\r\n\nx", check=False).stderr.startswith("-:5: ")
 
