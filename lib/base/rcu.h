@@ -12,7 +12,8 @@
 #define weft_publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define weft_observe(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
-#define WEFT_RCU_QUEUE_SIZE (1u << 16) /* the most releases that wait at a time */
+/* The most releases that wait at a time. It bounds what a preempted worker keeps from reuse. */
+#define WEFT_RCU_QUEUE_SIZE 4096u
 
 struct weft_rcu {
 	struct rte_rcu_qsbr *qsbr;

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The FIB against a linear search, and the faults that other tables have had. */
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <cmocka.h>
 
@@ -248,6 +250,32 @@ static void flapping_uses_nothing_up(void **state)
 	close_table(table);
 }
 
+static void *leave_late(void *rcu)
+{
+	usleep(300 * 1000);
+	weft_rcu_offline(rcu, 0);
+	return NULL;
+}
+
+/* As when a worker is preempted inside a poll. Each change replaces a node of the largest size. */
+static void a_stalled_reader_pins_little_memory(void **state)
+{
+	struct table *table = open_table(WEFT_IP4, 0);
+	pthread_t reader;
+
+	for (unsigned n = 0; n < 256; n++)
+		set(table, (struct weft_prefix){{WEFT_IP4, {198, 18, 0, n}}, 32}, n + 1);
+
+	const size_t bytes = weft_fib_bytes(table->fib);
+	weft_rcu_online(&table->rcu, 0);
+	assert_int_equal(pthread_create(&reader, NULL, leave_late, &table->rcu), 0);
+	for (unsigned n = 0; n < 20000; n++)
+		set(table, (struct weft_prefix){{WEFT_IP4, {198, 18}}, 32}, 300 + n % 2);
+	pthread_join(reader, NULL);
+	assert_in_range(weft_fib_bytes(table->fib) - bytes, 0, 5 << 20);
+	close_table(table);
+}
+
 static void hosts_in_a_thousand_subnets(void **state)
 {
 	struct table *table = open_table(WEFT_IP4, 0);
@@ -325,6 +353,7 @@ int main(void)
 		cmocka_unit_test(agrees_with_a_linear_search_under_churn),
 		cmocka_unit_test(child_with_its_parents_value_leaves_room),
 		cmocka_unit_test(flapping_uses_nothing_up),
+		cmocka_unit_test(a_stalled_reader_pins_little_memory),
 		cmocka_unit_test(hosts_in_a_thousand_subnets),
 		cmocka_unit_test(a_refusal_names_the_limit_and_changes_nothing),
 		cmocka_unit_test(default_route_covers_only_the_rest),
