@@ -86,6 +86,8 @@ static void loose_merges_more_when_ids_are_irregular(void **state)
 			"tcp", IPPROTO_TCP, .gro = WEFT_GRO_STRICT + n, .receive = count_bytes,
 			.context = &bytes[n]};
 
+		rig_run(rigs[n], "neighbor del " FAR4 " dev p1");
+		rig_run(rigs[n], "neighbor del " FAR6 " dev p1");
 		rig_run(rigs[n], "address add " FAR4 "/24 dev p1");
 		rig_run(rigs[n], "address add " FAR6 "/64 dev p1");
 		assert_ok(weft_endpoint_add(rigs[n]->weft, &endpoint, &error));
