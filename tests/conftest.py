@@ -1,4 +1,9 @@
-"""Cuts the test run off from the network, and offers the fixtures that every test shares."""
+"""
+Cuts the test run off from the network, and offers the fixtures that every test shares.
+
+Here, unlike in system/, pytest finds this file before it starts its parallel workers. They have
+threads, so they could not make the user namespace that an ordinary user needs.
+"""
 
 import pytest
 
