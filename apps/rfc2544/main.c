@@ -73,10 +73,10 @@ static void check_writable(const char *path)
 	if (fd >= 0) {
 		close(fd);
 		unlink(path);
+	} else if (errno == EEXIST && stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
+		errx(EXIT_USAGE, "cannot write %s: it is a folder", path);
 	} else if (errno != EEXIST || access(path, W_OK) != 0) {
 		err(EXIT_USAGE, "cannot write %s", path);
-	} else if (stat(path, &status) == 0 && S_ISDIR(status.st_mode)) {
-		errx(EXIT_USAGE, "cannot write %s: it is a folder", path);
 	}
 }
 
