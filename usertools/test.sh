@@ -16,11 +16,17 @@ else
 fi
 ninja -C "$build"
 
+# AF_XDP, and rings above the limit on locked memory, are refused in a user namespace.
+as_root=()
+if ((EUID != 0)) && command -v sudo >/dev/null; then
+	as_root=(sudo "--preserve-env=WEFT_BUILD,WEFT_TABLES,ASAN_OPTIONS,UBSAN_OPTIONS")
+fi
+
 rm -f "${reports[@]}"
 status=0
 meson test -C "$build" --no-rebuild --print-errorlogs || status=1
-/usr/bin/python3 -B -m pytest -q -m "not slow" --numprocesses "$(nproc)" --maxprocesses 8 \
-	--dist loadfile --junitxml "${reports[1]}" "$@" || status=1
+"${as_root[@]}" /usr/bin/python3 -B -m pytest -q -m "not slow" --numprocesses "$(nproc)" \
+	--maxprocesses 8 --dist loadfile --junitxml "${reports[1]}" "$@" || status=1
 
 /usr/bin/python3 - "${reports[@]}" <<'EOF' || status=1
 import sys
