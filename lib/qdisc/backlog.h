@@ -11,8 +11,6 @@
 #define WEFT_NO_DRAINER UINT32_MAX
 
 struct weft_backlog {
-	/* Set, by the one worker that uses an exclusive queue, while nothing waits. */
-	struct weft_txq *bypass;
 	struct rte_ring *ring;
 	struct weft_txq *txq;
 	struct weft_dispatcher *dispatcher; /* or NULL; the backlog's to destroy */

@@ -57,8 +57,6 @@ static bool queue_and_drain(struct weft_path *path, unsigned worker, struct rte_
 	} while ((fitted = enqueue(backlog, mbufs + queued, count - queued)));
 	if (queued < count)
 		weft_tally_drop(tally, mbufs + queued, count - queued, WEFT_DROP_QDISC_FULL);
-	if (backlog->exclusive)
-		backlog->bypass = owned ? NULL : backlog->txq;
 	return owned;
 }
 
@@ -67,39 +65,47 @@ static __rte_noinline void flush_slowly(struct weft_sender *sender, unsigned por
 					unsigned count)
 {
 	const struct weft_tally tally = tally_of(sender, port);
+	struct weft_outbox *outbox = &sender->outbox[port];
 
 	weft_count(&sender->counters->held, count);
 	sender->owned &= ~weft_bit(port);
 	sender->bypassing &= ~weft_bit(port);
-	if (!path)
+	outbox->bypass_path = 0;
+	if (!path) {
 		weft_tally_drop(&tally, mbufs, count, WEFT_DROP_TX_CLOSED);
-	else if (queue_and_drain(path, sender->worker, mbufs, count, &tally))
+	} else if (queue_and_drain(path, sender->worker, mbufs, count, &tally)) {
 		sender->owned |= weft_bit(port);
+	} else if (path->of_worker[sender->worker]->exclusive) {
+		sender->bypassing |= weft_bit(port);
+		outbox->bypass_path = path->serial;
+		outbox->bypass = path->of_worker[sender->worker]->txq;
+	}
 }
 
 /* With `whole`, a bypass keeps back the packets that would not fill a doorbell. */
-static inline void flush_outbox(struct weft_sender *sender, unsigned port, bool whole)
+static __rte_always_inline void flush_outbox(struct weft_sender *sender, unsigned port, bool whole)
 {
 	struct weft_outbox *outbox = &sender->outbox[port];
 	struct weft_path *path = weft_observe(sender->paths[port]);
-	struct weft_txq *bypass = likely(path) ? path->of_worker[sender->worker]->bypass : NULL;
 	const unsigned count = outbox->count;
 	unsigned sent = 0;
 
 	outbox->count = 0;
-	if (likely(bypass)) {
-		const unsigned odd = whole ? count % bypass->doorbell_size : 0;
+	sender->loaded &= ~weft_bit(port);
+	sender->ripe &= ~weft_bit(port);
+	if (likely(path && path->serial == outbox->bypass_path)) {
+		const unsigned odd = whole ? count % outbox->bypass->doorbell_size : 0;
 
 		if (count > odd)
-			sent = weft_txq_send(bypass, outbox->mbufs, count - odd, sender->counters);
-		weft_tally_doorbells(&outbox->stats, bypass, sent);
+			sent = weft_txq_send(outbox->bypass, outbox->mbufs, count - odd,
+					     sender->counters);
+		weft_tally_doorbells(&outbox->stats, outbox->bypass, sent);
 		weft_count(&outbox->stats.bypassed, sent);
 		if (likely(sent == count - odd)) {
 			if (odd && sent)
 				memcpy(outbox->mbufs, outbox->mbufs + sent,
 				       odd * sizeof(*outbox->mbufs));
 			outbox->count = odd;
-			sender->bypassing |= weft_bit(port);
 			sender->loaded |= (uint64_t)(odd != 0) << port;
 			return;
 		}
@@ -109,33 +115,20 @@ static inline void flush_outbox(struct weft_sender *sender, unsigned port, bool 
 
 void weft_sender_flush_port(struct weft_sender *sender, unsigned port)
 {
-	sender->loaded &= ~weft_bit(port);
 	flush_outbox(sender, port, false);
-}
-
-static inline void flush_all(struct weft_sender *sender, bool whole)
-{
-	const uint64_t ports = sender->loaded | sender->owned;
-
-	sender->loaded = 0;
-	weft_for_each_bit(port, ports) {
-		/* A call of the PMD costs about as much as a few packets do. */
-		if (whole && sender->bypassing & weft_bit(port) &&
-		    sender->outbox[port].count < WEFT_LANES)
-			sender->loaded |= weft_bit(port);
-		else
-			flush_outbox(sender, port, whole);
-	}
 }
 
 void weft_sender_flush_whole(struct weft_sender *sender)
 {
-	flush_all(sender, true);
+	weft_for_each_bit(port,
+			  sender->ripe | sender->owned | (sender->loaded & ~sender->bypassing))
+		flush_outbox(sender, port, true);
 }
 
 bool weft_sender_flush(struct weft_sender *sender)
 {
-	flush_all(sender, false);
+	weft_for_each_bit(port, sender->loaded | sender->owned)
+		flush_outbox(sender, port, false);
 	return sender->owned;
 }
 
@@ -155,7 +148,7 @@ void weft_sender_discard(struct weft_sender *sender)
 					     &tally);
 		}
 	}
-	sender->loaded = sender->owned = 0;
+	sender->loaded = sender->ripe = sender->owned = 0;
 }
 
 void weft_fence_set(struct weft_fence *fence, const struct weft_sender *sender)

@@ -8,18 +8,23 @@
 #include "qdisc/tx.h"
 
 #define WEFT_OUTBOX_SIZE 256
+#define WEFT_OUTBOX_RIPE 64 /* a call of the PMD costs about as much as a few packets do */
 
 /* What this round has for one port. Empty after every flush. */
 struct weft_outbox {
-	struct weft_qdisc_stats stats;
 	unsigned count;
+	/* An exclusive queue for which nothing waits, for as long as this path is the port's. */
+	uint32_t bypass_path; /* its serial number, or 0 */
+	struct weft_txq *bypass;
+	struct weft_qdisc_stats stats;
 	struct rte_mbuf *mbufs[WEFT_OUTBOX_SIZE + 8]; /* a vector store may write past the end */
 };
 
 struct weft_sender {
 	uint64_t loaded; /* ports whose outbox is in use */
+	uint64_t ripe; /* those of them with WEFT_OUTBOX_RIPE packets */
 	uint64_t owned; /* ports with a backlog that this worker must retry */
-	uint64_t bypassing; /* ports whose last flush went straight to the device */
+	uint64_t bypassing; /* ports whose outbox has a `bypass_path` */
 	unsigned worker;
 	struct weft_counters *counters;
 	struct weft_path *const *paths; /* by port, under RCU; NULL while a port is closed */
@@ -67,5 +72,6 @@ static inline struct rte_mbuf **weft_sender_append(struct weft_sender *sender, u
 		weft_sender_flush_port(sender, port);
 	sender->loaded |= weft_bit(port);
 	outbox->count += count;
+	sender->ripe |= (uint64_t)(outbox->count >= WEFT_OUTBOX_RIPE) << port;
 	return &outbox->mbufs[outbox->count - count];
 }

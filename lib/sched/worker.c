@@ -6,8 +6,8 @@
 enum {
 	/* A latency queue waits for one batch at most, so its neighbours' are small too. */
 	SMALL_BATCH = 16,
-	MAX_PASSES = 16, /* over the queues, in one round */
-	TIMING_PERIOD = 128, /* batches */
+	ROUND_SIZE = 4096, /* packets, after which a round starts no new pass over the queues */
+	TIMING_PERIOD = 256, /* batches */
 	BATCH_COST = 8, /* about what a batch costs apart from its packets, in packets */
 };
 
@@ -88,22 +88,22 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 						  const struct weft_duty *duty)
 {
 	unsigned received = 0;
+	bool more;
 
-	for (unsigned pass = 1;; pass++) {
-		bool more = false;
-
+	do {
+		more = false;
 		for (unsigned i = 0; i < duty->count; i++) {
 			const unsigned count = serve(worker, duty->feeds[i], WEFT_LANES);
 
 			received += count;
-			if (count == WEFT_LANES) {
-				more = true;
-				weft_sender_flush_whole(worker->sender);
-			}
+			if (count < WEFT_LANES)
+				continue;
+			more = true;
+			__builtin_prefetch(duty->feeds[i + 1 < duty->count ? i + 1 : 0]->rxq);
+			weft_sender_flush_whole(worker->sender);
 		}
-		if (!more || pass == MAX_PASSES)
-			return received;
-	}
+	} while (more && received < ROUND_SIZE);
+	return received;
 }
 
 static __rte_always_inline unsigned poll_round(struct weft_worker *worker,
