@@ -16,7 +16,6 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stages read words as little-endian");
 
 #ifdef __AVX2__
-#include <immintrin.h>
 #define WEFT_WIDTH 8
 #else
 #define WEFT_WIDTH 4
@@ -49,6 +48,25 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 			(step);                                                          \
 	} while (0)
 
+/* The vector at `at`, from each `lane`'s `word`. Hardware gathers are no faster. */
+#define weft_collect(lane, at, word)                                                     \
+	({                                                                               \
+		weft_vector lane##_words = {0};                                          \
+                                                                                         \
+		_Pragma("GCC unroll 8") for (size_t lane##_n = 0; lane##_n < WEFT_WIDTH; \
+					     lane##_n++)                                 \
+		{                                                                        \
+			const size_t lane = (at) + lane##_n;                             \
+			lane##_words[lane##_n] = (word);                                 \
+		}                                                                        \
+		lane##_words;                                                            \
+	})
+
+/* The first 32 bytes of one frame, for weft_patch(). */
+typedef struct {
+	uint32_t words[8];
+} __rte_aligned(32) weft_row;
+
 static __rte_always_inline weft_vector weft_load(const uint32_t *column)
 {
 	weft_vector words;
@@ -62,140 +80,32 @@ static __rte_always_inline void weft_store(uint32_t *column, weft_vector words)
 	memcpy(column, &words, sizeof(words));
 }
 
+static __rte_always_inline weft_vector weft_splat(uint32_t word)
+{
+	return (weft_vector){0} + word;
+}
+
+/* Of four bytes, as they lie in memory. */
+static __rte_always_inline uint32_t weft_word(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+	return a | b << 8 | c << 16 | d << 24;
+}
+
+#define WEFT_ZERO 0x80 /* for weft_pick() */
+
 #ifdef __AVX2__
-
-/* words[n] gets, from each frame, the 32-bit word at offset + 4n. */
-static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,
-					       weft_vector words[4])
-{
-	__m256i rows[4];
-
-	for (unsigned n = 0; n < 4; n++)
-		rows[n] = _mm256_loadu2_m128i((const void *)(frames[n + 4] + offset),
-					      (const void *)(frames[n] + offset));
-
-	const __m256i low01 = _mm256_unpacklo_epi32(rows[0], rows[1]);
-	const __m256i low23 = _mm256_unpacklo_epi32(rows[2], rows[3]);
-	const __m256i high01 = _mm256_unpackhi_epi32(rows[0], rows[1]);
-	const __m256i high23 = _mm256_unpackhi_epi32(rows[2], rows[3]);
-
-	words[0] = (weft_vector)_mm256_unpacklo_epi64(low01, low23);
-	words[1] = (weft_vector)_mm256_unpackhi_epi64(low01, low23);
-	words[2] = (weft_vector)_mm256_unpacklo_epi64(high01, high23);
-	words[3] = (weft_vector)_mm256_unpackhi_epi64(high01, high23);
-}
-
-/* Of an empty set, some lane or WEFT_LANES. */
-static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
-{
-	return _tzcnt_u64(lanes);
-}
-
-/* Between network and host order. */
-static __rte_always_inline weft_vector weft_swap(weft_vector words)
-{
-	const __m128i order = _mm_set_epi8(12, 13, 14, 15, 8, 9, 10, 11, 4, 5, 6, 7, 0, 1, 2, 3);
-
-	return (weft_vector)_mm256_shuffle_epi8((__m256i)words, _mm256_set_m128i(order, order));
-}
-
-static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
-{
-	return (weft_vector)_mm256_max_epi32((__m256i)words, _mm256_set1_epi32(floor));
-}
-
-/* Byte `n` of each word, to a byte column. */
-static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
-{
-	const __m256i picked =
-		_mm256_shuffle_epi8((__m256i)words, _mm256_set1_epi32(0x0c080400 + n * 0x01010101));
-
-	_mm_storel_epi64((void *)column, _mm_unpacklo_epi32(_mm256_castsi256_si128(picked),
-							    _mm256_extracti128_si256(picked, 1)));
-}
-
-/* The lanes where a comparison of the vector at `at` holds. */
-static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
-{
-	return (weft_lanes)(uint32_t)_mm256_movemask_ps((__m256)holds) << at;
-}
-
-/* The lanes of a byte column that hold `value`. */
-static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
-{
-	weft_lanes found = 0;
-
-	for (unsigned at = 0; at < WEFT_LANES; at += 32) {
-		const __m256i bytes = _mm256_loadu_si256((const void *)(column + at));
-		const __m256i equal = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8((char)value));
-
-		found |= (weft_lanes)(uint32_t)_mm256_movemask_epi8(equal) << at;
-	}
-	return found;
-}
-
-#else /* The portable twins, which compilers turn into SSE or NEON. */
-
-static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,
-					       weft_vector words[4])
-{
-	weft_vector rows[4];
-
-	for (unsigned n = 0; n < 4; n++)
-		memcpy(&rows[n], frames[n] + offset, sizeof(rows[n]));
-	for (unsigned n = 0; n < 4; n++)
-		words[n] = (weft_vector){rows[0][n], rows[1][n], rows[2][n], rows[3][n]};
-}
-
-static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
-{
-	return (unsigned)__builtin_ctzll(lanes | weft_bit(WEFT_LANES - 1));
-}
-
-static __rte_always_inline weft_vector weft_swap(weft_vector words)
-{
-	words = words << 16 | words >> 16;
-	return (words & 0x00ff00ff) << 8 | (words >> 8 & 0x00ff00ff);
-}
-
-static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
-{
-	return (weft_vector)(words + ((floor - words) & (words < floor)));
-}
-
-static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
-{
-	words = words >> 8 * n & 0xff;
-
-	const uint32_t bytes = words[0] | words[1] << 8 | words[2] << 16 | words[3] << 24;
-	memcpy(column, &bytes, sizeof(bytes));
-}
-
-static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
-{
-	const weft_signed bits = holds & (weft_signed){1, 2, 4, 8};
-
-	return (weft_lanes)(bits[0] | bits[1] | bits[2] | bits[3]) << at;
-}
-
-static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
-{
-	const uint64_t ones = UINT64_MAX / 0xff, low7 = ones * 0x7f;
-	weft_lanes found = 0;
-
-	for (unsigned at = 0; at < WEFT_LANES; at += 8) {
-		uint64_t bytes;
-
-		memcpy(&bytes, column + at, sizeof(bytes));
-		bytes ^= ones * value;
-		/* The top bit of each zero byte; the product gathers the eight into one byte. */
-		const uint64_t zero = ~(((bytes & low7) + low7) | bytes | low7);
-		found |= (zero >> 7) * UINT64_C(0x0102040810204080) >> 56 << at;
-	}
-	return found;
-}
-
+#include "base/vector_avx2.h"
+#else
+#include "base/vector_portable.h"
 #endif
+
+/* A whole column. For memcpy(), gcc picks a string instruction that is slow to start. */
+static __rte_always_inline void weft_copy_pointers(void *out, const void *column)
+{
+#pragma GCC unroll 32
+	for (size_t at = 0; at < WEFT_LANES * sizeof(void *) / 4; at += WEFT_WIDTH)
+		weft_store((uint32_t *)out + at, weft_load((const uint32_t *)column + at));
+}
 
 /*
  * Packs a set's pointers in lane order. It goes by eights, which spares most wrong guesses of the
@@ -208,6 +118,42 @@ static __rte_always_inline void weft_compress(void **out, void *const *column, w
 		for (unsigned n = 0; n < 8; n++, lanes &= lanes - 1)
 			out[n] = column[weft_first_lane(lanes)];
 	}
+}
+
+/* The big-endian number of `size` bytes that starts at byte `first` of each word. */
+static __rte_always_inline weft_vector weft_field(weft_vector words, uint32_t first, uint32_t size)
+{
+	const uint32_t last = first + size - 1;
+
+	return weft_pick(words, last, size > 1 ? last - 1 : WEFT_ZERO,
+			 size > 2 ? last - 2 : WEFT_ZERO, size > 3 ? last - 3 : WEFT_ZERO);
+}
+
+/* The first bytes of four words, as one word. */
+static __rte_always_inline weft_vector weft_firsts(weft_vector a, weft_vector b, weft_vector c,
+						   weft_vector d)
+{
+	return (a & 0xff) | weft_pick(b, WEFT_ZERO, 0, WEFT_ZERO, WEFT_ZERO) |
+	       weft_pick(c, WEFT_ZERO, WEFT_ZERO, 0, WEFT_ZERO) | d << 24;
+}
+
+/* The reverse of weft_where(): all ones in the lanes of a set. */
+static __rte_always_inline weft_vector weft_spread(weft_lanes lanes, size_t at)
+{
+	const weft_vector bits = weft_collect(n, 0, 1u << n);
+
+	return (weft_vector)((bits & (uint32_t)(lanes >> at)) == bits);
+}
+
+/* Whether all lanes of a set hold the same word. */
+static __rte_always_inline bool weft_is_uniform(const uint32_t *column, weft_lanes lanes)
+{
+	const uint32_t first = column[weft_first_lane(lanes)];
+
+	weft_for_each_vector(at, lanes)
+		if (weft_where(weft_load(&column[at]) != first, at) & lanes)
+			return false;
+	return true;
 }
 
 /* The lanes of a set whose words, as signed, are above `floor`. */

@@ -52,7 +52,7 @@ static bool create_parts(struct weft *weft, struct weft_error *error)
 	if (!weft->tx)
 		return false;
 	weft_pipeline_add(weft->pipeline, WEFT_NODE_TRANSMIT, WEFT_PICK(weft_transmit, weft->avx2),
-			  weft->tx);
+			  weft_tx_senders(weft->tx));
 	weft->sched = weft_sched_create(&(struct weft_sched_parts){weft->pipeline, weft->tx,
 								   &weft->rcu, &config->log,
 								   config->attached_workers},

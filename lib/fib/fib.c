@@ -142,13 +142,14 @@ size_t weft_fib_bytes(const struct weft_fib *fib)
 uint32_t weft_fib_lookup(const struct weft_fib *fib, const uint8_t *address)
 {
 	struct weft_ip ip = weft_ip_at(fib->family, address);
-	uint8_t *const padded = ip.bytes;
-	uint32_t values[WEFT_WIDTH] = {WEFT_TRIE_NODE};
+	const uint32_t blocks[WEFT_WIDTH] = {weft_block_of(address)};
+	const struct weft_fib_keys keys = {blocks, &(uint8_t *){ip.bytes}};
+	uint32_t values[WEFT_LANES];
 
+	weft_store(values, weft_splat(0));
 	if (fib->family == WEFT_IP4)
-		values[0] =
-			weft_fib_direct(&fib->direct, fib->direct.codes, weft_block_of(address));
-	if (values[0] == WEFT_TRIE_NODE)
-		weft_fib_lookup_frames(fib, &padded, 0, 1, values);
+		weft_fib_lookup_ip4(fib, keys, 1, values, WEFT_FIB_NONE + 1);
+	else
+		weft_fib_lookup_ip6(fib, keys, 1, values, WEFT_FIB_NONE + 1);
 	return values[0];
 }

@@ -5,6 +5,7 @@
 
 enum {
 	FIRST_CAPACITY = 2,
+	FLAT_NODES = 16, /* so few are faster uncompressed, and still fit in the first cache */
 };
 
 static unsigned depth_of(const struct weft_prefix *prefix)
@@ -136,7 +137,8 @@ static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t i
 		for (unsigned n = 0; n < 1u << spare_bits; n++)
 			covered[n] = twig->value;
 	}
-	branch->node = weft_trie_build(&tree->trie, slots, branch->key, branch->depth, inherited);
+	branch->node = weft_trie_build(&tree->trie, slots, branch->key, branch->depth, inherited,
+				       tree->branches <= FLAT_NODES);
 }
 
 /* Puts a branch, and its node, where its parent has a child already. */

@@ -85,7 +85,7 @@ void weft_trie_settle(struct weft_trie *trie)
 }
 
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
-			 unsigned depth, uint32_t inherited)
+			 unsigned depth, uint32_t inherited, bool flat)
 {
 	struct weft_trie_node head = {.inherited = inherited, .depth = depth};
 	uint32_t runs[256 + 1], previous = ~slots[0];
@@ -97,10 +97,11 @@ uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], cons
 		head.runs_before[word] = count;
 		for (unsigned bit = 0; bit < 32; bit++) {
 			const uint32_t entry = slots[word * 32 + bit];
+			const bool new_run = flat | (entry != previous);
 
 			runs[count] = entry;
-			starts |= (uint32_t)(entry != previous) << bit;
-			count += entry != previous;
+			starts |= (uint32_t)new_run << bit;
+			count += new_run;
 			previous = entry;
 		}
 		head.starts[word] = starts;

@@ -28,8 +28,7 @@
 struct weft_trie_node {
 	uint32_t starts[8]; /* a bit for each of the 256 slots that starts a run */
 	uint8_t runs_before[8]; /* that start in earlier words */
-	uint8_t key_head[WEFT_TRIE_HEAD_SIZE]; /* of an address whose first `depth` bytes lead here
-						*/
+	uint8_t key_head[WEFT_TRIE_HEAD_SIZE]; /* of an address that leads here */
 	uint32_t inherited; /* the value of the longest prefix above, for slots that hold 0 */
 	uint16_t run_count;
 	uint8_t depth; /* the address byte that picks the slot */
@@ -49,13 +48,15 @@ struct weft_trie {
 
 int weft_trie_init(struct weft_trie *trie, struct weft_rcu *rcu, struct weft_error *error);
 void weft_trie_fini(struct weft_trie *trie);
-/* Returns the entry of a new node. Cannot fail while there are at most WEFT_TRIE_MAX_NODES. */
+/*
+ * Returns the entry of a new node; if `flat`, each slot is a run. Cannot fail while there are at
+ * most WEFT_TRIE_MAX_NODES.
+ */
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
-			 unsigned depth, uint32_t inherited);
+			 unsigned depth, uint32_t inherited, bool flat);
 /* Notes that a node has left the trie. */
 void weft_trie_retire(struct weft_trie *trie, uint32_t entry);
-/* Ends a change, when nothing leads to those nodes any more. They are freed once readers have left.
- */
+/* Ends a change, when nothing leads to those nodes. They are freed once readers have left. */
 void weft_trie_settle(struct weft_trie *trie);
 
 static inline struct weft_trie_node *weft_trie_node(const uint8_t *arena, uint32_t entry)
@@ -95,10 +96,12 @@ static __rte_always_inline uint64_t weft_trie_strays(size_t depth, const void *k
 	return (wanted ^ given) & mask;
 }
 
-/* The first half of a step: where the next entry lies. Reads WEFT_TRIE_KEY_SIZE bytes of address.
+/*
+ * The first half of a step: where the next entry lies. Reads WEFT_TRIE_KEY_SIZE bytes of address.
+ * `flat` promises a flat node, and spares the counting of runs.
  */
 static __rte_always_inline const uint32_t *weft_trie_seek(const uint8_t *arena, uint32_t entry,
-							  const uint8_t *address)
+							  const uint8_t *address, bool flat)
 {
 	const struct weft_trie_node *node = weft_trie_node(arena, entry);
 	const size_t depth = entry >> WEFT_TRIE_DEPTH_SHIFT & 15;
@@ -109,7 +112,7 @@ static __rte_always_inline const uint32_t *weft_trie_seek(const uint8_t *arena, 
 					   WEFT_TRIE_HEAD_SIZE);
 
 	/* Arithmetic, or the compiler would branch. `inherited` lies two words before the runs. */
-	const size_t run = weft_trie_run(node, address[depth]);
+	const size_t run = flat ? address[depth] : weft_trie_run(node, address[depth]);
 	return &node->inherited + ((run + 2) & -(size_t)!strays);
 }
 

@@ -28,9 +28,9 @@ static __rte_always_inline struct columns read_columns(const struct weft_batch *
 	weft_transpose(&batch->frame[at], TYPE_AT, head);
 	weft_transpose(&batch->frame[at], ADDRESSES_AT, tail);
 
-	const weft_vector proto = head[2] >> 24, ports = weft_swap(tail[2]);
+	const weft_vector proto = head[2] >> 24, ports = weft_field(tail[2], 0, 4);
 	const weft_signed tcp = proto == IPPROTO_TCP;
-	const weft_signed length = (weft_signed)(weft_swap(head[1]) >> 16);
+	const weft_signed length = (weft_signed)weft_field(head[1], 0, 2);
 	const weft_signed other = (length < UDP_LENGTH + (tcp & (TCP_LENGTH - UDP_LENGTH))) |
 				  (length + IP_AT > (weft_signed)weft_load(&batch->length[at]));
 	const weft_signed plain = ((head[0] & 0xffffff) == IP4_WITHOUT_OPTIONS) &

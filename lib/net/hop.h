@@ -42,9 +42,13 @@ struct weft_hop {
 	union weft_hop_rest {
 		struct {
 			uint32_t last_bytes; /* of the source */
-			uint16_t limit; /* the longest frame; 0 while unresolved, or the link is
-					   down */
-			uint8_t port;
+			union {
+				struct {
+					uint16_t limit; /* the longest frame; 0 while unusable */
+					uint8_t port;
+				};
+				uint32_t exit; /* both of those */
+			};
 		};
 		uint64_t word;
 	} rest;

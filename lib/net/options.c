@@ -52,7 +52,6 @@ static bool has_sound_pointer(const uint8_t *option)
 struct weft_options_verdict weft_ip4_check_options(const uint8_t *ip)
 {
 	const unsigned end = weft_ip4_header_size(ip);
-	struct weft_options_verdict verdict = {0};
 
 	for_each_option(at, ip) {
 		if (at + 2 > end || ip[at + IPOPT_OLEN] < 2 || at + ip[at + IPOPT_OLEN] > end)
@@ -62,9 +61,8 @@ struct weft_options_verdict weft_ip4_check_options(const uint8_t *ip)
 		if (is_recording(ip + at) && !has_sound_pointer(ip + at))
 			return (struct weft_options_verdict){WEFT_DROP_IP4_OPTION,
 							     at + IPOPT_OFFSET};
-		verdict.recording |= is_recording(ip + at);
 	}
-	return verdict;
+	return (struct weft_options_verdict){0};
 }
 
 static uint32_t ms_since_midnight(void)

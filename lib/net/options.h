@@ -9,7 +9,6 @@
 struct weft_options_verdict {
 	enum weft_net_drop fault;
 	uint16_t offset; /* of the fault, in the IP packet */
-	bool recording; /* IPv4: routers are asked to write in an option */
 	bool silent; /* IPv6: the fault is not to be answered */
 };
 

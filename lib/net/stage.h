@@ -26,8 +26,7 @@ enum {
 	WEFT_NODE_ICMP,
 	WEFT_NODE_ND,
 	WEFT_NODE_L4_DISPATCH,
-	WEFT_NODE_IP4_FORWARD,
-	WEFT_NODE_IP6_FORWARD,
+	WEFT_NODE_IP_FORWARD,
 	WEFT_NODE_FORWARD,
 	WEFT_NODE_IP_OUTPUT,
 	WEFT_NODE_REWRITE,
@@ -41,9 +40,9 @@ enum {
 
 extern const struct weft_node WEFT_TWINS(weft_eth_input), WEFT_TWINS(weft_ip4_input),
 	WEFT_TWINS(weft_ip4_lookup), WEFT_TWINS(weft_ip6_input), WEFT_TWINS(weft_ip6_lookup),
-	WEFT_TWINS(weft_ip4_forward), WEFT_TWINS(weft_ip6_forward), WEFT_TWINS(weft_rewrite);
+	WEFT_TWINS(weft_rewrite);
 extern const struct weft_node weft_vlan_input, weft_arp, weft_ip4_check, weft_ip6_check,
-	weft_resolve, weft_ip_local, weft_icmp, weft_nd, weft_ip_output, weft_hold,
+	weft_resolve, weft_ip_local, weft_ip_forward, weft_icmp, weft_nd, weft_ip_output, weft_hold,
 	weft_link_output, weft_vlan_output, weft_fragment, weft_reassembly, weft_l4_dispatch,
 	weft_gso;
 
@@ -68,13 +67,12 @@ struct weft_held {
 
 /* The protocols' own columns, each valid in the lanes and from the stage that its comment names. */
 struct weft_net_worker {
-	uint32_t block[WEFT_LANES]; /* ip4-input: the destination's top 24 bits */
-	uint32_t
-		exits[WEFT_LANES]; /* within rewrite: the next hop's limit, and above it its port */
+	/* By `is_ip6`, from ip4-input and ip6-input. */
+	uint32_t block[2][WEFT_LANES]; /* the destination's top 24 bits */
+	weft_lanes plain[2]; /* passed the quick checks */
+	weft_lanes to_age[2]; /* routed too: rewrite lowers their TTL, and empties the set */
+
 	weft_lanes flooded; /* eth-input: sent to a group of stations */
-	weft_lanes hard_to_age; /* ip4-input: the TTL is 0 or 1, or the checksum will carry */
-	weft_lanes expiring; /* ip6-input: the hop limit is 0 or 1 */
-	weft_lanes recording; /* ip4-check: has an option that routers write in */
 	struct weft_payload payload[WEFT_LANES]; /* ip-local */
 	uint16_t vlan[WEFT_LANES]; /* to vlan-output: the tag to add */
 	uint16_t limit[WEFT_LANES]; /* to vlan-output and fragment: the longest untagged frame */
@@ -102,6 +100,19 @@ static inline void weft_pass_local(struct weft_batch *batch, weft_lanes lanes)
 {
 	weft_offer(batch, lanes, WEFT_NODE_LOCAL);
 	weft_pass(batch, lanes, WEFT_NODE_IP_LOCAL);
+}
+
+/* Passes on routed lanes in transit. Plain ones skip ip-forward, unless its hook wants them. */
+static inline void weft_pass_transit(struct weft_batch *batch, struct weft_net_worker *columns,
+				     weft_lanes lanes, bool is_ip6)
+{
+	weft_lanes plain = lanes & columns->plain[is_ip6];
+
+	if (unlikely(weft_runner(batch)->hooked & WEFT_TO(FORWARD)))
+		plain = 0;
+	columns->to_age[is_ip6] |= plain;
+	weft_pass(batch, plain, WEFT_NODE_REWRITE);
+	weft_divert(batch, lanes & ~plain, WEFT_NODE_IP_FORWARD);
 }
 
 static inline void weft_drop_or_pass(struct weft_batch *batch, unsigned lane,

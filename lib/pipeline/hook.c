@@ -32,8 +32,8 @@ void weft_hook_withdraw(struct weft_runner *runner, weft_lanes lanes)
 	struct weft_batch *batch = &runner->batch;
 
 	weft_for_each_bit(node, runner->active) {
-		runner->pending[node] &= ~lanes;
-		if (!runner->pending[node])
+		runner->stations[node].pending &= ~lanes;
+		if (!runner->stations[node].pending)
 			runner->active &= ~weft_bit(node);
 	}
 	weft_drop(batch, lanes & ~runner->redirected, WEFT_DROP_BY_STAGE);

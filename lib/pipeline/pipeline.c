@@ -63,6 +63,8 @@ int weft_pipeline_start(struct weft_pipeline *pipeline, unsigned workers, struct
 		if (!runner)
 			return weft_fail_memory(error, "a worker's batch");
 		runner->pipeline = pipeline;
+		for (unsigned node = 0; node < WEFT_MAX_NODES; node++)
+			runner->stations[node].slot = pipeline->slots[node];
 		runner->batch.worker = pipeline->workers;
 		pipeline->runners[pipeline->workers] = runner;
 	}

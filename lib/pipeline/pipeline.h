@@ -98,7 +98,7 @@ struct weft_pipeline *weft_pipeline_create(struct weft_rcu *rcu, struct weft_cou
 					   struct weft_error *error);
 void weft_pipeline_destroy(struct weft_pipeline *pipeline);
 
-/* Before any worker starts. */
+/* All nodes first, then the start, and only then any worker. */
 void weft_pipeline_add(struct weft_pipeline *pipeline, unsigned number,
 		       const struct weft_node *node, void *context);
 int weft_pipeline_start(struct weft_pipeline *pipeline, unsigned workers, struct weft_error *error);

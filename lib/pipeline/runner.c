@@ -6,7 +6,7 @@
 #include "pipeline/hook.h"
 
 enum {
-	TIMED_PERIOD = 251, /* prime, so that the samples fall on all of a worker's queues */
+	TIMED_PERIOD = 1021, /* prime, so that the samples fall on all of a worker's queues */
 	WIDEST_VECTOR = 8,
 	/* Ends a round even if injected packets inject more for ever. */
 	INJECTED_BATCHES_A_ROUND = 2 * WEFT_INJECT_SIZE,
@@ -36,24 +36,23 @@ static void fill_columns(struct weft_batch *batch, size_t count)
 /* The flags are constants in the copy that nearly every batch runs. */
 static __rte_always_inline void run_active(struct weft_runner *runner, bool timed, bool watched)
 {
-	const struct weft_slot *slots = runner->pipeline->slots;
-
 	while (runner->active) {
 		const size_t node = (unsigned)__builtin_ctzll(runner->active);
-		const weft_lanes lanes = runner->pending[node];
+		struct weft_station *station = &runner->stations[node];
+		const weft_lanes lanes = station->pending;
 
 		runner->active &= runner->active - 1;
-		runner->pending[node] = 0;
-		if (!slots[node].run) {
-			weft_hook_run(runner, slots[node].context, lanes, timed, watched);
+		station->pending = 0;
+		if (!station->slot.run) {
+			weft_hook_run(runner, station->slot.context, lanes, timed, watched);
 			continue;
 		}
 		if (watched)
 			weft_watch_stage(runner, lanes, runner->pipeline->nodes[node]->name, node);
 
 		const uint64_t started = timed ? rte_rdtsc() : 0;
-		slots[node].run(&runner->batch, lanes, slots[node].context);
-		weft_stage_count(&runner->stages[node], lanes, started);
+		station->slot.run(&runner->batch, lanes, station->slot.context);
+		weft_stage_count(&station->counters, lanes, started);
 	}
 }
 
@@ -90,19 +89,20 @@ static void enter(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 	weft_pass(batch, lanes, node);
 }
 
-/* One batch: the oldest packets that share a port. */
+/* One batch: the oldest packets that share a port and a node. */
 static void run_injected(struct weft_runner *runner)
 {
 	struct weft_batch *batch = &runner->batch;
+	const struct weft_injected first = runner->injected[runner->inject_head % WEFT_INJECT_SIZE];
 	unsigned count = 0;
 
 	runner->hooked = weft_observe(runner->pipeline->hooked);
-	batch->port = runner->injected[runner->inject_head % WEFT_INJECT_SIZE].port;
+	batch->port = first.port;
 	for (; count < WEFT_LANES && runner->inject_head != runner->inject_tail; count++) {
 		const struct weft_injected *packet =
 			&runner->injected[runner->inject_head % WEFT_INJECT_SIZE];
 
-		if (packet->port != batch->port)
+		if (packet->port != first.port || packet->node != first.node)
 			break;
 		runner->inject_head++;
 		batch->mbuf[count] = packet->mbuf;
@@ -110,8 +110,8 @@ static void run_injected(struct weft_runner *runner)
 		runner->next_hop[count] = packet->next_hop;
 		if (packet->mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG)
 			runner->to_segment |= weft_bit(count);
-		enter(batch, weft_bit(count), packet->node);
 	}
+	enter(batch, weft_first_bits(count), first.node);
 	weft_count(&runner->counters.held, -(uint64_t)count);
 	fill_columns(batch, count);
 	run_nodes(runner, false);

@@ -11,6 +11,13 @@ struct weft_stage_counters {
 	uint64_t timed_cycles, timed_lanes;
 };
 
+/* All that a worker needs to run a node, in one cache line. */
+struct weft_station {
+	struct weft_slot slot; /* a copy of the pipeline's */
+	weft_lanes pending;
+	struct weft_stage_counters counters;
+} __rte_cache_aligned;
+
 struct weft_runner {
 	struct weft_batch batch;
 	uint32_t next_hop[WEFT_LANES] __rte_cache_aligned;
@@ -26,10 +33,9 @@ struct weft_runner {
 	int until_timed; /* batches before the next sample for the cycle counts */
 	uint64_t ticking; /* the nodes that want their tick */
 	struct weft_pipeline *pipeline;
-	weft_lanes pending[WEFT_MAX_NODES];
+	struct weft_station stations[WEFT_MAX_NODES];
 
 	unsigned inject_head, inject_tail;
-	struct weft_stage_counters stages[WEFT_MAX_NODES];
 	struct weft_counters counters;
 	struct weft_injected injected[WEFT_INJECT_SIZE];
 };
@@ -43,8 +49,18 @@ static inline void weft_pass(struct weft_batch *batch, weft_lanes lanes, unsigne
 {
 	struct weft_runner *runner = weft_runner(batch);
 
-	runner->pending[node] |= lanes;
-	runner->active |= (uint64_t)(lanes != 0) << node;
+	/* A branch, so that the CPU can start on the next stage before this one's result is in. */
+	if (!lanes)
+		return;
+	runner->stations[node].pending |= lanes;
+	runner->active |= weft_bit(node);
+}
+
+/* The same, for a set that is nearly always empty. */
+static inline void weft_divert(struct weft_batch *batch, weft_lanes lanes, unsigned node)
+{
+	if (unlikely(lanes))
+		weft_pass(batch, lanes, node);
 }
 
 /*

@@ -62,9 +62,9 @@ int weft_tx_start(struct weft_tx *tx, unsigned workers, struct weft_counters *co
 	return 0;
 }
 
-struct weft_sender *weft_tx_sender(struct weft_tx *tx, unsigned worker)
+struct weft_sender **weft_tx_senders(struct weft_tx *tx)
 {
-	return tx->senders[worker];
+	return tx->senders;
 }
 
 unsigned weft_tx_capacity(const struct weft_tx *tx, const struct weft_port *port)

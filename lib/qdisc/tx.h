@@ -20,7 +20,13 @@ void weft_tx_destroy(struct weft_tx *tx);
 /* Makes a sender for each worker, once, before any port is attached. */
 int weft_tx_start(struct weft_tx *tx, unsigned workers, struct weft_counters *const *counters,
 		  struct weft_error *error);
-struct weft_sender *weft_tx_sender(struct weft_tx *tx, unsigned worker);
+/* By worker. The array stays where it is for the life of `tx`. */
+struct weft_sender **weft_tx_senders(struct weft_tx *tx);
+
+static inline struct weft_sender *weft_tx_sender(struct weft_tx *tx, unsigned worker)
+{
+	return weft_tx_senders(tx)[worker];
+}
 
 /* The most mbufs that can wait here for an open port, as it is configured. */
 unsigned weft_tx_capacity(const struct weft_tx *tx, const struct weft_port *port);

@@ -17,9 +17,9 @@ static void append_trains(struct weft_sender *sender, struct weft_batch *batch, 
 	}
 }
 
-static void transmit(struct weft_batch *batch, weft_lanes lanes, void *tx)
+static void transmit(struct weft_batch *batch, weft_lanes lanes, void *senders)
 {
-	struct weft_sender *sender = weft_tx_sender(tx, batch->worker);
+	struct weft_sender *sender = ((struct weft_sender **)senders)[batch->worker];
 
 	if (unlikely(weft_runner(batch)->trains)) {
 		append_trains(sender, batch, lanes);
@@ -31,7 +31,7 @@ static void transmit(struct weft_batch *batch, weft_lanes lanes, void *tx)
 		struct rte_mbuf **out = weft_sender_append(sender, port, weft_count_bits(same));
 
 		if (same == UINT64_MAX) {
-			memcpy(out, batch->mbuf, sizeof(batch->mbuf));
+			weft_copy_pointers(out, batch->mbuf);
 			return;
 		}
 		weft_compress((void **)out, (void *const *)batch->mbuf, same);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The last stage. Its context is the struct weft_tx. */
+/* The last stage. Its context is weft_tx_senders(). */
 #pragma once
 
 #include "base/variant.h"

@@ -95,7 +95,7 @@ def flows_arrive(west, east, version, flows=64):
 
 def forwarded(router):
     return sum(stage["packets"] for stage in router.json("stage show")
-               if stage["name"] in ("ip4-forward", "ip6-forward"))
+               if stage["name"] == "rewrite")
 
 
 @pytest.mark.slow

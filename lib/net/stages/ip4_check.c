@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The IPv4 packets that are not plainly good: faults, options, padding and broadcasts. */
+/* The IPv4 packets that are not plain: faults, options, padding, last hops and broadcasts. */
 #include <rte_ip.h>
 
 #include "net/options.h"
@@ -42,7 +42,7 @@ static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 	const bool to_all = to == UINT32_MAX || IN_MULTICAST(to);
 	const struct weft_options_verdict options = weft_ip4_check_options(ip);
 
-	columns->recording |= options.recording ? self : 0;
+	columns->block[false][lane] = to >> 8;
 	/* A host without an address yet may call on all (RFC 1122 3.2.1.3). */
 	if (!weft_ip_is_unicast(&source) && !(to_all && weft_ip_is_zero(&source)))
 		fault = WEFT_DROP_MARTIAN_SOURCE;

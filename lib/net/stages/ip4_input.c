@@ -5,7 +5,7 @@
  */
 #include <rte_ip.h>
 
-#include "base/vector.h"
+#include "fib/lookup.h"
 #include "net/stage.h"
 
 /*
@@ -23,18 +23,38 @@ static inline weft_vector checksum_fault(const weft_vector head[4], weft_vector 
 	return ~(words * 0x10001 + highs) & ~15u;
 }
 
-/* Not zero where either address starts with 0, 127, or 224 and up. */
-static inline weft_vector address_fault(weft_vector source, weft_vector destination)
+/* Not zero for options, a last hop, or an address that starts with 0, 127, or 224 and up. */
+static inline weft_vector byte_fault(const weft_vector head[4], weft_vector destination)
 {
-	const weft_bytes firsts = (weft_bytes)((source & 0xff) | destination << 8);
+	const weft_vector firsts = weft_firsts(head[0], head[2], head[3], destination);
+	const weft_vector loopback = weft_splat(weft_word(0, 0, 127, 127));
 
-	return (weft_vector)((firsts - 1 > 222) | (firsts == 127)) & 0xffff;
+	return weft_outside(firsts, weft_word(RTE_IPV4_VHL_DEF, 2, 1, 1),
+			    weft_word(RTE_IPV4_VHL_DEF, 255, 223, 223)) |
+	       (weft_vector)((weft_bytes)firsts == (weft_bytes)loopback);
 }
 
-static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *net)
+/* All ones where rewrite's plain sum would not give the next checksum: 0xfeff and 0xffff. */
+static inline weft_vector carry_fault(const weft_vector head[4])
 {
+	return (weft_vector)(head[2] >> 17 == 0x7fff);
+}
+
+static inline weft_vector length_fault(const weft_vector head[4], weft_vector length)
+{
+	const weft_signed size = (weft_signed)weft_field(head[0], 2, 2);
+
+	return (weft_vector)(WEFT_IP4_SIZE > size) |
+	       (length ^ weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME));
+}
+
+static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *context)
+{
+	const struct weft_net *net = context;
 	struct weft_net_worker *columns = weft_columns(net, batch);
-	weft_lanes plain = 0, hard_to_age = 0;
+	uint32_t *blocks = columns->block[false];
+	const bool large = weft_fib_is_large(net->fib4);
+	weft_lanes plain = 0;
 
 	weft_for_each_vector(at, lanes) {
 		weft_vector head[4], tail[4];
@@ -42,23 +62,19 @@ static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 		weft_transpose(&batch->frame[at], WEFT_L3, head);
 		weft_transpose(&batch->frame[at], WEFT_L3 + WEFT_IP4_SIZE - 16, tail);
 
-		const weft_vector source = head[3], destination = tail[3];
-		const weft_signed size = (weft_signed)(weft_swap(head[0]) & 0xffff);
-		const weft_vector faults =
-			((head[0] ^ RTE_IPV4_VHL_DEF) & 0xff) | checksum_fault(head, destination) |
-			address_fault(source, destination) | (weft_vector)(size < WEFT_IP4_SIZE) |
-			(weft_load(&batch->length[at]) ^
-			 weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME));
+		const weft_vector destination = tail[3];
+		const weft_signed good = (checksum_fault(head, destination) |
+					  byte_fault(head, destination) | carry_fault(head) |
+					  length_fault(head, weft_load(&batch->length[at]))) == 0;
 
-		plain |= weft_where(faults == 0, at);
-		hard_to_age |= weft_where(((head[2] & 0xfe) == 0) | (head[2] >> 17 == 0x7fff), at);
-		weft_store(&columns->block[at], weft_swap(destination) >> 8);
+		plain |= weft_where(good, at);
+		weft_store(&blocks[at], weft_field(destination, 0, 3) & (weft_vector)good);
+		if (large) /* the misses overlap the checks of the next vectors */
+			weft_fib_prefetch(net->fib4, &blocks[at]);
 	}
-	plain &= ~columns->flooded;
-	columns->hard_to_age = hard_to_age;
-	columns->recording = 0;
+	columns->plain[false] = plain &= ~columns->flooded;
 	weft_pass(batch, lanes & plain, WEFT_NODE_IP4_LOOKUP);
-	weft_pass(batch, lanes & ~plain, WEFT_NODE_IP4_CHECK);
+	weft_divert(batch, lanes & ~plain, WEFT_NODE_IP4_CHECK);
 }
 
 const struct weft_node WEFT_VARIANT(weft_ip4_input) = {

@@ -1,41 +1,46 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lets through the IPv6 packets that are plainly good, a vector at a time; ip6-check gets the rest.
- */
+/* Lets through the plainly good IPv6 packets, a vector at a time; ip6-check gets the rest. */
 #include "base/vector.h"
 #include "net/stage.h"
 
-/* Of an address's first word. Loopback, unspecified, link-local and multicast all fail this. */
-static inline weft_signed is_global(weft_vector words)
+/* Not zero unless the version is 6 and both addresses are global, going by their first bytes. */
+static inline weft_vector scope_fault(const weft_vector head[4], weft_vector destination)
 {
-	const weft_signed first = (weft_signed)(words & 0xff);
+	return weft_outside(weft_firsts(head[0], head[2], weft_splat(0), destination),
+			    weft_word(0x60, 1, 0, 1), weft_word(0x6f, 0xfd, 0, 0xfd));
+}
 
-	return (first > 0) & (first < 0xfe);
+/* Not zero for hop-by-hop options, or a last hop. */
+static inline weft_vector hop_fault(const weft_vector head[4])
+{
+	return weft_outside(head[1], weft_word(0, 0, IPPROTO_HOPOPTS + 1, 2), UINT32_MAX);
+}
+
+static inline weft_vector length_fault(const weft_vector head[4], weft_vector length)
+{
+	const weft_signed payload = (weft_signed)weft_field(head[1], 0, 2);
+
+	return length ^ weft_at_least(payload + WEFT_IP6_SIZE + WEFT_L3, WEFT_MIN_FRAME);
 }
 
 static void ip6_input(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
-	weft_lanes plain = 0, expiring = 0;
+	struct weft_net_worker *columns = weft_columns(net, batch);
+	weft_lanes plain = 0;
 
 	weft_for_each_vector(at, lanes) {
 		weft_vector head[4], destination[4];
 
 		weft_transpose(&batch->frame[at], WEFT_L3, head);
 		weft_transpose(&batch->frame[at], WEFT_L3 + WEFT_IP6_DESTINATION, destination);
-
-		const weft_signed size = (weft_signed)(weft_swap(head[1]) >> 16) + WEFT_IP6_SIZE;
-		const weft_vector next_header = head[1] >> 16 & 0xff;
-
-		plain |= weft_where(((head[0] & 0xf0) == 0x60) & (next_header != IPPROTO_HOPOPTS) &
-					    (weft_load(&batch->length[at]) ==
-					     weft_at_least(size + WEFT_L3, WEFT_MIN_FRAME)) &
-					    is_global(head[2]) & is_global(destination[0]),
+		plain |= weft_where((scope_fault(head, destination[0]) | hop_fault(head) |
+				     length_fault(head, weft_load(&batch->length[at]))) == 0,
 				    at);
-		expiring |= weft_where(head[1] >> 25 == 0, at);
+		weft_store(&columns->block[true][at], weft_field(destination[0], 0, 3));
 	}
-	weft_columns(net, batch)->expiring = expiring;
-	plain &= ~weft_columns(net, batch)->flooded;
+	columns->plain[true] = plain &= ~columns->flooded;
 	weft_pass(batch, lanes & plain, WEFT_NODE_IP6_LOOKUP);
-	weft_pass(batch, lanes & ~plain, WEFT_NODE_IP6_CHECK);
+	weft_divert(batch, lanes & ~plain, WEFT_NODE_IP6_CHECK);
 }
 
 const struct weft_node WEFT_VARIANT(weft_ip6_input) = {

@@ -2,11 +2,12 @@
 /* What the two lookup stages share. */
 #pragma once
 
-#include "base/vector.h"
 #include "net/stage.h"
 
-/* The lanes whose next hop is a neighbour, and needs no resolving. WEFT_TRIE_NODE is negative. */
-static inline weft_lanes weft_with_neighbor(const uint32_t *next_hop, weft_lanes lanes)
+/* `direct` are the lanes whose next hop is a neighbour, and needs no resolving. */
+static inline void weft_pass_routed(struct weft_batch *batch, struct weft_net_worker *columns,
+				    weft_lanes lanes, weft_lanes direct, bool is_ip6)
 {
-	return weft_where_above(next_hop, lanes, WEFT_HOP_NEIGHBOR - 1);
+	weft_pass_transit(batch, columns, direct, is_ip6);
+	weft_divert(batch, lanes & ~direct, WEFT_NODE_RESOLVE);
 }

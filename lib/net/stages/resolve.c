@@ -70,12 +70,12 @@ static void resolve(struct weft_batch *batch, weft_lanes lanes, void *net)
 			weft_reject(net, batch, self, weft_hop_refusal(hop), 0);
 		}
 	}
-	weft_pass(batch, ip4, WEFT_NODE_IP4_FORWARD);
-	weft_pass(batch, onward & ~ip4, WEFT_NODE_IP6_FORWARD);
+	weft_pass_transit(batch, weft_columns(net, batch), ip4, false);
+	weft_pass_transit(batch, weft_columns(net, batch), onward & ~ip4, true);
 }
 
 const struct weft_node weft_resolve = {
 	.name = "resolve",
 	.run = resolve,
-	.next = WEFT_TO(LOCAL) | WEFT_TO(IP4_FORWARD) | WEFT_TO(IP6_FORWARD),
+	.next = WEFT_TO(LOCAL) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
 };

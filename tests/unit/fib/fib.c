@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "base/addr.h"
+#include "fib/blocks.h"
 #include "fib/lookup.h"
 
 enum {
@@ -113,22 +114,35 @@ static const struct route *linear_search(const struct table *table, const struct
 static void check_lookups(struct table *table)
 {
 	const weft_lanes lanes = (uint64_t)jrand48(table->seed) << 32 | below(table, INT32_MAX) | 1;
+	const int32_t least = 1 + below(table, 3);
+	/* Lanes that agree in their first bytes walk together. */
+	const unsigned shared = below(table, 2) * below(table, weft_family_bits(table->family) / 8);
 	struct weft_ip ips[WEFT_LANES];
 	uint8_t *frames[WEFT_LANES];
-	uint32_t values[WEFT_LANES];
+	uint32_t blocks[WEFT_LANES], values[WEFT_LANES];
+	const struct weft_fib_keys keys = {blocks, frames, offsetof(struct weft_ip, bytes)};
 
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++) {
 		ips[lane] = nearby(table);
+		memmove(ips[lane].bytes, ips[0].bytes, shared);
 		frames[lane] = &ips[lane].family;
-		values[lane] = UINT32_MAX;
+		blocks[lane] = weft_block_of(ips[lane].bytes);
+		values[lane] = -(lane % 2);
 	}
-	weft_fib_lookup_frames(table->fib, frames, offsetof(struct weft_ip, bytes), lanes, values);
+
+	const weft_lanes found =
+		table->family == WEFT_IP4
+			? weft_fib_lookup_ip4(table->fib, keys, lanes, values, least)
+			: weft_fib_lookup_ip6(table->fib, keys, lanes, values, least);
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++) {
 		const struct route *best = linear_search(table, &ips[lane]);
-		const uint32_t expected = best ? best->value : WEFT_FIB_NONE;
+		const int32_t expected = best ? best->value : WEFT_FIB_NONE;
+		const bool asked = lanes & weft_bit(lane);
 		struct weft_prefix matched;
 
-		assert_int_equal(values[lane], lanes & weft_bit(lane) ? expected : UINT32_MAX);
+		if (asked || table->family == WEFT_IP6)
+			assert_int_equal(values[lane], asked ? (uint32_t)expected : -(lane % 2));
+		assert_int_equal(found >> lane & 1, asked && expected >= least);
 		assert_int_equal(weft_fib_lookup(table->fib, ips[lane].bytes), expected);
 		assert_int_equal(weft_fib_longest(table->fib, &ips[lane], &matched), expected);
 		if (best)
@@ -284,11 +298,8 @@ static void hosts_in_a_thousand_subnets(void **state)
 		set(table, (struct weft_prefix){{WEFT_IP4, {198, 16 + n / 256, n % 256, 9}}, 32},
 		    n + 1);
 	for (unsigned n = 0; n < 1000; n++) {
-		uint8_t address[16] = {198, 16 + n / 256, n % 256, 9}, *frame = address;
-		uint32_t values[WEFT_LANES] = {0};
+		uint8_t address[16] = {198, 16 + n / 256, n % 256, 9};
 
-		weft_fib_lookup_frames(table->fib, &frame, 0, 1, values);
-		assert_int_equal(values[0], n + 1);
 		assert_int_equal(weft_fib_lookup(table->fib, address), n + 1);
 		address[3]++;
 		assert_int_equal(weft_fib_lookup(table->fib, address), WEFT_FIB_NONE);
@@ -336,13 +347,12 @@ static void default_route_covers_only_the_rest(void **state)
 static void a_popular_value_gets_a_code_however_late(void **state)
 {
 	struct table *table = open_table(WEFT_IP4, 0);
-	const struct weft_direct *direct = &table->fib->direct;
 
 	for (unsigned n = 0; n < 2000; n++)
 		set(table, (struct weft_prefix){{WEFT_IP4, {10, n / 256, n % 256}}, 24},
 		    RTE_MIN(n + 1, 1000u));
-	assert_int_equal(weft_fib_direct(direct, direct->codes, 10 << 16 | 1999), 1000);
-	assert_int_equal(weft_fib_direct(direct, direct->codes, 10 << 16 | 500), WEFT_TRIE_NODE);
+	assert_int_equal(weft_fib_direct(table->fib, 10 << 16 | 1999), 1000);
+	assert_int_equal(weft_fib_direct(table->fib, 10 << 16 | 500), WEFT_TRIE_NODE);
 	assert_int_equal(look_up(table, "10.1.244.1"), 501);
 	close_table(table);
 }

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The primitives of vector.h that differ by CPU, with what each does. Include that instead. */
+#pragma once
+
+#include <immintrin.h>
+
+/* words[n] gets, from each frame, the 32-bit word at offset + 4n. */
+static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,
+					       weft_vector words[4])
+{
+	__m256i rows[4];
+
+	for (unsigned n = 0; n < 4; n++)
+		rows[n] = _mm256_loadu2_m128i((const void *)(frames[n + 4] + offset),
+					      (const void *)(frames[n] + offset));
+
+	const __m256i low01 = _mm256_unpacklo_epi32(rows[0], rows[1]);
+	const __m256i low23 = _mm256_unpacklo_epi32(rows[2], rows[3]);
+	const __m256i high01 = _mm256_unpackhi_epi32(rows[0], rows[1]);
+	const __m256i high23 = _mm256_unpackhi_epi32(rows[2], rows[3]);
+
+	words[0] = (weft_vector)_mm256_unpacklo_epi64(low01, low23);
+	words[1] = (weft_vector)_mm256_unpackhi_epi64(low01, low23);
+	words[2] = (weft_vector)_mm256_unpacklo_epi64(high01, high23);
+	words[3] = (weft_vector)_mm256_unpackhi_epi64(high01, high23);
+}
+
+/* Copies 12 of 16 readable bytes over the start of a frame, and adds to its words 4 to 7. */
+static __rte_always_inline void weft_patch(uint8_t *frame, const void *start, const weft_row *add)
+{
+	const __m256i sum = _mm256_add_epi32(_mm256_loadu_si256((void *)frame),
+					     _mm256_load_si256((const void *)add));
+	const __m256i fresh = _mm256_castsi128_si256(_mm_loadu_si128(start));
+
+	_mm256_storeu_si256((void *)frame, _mm256_blend_epi32(sum, fresh, 7));
+}
+
+/* Of an empty set, some lane or WEFT_LANES. */
+static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
+{
+	size_t lane;
+
+	/* With the intrinsic, compilers spend an instruction on clearing the result first. */
+	__asm__("tzcnt %1, %0" : "=r"(lane) : "r"(lanes) : "cc");
+	return lane;
+}
+
+/* Remakes each word from its own bytes of these numbers, or WEFT_ZERO; the lowest first. */
+static __rte_always_inline weft_vector weft_pick(weft_vector words, uint32_t a, uint32_t b,
+						 uint32_t c, uint32_t d)
+{
+	const weft_vector first = (weft_vector){0, 4, 8, 12, 0, 4, 8, 12} * 0x01010101;
+
+	return (weft_vector)_mm256_shuffle_epi8((__m256i)words,
+						(__m256i)(first + weft_word(a, b, c, d)));
+}
+
+/* Not zero where a byte is outside its own range. The bounds are made by weft_word(). */
+static __rte_always_inline weft_vector weft_outside(weft_vector words, uint32_t least,
+						    uint32_t most)
+{
+	const __m256i above = _mm256_sub_epi8((__m256i)words, _mm256_set1_epi32(least));
+
+	return (weft_vector)_mm256_subs_epu8(above, _mm256_set1_epi32(most - least));
+}
+
+static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t floor)
+{
+	return (weft_vector)_mm256_max_epi32((__m256i)words, _mm256_set1_epi32(floor));
+}
+
+/* Byte `n` of each word, to a byte column. */
+static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
+{
+	const __m256i picked =
+		_mm256_shuffle_epi8((__m256i)words, _mm256_set1_epi32(0x0c080400 + n * 0x01010101));
+
+	_mm_storel_epi64((void *)column, _mm_unpacklo_epi32(_mm256_castsi256_si128(picked),
+							    _mm256_extracti128_si256(picked, 1)));
+}
+
+/* The lanes where a comparison of the vector at `at` holds. */
+static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
+{
+	return (weft_lanes)(uint32_t)_mm256_movemask_ps((__m256)holds) << at;
+}
+
+/* The lanes of a byte column that hold `value`. */
+static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
+{
+	weft_lanes found = 0;
+
+	for (unsigned at = 0; at < WEFT_LANES; at += 32) {
+		const __m256i bytes = _mm256_loadu_si256((const void *)(column + at));
+		const __m256i equal = _mm256_cmpeq_epi8(bytes, _mm256_set1_epi8((char)value));
+
+		found |= (weft_lanes)(uint32_t)_mm256_movemask_epi8(equal) << at;
+	}
+	return found;
+}
