@@ -25,8 +25,9 @@ fi
 rm -f "${reports[@]}"
 status=0
 meson test -C "$build" --no-rebuild --print-errorlogs || status=1
-"${as_root[@]}" /usr/bin/python3 -B -m pytest -q -m "not slow" --numprocesses "$(nproc)" \
-	--maxprocesses 8 --dist loadfile --junitxml "${reports[1]}" "$@" || status=1
+"${as_root[@]}" env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -m "not slow" \
+	--numprocesses "$(nproc)" --maxprocesses 8 --dist loadfile --junitxml "${reports[1]}" "$@" ||
+	status=1
 
 /usr/bin/python3 - "${reports[@]}" <<'EOF' || status=1
 import sys
