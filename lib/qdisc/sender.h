@@ -22,10 +22,10 @@ struct weft_outbox {
 
 struct weft_sender {
 	uint64_t loaded; /* ports whose outbox is in use */
-	uint64_t ripe; /* those of them with WEFT_OUTBOX_RIPE packets */
 	uint64_t owned; /* ports with a backlog that this worker must retry */
 	uint64_t bypassing; /* ports whose outbox has a `bypass_path` */
 	unsigned worker;
+	uint64_t ripe; /* ports with WEFT_OUTBOX_RIPE packets; beside `loaded` it would stall */
 	struct weft_counters *counters;
 	struct weft_path *const *paths; /* by port, under RCU; NULL while a port is closed */
 	struct weft_outbox outbox[WEFT_MAX_PORTS];
