@@ -56,6 +56,7 @@ const struct weft_driver weft_af_packet_driver = {
 		  WEFT_ANY_MTU | WEFT_SHARED | WEFT_PARTIAL_CHECKSUMS,
 	.arguments = WEFT_LIST("iface", "qpairs", "blocksz", "framesz", "framecnt", "qdisc_bypass"),
 	.capabilities = 1 << CAP_NET_RAW | 1 << CAP_NET_ADMIN,
+	.probe_cure = "if mmap failed, raise `ulimit -l` or grant CAP_IPC_LOCK",
 	.too_long_cure = WEFT_KERNEL_TOO_LONG_CURE
 	"; and as af_packet has the kernel join IPv4 fragments, use af_xdp or a tap to route those",
 	.prepare = af_packet_prepare,

@@ -154,9 +154,12 @@ int weft_explain_probe(const struct weft_devargs *devargs, const struct weft_dri
 				   "`weft-setup check` tell more",
 				   weft_pci_attribute(devargs->name, "vendor"),
 				   weft_pci_attribute(devargs->name, "device"));
-	return status
-		       ?: weft_fail(error, EIO,
-				    "its PMD refused '%s'; check the names and values, and DPDK's "
-				    "log above",
-				    devargs->arguments);
+	if (status)
+		return status;
+
+	const char *cure = driver ? driver->probe_cure : NULL;
+	return weft_fail(
+		error, EIO,
+		"its PMD refused '%s'; check the names and values, and DPDK's log above%s%s",
+		devargs->arguments, cure ? "; " : "", cure ?: "");
 }

@@ -96,7 +96,7 @@ struct weft_driver {
 	/* To explain a failure. */
 	const char *const *arguments; /* all that its devargs may name, up to a NULL */
 	uint64_t capabilities; /* a bit for each Linux capability that it needs */
-	const char *start_cure, *too_long_cure;
+	const char *probe_cure, *start_cure, *too_long_cure;
 
 	/* Amends the devargs, of WEFT_ARGUMENTS_SIZE bytes, before a probe; or refuses them. */
 	int (*prepare)(const struct weft_port *port, char *arguments, struct weft_error *error);

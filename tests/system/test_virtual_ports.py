@@ -240,6 +240,13 @@ def test_a_missing_permission_is_named(lab):
     assert "net_tap0: no permission: tap needs CAP_NET_ADMIN" in result.stderr
 
 
+def test_af_packet_names_the_limit_on_locked_memory(lab):
+    result = run(["prlimit", "--memlock=65536", "setpriv", "--bounding-set=-ipc_lock",
+                  program("weft-l3fwd"), *eal_options(), "--", "-e",
+                  f"port add p0 net_af_packet0,iface={veth(A)}"], check=False)
+    assert result.returncode == 1 and "raise `ulimit -l`" in result.stderr
+
+
 @pytest.mark.parametrize("given", [False, True])
 @pytest.mark.parametrize("function, reason", [
     (0, "it is bound to ixgbe, not vfio-pci; run `weft-setup bind 00fa:01:00.0`"),
