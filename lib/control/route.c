@@ -99,7 +99,8 @@ static const struct weft_command commands[] = {
 	 "Adds the route to a prefix that has none.\n"
 	 "A next hop is a gateway (via), a bare MAC address as in l3fwd (lladdr and dev), or the\n"
 	 "link itself (dev alone). Several, each after the word `nexthop`, share the flows by\n"
-	 "weight. `default` is of its gateway's family; 0.0.0.0/0 and ::/0 leave no doubt.",
+	 "weight. `default` is of its gateway's family; 0.0.0.0/0 and ::/0 leave no doubt.\n"
+	 "`onlink` is accepted and changes nothing: with dev, a gateway may lie in any subnet.",
 	 add},
 	{"replace", ROUTE, "Adds a route, or changes it in one step.", replace},
 	{"del", "PREFIX|default",

@@ -213,7 +213,7 @@ static const struct weft_command sched_commands[] = {
 	 "Changes how the scheduler works.\n"
 	 "rebalance: move queues and RSS buckets by their load (on).\n"
 	 "pinned-only: poll no other queues, as --config does; only before the start (off).\n"
-	 "age: how long a learnt flow stays steered after its last packet (0, for 10000).",
+	 "age: how long a learnt flow stays steered after its last packet (10000; 0 restores it).",
 	 sched_set},
 	{"show", "", "Prints the plan: the workers, the queues, and why each is where it is.",
 	 sched_show},
