@@ -24,7 +24,7 @@ import veth  # noqa: E402
 
 BATCHES = (1, 2, 4, 8, 16, 32, 64)
 LINKS_GBIT = (10, 25, 100, 400)
-FRAME_SIZES = {"64 bytes": 64, "IMIX": 353.8, "1518 bytes": 1518}
+FRAME_SIZES = {"64 bytes": 64, "IMIX": 361.8, "1518 bytes": 1518}
 
 
 def rates(args, forwarders, workload, **settings):
