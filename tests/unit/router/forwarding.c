@@ -104,6 +104,71 @@ static void only_a_ttl_above_one_is_forwarded(void **portable)
 	rig_close(rig);
 }
 
+/* The forwarded frame, or one of length 0. */
+static struct frame fate_of(struct rig *rig, const struct frame *frame)
+{
+	const bool forwarded = rig_exchange(rig, frame) && rig->sent[0].port == 1;
+
+	return forwarded ? rig->sent[0] : (struct frame){0};
+}
+
+/* A trailer makes a frame take the thorough way: ip4-check or ip6-check, then ip-forward. */
+static void the_quick_way_agrees_with_the_thorough_one(void **portable)
+{
+	struct rig *rig = open_with(portable, 0, 0);
+	const struct frame sound[] = {*packet(.size = 30), *packet(HOST6, .size = 30)};
+
+	rig_run(rig, "route add default via " FAR4);
+	rig_run(rig, "route add default via " FAR6);
+	rig_run(rig, "icmp rate 0");
+	for (const struct frame *base = sound; base < sound + 2; base++) {
+		/* Not into the destination's subnet, whose other hosts would be solicited. */
+		for (unsigned n = 0; n < 256 * (is_ip4(base) ? 18 : 26); n++) {
+			struct frame frame = *base;
+			const struct frame quick =
+				fate_of(rig, changed(&frame, L3 + n / 256, n % 256));
+
+			frame.length += 3;
+
+			const struct frame thorough = fate_of(rig, &frame);
+			/* The trailer is payload to a header that claims it. */
+			if (packet_size(&frame) > packet_size(base))
+				continue;
+			assert_int_equal(quick.length, thorough.length);
+			assert_memory_equal(quick.bytes, thorough.bytes, quick.length);
+		}
+	}
+	assert_in_range(rig_totals(rig).sent, 2 * 256 * 25, 2 * 256 * 43);
+	rig_close(rig);
+}
+
+/* Lanes that agree share a lookup and a next hop. */
+static void one_stranger_in_a_train_goes_its_own_way(void **portable)
+{
+	struct rig *rig = open_with(portable, 0, 0);
+	const char *const hosts[][3] = {{HOST4, FAR4, "198.18.2.9"},
+					{HOST6, FAR6, "2001:2:0:2::9"}};
+
+	for (unsigned n = 0; n < 4 * WEFT_LANES; n++) {
+		const char *const *train = hosts[n % 2], *const *other = hosts[n / 2 % 2];
+		const struct frame usual = *packet(train[0], train[1], .size = 30);
+
+		for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+			rig_feed(rig,
+				 lane == n / 4 ? packet(other[0], other[2], .size = 30) : &usual,
+				 NULL);
+		assert_int_equal(rig_poll(rig), WEFT_LANES);
+		for (unsigned at = 0; at < WEFT_LANES - 1; at++)
+			assert_forwarded(&rig->sent[at], usual);
+
+		const struct frame *stranger = &rig->sent[WEFT_LANES - 1];
+		assert_int_equal(stranger->port, 2);
+		assert_memory_equal(stranger->bytes, "\2\0\0\0\x09\2", 6);
+		assert_true(header_is_sound(stranger));
+	}
+	rig_close(rig);
+}
+
 static void padding_is_never_taken_for_payload(void **portable)
 {
 	struct rig *rig = open_with(portable, 0, 0);
@@ -222,6 +287,8 @@ int main(void)
 		BOTH(only_the_right_checksum_and_unicast_addresses_pass),
 		BOTH(every_checksum_survives_two_hops),
 		BOTH(only_a_ttl_above_one_is_forwarded),
+		BOTH(the_quick_way_agrees_with_the_thorough_one),
+		BOTH(one_stranger_in_a_train_goes_its_own_way),
 		BOTH(padding_is_never_taken_for_payload),
 		BOTH(too_big_gets_one_short_error),
 		BOTH(a_fragment_with_options_is_cut_again),
