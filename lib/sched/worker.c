@@ -83,6 +83,7 @@ static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
 /*
  * A full batch means that more is waiting, so the round goes on. Whole doorbells leave after
  * it; only the odd packets wait, and no longer than it takes to read what is already there.
+ * Held packets are released between rounds, and others pile up behind them, so they cut it short.
  */
 static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 						  const struct weft_duty *duty)
@@ -102,7 +103,7 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 			__builtin_prefetch(duty->feeds[i + 1 < duty->count ? i + 1 : 0]->rxq);
 			weft_sender_flush_whole(worker->sender);
 		}
-	} while (more && received < ROUND_SIZE);
+	} while (more && received < ROUND_SIZE && !worker->holding);
 	return received;
 }
 

@@ -159,6 +159,23 @@ static void held_packets_leave_first_and_in_order(void **state)
 	rig_close(rig);
 }
 
+static void a_flood_loses_nothing_once_its_neighbor_is_known(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+	const struct frame flood = *packet(HOST6, "2001:2:0:1::7", .size = 18);
+
+	rig_run(rig, "neighbor timers retransmit 1000000");
+	rig_feed(rig, &flood, NULL);
+	rig_until(rig, rig->sent_count == 1);
+	rig_run(rig, "neighbor add 2001:2:0:1::7 lladdr 02:00:00:00:09:07 dev p1");
+	for (unsigned n = 0; n < 900; n++)
+		rig_feed(rig, &flood, NULL);
+	assert_int_equal(rig_poll(rig), 901);
+	for (unsigned n = 0; n < 901; n++)
+		assert_int_equal(rig->sent[n].bytes[L3 + 7], 63);
+	rig_close(rig);
+}
+
 static void a_scan_is_capped_and_then_forgotten(void **state)
 {
 	struct rig *rig = rig_open((struct rig_options){0});
@@ -220,7 +237,7 @@ static void a_stable_prefix_forwards_through_churn(void **state)
 	assert_int_equal(pthread_create(&thread, NULL, churn, &job), 0);
 	while (!__atomic_load_n(&job.done, __ATOMIC_ACQUIRE)) {
 		for (unsigned n = 0; n < 30; n++)
-			rig_feed(rig, packet(.to = targets[n % 3]), NULL);
+			rig_feed(rig, packet(.to = targets[n % 3], .size = n % 2 * 18), NULL);
 		assert_int_equal(rig_poll(rig), 30);
 		for (unsigned n = 0; n < 30; n++)
 			assert_memory_equal(rig->sent[n].bytes, "\2\0\0\0\x09\1", 6);
@@ -256,6 +273,7 @@ int main(void)
 		cmocka_unit_test(a_subnet_lasts_as_long_as_one_of_its_addresses),
 		cmocka_unit_test(only_the_flows_of_a_dead_path_move),
 		cmocka_unit_test(held_packets_leave_first_and_in_order),
+		cmocka_unit_test(a_flood_loses_nothing_once_its_neighbor_is_known),
 		cmocka_unit_test(a_scan_is_capped_and_then_forgotten),
 		cmocka_unit_test(a_stable_prefix_forwards_through_churn),
 		cmocka_unit_test(a_malformed_gateway_is_refused),
