@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The IPv6 packets that are not plainly good: faults, hop-by-hop options, scopes and multicast. */
+/* The IPv6 packets that are not plain: faults, options, last hops, scopes and multicast. */
 #include "net/options.h"
 #include "net/stage.h"
 
@@ -41,12 +41,14 @@ static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 	const struct weft_ip source = weft_ip_source(ip), destination = weft_ip_destination(ip);
 	const bool to_group = destination.bytes[0] == 0xff;
 	const bool on_link = weft_ip_is_link_local(&destination);
+	const uint32_t hop =
+		on_link ? WEFT_HOP_NONE : weft_fib_lookup(net->fib6, destination.bytes);
 	const bool ours =
 		on_link ? weft_iface_owns(net, weft_runner(batch)->iface[lane], &destination)
-			: weft_hop_is_ours(weft_fib_lookup(net->fib6, destination.bytes));
+			: weft_hop_is_ours(hop);
 	const struct weft_options_verdict options = check_hop_by_hop(ip);
 
-	columns->flooded |= to_group ? self : 0;
+	columns->flooded |= to_group || weft_hop_range(hop) == WEFT_HOP_BROADCAST ? self : 0;
 	/* Duplicate address detection calls on a group from the unspecified address. */
 	if (!weft_ip_is_unicast(&source) && !(to_group && weft_ip_is_zero(&source)))
 		weft_drop(batch, self, WEFT_DROP_MARTIAN_SOURCE);
