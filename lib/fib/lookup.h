@@ -119,7 +119,10 @@ static __rte_always_inline void weft_fib_finish(const struct weft_fib *fib,
 	}
 }
 
-/* IPv4's short cut. WEFT_TRIE_NODE: ask the trie. */
+/*
+ * IPv4's short cut. WEFT_TRIE_NODE: ask the trie. The loads are plain, which saves two
+ * instructions: neither can tear, and the second depends on the first.
+ */
 static __rte_always_inline uint32_t weft_fib_direct(const struct weft_fib *fib, uint32_t block)
 {
 	return fib->direct.values[fib->direct.codes[block]];

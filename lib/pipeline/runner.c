@@ -89,7 +89,7 @@ static void enter(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 	weft_pass(batch, lanes, node);
 }
 
-/* One batch: the oldest packets that share a port and a node. */
+/* One batch: the oldest packets that share a port and a node. Stages may spoil later columns. */
 static void run_injected(struct weft_runner *runner)
 {
 	struct weft_batch *batch = &runner->batch;

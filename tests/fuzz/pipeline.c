@@ -41,7 +41,6 @@ static struct rig *open_router(bool portable)
 	rig_run(rig, "filter add p2 drop proto udp dport 4000-4001 dscp 0");
 	rig_run(rig, "filter add p2 drop proto tcp tcp-flags syn");
 	rig_run(rig, "neighbor timers retransmit 1000000");
-	assert_ok(weft_forward_gro_set(rig->weft, "p1", true, &error));
 	for (unsigned port = 0; port < PORTS; port++)
 		rig_exchange(rig, packet(.port = port));
 	/* For good: the control thread would teach one router a neighbour before the other. */
@@ -167,10 +166,14 @@ static void play(struct rig *rig, struct script script, bool batched, struct out
 void fuzz(const uint8_t *data, size_t size)
 {
 	struct script script = {data, data + size};
-	const bool portable_batches = script_byte(&script) % 4 == 3;
+	const uint8_t mode = script_byte(&script);
+	const bool portable_batches = mode % 4 == 3;
 	const uint64_t start_ms = weft_now_ms();
 	struct outcome batched = {0}, single = {0};
 
+	/* Any forward stage takes all packets off the quick way. */
+	for (unsigned n = 0; n < 2; n++)
+		assert_ok(weft_forward_gro_set(rigs[n]->weft, "p1", mode & 4, &error));
 	play(rigs[portable_batches], script, true, &batched);
 	play(rigs[!portable_batches], script, false, &single);
 	if (weft_now_ms() - start_ms >= REASSEMBLY_PATIENCE_MS)

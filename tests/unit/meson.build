@@ -19,6 +19,13 @@ foreach name, test_sources : unit_tests
                         dependencies: [weft_private, cmocka, ring_pmd]), timeout: 300)
 endforeach
 
+# The lookups are inline, so their test is built again with the other primitives.
+if 'avx2' in variants and meson.can_run_host_binaries() and cc.run(
+    'int main(void) { return !__builtin_cpu_supports("avx2"); }').returncode() == 0
+  test('fib-avx2', executable('test-fib-avx2', unit_tests['fib'], c_args: variants['avx2'],
+                              dependencies: [weft_private, cmocka]), timeout: 300)
+endif
+
 # Run by a system test, which captures its input.
 executable('replay', 'router/replay.c', objects: rigs['router'],
            dependencies: [weft_private, cmocka, ring_pmd])

@@ -10,7 +10,7 @@ static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *context
 	const struct weft_fib_keys keys = {columns->block[false], batch->frame,
 					   WEFT_L3 + WEFT_IP4_DESTINATION};
 
-	/* No lane has a next hop yet, so all may be written. */
+	/* All lanes of a batch start at one node, so none has a next hop yet. */
 	weft_pass_routed(batch, columns, lanes,
 			 weft_fib_lookup_ip4(net->fib4, keys, lanes, weft_runner(batch)->next_hop,
 					     WEFT_HOP_NEIGHBOR),

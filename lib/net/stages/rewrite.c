@@ -50,7 +50,7 @@ static __rte_always_inline weft_lanes write_frames(struct weft_batch *batch, uin
 {
 	const uint32_t *next_hop = weft_runner(batch)->next_hop;
 	const weft_row ageing = ageings[to_age[true] ? AGE_IP6 : AGE_IP4];
-	const struct weft_hop *first = &hops[next_hop[weft_first_lane(lanes)]];
+	const struct weft_hop *first = hop_at(hops, next_hop[weft_first_lane(lanes)]);
 	weft_vector exits = weft_splat(weft_observe(first->rest.exit));
 	const struct weft_hop common = *first;
 	uint32_t places[WEFT_LANES];

@@ -172,6 +172,21 @@ static void a_fence_waits_for_earlier_packets_only(void **state)
 	rig_destroy(rig);
 }
 
+static void a_new_qdisc_ends_the_bypass(void **state)
+{
+	struct rig *rig = rig_create(1, 1, 10);
+
+	for (unsigned n = 0; n < 4; n++) {
+		if (n == 2)
+			rig_set_qdisc(rig, (struct weft_qdisc_config){.kind = WEFT_QDISC_PRIO});
+		rig_offer(rig, 0, 0, 1);
+		flush_all(rig, 0);
+	}
+	assert_sent_in_order(rig->packets, 4);
+	assert_int_equal(rig_info(rig, 0).stats.bypassed, 1);
+	rig_destroy(rig);
+}
+
 static void replacement_keeps_the_backlog_and_its_order(void **state)
 {
 	const struct weft_qdisc_config configs[] = {
@@ -336,6 +351,7 @@ int main(void)
 		cmocka_unit_test(a_closed_port_drops_its_backlog_and_what_follows),
 		cmocka_unit_test(a_worker_that_leaves_strands_nothing),
 		cmocka_unit_test(a_fence_waits_for_earlier_packets_only),
+		cmocka_unit_test(a_new_qdisc_ends_the_bypass),
 		cmocka_unit_test(replacement_keeps_the_backlog_and_its_order),
 		cmocka_unit_test(a_smaller_qdisc_counts_what_it_cannot_inherit),
 		cmocka_unit_test(urgent_packets_pass_a_full_backlog),

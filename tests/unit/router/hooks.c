@@ -98,6 +98,12 @@ static void a_stage_may_drop_take_or_redirect(void **state)
 		assert_int_equal(after, 2);
 		assert_int_equal(rig->sent[2].port, 2);
 		assert_int_equal(get16(rig->sent[2].bytes + L3 + 4), 3);
+		/* It is aged before the forward hook, and addressed before the egress hook. */
+		assert_int_equal(rig->sent[2].bytes[L3 + 8], hook < WEFT_HOOK_FORWARD ? 64 : 63);
+		assert_int_equal(rig->sent[2].bytes[4], hook < WEFT_HOOK_EGRESS ? 1 : 9);
+		assert_true(header_is_sound(&rig->sent[2]));
+		if (hook != WEFT_HOOK_LOCAL)
+			assert_int_equal(rig->sent[0].bytes[L3 + 8], 63);
 		assert_int_equal(rig_drops(rig, "mine"), 1);
 		assert_int_equal(rig_drops(rig, "no-such-port"), 1);
 		assert_int_equal(rig_drops(rig, "stage"), 1);
@@ -128,6 +134,21 @@ static void injected_packets_start_where_they_are_told(void **state)
 		rig_inject(rig, WEFT_ENTRY_ROUTE, WEFT_NO_PORT, packet(0));
 	assert_int_equal(rig_poll(rig), 512);
 	assert_int_equal(rig_drops(rig, "inject-full"), 600 - 512);
+	rig_close(rig);
+}
+
+static void a_released_packet_keeps_its_next_hop_beside_a_new_one(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+
+	rig_run(rig, "neighbor timers retransmit 1000000");
+	rig_feed(rig, packet(.to = "198.18.1.7", .size = 18), NULL);
+	rig_until(rig, rig->sent_count == 1);
+	rig_run(rig, "neighbor add 198.18.1.7 lladdr 02:00:00:00:09:07 dev p1");
+	rig_inject(rig, WEFT_ENTRY_RECEIVE, 0, packet(.to = "198.18.2.9", .size = 18));
+	assert_int_equal(rig_poll(rig), 2);
+	assert_memory_equal(rig->sent[0].bytes, "\2\0\0\0\x09\7", 6);
+	assert_memory_equal(rig->sent[1].bytes, "\2\0\0\0\x09\2", 6);
 	rig_close(rig);
 }
 
@@ -245,6 +266,7 @@ int main(void)
 		cmocka_unit_test(each_hook_sees_its_own_packets),
 		cmocka_unit_test(a_stage_may_drop_take_or_redirect),
 		cmocka_unit_test(injected_packets_start_where_they_are_told),
+		cmocka_unit_test(a_released_packet_keeps_its_next_hop_beside_a_new_one),
 		cmocka_unit_test(a_packet_that_loops_does_not_hold_up_the_round),
 		cmocka_unit_test(an_empty_pool_costs_packets_and_nothing_else),
 		cmocka_unit_test(two_engines_share_nothing),
