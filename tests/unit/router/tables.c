@@ -176,6 +176,18 @@ static void a_flood_loses_nothing_once_its_neighbor_is_known(void **state)
 	rig_close(rig);
 }
 
+static void a_broadcast_route_draws_no_error_at_any_hop_limit(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+	const struct weft_route route = {{{WEFT_IP6, {0x20, 1, 0, 2, 0, 0, 0, 9}}, 64},
+					 .type = WEFT_ROUTE_BROADCAST};
+
+	assert_ok(weft_route_add(rig->weft, &route, &error));
+	for (unsigned ttl = 1; ttl < 3; ttl++)
+		assert_int_equal(rig_exchange(rig, packet(HOST6, "2001:2:0:9::1", .ttl = ttl)), 0);
+	rig_close(rig);
+}
+
 static void a_scan_is_capped_and_then_forgotten(void **state)
 {
 	struct rig *rig = rig_open((struct rig_options){0});
@@ -274,6 +286,7 @@ int main(void)
 		cmocka_unit_test(only_the_flows_of_a_dead_path_move),
 		cmocka_unit_test(held_packets_leave_first_and_in_order),
 		cmocka_unit_test(a_flood_loses_nothing_once_its_neighbor_is_known),
+		cmocka_unit_test(a_broadcast_route_draws_no_error_at_any_hop_limit),
 		cmocka_unit_test(a_scan_is_capped_and_then_forgotten),
 		cmocka_unit_test(a_stable_prefix_forwards_through_churn),
 		cmocka_unit_test(a_malformed_gateway_is_refused),
