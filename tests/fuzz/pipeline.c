@@ -34,7 +34,7 @@ static struct rte_mempool *pool;
 
 static struct rig *open_router(bool portable)
 {
-	struct rig *rig = rig_open((struct rig_options){portable});
+	struct rig *rig = rig_open((struct rig_options){portable, .hash_seed = 1});
 
 	samples_configure(rig);
 	rig_run(rig, "route add 198.19.5.0/24 nexthop via 198.18.1.9 nexthop via 198.18.2.9");
@@ -45,7 +45,7 @@ static struct rig *open_router(bool portable)
 		rig_exchange(rig, packet(.port = port));
 	/* For good: the control thread would teach one router a neighbour before the other. */
 	weft_lock(rig->weft);
-	rig->weft->net->hash_seed = 1;
+	demand(rig_answer(rig, packet(0))->port == 1, "the router does not forward");
 	return rig;
 }
 

@@ -7,6 +7,8 @@
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 
+#include "engine/engine.h"
+
 enum {
 	RING_SIZE = 2048,
 	SEGMENT_SIZE = 2048,
@@ -116,6 +118,8 @@ struct rig *rig_open(struct rig_options options)
 	rig->sent = malloc(MAX_SENT * sizeof(*rig->sent));
 	assert_non_null(rig->sent);
 	assert_ok(weft_create(&config, &rig->weft, &error));
+	if (options.hash_seed)
+		rig->weft->net->hash_seed = options.hash_seed;
 	assert_ok(weft_control_create(rig->weft, NULL, &rig->control, &error));
 	for (unsigned n = 0; n < PORTS; n++)
 		add_port(rig, n, options.mtu[n]);

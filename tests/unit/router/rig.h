@@ -36,6 +36,7 @@ struct rig_options {
 	bool portable;
 
 	uint16_t mtu[PORTS];
+	uint32_t hash_seed; /* 0: random */
 };
 
 #define assert_ok(call)                                \
