@@ -8,6 +8,7 @@
 #include <rte_ethdev.h>
 
 #include "engine/engine.h"
+#include "net/net.h"
 
 enum {
 	RING_SIZE = 2048,
