@@ -18,11 +18,16 @@
 
 enum {
 	MAX_FRAMES = 4 * WEFT_LANES,
+	MAX_FLOWS = MAX_FRAMES * 4, /* a fragment may pass for one */
 	REASSEMBLY_PATIENCE_MS = 2000,
 };
 
 struct outcome {
-	uint32_t forwarded[PORTS][PORTS]; /* a digest, in order, from each port to each */
+	bool merging;
+	struct flow {
+		uint32_t key, digest; /* of its forwarded frames, in order */
+	} flows[MAX_FLOWS];
+	unsigned flow_count;
 	uint32_t own; /* a digest, in any order, of what the router says */
 	uint64_t drops[WEFT_MAX_DROP_REASONS];
 	const char *reasons[WEFT_MAX_DROP_REASONS];
@@ -68,10 +73,50 @@ static void feed(struct rig *rig, const struct frame *frame)
 	assert_int_equal(rte_ring_enqueue(rig->rx[frame->port], mbuf), 0);
 }
 
+static uint8_t *ip_of(struct frame *frame)
+{
+	return frame->bytes + L3 + (get16(frame->bytes + 12) == RTE_ETHER_TYPE_VLAN ? 4 : 0);
+}
+
+/* All that goes from one port to another keeps its order; but GRO lets a TCP flow pass others. */
+static struct flow *flow_of(struct outcome *outcome, struct frame *frame, unsigned from)
+{
+	const uint8_t *ip = ip_of(frame);
+	const bool ip4 = get16(ip - 2) == RTE_ETHER_TYPE_IPV4;
+	uint32_t key = from * PORTS + frame->port;
+	struct flow *flow = outcome->flows;
+
+	if (outcome->merging && ip[ip4 ? 9 : 6] == IPPROTO_TCP) {
+		const uint8_t *ports = ip + (ip4 ? ip[0] % 16 * 4 : 40);
+
+		for (unsigned at = ip4 ? 12 : 8; at < (ip4 ? 20 : 40); at += 4)
+			key = rte_jhash_1word(get32(ip + at), key);
+		if (ports + 4 <= frame->bytes + frame->length)
+			key = rte_jhash_1word(get32(ports), key);
+	}
+	while (flow < outcome->flows + outcome->flow_count && flow->key != key)
+		flow++;
+	if (flow == outcome->flows + outcome->flow_count) {
+		demand(outcome->flow_count < MAX_FLOWS, "too many flows");
+		outcome->flow_count++;
+		*flow = (struct flow){key, key};
+	}
+	return flow;
+}
+
+static uint32_t forwarded(const struct outcome *outcome)
+{
+	uint32_t sum = 0;
+
+	for (unsigned n = 0; n < outcome->flow_count; n++)
+		sum += outcome->flows[n].digest;
+	return sum;
+}
+
 /* The router's packets are numbered in the order of their making. Wipes that, if it is one. */
 static bool wipe_own(struct frame *frame)
 {
-	uint8_t *ip = frame->bytes + L3 + (get16(frame->bytes + 12) == RTE_ETHER_TYPE_VLAN ? 4 : 0);
+	uint8_t *ip = ip_of(frame);
 
 	if (get16(ip - 2) == RTE_ETHER_TYPE_IPV4) {
 		if (ip[9] != IPPROTO_ICMP)
@@ -91,15 +136,16 @@ static void poll_and_note(struct rig *rig, unsigned from, struct outcome *outcom
 {
 	rig_poll(rig);
 	for (struct frame *frame = rig->sent; frame < rig->sent + rig->sent_count; frame++) {
-		uint32_t *digest = &outcome->forwarded[from][frame->port];
-
 		if (getenv("WEFT_FUZZ_VERBOSE"))
 			rte_hexdump(stderr, weft_primitives(rig->weft), frame->bytes,
 				    frame->length);
-		if (wipe_own(frame))
+		if (wipe_own(frame)) {
 			outcome->own += rte_jhash(frame->bytes, frame->length, frame->port);
-		else
-			*digest = rte_jhash(frame->bytes, frame->length, *digest);
+			continue;
+		}
+
+		struct flow *flow = flow_of(outcome, frame, from);
+		flow->digest = rte_jhash(frame->bytes, frame->length, flow->digest);
 	}
 }
 
@@ -169,11 +215,11 @@ void fuzz(const uint8_t *data, size_t size)
 	const uint8_t mode = script_byte(&script);
 	const bool portable_batches = mode % 4 == 3;
 	const uint64_t start_ms = weft_now_ms();
-	struct outcome batched = {0}, single = {0};
+	struct outcome batched = {.merging = mode & 4}, single = batched;
 
 	/* Any forward stage takes all packets off the quick way. */
 	for (unsigned n = 0; n < 2; n++)
-		assert_ok(weft_forward_gro_set(rigs[n]->weft, "p1", mode & 4, &error));
+		assert_ok(weft_forward_gro_set(rigs[n]->weft, "p1", batched.merging, &error));
 	play(rigs[portable_batches], script, true, &batched);
 	play(rigs[!portable_batches], script, false, &single);
 	if (weft_now_ms() - start_ms >= REASSEMBLY_PATIENCE_MS)
@@ -181,7 +227,6 @@ void fuzz(const uint8_t *data, size_t size)
 	for (unsigned n = 0; n < batched.reason_count; n++)
 		demand(batched.drops[n] == single.drops[n], "%s: %lu in batches, %lu one at a time",
 		       batched.reasons[n], batched.drops[n], single.drops[n]);
-	demand(memcmp(batched.forwarded, single.forwarded, sizeof(single.forwarded)) == 0,
-	       "the forwarded frames differ");
+	demand(forwarded(&batched) == forwarded(&single), "the forwarded frames differ");
 	demand(batched.own == single.own, "the router's own frames differ");
 }
