@@ -28,6 +28,7 @@ struct weft_sender {
 	uint64_t ripe; /* ports with WEFT_OUTBOX_RIPE packets; beside `loaded` it would stall */
 	struct weft_counters *counters;
 	struct weft_path *const *paths; /* by port, under RCU; NULL while a port is closed */
+	uint64_t fed; /* ports that got packets since the last weft_sender_flush_quiet() */
 	struct weft_outbox outbox[WEFT_MAX_PORTS];
 };
 
@@ -62,6 +63,14 @@ struct weft_fence {
 void weft_fence_set(struct weft_fence *fence, const struct weft_sender *sender);
 bool weft_fence_passed(const struct weft_fence *fence, const struct weft_sender *sender);
 
+/* Between passes over the queues: an outbox that the last pass gave nothing waits no longer. */
+static inline void weft_sender_flush_quiet(struct weft_sender *sender)
+{
+	weft_for_each_bit(port, sender->loaded & ~sender->fed)
+		weft_sender_flush_port(sender, port);
+	sender->fed = 0;
+}
+
 /* Where to write `count` more packets for a port, 64 at most. They are the sender's from now. */
 static inline struct rte_mbuf **weft_sender_append(struct weft_sender *sender, unsigned port,
 						   unsigned count)
@@ -71,6 +80,7 @@ static inline struct rte_mbuf **weft_sender_append(struct weft_sender *sender, u
 	if (unlikely(outbox->count + count > WEFT_OUTBOX_SIZE))
 		weft_sender_flush_port(sender, port);
 	sender->loaded |= weft_bit(port);
+	sender->fed |= weft_bit(port);
 	outbox->count += count;
 	sender->ripe |= (uint64_t)(outbox->count >= WEFT_OUTBOX_RIPE) << port;
 	return &outbox->mbufs[outbox->count - count];

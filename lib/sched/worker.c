@@ -103,6 +103,7 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 			__builtin_prefetch(duty->feeds[i + 1 < duty->count ? i + 1 : 0]->rxq);
 			weft_sender_flush_whole(worker->sender);
 		}
+		weft_sender_flush_quiet(worker->sender);
 	} while (more && received < ROUND_SIZE && !worker->holding);
 	return received;
 }

@@ -340,6 +340,22 @@ static void odd_packets_wait_for_the_end_of_the_round_only(void **state)
 	rig_destroy(rig);
 }
 
+static void a_quiet_port_waits_for_one_pass_only(void **state)
+{
+	struct rig *rig = rig_create(1, 1, 10);
+	struct weft_sender *sender = weft_tx_sender(rig->tx, 0);
+
+	rig_offer(rig, 0, 1, 1);
+	for (unsigned pass = 0; pass < 2; pass++) {
+		rig_offer(rig, 0, 0, 1);
+		weft_sender_flush_quiet(sender);
+		assert_int_equal(rig->device[0].sent, 0);
+		assert_int_equal(rig->device[1].sent, pass);
+	}
+	flush_all(rig, 0);
+	rig_destroy(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -358,6 +374,7 @@ int main(void)
 		cmocka_unit_test(one_dequeue_feeds_several_queues),
 		cmocka_unit_test(no_qdisc_holds_more_than_its_capacity),
 		cmocka_unit_test(a_backlog_leaves_the_last_buffers_alone),
+		cmocka_unit_test(a_quiet_port_waits_for_one_pass_only),
 		cmocka_unit_test(odd_packets_wait_for_the_end_of_the_round_only),
 	};
 
