@@ -41,7 +41,12 @@ exec </dev/ttyS1 >/dev/ttyS1
 stty raw -echo
 set +e
 echo booted
-while read -r job; do
-	chroot /host /bin/sh "$job.sh" </dev/null >"/host$job.out" 2>"/host$job.err"
-	echo $?
-done
+# In a child, since the first process also gets a signal for each orphan that ends, and that can cut
+# short its read or its opening of a file.
+(
+	while read -r job; do
+		chroot /host /bin/sh "$job.sh" </dev/null >"/host$job.out" 2>"/host$job.err"
+		echo $?
+	done
+)
+exit
