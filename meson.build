@@ -21,7 +21,7 @@ add_project_arguments(
 
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 public_includes = include_directories('include')
-private_includes = include_directories('include', 'lib', '.')
+private_includes = include_directories('include', 'lib', 'modules', '.')
 
 # Each folder adds to these. `vector_sources` are compiled once for each set of primitives.
 sources = []
@@ -29,9 +29,12 @@ vector_sources = []
 libraries = [dpdk, dependency('threads'), dependency('numa'), dependency('jansson'),
              dependency('libmnl'), dependency('libpcap', include_type: 'system'), cc.find_library('m')]
 
-foreach folder : ['base', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'filter', 'sched',
-                  'engine', 'control', 'rfc2544']
+foreach folder : ['base', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'iface', 'ip',
+                  'sched', 'cli', 'engine', 'rfc2544']
   subdir('lib' / folder)
+endforeach
+foreach module : ['vlan', 'mirror', 'police', 'filter', 'bpf', 'trace', 'metrics']
+  subdir('modules' / module)
 endforeach
 subdir('drivers')
 

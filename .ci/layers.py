@@ -8,10 +8,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+DATAPATH = "pipeline fib flow port drivers qdisc net iface ip sched"
 # Besides these, a layer may use itself and the public headers, and a library layer `base`.
 MAY_USE = {
     "include": "",
     "base": "",
+    "core": "",
+    "cli": "core modules",
     "pipeline": "",
     "fib": "",
     "flow": "",
@@ -19,10 +22,13 @@ MAY_USE = {
     "drivers": "port",
     "qdisc": "port",
     "net": "pipeline fib",
-    "filter": "pipeline flow",
+    "iface": "core pipeline fib flow",
+    "ip": "core pipeline fib flow iface",
     "sched": "port qdisc pipeline flow",
-    "engine": "pipeline fib flow port drivers qdisc net filter sched",
-    "control": "",
+    # The api/ and cli/ folders of the layers above: their public calls and their commands.
+    "front": f"core cli modules {DATAPATH}",
+    "modules": f"core cli {DATAPATH}",
+    "engine": f"core cli {DATAPATH}",
     "rfc2544": "port drivers",
     "apps": "",
     "examples": "",
@@ -32,12 +38,15 @@ INCLUDE = re.compile(r'\s*#\s*include\s*["<](.+?)[">]')
 
 
 def layer_of(path: Path) -> str:
+    if path.parts[0] == "lib" and path.parts[2] in ("api", "cli"):
+        return "front"
     return path.parts[1] if path.parts[0] == "lib" else path.parts[0]
 
 
 def resolve(name: str, includer: Path) -> Path | None:
     """The project's header of that name, found as the compiler would."""
-    candidates = (Path(folder, name) for folder in (str(includer.parent), "include", "lib", "."))
+    folders = (str(includer.parent), "include", "lib", "modules", ".")
+    candidates = (Path(folder, name) for folder in folders)
     return next((Path(os.path.relpath(path)) for path in candidates if path.is_file()), None)
 
 

@@ -5,8 +5,8 @@
 #include <rte_eal.h>
 #include <rte_errno.h>
 
+#include "core/core.h"
 #include "drivers/drivers.h"
-#include "engine/engine.h"
 #include "port/port.h"
 
 /* An allow-list must name something, or the EAL probes all. No machine has this address. */

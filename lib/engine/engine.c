@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An engine's life. */
-#include "engine/engine.h"
+#include "core/core.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,2 +1,3 @@
 sources += files('batch.c', 'hook.c', 'pipeline.c', 'runner.c', 'stats.c')
 sources += files('capture.c', 'pcapng.c', 'trace.c', 'watch.c')
+sources += files('api/stage.c', 'api/stats.c', 'cli/stage.c', 'cli/stats.c')

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An input is a datagram from the kernel. What the parser lets through must be fit to act on. */
-#include "control/mirror/netlink.h"
+#include "mirror/netlink.h"
 
 #include <errno.h>
 

@@ -11,7 +11,7 @@
 #include <rte_mbuf.h>
 
 #include "base/time.h"
-#include "engine/engine.h"
+#include "core/core.h"
 #include "fuzz.h"
 #include "net/neighbor.h"
 #include "script.h"

@@ -14,7 +14,7 @@
 
 #include "../unit/router/samples.h"
 #include "base/rcu.h"
-#include "engine/engine.h"
+#include "core/core.h"
 #include "port/port.h"
 
 enum {

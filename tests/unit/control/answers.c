@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "control/control.h"
+#include "cli/control.h"
 
 #define AWKWARD "a\"];\n\\N&\x1b\xff"
 

@@ -8,7 +8,7 @@
 #include <cmocka.h>
 #include <rte_common.h>
 
-#include "control/reader.h"
+#include "cli/reader.h"
 
 #define LINES 20000
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "filter/police.h"
+#include "police/police.h"
 #include "rig.h"
 
 #define SECOND UINT64_C(1000000000)

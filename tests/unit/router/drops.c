@@ -5,7 +5,7 @@
 
 #include <rte_ring.h>
 
-#include "engine/engine.h"
+#include "core/core.h"
 #include "pipeline/runner.h"
 #include "port/port.h"
 #include "port/queue.h"

@@ -7,7 +7,7 @@
 #include <rte_eth_ring.h>
 #include <rte_ethdev.h>
 
-#include "engine/engine.h"
+#include "core/core.h"
 #include "net/net.h"
 
 enum {

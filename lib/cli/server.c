@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "cli/server.h"
+
+#include <poll.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/thread.h"
+#include "base/time.h"
+
+#define SEND_TIMEOUT_MS 60000
+#define LINGER_MS 1000
+#define PATIENCE_MS 200 /* how long a client may keep us waiting while others want its place */
+
+struct weft_client {
+	struct weft_server *server; /* NULL: the place is free */
+	int fd;
+	pthread_t thread;
+	bool deaf; /* a send has failed */
+	_Atomic uint64_t waiting_since_ms; /* 0 while it is working */
+	atomic_bool waiting_to_send, evicted, done;
+};
+
+struct weft_server {
+	int fd, wake;
+	weft_serve *serve;
+	void *context;
+	pthread_t thread;
+	atomic_bool stopping;
+	struct weft_client clients[WEFT_MAX_CLIENTS];
+};
+
+/* Returns whether the socket became ready in time. */
+static bool await(struct weft_client *client, short event, uint64_t deadline_ms)
+{
+	const uint64_t now = weft_now_ms();
+	struct pollfd socket = {client->fd, event};
+
+	if (deadline_ms && deadline_ms <= now)
+		return false;
+	client->waiting_to_send = event == POLLOUT;
+	client->waiting_since_ms = now;
+	const int ready =
+		TEMP_FAILURE_RETRY(poll(&socket, 1, deadline_ms ? (int)(deadline_ms - now) : -1));
+	client->waiting_since_ms = 0;
+	return ready > 0;
+}
+
+ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, uint64_t deadline_ms,
+			    struct weft_error *error)
+{
+	if (!await(client, POLLIN, deadline_ms))
+		return weft_fail(error, ETIMEDOUT,
+				 "the request is too slow; expected a whole line within %d seconds",
+				 WEFT_REQUEST_TIMEOUT_MS / 1000);
+	if (client->evicted)
+		return weft_fail(
+			error, EBUSY,
+			"there are more than %d clients, and this one was idle the longest",
+			WEFT_MAX_CLIENTS);
+
+	const ssize_t count = recv(client->fd, to, size, MSG_DONTWAIT);
+	return count < 0 ? weft_fail(error, errno, "cannot receive: %m") : count;
+}
+
+static ssize_t send_all(void *cookie, const char *from, size_t size)
+{
+	struct weft_client *client = cookie;
+
+	for (size_t left = size; left && !client->deaf;) {
+		const ssize_t count =
+			send(client->fd, from + size - left, left, MSG_DONTWAIT | MSG_NOSIGNAL);
+
+		if (count >= 0)
+			left -= count;
+		else if (errno != EAGAIN ||
+			 !await(client, POLLOUT, weft_now_ms() + SEND_TIMEOUT_MS))
+			client->deaf = true;
+	}
+	return client->deaf ? 0 : (ssize_t)size;
+}
+
+static void *run_client(void *argument)
+{
+	struct weft_client *client = argument;
+	struct weft_server *server = client->server;
+	FILE *output = fopencookie(client, "w", (cookie_io_functions_t){.write = send_all});
+	char unwanted[4096];
+
+	if (output) {
+		server->serve(client, output, server->context);
+		fclose(output);
+	}
+
+	/* Let a refused client finish sending, or it would see a reset and not the reason. */
+	shutdown(client->fd, SHUT_WR);
+	const uint64_t deadline = weft_now_ms() + LINGER_MS;
+	while (weft_client_receive(client, unwanted, sizeof(unwanted), deadline, NULL) > 0)
+		;
+	client->done = true;
+	eventfd_write(server->wake, 1);
+	return NULL;
+}
+
+static void reap(struct weft_client *client)
+{
+	pthread_join(client->thread, NULL);
+	close(client->fd);
+	client->server = NULL;
+}
+
+/* Reaps the clients that are done. Returns a free place, or NULL. */
+static struct weft_client *find_place(struct weft_server *server)
+{
+	struct weft_client *place = NULL;
+
+	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
+		if (c->server && c->done)
+			reap(c);
+		if (!c->server)
+			place = c;
+	}
+	return place;
+}
+
+/* Sends away the client that has kept us waiting longest: with the reason, if it will read it. */
+static void evict(struct weft_server *server)
+{
+	uint64_t earliest = weft_now_ms() - PATIENCE_MS;
+	struct weft_client *idlest = NULL;
+
+	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
+		const uint64_t since = c->waiting_since_ms;
+
+		if (c->evicted && c->waiting_to_send)
+			shutdown(c->fd, SHUT_RDWR);
+		if (!c->evicted && since && since < earliest) {
+			earliest = since;
+			idlest = c;
+		}
+	}
+	if (idlest) {
+		idlest->evicted = true;
+		shutdown(idlest->fd, SHUT_RD);
+	}
+}
+
+static bool admit(struct weft_server *server, struct weft_client *place)
+{
+	const int fd = accept4(server->fd, NULL, NULL, SOCK_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	*place = (struct weft_client){.server = server, .fd = fd};
+	/* It inherits this thread's name, CPUs and blocked signals. */
+	if (pthread_create(&place->thread, NULL, run_client, place) == 0)
+		return true;
+	close(fd);
+	place->server = NULL;
+	return false;
+}
+
+static void *run_server(void *argument)
+{
+	struct weft_server *server = argument;
+
+	while (!server->stopping) {
+		struct pollfd fds[] = {{server->wake, POLLIN}, {server->fd, POLLIN}};
+		eventfd_t wakes;
+
+		poll(fds, 2, -1);
+		eventfd_read(server->wake, &wakes);
+
+		struct weft_client *place = find_place(server);
+		if (!fds[1].revents || (place && admit(server, place)) || server->stopping)
+			continue;
+		if (!place)
+			evict(server);
+		poll(fds, 1, PATIENCE_MS / 10);
+	}
+	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
+		if (c->server) {
+			shutdown(c->fd, SHUT_RDWR);
+			reap(c);
+		}
+	}
+	return NULL;
+}
+
+struct weft_server *weft_server_create(int fd, weft_serve *serve, void *context,
+				       struct weft_error *error)
+{
+	struct weft_server *server = calloc(1, sizeof(*server));
+	const int wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	if (!server || wake < 0 || listen(fd, SOMAXCONN) != 0) {
+		weft_error_set(error, -errno, "cannot listen: %m");
+	} else {
+		*server = (struct weft_server){fd, wake, serve, context};
+		if (weft_thread_start(&server->thread, "weft-server", run_server, server, error) ==
+		    0)
+			return server;
+	}
+	if (wake >= 0)
+		close(wake);
+	close(fd);
+	free(server);
+	return NULL;
+}
+
+void weft_server_destroy(struct weft_server *server)
+{
+	if (!server)
+		return;
+	server->stopping = true;
+	eventfd_write(server->wake, 1);
+	pthread_join(server->thread, NULL);
+	close(server->wake);
+	close(server->fd);
+	free(server);
+}

@@ -1,0 +1,230 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The text of an answer, derived from its JSON, so that the two cannot differ. */
+#include <string.h>
+
+#include <rte_common.h>
+
+#include "cli/control.h"
+
+#define INDENT 2
+#define MAX_COLUMNS 32
+
+struct column {
+	const char *key;
+	int width;
+	bool numeric;
+};
+
+static bool is_collection(json_t *value)
+{
+	return json_is_object(value) || json_is_array(value);
+}
+
+/* Whether it fits in a cell: a scalar, or a list of them. */
+static bool is_cell(json_t *value)
+{
+	return json_is_array(value) ? !is_collection(json_array_get(value, 0))
+				    : !json_is_object(value);
+}
+
+/* These write to `out` unless it is NULL, and return the width. */
+static int put_string(FILE *out, const char *text)
+{
+	int width = 0;
+
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+		const bool control = *c < ' ' || *c == 0x7f;
+
+		width += control ? 4 : (*c & 0xc0) != 0x80;
+		if (out && control)
+			fprintf(out, "\\x%02x", *c);
+		else if (out)
+			putc_unlocked(*c, out);
+	}
+	return width;
+}
+
+static int put_cell(FILE *out, json_t *value)
+{
+	char number[32];
+	int width = 0;
+
+	if (json_string_length(value))
+		return put_string(out, json_string_value(value));
+	if (json_is_boolean(value))
+		return put_string(out, json_is_true(value) ? "yes" : "no");
+	if (json_is_integer(value))
+		snprintf(number, sizeof(number), "%lld", (long long)json_integer_value(value));
+	else if (json_is_real(value))
+		snprintf(number, sizeof(number), "%.2f", json_real_value(value));
+	if (json_is_number(value))
+		return put_string(out, number);
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		width += put_string(out, i ? "," : "");
+		width += put_cell(out, json_array_get(value, i));
+	}
+	return width ?: put_string(out, "-");
+}
+
+static void put_pairs(FILE *out, json_t *object, bool first_is_bare)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(object, key, value) {
+		if (first_is_bare) {
+			put_cell(out, value);
+			first_is_bare = false;
+		} else if (json_is_object(value)) {
+			fprintf(out, " %s", key);
+			put_pairs(out, value, false);
+		} else if (!is_cell(value)) {
+			/* Each of the "nexthops" is a "nexthop". */
+			for (size_t i = 0; i < json_array_size(value); i++) {
+				fprintf(out, " %.*s", (int)strlen(key) - 1, key);
+				put_pairs(out, json_array_get(value, i), false);
+			}
+		} else if (json_is_true(value)) {
+			fprintf(out, " %s", key);
+		} else if (!json_is_false(value) && !json_is_null(value)) {
+			fprintf(out, " %s ", key);
+			put_cell(out, value);
+		}
+	}
+}
+
+/* The columns of a list of flat objects, or 0 if it is something else. */
+static unsigned measure(json_t *rows, struct column *columns)
+{
+	unsigned count = 0;
+	json_t *row, *value;
+	const char *key;
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
+		json_object_foreach(row, key, value) {
+			unsigned c = 0;
+
+			while (c < count && strcmp(columns[c].key, key) != 0)
+				c++;
+			if (!is_cell(value) || c == MAX_COLUMNS)
+				return 0;
+			if (c == count)
+				columns[count++] = (struct column){key, put_string(NULL, key)};
+			columns[c].width = RTE_MAX(columns[c].width, put_cell(NULL, value));
+			columns[c].numeric |= json_is_number(value);
+		}
+	}
+	return count;
+}
+
+/* Without a row, the heading. */
+static void put_row(FILE *out, json_t *row, const struct column *columns, unsigned count, int gap)
+{
+	for (const struct column *column = columns; column < columns + count; column++) {
+		json_t *value = json_object_get(row, column->key);
+		const int spare = column->width -
+				  (row ? put_cell(NULL, value) : put_string(NULL, column->key));
+
+		fprintf(out, "%*s", gap + (column->numeric ? spare : 0), "");
+		if (row)
+			put_cell(out, value);
+		else
+			put_string(out, column->key);
+		gap = INDENT + (column->numeric ? 0 : spare);
+	}
+	putc('\n', out);
+}
+
+/* An object of objects as a list of them, each with its "name". NULL if it is something else. */
+static json_t *named_rows(json_t *object)
+{
+	json_t *rows = json_array(), *value;
+	const char *key;
+
+	json_object_foreach(object, key, value) {
+		json_t *row = json_pack("{ss}", "name", key);
+
+		if (json_array_append_new(rows, row) != 0 || json_object_update(row, value) != 0) {
+			json_decref(rows);
+			return NULL;
+		}
+	}
+	return rows;
+}
+
+static bool put_table(FILE *out, json_t *value, int indent)
+{
+	json_t *rows = json_is_object(value) ? named_rows(value) : json_incref(value);
+	struct column columns[MAX_COLUMNS];
+	const unsigned count = measure(rows, columns);
+
+	if (count)
+		put_row(out, NULL, columns, count, indent);
+	for (size_t i = 0; count && i < json_array_size(rows); i++)
+		put_row(out, json_array_get(rows, i), columns, count, indent);
+	json_decref(rows);
+	return count;
+}
+
+static void put_blocks(FILE *out, json_t *value, int indent);
+
+/* All but the one named `heading`. */
+static void put_members(FILE *out, json_t *object, int indent, const char *heading)
+{
+	const char *key;
+	json_t *value;
+	int width = 0;
+
+	json_object_foreach(object, key, value)
+		if (key != heading && is_cell(value))
+			width = RTE_MAX(width, put_string(NULL, key));
+	json_object_foreach(object, key, value) {
+		if (key == heading)
+			continue;
+		fprintf(out, "%*s", indent, "");
+
+		const int used = put_string(out, key);
+		if (is_cell(value)) {
+			fprintf(out, "%*s", width - used + INDENT, "");
+			put_cell(out, value);
+		}
+		putc('\n', out);
+		if (!is_cell(value) && !put_table(out, value, indent + INDENT))
+			put_blocks(out, value, indent + INDENT);
+	}
+}
+
+/* An object in a list is headed by its first value. */
+static void put_blocks(FILE *out, json_t *value, int indent)
+{
+	json_t *item;
+	size_t i;
+
+	put_members(out, value, indent, NULL);
+	json_array_foreach(value, i, item) {
+		fprintf(out, "%*s", indent, "");
+		put_cell(out, json_object_iter_value(json_object_iter(item)) ?: item);
+		putc('\n', out);
+		put_members(out, item, indent + INDENT,
+			    json_object_iter_key(json_object_iter(item)));
+	}
+}
+
+void weft_write_text(FILE *output, json_t *value, enum weft_style style)
+{
+	flockfile(output);
+	if (!is_collection(value)) {
+		put_cell(output, value);
+		putc('\n', output);
+	} else if (style == WEFT_AS_LINES && json_is_object(value)) {
+		put_pairs(output, value, true);
+		putc('\n', output);
+	} else if (style == WEFT_AS_LINES) {
+		for (size_t i = 0; i < json_array_size(value); i++)
+			weft_write_text(output, json_array_get(value, i), style);
+	} else if (style == WEFT_AS_BLOCKS || !put_table(output, value, 0)) {
+		put_blocks(output, value, 0);
+	}
+	funlockfile(output);
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Rates, times and sizes with their units, spelt as for tc. */
+#pragma once
+
+#include "cli/args.h"
+
+#define WEFT_MOST_RATE UINT64_C(1000000000000)
+
+enum weft_dimension {
+	WEFT_BITS_PER_SECOND,
+	WEFT_MICROSECONDS,
+	WEFT_BYTES,
+};
+
+/* From 1 to `max`, such as 2.5gbit, 5ms or 64k. */
+uint64_t weft_arg_quantity(struct weft_args *args, enum weft_dimension dimension, uint64_t max);
+
+/* " KEYWORD QUANTITY", exactly and in the largest unit that allows it; "" for 0. */
+struct weft_option {
+	char s[64];
+};
+
+struct weft_option weft_quantity_option(const char *keyword, enum weft_dimension dimension,
+					uint64_t value);
+struct weft_option weft_number_option(const char *keyword, uint32_t value);

@@ -1,5 +1,0 @@
-sources += files('police.c')
-sources += files('filter.c', 'rules.c')
-vector_sources += files('screen.c')
-sources += files('bpf.c', 'bpf_compile.c', 'bpf_object.c', 'bpf_table.c')
-libraries += dependency('libelf')

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "cli/command.h"
+
+static int parse(struct weft_args *args, struct weft_address *address)
+{
+	*address = (struct weft_address){0};
+	if (weft_keyword(args, "dev"))
+		address->dev = weft_arg_word(args, "an interface name");
+	address->prefix = weft_arg_prefix(args);
+	if (!address->dev) {
+		weft_expect(args, "dev");
+		address->dev = weft_arg_word(args, "an interface name");
+	}
+	return weft_args_end(args);
+}
+
+static int add(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_address address;
+
+	return parse(args, &address) ?: weft_address_add(call->weft, &address, call->error);
+}
+
+static int del(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_address address;
+
+	return parse(args, &address) ?: weft_address_del(call->weft, &address, call->error);
+}
+
+static int show_one(const struct weft_address *address, void *call)
+{
+	if (!weft_call_selects(call, address->dev))
+		return 0;
+	return weft_reply_item(call, json_pack("{ss so sb}", "address",
+					       weft_prefix_text(&address->prefix).s, "dev",
+					       weft_json_text(address->dev), "automatic",
+					       address->automatic));
+}
+
+static int show(struct weft_call *call, struct weft_args *args)
+{
+	weft_call_select_dev(call, args);
+	return weft_args_end(args) ?: weft_address_walk(call->weft, show_one, call);
+}
+
+static int config_one(const struct weft_address *address, void *call)
+{
+	if (address->automatic || address->routeless) /* the second are the mirror's */
+		return 0;
+	return weft_reply_line(call, "address add %s dev %s", weft_prefix_text(&address->prefix).s,
+			       weft_quote(address->dev).s);
+}
+
+static int config(struct weft_call *call)
+{
+	return weft_address_walk(call->weft, config_one, call);
+}
+
+static const struct weft_command commands[] = {
+	{"add", "ADDRESS/LENGTH dev DEV",
+	 "Gives an interface an IPv4 or IPv6 address, and a route to its subnet.", add},
+	{"del", "ADDRESS/LENGTH dev DEV", "Takes an address away.", del},
+	{"show", "[dev DEV]", "Lists the addresses, with the automatic link-local ones.", show,
+	 WEFT_AS_LINES},
+	{0},
+};
+
+const struct weft_noun weft_address_noun = {"address", "the router's own addresses", commands,
+					    config};

@@ -1,0 +1,1 @@
+sources += files('api/interface.c', 'api/neighbor.c', 'cli/address.c', 'cli/neighbor.c')

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "ip/cli/route.h"
+
+#include <string.h>
+
+#include "base/addr.h"
+
+#define NEXTHOP "[via ADDRESS|lladdr MAC] [dev DEV]"
+#define ROUTE \
+	"[blackhole|unreachable|prohibit] PREFIX|default " NEXTHOP " [nexthop ... [weight N]]..."
+
+static int parse(struct weft_route_text *text, struct weft_args *args, bool needs_nexthop)
+{
+	if (weft_route_parse(text, args, false))
+		return args->status;
+	weft_route_settle(text);
+	if (text->route.type >= WEFT_ROUTE_CONNECTED && needs_nexthop)
+		return weft_args_fail(args, "routes of that type come from addresses only");
+	if (needs_nexthop && text->route.type == WEFT_ROUTE_UNICAST && !text->route.nexthop_count)
+		return weft_args_fail(args,
+				      "the route leads nowhere; expected via, dev or nexthop");
+	return 0;
+}
+
+static int add(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_route_text text;
+
+	return parse(&text, args, true) ?: weft_route_add(call->weft, &text.route, call->error);
+}
+
+static int replace(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_route_text text;
+
+	return parse(&text, args, true) ?: weft_route_replace(call->weft, &text.route, call->error);
+}
+
+static bool has_nexthop(const struct weft_route *route, const struct weft_nexthop *said)
+{
+	for (unsigned i = 0; i < route->nexthop_count; i++) {
+		const struct weft_nexthop *hop = &route->nexthops[i];
+
+		if ((!said->dev || strcmp(said->dev, hop->dev) == 0) &&
+		    (!said->via.family || weft_ip_equal(&said->via, &hop->via)) &&
+		    (weft_mac_is_zero(&said->lladdr) ||
+		     weft_mac_equal(&said->lladdr, &hop->lladdr)))
+			return true;
+	}
+	return false;
+}
+
+static int differs(const struct weft_route *route, void *context)
+{
+	const struct weft_route *said = context;
+
+	for (unsigned i = 0; i < said->nexthop_count; i++)
+		if (!has_nexthop(route, &said->nexthops[i]))
+			return true;
+	/* To name one path of several is not to ask for all of them to go. */
+	return (said->nexthop_count && said->nexthop_count < route->nexthop_count) ||
+	       (said->type && said->type != route->type);
+}
+
+/* As in iproute2, a late withdrawal does not take away a route that has changed since. */
+static int del(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_route_text text;
+	const struct weft_prefix *prefix = &text.route.prefix;
+
+	if (parse(&text, args, false))
+		return args->status;
+	if (weft_route_find(call->weft, prefix, differs, &text.route))
+		return weft_fail(call->error, ESRCH,
+				 "the route to %s is a different one; expected what `route show` "
+				 "gives, or the prefix alone",
+				 weft_prefix_text(prefix).s);
+	return weft_route_del(call->weft, prefix, call->error);
+}
+
+static json_t *usage_json(struct weft *weft, enum weft_family family)
+{
+	struct weft_route_usage usage;
+
+	weft_route_usage_get(weft, family, &usage);
+	return json_pack("{ss sI sI}", "family", family == WEFT_IP4 ? "ip4" : "ip6", "routes",
+			 (json_int_t)usage.routes, "bytes", (json_int_t)usage.bytes);
+}
+
+static int summary(struct weft_call *call, struct weft_args *args)
+{
+	return weft_args_end(args)
+		       ?: weft_reply(call, json_pack("[oo]", usage_json(call->weft, WEFT_IP4),
+						     usage_json(call->weft, WEFT_IP6)));
+}
+
+static const struct weft_command commands[] = {
+	{"add", ROUTE,
+	 "Adds the route to a prefix that has none.\n"
+	 "A next hop is a gateway (via), a bare MAC address as in l3fwd (lladdr and dev), or the\n"
+	 "link itself (dev alone). Several, each after the word `nexthop`, share the flows by\n"
+	 "weight. `default` is of its gateway's family; 0.0.0.0/0 and ::/0 leave no doubt.\n"
+	 "`onlink` is accepted and changes nothing: with dev, a gateway may lie in any subnet.",
+	 add},
+	{"replace", ROUTE, "Adds a route, or changes it in one step.", replace},
+	{"del", "PREFIX|default",
+	 "Removes the route to a prefix.\nIf a type or next hops follow, it must have just those.",
+	 del},
+	{"get", "ADDRESS", "Shows the route that packets to an address take.", weft_route_run_get,
+	 WEFT_AS_LINES},
+	{"load", "FILE [lenient]",
+	 "Adds or replaces all the routes in a file, or none.\n"
+	 "It holds l3fwd rules (R198.18.0.0/24 1), or the output of `ip route show`,\n"
+	 "`ip -6 route show` or `route show`. `lenient` skips rules for absent ports, as l3fwd does.",
+	 weft_route_run_load},
+	{"show", "[ip4|ip6] [PREFIX] [dev DEV] [all]",
+	 "Lists the routes, or those within a prefix.\n`all` adds the local and broadcast ones.",
+	 weft_route_run_show, WEFT_AS_LINES, .unlocked = true},
+	{"summary", "", "Counts the routes, and the memory that they take.", summary},
+	{0},
+};
+
+const struct weft_noun weft_route_noun = {"route", "the forwarding table", commands,
+					  weft_route_config, .config_unlocked = true};

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The parts of the noun `route`. */
+#pragma once
+
+#include "cli/command.h"
+
+/* A route as it is spelt. It owns its names, so it outlasts its line. */
+struct weft_route_text {
+	struct weft_route route;
+	bool is_listing; /* from `ip route show` or `route show`, which say more than Weft uses */
+	bool is_default;
+	bool is_implied; /* it comes with an address, so it is not to be added */
+	bool has_ip4_mark, has_ip6_mark; /* of the family of a `default` */
+	uint32_t metric;
+	struct weft_nexthop nexthops[WEFT_MAX_NEXTHOPS];
+	char devs[WEFT_MAX_NEXTHOPS][WEFT_NAME_SIZE];
+};
+
+extern const char *const weft_route_type_names[];
+
+/* Takes "[TYPE] PREFIX|default", and what follows on the line. */
+int weft_route_parse(struct weft_route_text *text, struct weft_args *args, bool is_listing);
+/* Takes a further line of next hops. */
+int weft_route_parse_more(struct weft_route_text *text, struct weft_args *args);
+/* After its last line: gives `default` a family. */
+void weft_route_settle(struct weft_route_text *text);
+
+int weft_route_run_load(struct weft_call *call, struct weft_args *args);
+int weft_route_run_get(struct weft_call *call, struct weft_args *args);
+int weft_route_run_show(struct weft_call *call, struct weft_args *args);
+int weft_route_config(struct weft_call *call);

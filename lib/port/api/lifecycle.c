@@ -1,0 +1,199 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Taking ports up and down, with all that hangs on them, while the others forward. */
+#include <string.h>
+
+#include <rte_ethdev.h>
+
+#include "core/core.h"
+#include "drivers/drivers.h"
+#include "net/net.h"
+#include "port/pools.h"
+#include "sched/sched.h"
+
+enum {
+	REPLUG_LOOK_MS = 250,
+	REPLUG_RETRY_MS = 5000, /* after a device that is back has failed to start */
+};
+
+static int about(const struct weft_port *port, int status, struct weft_error *error)
+{
+	if (status)
+		weft_error_prefix(error, "port %s", port->config.name);
+	return status;
+}
+
+void weft_engine_follow_link(struct weft *weft, const struct weft_port *port)
+{
+	weft_link_update(weft->net, port->index,
+			 &(struct weft_link_state){
+				 .mac = port->device ? port->mac : port->config.mac,
+				 .mtu = port->config.mtu,
+				 .up = port->started && port->link_up,
+				 .promiscuous = port->config.promiscuous,
+			 });
+}
+
+int weft_engine_provide(struct weft *weft, struct weft_error *error)
+{
+	struct weft_port *open[WEFT_MAX_PORTS];
+	unsigned count = 0;
+	unsigned held = WEFT_POSTED_SIZE + weft->extra_mbufs +
+			weft->workers * (WEFT_LANES + WEFT_INJECT_SIZE + WEFT_NET_HOLDS);
+
+	if (weft->phase != WEFT_RUNNING)
+		return 0;
+	weft_for_each_port(port, weft) {
+		if (!port->device)
+			continue;
+		open[count++] = port;
+		held += weft_tx_capacity(weft->tx, port);
+	}
+
+	const int status = weft_pools_provide(weft->pools, open, count, weft->workers, held, error);
+	for (unsigned worker = 0; worker < weft->workers; worker++)
+		weft_publish(weft->pipeline->pools[worker],
+			     weft_pools_general(weft->pools, weft_sched_node(weft->sched, worker)));
+	return status;
+}
+
+static void count_queues(struct weft *weft, struct weft_port *port)
+{
+	weft_sched_tune(weft->sched, port);
+	port->rx_queues = weft_sched_rx_queues(weft->sched, port);
+	port->tx_queues = weft->workers;
+}
+
+static void take_down(struct weft *weft, struct weft_port *port)
+{
+	if (!port->started)
+		return;
+	weft_sched_detach(weft->sched, port);
+	weft_tx_detach(weft->tx, port);
+	weft_port_stop(port, &weft->counters);
+	weft_engine_follow_link(weft, port);
+}
+
+/* The pools have been provided for. */
+static int bring_up(struct weft *weft, struct weft_port *port, struct weft_error *error)
+{
+	int status = weft_port_start(port, weft->pools, error);
+
+	if (!status)
+		status = weft_tx_attach(weft->tx, port, error);
+	if (!status) {
+		weft_engine_follow_link(weft, port);
+		status = weft_sched_attach(weft->sched, port, error);
+	}
+	if (status)
+		take_down(weft, port);
+	return status;
+}
+
+static int start_one(struct weft *weft, struct weft_port *port, struct weft_error *error)
+{
+	count_queues(weft, port);
+	return about(port, weft_engine_provide(weft, error) ?: bring_up(weft, port, error), error);
+}
+
+static int open_one(struct weft *weft, struct weft_port *port, struct weft_error *error)
+{
+	weft_sched_tune(weft->sched, port);
+	return about(port, weft_port_open(port, weft_drivers, error), error);
+}
+
+int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error)
+{
+	return open_one(weft, port, error) ?: start_one(weft, port, error);
+}
+
+void weft_engine_close_port(struct weft *weft, struct weft_port *port)
+{
+	take_down(weft, port);
+	weft_port_close(port);
+}
+
+int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
+			     const struct weft_port_config *config, struct weft_error *error)
+{
+	const struct weft_port_config before = port->config;
+	struct weft_error relapse;
+
+	take_down(weft, port);
+	port->config = *config;
+
+	const int status = start_one(weft, port, error);
+	if (!status)
+		return 0;
+	port->config = before;
+	if (start_one(weft, port, &relapse) != 0)
+		weft_log(&weft->config.log, WEFT_LOG_ERROR, "%s; it stays down", relapse.message);
+	return status;
+}
+
+/* All are opened first, so that they can share one pool. */
+int weft_engine_start_ports(struct weft *weft, struct weft_error *error)
+{
+	int status = 0;
+
+	weft_for_each_port(port, weft) {
+		status = open_one(weft, port, error);
+		if (status)
+			return status;
+		count_queues(weft, port);
+	}
+	status = weft_engine_provide(weft, error);
+	weft_for_each_port(port, weft)
+		status = status ?: about(port, bring_up(weft, port, error), error);
+	return status;
+}
+
+void weft_engine_close_ports(struct weft *weft)
+{
+	weft_for_each_port(port, weft)
+		weft_engine_close_port(weft, port);
+	memset(weft->pipeline->pools, 0, sizeof(weft->pipeline->pools));
+}
+
+/* The kernel holds the removal up until the device is closed. The port keeps its configuration. */
+static void unplug(struct weft *weft, struct weft_port *port)
+{
+	char *device = port->config.device;
+
+	/* A number will not find it again. */
+	if (!device[strspn(device, "0123456789")])
+		rte_eth_dev_get_name_by_port(port->ethdev, device);
+	weft_log(&weft->config.log, WEFT_LOG_WARNING,
+		 "port %s: the system has taken %s back; the port is down until it returns",
+		 port->config.name, device);
+	weft_engine_close_port(weft, port);
+}
+
+static void replug(struct weft *weft, struct weft_port *port, uint64_t now_ms)
+{
+	struct weft_error error;
+
+	if (weft_engine_open_port(weft, port, &error) == 0) {
+		weft_log(&weft->config.log, WEFT_LOG_INFO, "port %s: %s is back", port->config.name,
+			 port->config.device);
+		return;
+	}
+	weft_log(&weft->config.log, WEFT_LOG_WARNING, "%s", error.message);
+	weft_engine_close_port(weft, port);
+	weft->replug_ms = now_ms + REPLUG_RETRY_MS;
+}
+
+void weft_engine_service_ports(struct weft *weft, uint64_t now_ms)
+{
+	const bool look = now_ms >= weft->replug_ms;
+
+	if (look)
+		weft->replug_ms = now_ms + REPLUG_LOOK_MS;
+	weft_for_each_port(port, weft) {
+		if (weft_port_removal_requested(port))
+			unplug(weft, port);
+		else if (port->started && weft_port_service(port, now_ms))
+			weft_engine_follow_link(weft, port);
+		else if (!port->device && look && weft_port_device_on_vfio(port->config.device))
+			replug(weft, port, now_ms);
+	}
+}

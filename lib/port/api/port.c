@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* <weft/port.h> */
+#include <stdlib.h>
+
+#include <rte_ether.h>
+
+#include "base/memory.h"
+#include "core/core.h"
+#include "net/net.h"
+#include "pipeline/hook.h"
+#include "sched/sched.h"
+
+struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error)
+{
+	weft_for_each_port(port, weft) {
+		if (name && strcmp(port->config.name, name) == 0)
+			return port;
+	}
+	weft_fail(error, ENODEV, "there is no port '%.64s'; expected one that `port add` made",
+		  name ? name : "");
+	return NULL;
+}
+
+/* Checks a configuration, and copies it with its defaults. */
+static int settle(const struct weft *weft, const struct weft_port_config *given,
+		  struct weft_port_config *config, struct weft_error *error)
+{
+	*config = *given;
+	config->mtu = given->mtu ? given->mtu : RTE_ETHER_MTU;
+	if (weft->phase == WEFT_STOPPED)
+		return weft_fail(error, ESHUTDOWN, "the engine has stopped");
+	if (!memchr(config->name, 0, sizeof(config->name)) ||
+	    !memchr(config->device, 0, sizeof(config->device)))
+		return weft_fail(error, EINVAL, "a port's name or device does not end in NUL");
+	if (config->mtu < WEFT_MIN_MTU || config->mtu > WEFT_MAX_MTU)
+		return weft_fail(error, EINVAL, "MTU %u is out of range; expected %d to %d",
+				 config->mtu, WEFT_MIN_MTU, WEFT_MAX_MTU);
+	if (config->queues > WEFT_MAX_QUEUES)
+		return weft_fail(error, EINVAL, "%u queues are too many; expected 1 to %d",
+				 config->queues, WEFT_MAX_QUEUES);
+	if (config->mac.bytes[0] & RTE_ETHER_GROUP_ADDR)
+		return weft_fail(error, EINVAL, "%s is a group address; expected a unicast one",
+				 weft_mac_text(&config->mac).s);
+	return weft_port_check_device(config->device, error);
+}
+
+static void remove_port(struct weft *weft, struct weft_port *port)
+{
+	weft_engine_close_port(weft, port);
+	weft_engine_forget_filter(weft, port->index);
+	weft_engine_forget_bpf(weft, port->index);
+	weft_hooks_forget(weft->pipeline, port->index);
+	weft_engine_forget_policer(weft, port->index);
+	weft_sched_forget(weft->sched, port);
+	weft_tx_forget(weft->tx, port);
+	weft_iface_del(weft->net, port->index);
+	weft->ports[port->index] = NULL;
+	free(port);
+}
+
+int weft_port_add(struct weft *weft, const struct weft_port_config *config,
+		  struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_port_config settled;
+	int status = settle(weft, config, &settled, error);
+	unsigned index = 0;
+
+	if (status)
+		return status;
+	weft_for_each_port(other, weft) {
+		if (strcmp(other->config.device, settled.device) == 0)
+			return weft_fail(error, EEXIST, "port %s has device %s; expected another",
+					 other->config.name, settled.device);
+	}
+	while (index < WEFT_MAX_PORTS && weft->ports[index])
+		index++;
+	if (index == WEFT_MAX_PORTS)
+		return weft_fail(error, ENOSPC, "the limit of %d ports is reached", WEFT_MAX_PORTS);
+
+	struct weft_port *port = weft_zalloc(sizeof(*port));
+	status = port ? weft_iface_add_port(weft->net, index, settled.name, error)
+		      : weft_fail_memory(error, "a port");
+	if (status) {
+		free(port);
+		return status;
+	}
+	*port = (struct weft_port){.config = settled, .index = index, .log = &weft->config.log};
+	weft->ports[index] = port;
+	weft_engine_follow_link(weft, port);
+	if (weft->phase == WEFT_RUNNING)
+		status = weft_engine_open_port(weft, port, error);
+	if (status)
+		remove_port(weft, port);
+	return status;
+}
+
+int weft_port_set(struct weft *weft, const struct weft_port_config *config,
+		  struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_port_config settled;
+	int status = settle(weft, config, &settled, error);
+	struct weft_port *port = status ? NULL : weft_engine_port(weft, settled.name, error);
+
+	if (!port)
+		return status ? status : -ENODEV;
+	if (strcmp(settled.device, port->config.device) != 0)
+		return weft_fail(error, EINVAL,
+				 "a port cannot change its device; add another port");
+	status = weft_engine_check_policer(weft, port->index, settled.mtu, error);
+	if (!status && settled.queues)
+		status = weft_sched_check_pins(weft->sched, port, settled.queues, error);
+	if (status)
+		return status;
+	if (!port->device)
+		port->config = settled;
+	else if (!port->started || !weft_port_adjust(port, &settled))
+		return weft_engine_restart_port(weft, port, &settled, error);
+	weft_engine_follow_link(weft, port);
+	return 0;
+}
+
+int weft_port_del(struct weft *weft, const char *name, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_port *port = weft_engine_port(weft, name, error);
+
+	if (!port)
+		return -ENODEV;
+	remove_port(weft, port);
+	return 0;
+}
+
+int weft_port_get(struct weft *weft, const char *name, struct weft_port_info *info,
+		  struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_port *port = weft_engine_port(weft, name, error);
+
+	if (!port)
+		return -ENODEV;
+	weft_port_describe(port, info);
+	return 0;
+}
+
+int weft_port_walk(struct weft *weft, int (*visit)(const struct weft_port_info *, void *context),
+		   void *context)
+{
+	WEFT_LOCKED(weft);
+
+	weft_for_each_port(port, weft) {
+		struct weft_port_info info;
+
+		weft_port_describe(port, &info);
+
+		const int status = visit(&info, context);
+		if (status)
+			return status;
+	}
+	return 0;
+}

@@ -1,0 +1,221 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include "bpf/bpf.h"
+
+#include <stdlib.h>
+
+#include "core/core.h"
+#include "net/group.h"
+#include "net/stage.h"
+#include "pipeline/hook.h"
+#include "port/port.h"
+
+#define STAGE_NAME "bpf"
+
+/* Made with the first program. */
+struct weft_bpf {
+	struct weft_bpf_program *programs[WEFT_MAX_PORTS];
+	struct weft_bpf_host host;
+};
+
+static enum weft_bpf_route route(void *context, enum weft_family family, const uint8_t *address,
+				 uint32_t flow, struct weft_bpf_hop *found)
+{
+	const struct weft_net *net = context;
+	const struct weft_ip ip = weft_ip_at(family, address);
+	uint32_t hop = weft_fib_lookup(weft_net_fib(net, family), ip.bytes);
+
+	if (weft_hop_is_group(hop))
+		hop = weft_observe(weft_group_at(net, hop)->slots[flow % WEFT_GROUP_SLOTS]);
+	if (hop < WEFT_HOP_CONNECTED)
+		return weft_hop_is_ours(hop) ? WEFT_BPF_ROUTE_LOCAL : WEFT_BPF_ROUTE_NONE;
+	if (weft_hop_is_link(hop))
+		hop = weft_resolve_link(net, hop, &ip);
+
+	const struct weft_iface *iface = &net->ifaces[weft_hop_iface(net, hop)];
+	const struct weft_link_state *link = &net->links[iface->port].state;
+	*found = (struct weft_bpf_hop){.port = iface->port, .vlan = iface->vlan, .mtu = link->mtu};
+	memcpy(found->src_mac, &link->mac, sizeof(found->src_mac));
+	if (!weft_observe(net->hops[hop].rest.limit))
+		return WEFT_BPF_ROUTE_UNRESOLVED;
+
+	const uint64_t first_bytes = weft_observe(net->hops[hop].first_bytes);
+	memcpy(found->dst_mac, &first_bytes, sizeof(found->dst_mac));
+	return WEFT_BPF_ROUTE_FOUND;
+}
+
+static int prepare(struct weft *weft, struct weft_error *error)
+{
+	if (weft->bpf)
+		return 0;
+
+	const int by_verdict = weft_drop_reason(weft, "bpf", "an eBPF program dropped it", error);
+	const int aborted = weft_drop_reason(
+		weft, "bpf-aborted", "an eBPF program divided by zero, or gave no known verdict",
+		error);
+	if (by_verdict < 0 || aborted < 0)
+		return RTE_MIN(by_verdict, aborted);
+	weft->bpf = calloc(1, sizeof(*weft->bpf));
+	if (!weft->bpf)
+		return weft_fail_memory(error, "eBPF");
+	weft->bpf->host = (struct weft_bpf_host){&weft->rcu, by_verdict, aborted, route, weft->net};
+	TAILQ_INIT(&weft->bpf->host.tables);
+	return 0;
+}
+
+static int install(struct weft *weft, unsigned port, struct weft_bpf_program *program,
+		   struct weft_error *error)
+{
+	struct weft_bpf_program **place = &weft->bpf->programs[port], *old = *place;
+	const struct weft_stage stage = {STAGE_NAME, weft_bpf_run, .context = place,
+					 .priority = WEFT_BPF_STAGE_PRIORITY};
+
+	weft_publish(*place, program);
+	if (old) {
+		weft_rcu_synchronize(&weft->rcu);
+		weft_bpf_program_destroy(old);
+		return 0;
+	}
+
+	const int status = weft_hook_attach(weft->pipeline, WEFT_HOOK_INGRESS, port, &stage, error);
+	if (status) {
+		*place = NULL;
+		weft_bpf_program_destroy(program);
+	}
+	return status;
+}
+
+int weft_bpf_attach(struct weft *weft, const struct weft_bpf_attachment *attachment,
+		    struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	const struct weft_port *port = weft_engine_port(weft, attachment->port, error);
+	struct weft_bpf_program *program;
+
+	if (!port)
+		return -ENODEV;
+	if (!attachment->path)
+		return weft_fail(error, EINVAL, "an attachment needs the path of an object file");
+	return prepare(weft, error) ?:
+		weft_bpf_program_load(&weft->bpf->host, attachment->path, attachment->section, &program, error) ?:
+		install(weft, port->index, program, error);
+}
+
+static struct weft_bpf_program *program_of(const struct weft *weft, unsigned port)
+{
+	return weft->bpf ? weft->bpf->programs[port] : NULL;
+}
+
+void weft_engine_forget_bpf(struct weft *weft, unsigned port)
+{
+	if (!program_of(weft, port))
+		return;
+	weft_hook_detach(weft->pipeline, WEFT_HOOK_INGRESS, port, STAGE_NAME);
+	weft_bpf_program_destroy(weft->bpf->programs[port]);
+	weft->bpf->programs[port] = NULL;
+}
+
+void weft_engine_destroy_bpf(struct weft *weft)
+{
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		weft_engine_forget_bpf(weft, port);
+	if (weft->bpf)
+		weft_bpf_host_fini(&weft->bpf->host);
+	free(weft->bpf);
+}
+
+int weft_bpf_detach(struct weft *weft, const char *port, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	const struct weft_port *found = weft_engine_port(weft, port, error);
+
+	if (!found)
+		return -ENODEV;
+	if (!program_of(weft, found->index))
+		return weft_fail(error, ENOENT, "port %s has no eBPF program; see 'bpf show'",
+				 port);
+	weft_engine_forget_bpf(weft, found->index);
+	return 0;
+}
+
+int weft_bpf_walk(struct weft *weft,
+		  int (*visit)(const struct weft_bpf_attachment *, void *context), void *context)
+{
+	WEFT_LOCKED(weft);
+	int status = 0;
+
+	for (unsigned port = 0; port < WEFT_MAX_PORTS && !status; port++) {
+		const struct weft_bpf_program *program = program_of(weft, port);
+
+		if (!program)
+			continue;
+
+		struct weft_bpf_attachment found = {weft->ports[port]->config.name, program->path,
+						    program->section, program->length};
+		for (unsigned worker = 0; worker < weft->workers; worker++) {
+			const struct weft_bpf_counters *counters = &program->counters[worker];
+
+			found.packets += weft_counter_read(&counters->packets);
+			found.dropped += weft_counter_read(&counters->dropped);
+			found.aborted += weft_counter_read(&counters->aborted);
+			found.redirected += weft_counter_read(&counters->redirected);
+			found.marked += weft_counter_read(&counters->marked);
+		}
+		status = visit(&found, context);
+	}
+	return status;
+}
+
+static struct weft_bpf_table *first_table(const struct weft *weft)
+{
+	return weft->bpf ? TAILQ_FIRST(&weft->bpf->host.tables) : NULL;
+}
+
+void weft_engine_service_bpf(struct weft *weft)
+{
+	for (struct weft_bpf_table *at = first_table(weft); at; at = TAILQ_NEXT(at, link))
+		if (at->classifier)
+			weft_classifier_regroup(at->classifier);
+}
+
+int weft_bpf_table_set(struct weft *weft, const struct weft_bpf_entry *entry,
+		       struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_bpf_table *table = weft_bpf_table_find(first_table(weft), entry->table, error);
+
+	return table ? weft_bpf_table_store(table, entry, error) : -ENOENT;
+}
+
+int weft_bpf_table_flush(struct weft *weft, const char *table, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_bpf_table *found = weft_bpf_table_find(first_table(weft), table, error);
+
+	if (!found)
+		return -ENOENT;
+	weft_bpf_table_clear(found);
+	return 0;
+}
+
+int weft_bpf_table_walk(struct weft *weft,
+			int (*visit)(const struct weft_bpf_table_info *, void *context),
+			void *context)
+{
+	WEFT_LOCKED(weft);
+	int status = 0;
+
+	for (struct weft_bpf_table *at = first_table(weft); at && !status;
+	     at = TAILQ_NEXT(at, link))
+		status = visit(&at->info, context);
+	return status;
+}
+
+int weft_bpf_entry_walk(struct weft *weft, const char *table,
+			int (*visit)(const struct weft_bpf_entry *, void *context), void *context,
+			struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	const struct weft_bpf_table *found = weft_bpf_table_find(first_table(weft), table, error);
+
+	return found ? weft_bpf_table_visit(found, visit, context) : -ENOENT;
+}

@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The mirror's life. */
+#include <linux/rtnetlink.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/ring.h"
+#include "base/thread.h"
+#include "base/time.h"
+#include "mirror/state.h"
+
+enum {
+	QUIET_MS = 1000,
+};
+
+#define PARCELS_SIZE (WEFT_LINE_FRAMES * sizeof(struct weft_parcel))
+
+static bool line_init(struct weft_line *line)
+{
+	/* With room to spare, since a ring frees a place a little after its element is taken. */
+	line->full = weft_ring_create(sizeof(void *), 2 * WEFT_LINE_FRAMES);
+	line->empty = weft_ring_create(sizeof(void *), 2 * WEFT_LINE_FRAMES);
+	line->parcels = weft_reserve(PARCELS_SIZE, false);
+	if (!line->full || !line->empty || !line->parcels)
+		return false;
+	for (unsigned n = 0; n < WEFT_LINE_FRAMES; n++)
+		rte_ring_enqueue(line->empty, &line->parcels[n]);
+	return true;
+}
+
+static void line_fini(struct weft_line *line)
+{
+	free(line->full);
+	free(line->empty);
+	weft_unreserve(line->parcels, PARCELS_SIZE);
+}
+
+struct weft_mirror *weft_mirror_create(struct weft_control *control, struct weft_error *error)
+{
+	struct weft_mirror *mirror = weft_zalloc(sizeof(*mirror));
+	bool whole = mirror;
+
+	if (mirror) {
+		mirror->weft = control->weft;
+		mirror->log = &control->config.log;
+		mirror->settings = (struct weft_mirror_settings){RT_TABLE_MAIN, WEFT_MIRROR_BUFFER};
+		pthread_mutex_init(&mirror->files_lock, NULL);
+		whole = line_init(&mirror->outward);
+	}
+	for (unsigned class = 0; whole && class < WEFT_PUNT_CLASSES; class ++) {
+		mirror->punts[class].rate = WEFT_MIRROR_RATE;
+		whole = line_init(&mirror->punts[class].line);
+	}
+	if (whole)
+		return mirror;
+	weft_mirror_destroy(mirror);
+	weft_fail_memory(error, "the Linux mirror");
+	return NULL;
+}
+
+static void close_files(struct weft_mirror *mirror)
+{
+	const int files[] = {mirror->taps, mirror->wake, mirror->requests};
+
+	for (unsigned n = 0; n < RTE_DIM(files); n++)
+		if (files[n] >= 0)
+			close(files[n]);
+}
+
+static int start_threads(struct weft_mirror *mirror, struct weft_error *error)
+{
+	int status = weft_thread_start(&mirror->pump, "weft-pump", weft_mirror_pump, mirror, error);
+
+	if (status)
+		return status;
+	status = weft_thread_start(&mirror->follower, "weft-netlink", weft_mirror_follow, mirror,
+				   error);
+	if (status) {
+		mirror->stopping = true;
+		pthread_join(mirror->pump, NULL);
+		mirror->stopping = false;
+	}
+	return status;
+}
+
+int weft_mirror_start(struct weft_mirror *mirror, struct weft_error *error)
+{
+	if (mirror->running)
+		return 0;
+	mirror->taps = epoll_create1(EPOLL_CLOEXEC);
+	mirror->wake = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	mirror->requests = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	const int status = mirror->taps < 0 || mirror->wake < 0 || mirror->requests < 0
+				   ? weft_fail(error, errno, "cannot start the mirror: %m")
+				   : start_threads(mirror, error);
+	if (status)
+		close_files(mirror);
+	mirror->running = !status;
+	return status;
+}
+
+/* What Linux gave the engine stays there. */
+void weft_mirror_destroy(struct weft_mirror *mirror)
+{
+	if (!mirror)
+		return;
+	if (mirror->running) {
+		weft_mirror_detach(mirror);
+		mirror->stopping = true;
+		eventfd_write(mirror->wake, 1);
+		pthread_join(mirror->pump, NULL);
+		pthread_join(mirror->follower, NULL);
+		close_files(mirror);
+	}
+	weft_for_each_twin(twin, mirror) {
+		if (twin->fd >= 0)
+			close(twin->fd);
+	}
+	for (unsigned class = 0; class < WEFT_PUNT_CLASSES; class ++)
+		line_fini(&mirror->punts[class].line);
+	line_fini(&mirror->outward);
+	weft_shadow_clear(&mirror->routes);
+	weft_shadow_clear(&mirror->addresses);
+	weft_shadow_clear(&mirror->neighbors);
+	free(mirror);
+}
+
+void weft_mirror_ask_resync(struct weft_mirror *mirror)
+{
+	mirror->resyncs_asked++;
+	if (mirror->running)
+		eventfd_write(mirror->wake, 1);
+}
+
+void weft_mirror_refuse(struct weft_mirror *mirror, const struct weft_error *error)
+{
+	const uint64_t now_ms = weft_now_ms();
+	const bool is_news = strcmp(error->message, mirror->last_refusal.message) != 0;
+
+	mirror->refusals++;
+	mirror->last_refusal = *error;
+	if (is_news && now_ms >= mirror->quiet_until_ms) {
+		weft_log(mirror->log, WEFT_LOG_WARNING, "mirror: %s", error->message);
+		mirror->quiet_until_ms = now_ms + QUIET_MS;
+	}
+}

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The workers' side of the mirror: copies frames for Linux to the pump, and sends what it brings.
+ *
+ * Linux answers ARP and neighbour solicitations. The engine still asks for its own next hops, so
+ * both get the answers and announcements.
+ */
+#include <limits.h>
+#include <netinet/icmp6.h>
+#include <netinet/in.h>
+
+#include <rte_arp.h>
+#include <rte_ip.h>
+
+#include "base/bytes.h"
+#include "base/counters.h"
+#include "base/credit.h"
+#include "mirror/state.h"
+
+#define STAGE_NAME "mirror"
+
+enum {
+	BURST_SHARE = 20, /* a twentieth of a second's frames may come at once */
+	SENT_A_ROUND = 32,
+	IPPROTO_OSPF = 89,
+	IPPROTO_VRRP = 112,
+};
+
+/* A frame, with its VLAN tag if any out of the way. */
+struct arrival {
+	struct weft_twin *twin;
+	unsigned vlan;
+	const uint8_t *type; /* its EtherType, which the rest follows */
+	unsigned size; /* of that rest */
+	enum weft_punt_class class;
+	bool shared; /* the engine needs it too */
+};
+
+/* Returns 0, or the reason why Linux will not get it. */
+static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_batch *batch,
+			       unsigned lane, const struct arrival *arrival)
+{
+	struct weft_punt_counters *counters = &mirror->counters[batch->worker];
+	struct weft_punt *punt = &mirror->punts[arrival->class];
+	const unsigned length = RTE_ETHER_HDR_LEN + arrival->size;
+	const uint64_t second = rte_get_tsc_hz();
+	struct weft_parcel *parcel;
+
+	if (!arrival->twin->up)
+		return mirror->drop_down;
+	if (!weft_credit_take(&punt->credit_at, second / punt->rate, second / BURST_SHARE)) {
+		weft_count(&counters->limited[arrival->class], 1);
+		return mirror->drop_rate;
+	}
+	if (length > sizeof(parcel->frame) || rte_ring_dequeue(punt->line.empty, (void **)&parcel))
+		return mirror->drop_full;
+	parcel->port = batch->port;
+	parcel->vlan = arrival->vlan;
+	parcel->length = length;
+	memcpy(parcel->frame, batch->frame[lane], WEFT_TAG_AT);
+	memcpy(parcel->frame + WEFT_TAG_AT, arrival->type, length - WEFT_TAG_AT);
+	rte_ring_enqueue(punt->line.full, parcel);
+	weft_count(&counters->passed[arrival->class], 1);
+	return 0;
+}
+
+/* Returns whether the lane goes on. */
+static bool hand_over(struct weft_mirror *mirror, struct weft_batch *batch, unsigned lane,
+		      const struct arrival *arrival)
+{
+	const unsigned reason = copy_for_linux(mirror, batch, lane, arrival);
+
+	if (arrival->shared)
+		return true;
+	if (reason) {
+		weft_drop(batch, (weft_lanes)1 << lane, reason);
+	} else {
+		weft_take(batch, (weft_lanes)1 << lane);
+		rte_pktmbuf_free(batch->mbuf[lane]);
+	}
+	return false;
+}
+
+static bool is_ip(const uint8_t *type)
+{
+	return weft_get16(type) == RTE_ETHER_TYPE_IPV4 || weft_get16(type) == RTE_ETHER_TYPE_IPV6;
+}
+
+/* A reply, or a request for the sender's own address (RFC 5227 2.3). */
+static bool is_arp_news(const struct arrival *arrival)
+{
+	struct rte_arp_hdr arp;
+
+	if (weft_get16(arrival->type) != RTE_ETHER_TYPE_ARP || arrival->size < sizeof(arp))
+		return false;
+	memcpy(&arp, arrival->type + RTE_ETHER_TYPE_LEN, sizeof(arp));
+	return arp.arp_opcode == RTE_BE16(RTE_ARP_OP_REPLY) ||
+	       arp.arp_data.arp_sip == arp.arp_data.arp_tip;
+}
+
+static __rte_noinline bool examine_frame(struct weft_mirror *mirror, struct weft_batch *batch,
+					 unsigned lane)
+{
+	const uint8_t *type = batch->frame[lane] + WEFT_TAG_AT;
+	const unsigned tag = weft_get16(type) == RTE_ETHER_TYPE_VLAN ? RTE_VLAN_HLEN : 0;
+
+	if (batch->length[lane] < RTE_ETHER_HDR_LEN + tag)
+		return true;
+
+	struct arrival arrival = {
+		.vlan = tag ? weft_get16(type + RTE_ETHER_TYPE_LEN) & RTE_ETHER_MAX_VLAN_ID : 0,
+		.type = type + tag,
+		.size = batch->length[lane] - RTE_ETHER_HDR_LEN - tag,
+		.class = WEFT_PUNT_LINK,
+	};
+	arrival.twin = mirror->by_vlan[batch->port][arrival.vlan];
+	if (!arrival.twin || (arrival.twin->up && is_ip(arrival.type)))
+		return true;
+	arrival.shared = arrival.twin->up && is_arp_news(&arrival);
+	return hand_over(mirror, batch, lane, &arrival);
+}
+
+/* All that is not IP is Linux's: ARP, LLDP, IS-IS. */
+static weft_lanes ingress(struct weft_batch *batch, weft_lanes lanes, void *mirror)
+{
+	weft_lanes onward = lanes;
+
+	weft_for_each_lane(lane, lanes)
+		if (unlikely(!is_ip(batch->frame[lane] + WEFT_TAG_AT)) &&
+		    !examine_frame(mirror, batch, lane))
+			onward &= ~((weft_lanes)1 << lane);
+	return onward;
+}
+
+static bool is_routing_port(uint8_t protocol, uint16_t port)
+{
+	if (protocol == IPPROTO_TCP)
+		return port == 179; /* BGP */
+	return port == 520 || port == 521 /* RIP */ || port == 3784 || port == 4784 /* BFD */ ||
+	       port == 6696; /* Babel */
+}
+
+/* The engine has checked the IP header. What has IPv6 extension headers is `other`. */
+static void classify(struct arrival *arrival)
+{
+	const uint8_t *ip = arrival->type + RTE_ETHER_TYPE_LEN;
+	const struct rte_ipv4_hdr *ip4 = (const void *)ip;
+	const bool is_ip4 = weft_get16(arrival->type) == RTE_ETHER_TYPE_IPV4;
+	const unsigned start = is_ip4 ? (ip[0] & 0xf) * 4u : sizeof(struct rte_ipv6_hdr);
+	const uint8_t protocol = ip[is_ip4 ? offsetof(struct rte_ipv4_hdr, next_proto_id)
+					   : offsetof(struct rte_ipv6_hdr, proto)];
+	const uint8_t *payload = ip + start;
+	const bool readable =
+		arrival->size >= start + 2 * sizeof(uint16_t) &&
+		!(is_ip4 && (ip4->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK)));
+
+	if (protocol == IPPROTO_OSPF || protocol == IPPROTO_VRRP || protocol == IPPROTO_PIM ||
+	    (readable && (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP) &&
+	     (is_routing_port(protocol, weft_get16(payload)) ||
+	      is_routing_port(protocol, weft_get16(payload + 2))))) {
+		arrival->class = WEFT_PUNT_ROUTING;
+	} else if (!is_ip4 && protocol == IPPROTO_ICMPV6 && readable &&
+		   payload[0] >= ND_ROUTER_SOLICIT && payload[0] <= ND_NEIGHBOR_ADVERT) {
+		arrival->class = WEFT_PUNT_LINK;
+		arrival->shared = payload[0] == ND_NEIGHBOR_ADVERT;
+	}
+}
+
+static bool local(struct weft_batch *batch, unsigned lane, void *context)
+{
+	struct weft_mirror *mirror = context;
+	struct arrival arrival = {
+		.vlan = weft_vlan_of(batch, lane),
+		.type = batch->frame[lane] + WEFT_TAG_AT,
+		.size = batch->length[lane] - RTE_ETHER_HDR_LEN,
+		.class = WEFT_PUNT_OTHER,
+	};
+
+	if (batch->port != WEFT_NO_PORT)
+		arrival.twin = mirror->by_vlan[batch->port][arrival.vlan];
+	if (!arrival.twin)
+		return true;
+	classify(&arrival);
+	return hand_over(mirror, batch, lane, &arrival);
+}
+
+static bool unpack(struct rte_mbuf *mbuf, const struct weft_parcel *parcel)
+{
+	const rte_be16_t tag[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(parcel->vlan)};
+	const unsigned tag_size = parcel->vlan ? sizeof(tag) : 0;
+	char *frame = rte_pktmbuf_append(mbuf, parcel->length + tag_size);
+
+	if (!frame)
+		return false;
+	frame = mempcpy(frame, parcel->frame, WEFT_TAG_AT);
+	frame = mempcpy(frame, tag, tag_size);
+	memcpy(frame, parcel->frame + WEFT_TAG_AT, parcel->length - WEFT_TAG_AT);
+	return true;
+}
+
+/* Without an mbuf, a parcel waits. */
+static void send_for_linux(struct weft_batch *batch, void *context)
+{
+	struct weft_mirror *mirror = context;
+	const struct weft_line *line = &mirror->outward;
+
+	for (unsigned n = 0; n < SENT_A_ROUND && !rte_ring_empty(line->full); n++) {
+		struct rte_mbuf *mbuf = weft_alloc(batch);
+		struct weft_parcel *parcel;
+
+		if (!mbuf || rte_ring_dequeue(line->full, (void **)&parcel) != 0) {
+			rte_pktmbuf_free(mbuf);
+			return;
+		}
+
+		struct weft_twin *twin = mirror->by_vlan[parcel->port][parcel->vlan];
+		if (twin && unpack(mbuf, parcel)) {
+			weft_inject(batch, WEFT_ENTRY_TRANSMIT, parcel->port, mbuf);
+		} else {
+			rte_pktmbuf_free(mbuf);
+			if (twin)
+				twin->errors++;
+		}
+		rte_ring_enqueue(line->empty, parcel);
+	}
+}
+
+static int add_reason(struct weft_mirror *mirror, unsigned *number, const char *name,
+		      const char *description, struct weft_error *error)
+{
+	const int reason = weft_drop_reason(mirror->weft, name, description, error);
+
+	*number = reason;
+	return RTE_MIN(reason, 0);
+}
+
+/* Last on their hooks, so that filters and policers guard Linux too. */
+int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error)
+{
+	const struct weft_stage frames = {STAGE_NAME, ingress, .tick = send_for_linux,
+					  .context = mirror, .priority = INT_MAX};
+	const struct weft_stage packets = {STAGE_NAME, .packet = local, .context = mirror,
+					   .priority = INT_MAX};
+	int status = add_reason(mirror, &mirror->drop_rate, "mirror-rate",
+				"for Linux, above the rate of its class", error);
+
+	status = status
+			 ?: add_reason(mirror, &mirror->drop_full, "mirror-full",
+				       "for Linux, which had not taken those before it", error);
+	status = status
+			 ?: add_reason(mirror, &mirror->drop_down, "mirror-down",
+				       "came in by an interface whose twin is down", error);
+	status = status ?: weft_stage_attach(mirror->weft, WEFT_HOOK_INGRESS, NULL, &frames, error);
+	return status ?: weft_stage_attach(mirror->weft, WEFT_HOOK_LOCAL, NULL, &packets, error);
+}
+
+void weft_mirror_detach(struct weft_mirror *mirror)
+{
+	weft_stage_detach(mirror->weft, WEFT_HOOK_INGRESS, NULL, STAGE_NAME, NULL);
+	weft_stage_detach(mirror->weft, WEFT_HOOK_LOCAL, NULL, STAGE_NAME, NULL);
+}

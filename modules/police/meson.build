@@ -1,0 +1,1 @@
+sources += files('api.c', 'cli.c', 'police.c')

@@ -1,0 +1,1 @@
+sources += files('api.c', 'capture_cli.c', 'trace_cli.c')

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <string.h>
+
+#include "base/bytes.h"
+#include "cli/command.h"
+
+static int add(struct weft_call *call, struct weft_args *args)
+{
+	const unsigned count = weft_arg_number(args, "a number of packets", 1, WEFT_MAX_TRACED);
+	const struct weft_rest filter = weft_arg_rest(args);
+
+	return weft_args_end(args) ?: weft_trace_start(call->weft, count, filter.s, call->error);
+}
+
+static int del(struct weft_call *call, struct weft_args *args)
+{
+	const int status = weft_args_end(args);
+
+	if (!status)
+		weft_trace_clear(call->weft);
+	return status;
+}
+
+static json_t *text_or_none(const char *text)
+{
+	return text ? weft_json_text(text) : NULL;
+}
+
+static json_t *summary_of(const struct weft_traced *packet)
+{
+	const uint8_t *ip = packet->bytes + 14;
+	unsigned type = packet->byte_count < 14 ? 0 : weft_get16(ip - 2);
+
+	if (type == 0x8100 && packet->byte_count >= 18) {
+		ip += 4;
+		type = weft_get16(ip - 2);
+	}
+
+	const bool ip4 = type == 0x0800;
+	const unsigned size = ip4 ? 4 : 16, source_at = ip4 ? 12 : 8;
+	struct weft_ip source = {ip4 ? WEFT_IP4 : WEFT_IP6}, destination = source;
+
+	if ((!ip4 && type != 0x86dd) ||
+	    ip + source_at + 2 * size > packet->bytes + packet->byte_count)
+		return json_sprintf("ethertype 0x%04x", type);
+	memcpy(source.bytes, ip + source_at, size);
+	memcpy(destination.bytes, ip + source_at + size, size);
+	return json_sprintf("%s > %s proto %u", weft_ip_text(&source).s,
+			    weft_ip_text(&destination).s, ip[ip4 ? 9 : 6]);
+}
+
+static int show_packet(const struct weft_traced *packet, void *call)
+{
+	json_t *stages = json_array();
+
+	for (const char *const *stage = packet->stages; *stage; stage++)
+		json_array_append_new(stages, weft_json_text(*stage));
+	return weft_reply_item(call,
+			       json_pack("{so si so* so ss so* so*}", "packet", summary_of(packet),
+					 "length", packet->length, "port",
+					 text_or_none(packet->port), "stages", stages, "verdict",
+					 packet->verdict, "reason", text_or_none(packet->reason),
+					 "egress", text_or_none(packet->egress)));
+}
+
+static int show(struct weft_call *call, struct weft_args *args)
+{
+	return weft_args_end(args) ?: weft_trace_walk(call->weft, show_packet, call);
+}
+
+static const struct weft_command commands[] = {
+	{"add", "N [FILTER]",
+	 "Follows the next N packets that match, stage by stage.\n"
+	 "FILTER is in tcpdump's syntax. The last trace is forgotten.",
+	 add},
+	{"del", "", "Ends the trace, and forgets it.", del},
+	{"show", "", "Lists the traced packets, with their stages and verdicts.", show,
+	 WEFT_AS_BLOCKS},
+	{0},
+};
+
+const struct weft_noun weft_trace_noun = {"trace", "where single packets go", commands};
