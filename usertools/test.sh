@@ -25,7 +25,7 @@ fi
 rm -f "${reports[@]}"
 status=0
 meson test -C "$build" --no-rebuild --print-errorlogs || status=1
-"${as_root[@]}" env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -m "not slow" \
+"${as_root[@]}" env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -m "not slow and not soak" \
 	--numprocesses "$(nproc)" --maxprocesses 8 --dist loadfile --junitxml "${reports[1]}" "$@" ||
 	status=1
 

@@ -47,7 +47,7 @@ def write_workload(folder: Path, *samplers: Callable[[], bytes]) -> Path:
     for table, name in zip(workloads.small_tables(), ("routes4.cfg", "routes6.cfg")):
         table.write(folder / name)
     for port, sample in enumerate(samplers):
-        workloads.write_pcap(folder / f"port{port}.pcap", sample, 4096)
+        workloads.write_pcap(folder / f"port{port}.pcap", (sample() for _ in range(4096)))
     return folder
 
 
@@ -104,7 +104,8 @@ def latency(program: str, scratch: Path, rounds: int) -> None:
 
 
 def mix(program: str, scratch: Path, rounds: int) -> None:
-    urgent, anyone, rng = workloads.frame(URGENT_HOST, 5060, 1), to_port(1), random.Random(0)
+    urgent = workloads.Packet(URGENT_HOST, workloads.NextHop(1), sport=5060).frame()
+    anyone, rng = to_port(1), random.Random(0)
 
     def sample() -> bytes:
         if rng.random() < 0.01:

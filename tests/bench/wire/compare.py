@@ -2,6 +2,7 @@
 """Run forwarders in turn on the synthetic wire and print their figures side by side."""
 
 import argparse
+import functools
 import hashlib
 import json
 import os
@@ -10,7 +11,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import tables
@@ -101,15 +102,17 @@ def can_run(forwarder: str, workload: str) -> bool:
     return not (forwarder == "l3fwd-lpm" and workload.endswith("-full"))
 
 
-def run(forwarder: str, workload: Path, memory: Sequence[str] = HUGEPAGES) -> Report:
-    """One run. The wire takes its WIRE_ settings from the environment."""
+def run(forwarder: str, workload: Path, memory: Sequence[str] = HUGEPAGES,
+        settings: Mapping[str, str] | None = None) -> Report:
+    """One run, in a network namespace of its own. The environment overrides the WIRE_ settings."""
     with tempfile.NamedTemporaryFile("r") as report:
-        env = {"WIRE_ROUTED": str(int(forwarder != "floor")), **os.environ,
-               "LD_PRELOAD": str(wire_library()), "WIRE_DIR": str(workload),
-               "WIRE_REPORT": report.name}
+        env = {"WIRE_ROUTED": str(int(forwarder != "floor")), **(settings or {}), **os.environ,
+               "WIRE_DIR": str(workload), "WIRE_REPORT": report.name}
         if forwarder == "l3fwd-fib" and "-full" in workload.name:
             env["WIRE_FIB_ROUTES"] = "1400000"
-        done = subprocess.run(command(forwarder, workload, memory), env=env, timeout=300,
+        isolated = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else []),
+                    "env", f"LD_PRELOAD={wire_library()}"]
+        done = subprocess.run(isolated + command(forwarder, workload, memory), env=env, timeout=300,
                               stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                               stderr=subprocess.PIPE, text=True, check=False)
         text = report.read()
@@ -121,8 +124,13 @@ def run(forwarder: str, workload: Path, memory: Sequence[str] = HUGEPAGES) -> Re
 
 def compare(forwarders: list[str], workload: Path, rounds: int,
             memory: Sequence[str] = HUGEPAGES) -> dict[str, Report]:
+    return interleave({name: functools.partial(run, name, workload, memory)
+                       for name in forwarders}, rounds)
+
+
+def interleave(forwarders: Mapping[str, Callable[[], Report]], rounds: int) -> dict[str, Report]:
     """Over interleaved rounds: the best rate, the worst faults, the median of the rest."""
-    runs = [{name: run(name, workload, memory) for name in forwarders} for _ in range(rounds)]
+    runs = [{name: once() for name, once in forwarders.items()} for _ in range(rounds)]
     reports = {name: {key: ACROSS_ROUNDS.get(key, statistics.median)([r[name][key] for r in runs])
                       for key in runs[0][name]} for name in forwarders}
     if best := max((reports[mode]["mpps"] for mode in L3FWD_MODES if mode in reports), default=0):
@@ -160,24 +168,36 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=int, default=1)
 
 
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    def count(text: str) -> int:
+        if int(text) < 1:
+            parser.error("--rounds must be at least 1")
+        return int(text)
+
+    parser.add_argument("programs", nargs="*",
+                        help="programs that take l3fwd's command line, each with its options")
+    parser.add_argument("-n", "--rounds", type=count, default=5)
+    parser.add_argument("--no-huge", dest="memory", action="store_const", const=NO_HUGEPAGES,
+                        default=HUGEPAGES, help="do without hugepages, at a cost in speed")
+    add_table_options(parser)
+
+
+def print_report(workload: str, forwarder: str, report: Report) -> None:
+    print_row(workload, forwarder,
+              [f"{report[key]:g}" if key in report else "-" for key in COLUMNS])
+
+
 def print_row(workload: str, forwarder: str, cells: Sequence[str]) -> None:
-    print(f"{workload:11}{forwarder[-27:]:28}" + "".join(
+    print(f"{workload:12}{forwarder[-27:]:28}" + "".join(
         cell.rjust(max(len(column), 7) + 2) for column, cell in zip(COLUMNS, cells)), flush=True)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="*",
-                        help="programs that take l3fwd's command line, each with its options")
     parser.add_argument("-w", "--workload", action="append", choices=workloads.NAMES)
     parser.add_argument("-p", "--peer", action="append", choices=(*PEERS, "none"))
-    parser.add_argument("-n", "--rounds", type=int, default=5)
-    parser.add_argument("--no-huge", dest="memory", action="store_const", const=NO_HUGEPAGES,
-                        default=HUGEPAGES, help="do without hugepages, at a cost in speed")
-    add_table_options(parser)
+    add_run_options(parser)
     args = parser.parse_args()
-    if args.rounds < 1:
-        parser.error("--rounds must be at least 1")
     print_row("workload", "forwarder", COLUMNS)
     faults = 0
     for name in args.workload or workloads.NAMES:
@@ -185,8 +205,7 @@ def main() -> int:
         workload = prepared(name, args.tables, args.seed)
         reports = compare(peers + args.programs, workload, args.rounds, args.memory)
         for forwarder, report in reports.items():
-            print_row(name, forwarder,
-                      [f"{report[key]:g}" if key in report else "-" for key in COLUMNS])
+            print_report(name, forwarder, report)
             faults += forwarder in args.programs and is_faulty(report, name)
     return int(faults > 0)
 

@@ -43,6 +43,8 @@ static void start_once(void)
 	wire.doorbell_cycles = setting("WIRE_DOORBELL_NS", 100) * hz / 1e9;
 	wire.offloads = setting("WIRE_OFFLOADS", 1);
 	wire.routed = setting("WIRE_ROUTED", 1);
+	wire.switched = setting("WIRE_SWITCHED", 0);
+	wire.translated = setting("WIRE_TRANSLATED", 0);
 	if (pthread_create(&observer, NULL, observe, NULL) != 0)
 		die("start", "cannot create a thread");
 	pthread_setname_np(observer, "wire");
@@ -188,7 +190,7 @@ int rte_eth_dev_stop(uint16_t port)
 	return REAL(rte_eth_dev_stop)(port);
 }
 
-/* l3fwd compiles in tables of 64k routes: make num for a full table when asked to. */
+/* l3fwd compiles in tables of 64k routes: make room for a full table when asked to. */
 struct rte_fib *rte_fib_create(const char *name, int socket, struct rte_fib_conf *conf)
 {
 	conf->max_routes = RTE_MAX(conf->max_routes, (int)setting("WIRE_FIB_ROUTES", 0));

@@ -60,6 +60,10 @@ def parse(bits, prefix):
     return int.from_bytes(socket.inet_pton(FAMILY[bits], address), "big"), int(length)
 
 
+def text(bits, network, length):
+    return f"{socket.inet_ntop(FAMILY[bits], network.to_bytes(bits // 8, 'big'))}/{length}"
+
+
 def source(bits, folder):
     """The family's file in a folder of real tables: one prefix a line, gzipped or not."""
     plain = Path(folder, FILES[bits])

@@ -13,6 +13,8 @@ static struct descriptor describe(const uint8_t *frame, uint16_t len)
 {
 	struct descriptor d = {.len = len};
 
+	/* As on ixgbe, the packet type does not tell of a tag. */
+	frame = skip_tag(frame);
 	if (!wire.offloads || !(is_ip4(frame) || is_ip6(frame)))
 		return d;
 	d.ptype = RTE_PTYPE_L2_ETHER | RTE_PTYPE_L4_UDP;
@@ -56,7 +58,8 @@ void load_traffic(struct traffic *t, const char *path, uint16_t port)
 		if (!fread(&record, sizeof(record), 1, file) ||
 		    !fread(frame, record.caplen, 1, file))
 			die(path, "truncated");
-		memcpy(frame, &mac, sizeof(mac));
+		if (!wire.switched)
+			memcpy(frame, &mac, sizeof(mac));
 		t->desc[i] = describe(frame, record.len);
 	}
 	fclose(file);

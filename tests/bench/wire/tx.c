@@ -6,14 +6,25 @@
 
 #include "wire.h"
 
+static uint16_t vlan_of(const uint8_t *frame)
+{
+	return is_tagged(frame) ? (frame[14] & 15) << 8 | frame[15] : 0;
+}
+
 static bool routed_correctly(const uint8_t *frame, const struct stamp *stamp, uint16_t port)
 {
-	const uint8_t next_hop[] = {2, 0, 0, 0, 0, port};
+	const uint8_t next_hop[] = {2, 0, 0, stamp->next_hop[0], stamp->next_hop[1], port};
 
-	if (stamp->egress != port || memcmp(frame, next_hop, sizeof(next_hop)) != 0)
+	if ((stamp->egress != port && stamp->egress != ANY_EGRESS) ||
+	    vlan_of(frame) != stamp->vlan || memcmp(frame, next_hop, sizeof(next_hop)) != 0)
 		return false;
+	if (wire.switched)
+		return true;
+	frame = skip_tag(frame);
 	if (is_ip6(frame))
 		return frame[21] == SENT_TTL - 1;
+	if (wire.translated && frame[26] != TRANSLATED_OCTET)
+		return false;
 	return frame[22] == SENT_TTL - 1 && rte_raw_cksum(frame + 14, 20) == 0xffff;
 }
 
@@ -31,7 +42,7 @@ static void check(struct txq *q, struct rte_mbuf *m, uint64_t departure)
 
 	if (q->fast_free && (m->nb_segs != 1 || rte_mbuf_refcnt_read(m) != 1 || m->pool != q->pool))
 		die("fast free", "needs one segment, one reference and one pool per queue");
-	if (is_control(frame))
+	if (is_control(skip_tag(frame)))
 		return;
 	const struct stamp *stamp = stamp_of(frame, m->pkt_len);
 	const struct rxq *from = stamp->source < PORTS * QUEUES

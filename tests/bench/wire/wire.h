@@ -24,11 +24,15 @@ enum {
 	BUCKETS = 32 * 40,
 	WINDOW_MS = 20,
 	SENT_TTL = 64,
+	ANY_EGRESS = 0xfe,
+	TRANSLATED_OCTET = 198, /* the first octet of a source address after NAT */
 };
 
 /* The last bytes of each frame's stored part. */
 struct __attribute__((packed)) stamp {
-	uint8_t egress; /* from the pcap: the port it must leave by */
+	uint16_t vlan; /* from the pcap: the tag it must leave with, or 0 for none */
+	uint8_t next_hop[2]; /* from the pcap: bytes 3 and 4 of the MAC address it must go to */
+	uint8_t egress; /* from the pcap: the port it must leave by, or ANY_EGRESS */
 	uint8_t flow; /* from the pcap: order is checked within a flow */
 	uint8_t source; /* ingress port * QUEUES + queue */
 	uint32_t seq;
@@ -90,7 +94,7 @@ struct settings {
 	unsigned burst; /* the most frames that a poll finds; 0: no limit */
 	unsigned paced_ports; /* a mask */
 	int timed_flow; /* -1: all */
-	bool offloads, routed;
+	bool offloads, routed, switched, translated;
 };
 
 /* The program must see nothing but the DPDK functions that the wire replaces. */
@@ -124,6 +128,17 @@ static inline struct stamp *stamp_of(uint8_t *frame, uint32_t len)
 static inline bool is_paced(uint8_t source)
 {
 	return wire.paced_ports >> source / QUEUES & 1;
+}
+
+static inline bool is_tagged(const uint8_t *frame)
+{
+	return frame[12] == 0x81 && frame[13] == 0x00;
+}
+
+/* Moves the start of a tagged frame, so that the offsets of an untagged one hold from byte 12. */
+static inline const uint8_t *skip_tag(const uint8_t *frame)
+{
+	return is_tagged(frame) ? frame + 4 : frame;
 }
 
 static inline bool is_ip4(const uint8_t *frame)

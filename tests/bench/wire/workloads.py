@@ -6,13 +6,54 @@ import random
 import socket
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 import tables
 
 PORTS = 4
 NAMES = ("ip4-pair", "ip4-spray", "ip4-dirty", "dual-stack", "ip4-full", "ip6-full")
+ANY_EGRESS, NO_EGRESS = 0xFE, 0xFF  # in place of a port: every port is right, or none is
+SOURCES = (socket.inet_aton("198.19.0.2"), socket.inet_pton(socket.AF_INET6, "2001:2::2"))
+SENDER_MAC = bytes.fromhex("02000000ffff")
+
+
+class NextHop(NamedTuple):
+    """Where a packet must go. The wire checks the port, the tag and the MAC address."""
+
+    port: int
+    number: int = 0
+    vlan: int = 0
+
+    @property
+    def mac(self) -> bytes:
+        return struct.pack("!B2xHB", 2, self.number, self.port)
+
+
+class Packet(NamedTuple):
+    dst: bytes
+    next_hop: NextHop
+    src: bytes = b""  # empty for the family's entry in SOURCES
+    sport: int = 1024
+    dport: int = 7
+    vlan: int = 0  # the tag that it arrives with
+
+    def frame(self) -> bytes:
+        """A minimal UDP frame that ends in the `struct stamp` of wire.h."""
+        hop, is_ip6 = self.next_hop, len(self.dst) == 16
+        flow = zlib.crc32(self.dst) % 128 + 128 * is_ip6
+        stamp = struct.pack("<H", hop.vlan) + struct.pack("!HBB5x", hop.number, hop.port, flow)
+        payload = stamp.rjust(12 if is_ip6 else 18, b"\0")
+        udp = struct.pack("!HHHH", self.sport, self.dport, 8 + len(payload), is_ip6) + payload
+        addresses = (self.src or SOURCES[is_ip6]) + self.dst
+        ethernet = hop.mac + SENDER_MAC + struct.pack("!HH", 0x8100, self.vlan) * bool(self.vlan)
+        if is_ip6:
+            ip = struct.pack("!IHBB", 6 << 28, len(udp), 17, 64) + addresses
+            return ethernet + b"\x86\xdd" + ip + udp
+        ip = struct.pack("!BBHHHBB2x", 0x45, 0, 20 + len(udp), 0, 0, 64, 17) + addresses
+        checksum = -sum(struct.unpack("!10H", ip)) % 0xFFFF
+        return ethernet + b"\x08\x00" + ip[:10] + struct.pack("!H", checksum) + ip[12:] + udp
 
 
 class Table:
@@ -25,17 +66,28 @@ class Table:
     def add(self, prefix: str, port: int) -> None:
         self.ports[tables.parse(self.bits, prefix)] = port
 
-    def sampler(self, rng: random.Random, only: int | None = None) -> Callable[[], bytes]:
-        """Frames to a random host of a random prefix (of port `only`, if given)."""
+    def destinations(self, rng: random.Random,
+                     only: int | None = None) -> Callable[[], tuple[bytes, int]]:
+        """Draws a random host of a random prefix (of port `only`, if given), with its port."""
         prefixes = [key for key, port in self.ports.items() if only in (None, port)]
         lengths = sorted({length for _, length in self.ports}, reverse=True)
 
-        def sample() -> bytes:
+        def draw() -> tuple[bytes, int]:
             network, length = rng.choice(prefixes)
             host = network | rng.getrandbits(self.bits - length)
             keys = ((host >> (self.bits - n) << (self.bits - n), n) for n in lengths)
-            egress = next(self.ports[key] for key in keys if key in self.ports)
-            return frame(host.to_bytes(self.bits // 8, "big"), rng.randrange(1024, 65536), egress)
+            return (host.to_bytes(self.bits // 8, "big"),
+                    next(self.ports[key] for key in keys if key in self.ports))
+
+        return draw
+
+    def sampler(self, rng: random.Random, only: int | None = None) -> Callable[[], bytes]:
+        """Makes frames to those destinations."""
+        draw = self.destinations(rng, only)
+
+        def sample() -> bytes:
+            dst, port = draw()
+            return Packet(dst, NextHop(port), sport=rng.randrange(1024, 65536)).frame()
 
         return sample
 
@@ -47,28 +99,12 @@ class Table:
                 out.write(f"R{text}/{length} {port}\n")
 
 
-def frame(dst: bytes, src_port: int, egress: int) -> bytes:
-    """A minimal UDP frame that ends in the stamp that the wire reads."""
-    is_ip6 = len(dst) == 16
-    flow = zlib.crc32(dst) % 128 + 128 * is_ip6
-    payload = struct.pack("BB5x", egress, flow).rjust(12 if is_ip6 else 18, b"\0")
-    udp = struct.pack("!HHHH", src_port, 7, 8 + len(payload), is_ip6) + payload
-    macs = bytes.fromhex("020000000000 02000000ffff")
-    if is_ip6:
-        src = socket.inet_pton(socket.AF_INET6, "2001:2::2")
-        return macs + struct.pack("!HIHBB", 0x86DD, 6 << 28, len(udp), 17, 64) + src + dst + udp
-    ip = struct.pack("!BBHHHBB2x", 0x45, 0, 20 + len(udp), 0, 0, 64, 17)
-    ip += bytes([198, 19, 0, 2]) + dst
-    checksum = -sum(struct.unpack("!10H", ip)) % 0xFFFF
-    return macs + b"\x08\x00" + ip[:10] + struct.pack("!H", checksum) + ip[12:] + udp
-
-
 def spoiled(valid: bytes, rng: random.Random) -> bytes:
     """The same IPv4 frame with one fault that forbids forwarding it."""
     bad = bytearray(valid)
     # version, length, TTL, source, no route, checksum
     at, value = rng.choice(((14, 0x55), (16, 2), (22, 1), (26, 127), (30, 10), (25, bad[25] ^ 1)))
-    bad[at], bad[-7] = value, 0xFF  # no egress is right
+    bad[at], bad[-7] = value, NO_EGRESS
     if at != 25:
         bad[24:26] = b"\0\0"
         bad[24:26] = struct.pack("!H", -sum(struct.unpack("!10H", bad[14:34])) % 0xFFFF)
@@ -95,11 +131,10 @@ def full_table(bits: int, real_tables: Path | None, seed: int, rng: random.Rando
     return table
 
 
-def write_pcap(path: Path, sample: Callable[[], bytes], count: int) -> None:
+def write_pcap(path: Path, frames: Iterable[bytes]) -> None:
     with path.open("wb") as out:
         out.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 128, 1))
-        for _ in range(count):
-            data = sample()
+        for data in frames:
             out.write(struct.pack("<IIII", 0, 0, len(data), len(data)) + data)
 
 
@@ -125,7 +160,7 @@ def write(name: str, folder: Path, real_tables: Path | None = None, seed: int = 
     ip4.write(folder / "routes4.cfg")
     ip6.write(folder / "routes6.cfg")
     for port, sample in enumerate(samplers):
-        write_pcap(folder / f"port{port}.pcap", sample, count)
+        write_pcap(folder / f"port{port}.pcap", (sample() for _ in range(count)))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,237 @@
+"""Configurations as people deploy routers, each with the traffic that exercises it."""
+
+import ipaddress
+import random
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import rules
+import tables
+import workloads
+from workloads import PORTS, NextHop, Packet, Table
+
+INGRESS_PORTS = (0, 1)
+VLANS = 64  # on each trunk
+# Each of the 256 interfaces has its subnet in here: the first address, and the subnets' length.
+LINKS = {32: (ipaddress.ip_address("100.64.0.0"), 18),
+         128: (ipaddress.ip_address("2001:2:0:100::"), 64)}
+ONE_PER_PORT = [NextHop(port) for port in range(PORTS)]
+
+
+@dataclass
+class Inputs:
+    """What a case is made from. Where a path is None, the data is generated."""
+
+    seed: int
+    tables: Path | None
+    rules: Path | None
+
+    def __post_init__(self) -> None:
+        self.rng = random.Random(self.seed)
+
+    def sport(self) -> int:
+        return self.rng.randrange(1024, 65536)
+
+
+@dataclass
+class Case:
+    commands: list[str]
+    packet: Callable[[], Packet]
+    bare: Table  # l3fwd's routes to the same destinations
+    routes: list[str] = field(default_factory=list)  # as `ip route show` lists them
+    extra: list[Packet] = field(default_factory=list)  # sent to Weft alone, once in each replay
+    any_egress: bool = False
+
+
+def dev(hop: NextHop) -> str:
+    return f"p{hop.port}.{hop.vlan}" if hop.vlan else f"p{hop.port}"
+
+
+def address(hop: NextHop, bits: int = 32) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    """The router itself is number -1 of each subnet."""
+    first, length = LINKS[bits]
+    return first + (hop.port * VLANS + max(hop.vlan - 1, 0) << bits - length) + 2 + hop.number
+
+
+def is_on_link(ip4: int) -> bool:
+    return ip4 >> 22 == int(LINKS[32][0]) >> 22
+
+
+def links(hops: list[NextHop], bits: int) -> list[str]:
+    """The VLANs, addresses and neighbours that reach these next hops."""
+    own = {dev(hop): hop._replace(number=-1) for hop in hops}
+    return [
+        *(f"vlan add {name} dev p{hop.port} id {hop.vlan}" for name, hop in own.items()
+          if hop.vlan),
+        *(f"address add {address(hop, bits)}/{LINKS[bits][1]} dev {name}"
+          for name, hop in own.items()),
+        *(f"neighbor add {address(hop, bits)} lladdr {hop.mac.hex(':')} dev {dev(hop)}"
+          for hop in hops),
+    ]
+
+
+def routed(inputs: Inputs, table: Table, hops: list[NextHop], tagged: bool = False) -> Case:
+    """Each prefix of `table` goes through the gateway that its value indexes in `hops`."""
+    destination, bare = table.destinations(inputs.rng), Table(table.bits)
+    bare.ports = {prefix: hops[index].port for prefix, index in table.ports.items()}
+
+    def packet() -> Packet:
+        dst, index = destination()
+        return Packet(dst, hops[index], sport=inputs.sport(),
+                      vlan=inputs.rng.randint(1, VLANS) if tagged else 0)
+
+    vias = [f"via {address(hop, table.bits)} dev {dev(hop)}" for hop in hops]
+    return Case(links(hops, table.bits), packet, bare,
+                [f"{tables.text(table.bits, *prefix)} {vias[index]}"
+                 for prefix, index in table.ports.items()])
+
+
+def subnets(count: int, bits: int) -> Table:
+    table = Table(bits)
+    for index in range(count):
+        table.add(f"198.18.{index}.0/24" if bits == 32 else f"2001:2:0:{0x200 + index:x}::/64",
+                  index)
+    return table
+
+
+def internet(inputs: Inputs, gateway_count: int) -> Table:
+    """The full IPv4 table, less the few prefixes that overlap the router's own subnets."""
+    table, own = Table(32), int(LINKS[32][0])
+    table.ports = {(network, length): inputs.rng.randrange(gateway_count) for network, length
+                   in workloads.full_table(32, inputs.tables, inputs.seed, inputs.rng).ports
+                   if (network ^ own) >> 32 - min(length, 10)}
+    return table
+
+
+def trunks(per_vlan: int) -> list[NextHop]:
+    return [NextHop(port, number, vlan) for port in range(PORTS) for vlan in range(1, VLANS + 1)
+            for number in range(per_vlan)]
+
+
+def gateways(inputs: Inputs, *commands: str, bits: int = 32) -> Case:
+    """four routes through four gateways"""
+    case = routed(inputs, subnets(PORTS, bits), ONE_PER_PORT)
+    case.commands += commands
+    return case
+
+
+def idle_vlan(inputs: Inputs) -> Case:
+    """gateways, and a VLAN that no packet uses"""
+    return gateways(inputs, "vlan add mgmt dev p3 id 99", "address add 198.19.99.1/24 dev mgmt")
+
+
+def mirror(inputs: Inputs) -> Case:
+    """gateways, with the Linux mirror on every port"""
+    return gateways(inputs, *(f"mirror add p{port}" for port in range(PORTS)))
+
+
+def idle_stage(inputs: Inputs) -> Case:
+    """gateways, with an empty forward stage on a port that receives nothing"""
+    return gateways(inputs)
+
+
+def unanswered(inputs: Inputs) -> Case:
+    """gateways, and one packet in 16,384 for a neighbour that never answers"""
+    case = gateways(inputs)
+    case.extra = [Packet(address(NextHop(3, 1)).packed, NextHop(workloads.NO_EGRESS))]
+    return case
+
+
+def hosts(inputs: Inputs, bits: int = 32) -> Case:
+    """1,000 directly connected hosts on each port"""
+    hops = [NextHop(port, number) for port in range(PORTS) for number in range(1000)]
+    bare = Table(bits)
+    for hop in ONE_PER_PORT:
+        bare.add(f"{address(hop._replace(number=-2), bits)}/{LINKS[bits][1]}", hop.port)
+
+    def packet() -> Packet:
+        hop = inputs.rng.choice(hops)
+        return Packet(address(hop, bits).packed, hop, sport=inputs.sport())
+
+    return Case(links(hops, bits), packet, bare)
+
+
+def ecmp(inputs: Inputs, bits: int = 32) -> Case:
+    """four routes, each with four next hops"""
+    case = gateways(inputs, bits=bits)
+    paths = " ".join(f"nexthop via {address(hop, bits)} dev {dev(hop)}" for hop in ONE_PER_PORT)
+    case.commands += [f"route add {route.split()[0]} {paths}" for route in case.routes]
+    case.routes, case.any_egress = [], True
+    return case
+
+
+def vlans(inputs: Inputs, bits: int = 32) -> Case:
+    """64 VLANs on each port; packets are tagged in and out"""
+    return routed(inputs, subnets(PORTS * VLANS, bits), trunks(1), tagged=True)
+
+
+def peers(inputs: Inputs) -> Case:
+    """a full table through 1,000 gateways, as at an exchange"""
+    return routed(inputs, internet(inputs, 1000),
+                  [NextHop(port, number) for port in range(PORTS) for number in range(250)])
+
+
+def acl(inputs: Inputs) -> Case:
+    """1,000 rules that accept, and one that drops; each packet is drawn from a random rule"""
+    rng, table = inputs.rng, Table(32)
+    accepted = rules.read(inputs.rules) if inputs.rules else rules.generate(rng)
+    for port in range(PORTS):
+        table.add(f"{port * 64}.0.0.0/2", port)
+    case = routed(inputs, table, ONE_PER_PORT)
+    matches = dict.fromkeys(
+        f"src {src} dst {dst} proto udp sport {sports[0]}-{sports[-1]} "
+        f"dport {dports[0]}-{dports[-1]}" for src, dst, sports, dports in accepted)
+    for port in INGRESS_PORTS:
+        case.commands += [*(f"filter add p{port} accept {match}" for match in matches),
+                          f"filter add p{port} drop"]
+
+    def packet() -> Packet:
+        for _ in range(1000):
+            rule = rng.choice(accepted)
+            src, dst = (network[rng.randrange(network.num_addresses)] for network in rule[:2])
+            if not any(end.packed[0] in tables.MARTIAN_FIRST_OCTETS or end.is_link_local
+                       or is_on_link(int(end)) for end in (src, dst)):
+                return Packet(dst.packed, NextHop(dst.packed[0] // 64), src.packed,
+                              rng.choice(rule.sports), rng.choice(rule.dports))
+        raise SystemExit("the rules accept next to nothing that a router may forward")
+
+    case.packet = packet
+    return case
+
+
+def shaped(inputs: Inputs) -> Case:
+    """gateways, with fq_codel on every port, shaped to a rate that is never reached"""
+    return gateways(inputs, *(f"qdisc set p{port} fq_codel rate 100gbit" for port in range(PORTS)))
+
+
+def edge(inputs: Inputs) -> Case:
+    """VLANs, a full table through 1,024 gateways, and 40 rules against spoofing and reflection"""
+    case = routed(inputs, internet(inputs, 1024), trunks(4), tagged=True)
+    refused = [*(f"src 172.{16 + n}.0.0/16" for n in range(16)),
+               *(f"src 10.{n}.0.0/16" for n in range(16)),
+               *(f"proto udp sport {port}" for port in (17, 19, 111, 123, 137, 161, 389, 520))]
+    case.commands += [f"filter add p{port} drop {match}" for port in INGRESS_PORTS
+                      for match in refused]
+    return case
+
+
+def hosts6(inputs: Inputs) -> Case:
+    """hosts, over IPv6"""
+    return hosts(inputs, 128)
+
+
+def ecmp6(inputs: Inputs) -> Case:
+    """ecmp, over IPv6"""
+    return ecmp(inputs, 128)
+
+
+def vlans6(inputs: Inputs) -> Case:
+    """vlans, over IPv6"""
+    return vlans(inputs, 128)
+
+
+CASES: dict[str, Callable[[Inputs], Case]] = {make.__name__.replace("_", "-"): make for make in (
+    gateways, idle_vlan, mirror, idle_stage, unanswered, hosts, ecmp, vlans, peers, acl, shaped,
+    edge, hosts6, ecmp6, vlans6)}
+WITH_FULL_TABLE = ("peers", "edge")
