@@ -17,7 +17,7 @@ MAY_USE = {
     "cli": "core modules",
     "pipeline": "",
     "fib": "",
-    "flow": "",
+    "flow": "pipeline",
     "port": "flow",
     "drivers": "port",
     "qdisc": "port",

@@ -45,6 +45,14 @@ enum weft_hook {
 	WEFT_HOOK_EGRESS, /* routed frames, not yet tagged or fragmented; by their egress port */
 };
 
+enum weft_stage_flag {
+	/*
+	 * The stage changes addresses, ports, the protocol and the DSCP only through <weft/flow.h>,
+	 * or calls weft_refresh() afterwards. The parsed headers then stay valid for later stages.
+	 */
+	WEFT_STAGE_KEEPS_HEADERS = 1 << 0,
+};
+
 /* Give `batch`, `packet` or `tap`. What is neither let on nor disposed of counts as dropped. */
 struct weft_stage {
 	const char *name;
@@ -58,7 +66,8 @@ struct weft_stage {
 	void (*tick)(struct weft_batch *batch, void *context);
 	void *context;
 	int priority; /* on one hook the lowest runs first, then the first attached */
-	uint64_t reserved[4];
+	uint64_t flags; /* enum weft_stage_flag */
+	uint64_t reserved[3];
 };
 
 /*

@@ -24,6 +24,7 @@
 #include <weft/engine.h>
 #include <weft/error.h>
 #include <weft/filter.h>
+#include <weft/flow.h>
 #include <weft/interface.h>
 #include <weft/match.h>
 #include <weft/neighbor.h>

@@ -25,3 +25,12 @@ static inline void weft_put32(uint8_t *at, uint32_t value)
 	weft_put16(at, value >> 16);
 	weft_put16(at + 2, value);
 }
+
+/* Four bytes as they lie in memory, without a change of order. */
+static inline uint32_t weft_get_word(const uint8_t *at)
+{
+	uint32_t word;
+
+	__builtin_memcpy(&word, at, sizeof(word));
+	return word;
+}

@@ -5,7 +5,19 @@
 #include <stdint.h>
 
 /*
- * Of addresses, protocol and ports, behind any VLAN tags. Fragments leave out the ports, so that
- * those of one datagram agree. Safe on any bytes; what is not IP is hashed by its MAC addresses.
+ * Adds a 32-bit word to a hash. Both may be numbers or vectors. A flow's hash starts as the seed,
+ * and takes the source and destination word by word in turn, then the ports, then the protocol.
+ *
+ * Unlike a CRC this is not linear, so routers with different seeds split flows independently.
+ */
+#define weft_hash_step(hash, word)                                                         \
+	({                                                                                 \
+		const __auto_type hash_product = ((hash) ^ (word)) * UINT32_C(0x9e3779b1); \
+		hash_product ^ hash_product >> 16;                                         \
+	})
+
+/*
+ * Returns what weft_flow_hashes() would with this seed, for callers that have no batch. It is safe
+ * on any bytes.
  */
 uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed);

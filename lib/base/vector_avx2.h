@@ -69,6 +69,31 @@ static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t 
 	return (weft_vector)_mm256_max_epi32((__m256i)words, _mm256_set1_epi32(floor));
 }
 
+static __rte_always_inline weft_signed weft_min(weft_signed a, weft_signed b)
+{
+	return (weft_signed)_mm256_min_epi32((__m256i)a, (__m256i)b);
+}
+
+/* Takes each word from `yes` where a comparison holds, and from `no` elsewhere. */
+static __rte_always_inline weft_vector weft_select(weft_signed holds, weft_vector yes,
+						   weft_vector no)
+{
+	return (weft_vector)_mm256_blendv_ps((__m256)no, (__m256)yes, (__m256)holds);
+}
+
+/* Adds a number of bytes to each of a vector's pointers. */
+static __rte_always_inline void weft_advance_pointers(uint8_t **out, uint8_t *const *in,
+						      weft_vector bytes)
+{
+	const __m128i halves[] = {_mm256_castsi256_si128((__m256i)bytes),
+				  _mm256_extracti128_si256((__m256i)bytes, 1)};
+
+	for (size_t n = 0; n < 2; n++)
+		_mm256_storeu_si256((void *)&out[4 * n],
+				    _mm256_add_epi64(_mm256_loadu_si256((const void *)&in[4 * n]),
+						     _mm256_cvtepu32_epi64(halves[n])));
+}
+
 /* Byte `n` of each word, to a byte column. */
 static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
 {

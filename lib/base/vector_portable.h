@@ -54,6 +54,24 @@ static __rte_always_inline weft_vector weft_at_least(weft_signed words, int32_t 
 	return (weft_vector)(words + ((floor - words) & (words < floor)));
 }
 
+static __rte_always_inline weft_signed weft_min(weft_signed a, weft_signed b)
+{
+	return b ^ ((a ^ b) & (a < b));
+}
+
+static __rte_always_inline weft_vector weft_select(weft_signed holds, weft_vector yes,
+						   weft_vector no)
+{
+	return no ^ ((yes ^ no) & (weft_vector)holds);
+}
+
+static __rte_always_inline void weft_advance_pointers(uint8_t **out, uint8_t *const *in,
+						      weft_vector bytes)
+{
+	for (unsigned n = 0; n < WEFT_WIDTH; n++)
+		out[n] = in[n] + bytes[n];
+}
+
 static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
 {
 	words = words >> 8 * n & 0xff;

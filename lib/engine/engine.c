@@ -51,6 +51,7 @@ static bool create_parts(struct weft *weft, struct weft_error *error)
 		weft->tx = weft_tx_create(&weft->rcu, &weft->counters, &config->log, error);
 	if (!weft->tx)
 		return false;
+	weft->pipeline->avx2 = weft->avx2;
 	weft_pipeline_add(weft->pipeline, WEFT_NODE_TRANSMIT, WEFT_PICK(weft_transmit, weft->avx2),
 			  weft_tx_senders(weft->tx));
 	weft->sched = weft_sched_create(&(struct weft_sched_parts){weft->pipeline, weft->tx,

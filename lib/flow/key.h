@@ -2,10 +2,9 @@
 /* The key: what a match can ask of a packet, in a form that can be masked and hashed. */
 #pragma once
 
-#include <netinet/in.h>
-#include <string.h>
-
 #include <weft/common.h>
+
+#include "base/parse.h"
 
 enum weft_key_flag {
 	WEFT_KEY_IP = 1 << 0,
@@ -56,15 +55,16 @@ static inline bool weft_key_agrees(const struct weft_key *key, const struct weft
 	return !difference;
 }
 
-static inline bool weft_proto_has_ports(uint8_t proto)
+/* Completes a key that has its protocol and its other flags. */
+static inline void weft_key_read_detail(struct weft_key *key, const uint8_t *transport)
 {
-	return proto == IPPROTO_TCP || proto == IPPROTO_UDP || proto == IPPROTO_SCTP ||
-	       proto == IPPROTO_UDPLITE || proto == IPPROTO_DCCP;
-}
+	const bool tcp = key->proto == IPPROTO_TCP;
 
-static inline bool weft_proto_is_icmp(uint8_t proto)
-{
-	return proto == IPPROTO_ICMP || proto == IPPROTO_ICMPV6;
+	if (key->flags & (WEFT_KEY_FRAGMENT | WEFT_KEY_EVASIVE) ||
+	    !(tcp || weft_proto_is_icmp(key->proto)))
+		return;
+	key->detail = transport[tcp ? offsetof(struct rte_tcp_hdr, tcp_flags) : 0];
+	key->flags |= WEFT_KEY_DETAIL;
 }
 
 /* Safe on any bytes. A frame without a whole IP header gets no flags, so no match takes it. */

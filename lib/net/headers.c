@@ -3,22 +3,6 @@
 
 #include <rte_ip.h>
 
-struct weft_payload weft_ip_first_payload(const uint8_t *ip)
-{
-	struct weft_payload payload = {weft_ip_size(ip), WEFT_IP6_SIZE, WEFT_IP6_NEXT};
-
-	if (weft_is_ip4(ip)) {
-		const uint16_t fragment = weft_get16(ip + WEFT_IP4_FRAGMENT);
-
-		payload.start = weft_ip4_header_size(ip);
-		payload.named_at = WEFT_IP4_PROTOCOL;
-		payload.later_fragment = fragment & RTE_IPV4_HDR_OFFSET_MASK;
-		payload.fragment = payload.later_fragment || (fragment & RTE_IPV4_HDR_MF_FLAG);
-	}
-	payload.protocol = ip[payload.named_at];
-	return payload;
-}
-
 bool weft_ip_at_extension(const uint8_t *ip, const struct weft_payload *payload)
 {
 	const uint8_t next = payload->protocol;
@@ -26,29 +10,6 @@ bool weft_ip_at_extension(const uint8_t *ip, const struct weft_payload *payload)
 	return !weft_is_ip4(ip) && !payload->later_fragment &&
 	       ((next == IPPROTO_HOPOPTS && payload->start == WEFT_IP6_SIZE) ||
 		next == IPPROTO_ROUTING || next == IPPROTO_FRAGMENT || next == IPPROTO_DSTOPTS);
-}
-
-bool weft_ip_skip_extension(const uint8_t *ip, unsigned readable, struct weft_payload *payload)
-{
-	const uint8_t *header = ip + payload->start;
-	const unsigned end = RTE_MIN(readable, payload->end);
-	const bool is_fragment = payload->protocol == IPPROTO_FRAGMENT;
-
-	if (payload->start + 8u > end)
-		return false;
-
-	const unsigned size = is_fragment ? WEFT_IP6_FRAGMENT_SIZE : 8 + 8 * header[1];
-	if (payload->start + size > end)
-		return false;
-	if (is_fragment) {
-		/* With neither an offset nor more to come, it is a whole packet (RFC 6946). */
-		payload->fragment |= weft_get16(header + 2) & RTE_IPV6_FRAG_USED_MASK;
-		payload->later_fragment = weft_get16(header + 2) & RTE_IPV6_EHDR_FO_MASK;
-	}
-	payload->named_at = payload->start;
-	payload->protocol = header[0];
-	payload->start += size;
-	return true;
 }
 
 struct weft_payload weft_ip_payload(const uint8_t *ip, unsigned readable)

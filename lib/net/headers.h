@@ -8,7 +8,7 @@
 #include <rte_mbuf.h>
 
 #include "base/addr.h"
-#include "base/bytes.h"
+#include "base/parse.h"
 #include "net/drops.h"
 
 /* Offsets, since 22.11 and 24.11 spell some of DPDK's header structs differently. */
@@ -48,15 +48,6 @@ enum {
 	WEFT_ICMP_CHECKSUM = 2,
 	WEFT_ICMP_SIZE = 8,
 	WEFT_DEFAULT_TTL = 64,
-};
-
-/* What follows the IP header and its extensions. Offsets are from the start of the IP header. */
-struct weft_payload {
-	uint32_t end;
-	uint16_t start;
-	uint16_t named_at; /* where `protocol` stands */
-	uint8_t protocol;
-	bool fragment, later_fragment;
 };
 
 static inline unsigned weft_tcp_header_size(const uint8_t *tcp)
@@ -112,12 +103,8 @@ static inline bool weft_is_icmp(const uint8_t *ip, const struct weft_payload *pa
 
 /* The payload behind all the extension headers that can be read. */
 struct weft_payload weft_ip_payload(const uint8_t *ip, unsigned readable);
-/* The payload as the fixed header alone describes it. */
-struct weft_payload weft_ip_first_payload(const uint8_t *ip);
 /* Whether it is an IPv6 extension header that can be stepped over. */
 bool weft_ip_at_extension(const uint8_t *ip, const struct weft_payload *payload);
-/* Steps over one. Returns false if it reaches past `readable` bytes or the packet's end. */
-bool weft_ip_skip_extension(const uint8_t *ip, unsigned readable, struct weft_payload *payload);
 
 /* Writes a header without options, for `size` bytes of payload. */
 void weft_ip_write(uint8_t *ip, const struct weft_ip *source, const struct weft_ip *destination,

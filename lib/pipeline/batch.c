@@ -36,6 +36,7 @@ void weft_refresh(struct weft_batch *batch, unsigned lane)
 {
 	batch->frame[lane] = rte_pktmbuf_mtod(batch->mbuf[lane], uint8_t *);
 	batch->length[lane] = batch->mbuf[lane]->pkt_len;
+	weft_forget_headers(batch, weft_bit(lane));
 }
 
 struct rte_mbuf *weft_alloc(struct weft_batch *batch)

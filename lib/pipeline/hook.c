@@ -81,6 +81,7 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 	rte_strscpy(added->name, stage->name, sizeof(added->name));
 	added->stage = *stage;
 	added->stage.name = added->name;
+	added->stage.flags |= stage->tap ? WEFT_STAGE_KEEPS_HEADERS : 0;
 	added->run = stage->batch ?: stand_in;
 	added->context = stage->batch ? stage->context : &added->stage;
 	added->port = port;

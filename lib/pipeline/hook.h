@@ -60,6 +60,8 @@ static __rte_always_inline void weft_hook_run(struct weft_runner *runner,
 			given & (~onward | runner->dropped | runner->taken | runner->redirected);
 
 		weft_stage_count(&at->counters[batch->worker].of, given, started);
+		if (!(at->stage.flags & WEFT_STAGE_KEEPS_HEADERS))
+			weft_forget_headers(batch, given);
 		if (unlikely(gone)) {
 			weft_hook_withdraw(runner, gone);
 			if (!(lanes &= ~gone))

@@ -2,9 +2,11 @@
 #include "pipeline/pipeline.h"
 
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "base/memory.h"
 #include "base/ring.h"
+#include "base/time.h"
 #include "pipeline/hook.h"
 
 struct weft_pipeline *weft_pipeline_create(struct weft_rcu *rcu, struct weft_counters *counters,
@@ -22,6 +24,8 @@ struct weft_pipeline *weft_pipeline_create(struct weft_rcu *rcu, struct weft_cou
 	pipeline->rcu = rcu;
 	pipeline->counters = counters;
 	pipeline->posted = posted;
+	if (getrandom(&pipeline->hash_seed, sizeof(pipeline->hash_seed), GRND_NONBLOCK) < 0)
+		pipeline->hash_seed = weft_now_ns();
 	return pipeline;
 }
 

@@ -63,6 +63,8 @@ struct weft_pipeline {
 	} slots[WEFT_MAX_NODES];
 	uint64_t hooked; /* the hook nodes that have stages */
 	unsigned ticking_stages;
+	uint32_t hash_seed; /* of weft_flow_hashes() */
+	bool avx2;
 	struct rte_ring *posted; /* of struct weft_injected, from the control thread */
 	struct rte_mempool *pools[WEFT_MAX_WORKERS];
 

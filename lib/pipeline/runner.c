@@ -31,6 +31,7 @@ static void fill_columns(struct weft_batch *batch, size_t count)
 	for (size_t lane = count; lane % WIDEST_VECTOR; lane++)
 		batch->frame[lane] = (uint8_t *)blank_frame;
 	batch->count = count;
+	weft_forget_headers(batch, UINT64_MAX);
 }
 
 /* The flags are constants in the copy that nearly every batch runs. */

@@ -4,6 +4,8 @@
 
 #include <rte_mbuf.h>
 
+#include <weft/flow.h>
+
 #include "pipeline/pipeline.h"
 
 struct weft_stage_counters {
@@ -29,11 +31,15 @@ struct weft_runner {
 	/* Lanes that have become several frames, linked by `next` and each of one segment. */
 	weft_lanes trains;
 	weft_lanes to_segment; /* lanes whose mbuf has RTE_MBUF_F_TX_TCP_SEG */
+	weft_lanes parsed, hashed; /* the lanes for which `headers` and `hashes` are filled */
 	bool watched; /* by a trace or a capture */
 	int until_timed; /* batches before the next sample for the cycle counts */
 	uint64_t ticking; /* the nodes that want their tick */
 	struct weft_pipeline *pipeline;
 	struct weft_station stations[WEFT_MAX_NODES];
+
+	struct weft_headers headers __rte_cache_aligned;
+	uint32_t hashes[WEFT_LANES];
 
 	unsigned inject_head, inject_tail;
 	struct weft_counters counters;
@@ -71,6 +77,13 @@ static inline void weft_offer(struct weft_batch *batch, weft_lanes lanes, unsign
 {
 	if (unlikely(weft_runner(batch)->hooked & weft_bit(hook_node)))
 		weft_pass(batch, lanes, hook_node);
+}
+
+/* Whatever changes a packet's addresses, protocol or ports, or moves its IP header, calls this. */
+static inline void weft_forget_headers(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_runner(batch)->parsed &= ~lanes;
+	weft_runner(batch)->hashed &= ~lanes;
 }
 
 static inline void weft_want_tick(struct weft_batch *batch, unsigned node)

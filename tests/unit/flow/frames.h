@@ -24,6 +24,9 @@
 #define UDP "0400 0035 0008 0000"
 #define TCP(flags) "0400 0035 00000000 00000000 50" flags "ffff 0000 0000"
 
+/* Two cmocka tests, whose state is NULL for the portable primitives and not NULL for AVX2. */
+#define ON_BOTH_VARIANTS(test) cmocka_unit_test(test), cmocka_unit_test_prestate(test, "avx2")
+
 static inline unsigned frame_from_hex(const char *hex, uint8_t *frame)
 {
 	unsigned length = 0;

@@ -1,4 +1,5 @@
 unit_tests += {
   'classifier': files('classifier.c'),
+  'columns': files('columns.c'),
   'match': files('match.c'),
 }
