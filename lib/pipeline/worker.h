@@ -19,7 +19,7 @@ bool weft_pipeline_has_posted(const struct weft_pipeline *pipeline);
 /* Drops what a worker that has stopped polling still holds. */
 void weft_runner_discard(struct weft_runner *runner);
 
-/* The rest is for the worker, RCU-online. What leaves is put in its sender's outboxes. */
+/* The rest is for the worker, RCU-online. What leaves is put in its sender's TX buffers. */
 
 /* Runs the stages over the first `count` mbufs of the batch, at least one, from `port`. */
 void weft_runner_receive(struct weft_runner *runner, unsigned port, unsigned count);

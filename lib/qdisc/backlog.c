@@ -69,24 +69,25 @@ unsigned weft_backlog_length(const struct weft_backlog *backlog)
 	       (dispatcher ? __atomic_load_n(&dispatcher->backlog, __ATOMIC_RELAXED) : 0);
 }
 
-struct rte_mbuf *weft_backlog_pop(struct weft_backlog *backlog, const struct weft_tally *tally)
+struct rte_mbuf *weft_backlog_pop(struct weft_backlog *backlog,
+				  const struct weft_tx_counters *counters)
 {
 	struct rte_mbuf *mbuf = NULL;
 
 	if (backlog->dispatcher)
-		mbuf = weft_dispatcher_pop(backlog->dispatcher, tally);
+		mbuf = weft_dispatcher_pop(backlog->dispatcher, counters);
 	if (!mbuf)
 		rte_ring_sc_dequeue(backlog->ring, (void **)&mbuf);
 	return mbuf;
 }
 
-void weft_backlog_purge(struct weft_backlog *backlog, enum weft_qdisc_drop reason,
-			const struct weft_tally *tally)
+void weft_backlog_purge(struct weft_backlog *backlog, enum weft_qdisc_drop_reason reason,
+			const struct weft_tx_counters *counters)
 {
 	for (unsigned count = weft_backlog_length(backlog); count; count--) {
-		struct rte_mbuf *mbuf = weft_backlog_pop(backlog, tally);
+		struct rte_mbuf *mbuf = weft_backlog_pop(backlog, counters);
 
-		weft_tally_drop(tally, &mbuf, 1, reason);
+		weft_qdisc_drop(counters, &mbuf, 1, reason);
 	}
 }
 
@@ -110,7 +111,7 @@ static bool release_flag(struct weft_backlog *backlog)
 }
 
 /* Peeks, sends, and commits what the device took. Returns whether it refused any. */
-static bool send_from_ring(struct weft_backlog *backlog, const struct weft_tally *tally)
+static bool send_from_ring(struct weft_backlog *backlog, const struct weft_tx_counters *counters)
 {
 	struct rte_ring_zc_data peeked;
 	struct rte_mbuf *joined[MOST_SENT];
@@ -128,7 +129,7 @@ static bool send_from_ring(struct weft_backlog *backlog, const struct weft_tally
 		memcpy(joined + first, peeked.ptr2, (count - first) * sizeof(*mbufs));
 	}
 
-	const unsigned sent = weft_tally_send(tally, backlog->txq, mbufs, count);
+	const unsigned sent = weft_qdisc_send(counters, backlog->txq, mbufs, count);
 
 	/* The port may have swapped a refused frame for a copy. */
 	for (unsigned i = sent; mbufs == joined && i < count; i++)
@@ -149,33 +150,34 @@ static bool is_stalled(struct weft_backlog *backlog)
 }
 
 /* Under the flag. Returns whether packets must wait for the device or for a clock. */
-static bool run(struct weft_backlog *backlog, const struct weft_tally *tally)
+static bool run(struct weft_backlog *backlog, const struct weft_tx_counters *counters)
 {
-	const uint64_t sent_before = tally->stats->packets;
-	const bool blocked = backlog->dispatcher
-				     ? weft_dispatcher_run(backlog->dispatcher, backlog->ring,
-							   ring_length(backlog), rte_rdtsc(), tally)
-				     : send_from_ring(backlog, tally);
+	const uint64_t sent_before = counters->port->packets;
+	const bool blocked =
+		backlog->dispatcher
+			? weft_dispatcher_run(backlog->dispatcher, backlog->ring,
+					      ring_length(backlog), rte_rdtsc(), counters)
+			: send_from_ring(backlog, counters);
 
-	if (!blocked || tally->stats->packets != sent_before) {
+	if (!blocked || counters->port->packets != sent_before) {
 		backlog->stuck_since = 0;
 		return blocked;
 	}
 	if (!is_stalled(backlog))
 		return true;
-	weft_backlog_purge(backlog, WEFT_DROP_TX_STALLED, tally);
+	weft_backlog_purge(backlog, WEFT_DROP_TX_STALLED, counters);
 	backlog->stuck_since = 0;
 	return false;
 }
 
 bool weft_backlog_drain(struct weft_backlog *backlog, unsigned worker,
-			const struct weft_tally *tally)
+			const struct weft_tx_counters *counters)
 {
 	for (unsigned pass = 0; pass < MOST_PASSES; pass++) {
 		if (!win_flag(backlog, worker))
 			return false;
 
-		const bool blocked = run(backlog, tally);
+		const bool blocked = run(backlog, counters);
 		const bool more = release_flag(backlog);
 
 		if (blocked || !more)
@@ -185,14 +187,14 @@ bool weft_backlog_drain(struct weft_backlog *backlog, unsigned worker,
 }
 
 void weft_backlog_abandon(struct weft_backlog *backlog, unsigned worker,
-			  const struct weft_tally *tally)
+			  const struct weft_tx_counters *counters)
 {
 	const uint32_t drainer = __atomic_load_n(&backlog->drainer, __ATOMIC_RELAXED);
 
 	if (drainer != worker && drainer != WEFT_NO_DRAINER)
 		return;
 	while (win_flag(backlog, worker)) {
-		weft_backlog_purge(backlog, WEFT_DROP_QDISC_FLUSHED, tally);
+		weft_backlog_purge(backlog, WEFT_DROP_QDISC_FLUSHED, counters);
 		backlog->stuck_since = 0;
 		if (!release_flag(backlog))
 			break;

@@ -35,16 +35,17 @@ static inline unsigned weft_backlog_enqueue(struct weft_backlog *backlog, struct
 
 /* Sends what it can, unless another worker is doing so. True: the caller must call again. */
 bool weft_backlog_drain(struct weft_backlog *backlog, unsigned worker,
-			const struct weft_tally *tally);
+			const struct weft_tx_counters *counters);
 
 /* Drops it all, unless a worker other than this one, which has left, looks after it. */
 void weft_backlog_abandon(struct weft_backlog *backlog, unsigned worker,
-			  const struct weft_tally *tally);
+			  const struct weft_tx_counters *counters);
 
 /* For the only thread that can drain: the next packet or NULL, and dropping all of them. */
-struct rte_mbuf *weft_backlog_pop(struct weft_backlog *backlog, const struct weft_tally *tally);
-void weft_backlog_purge(struct weft_backlog *backlog, enum weft_qdisc_drop reason,
-			const struct weft_tally *tally);
+struct rte_mbuf *weft_backlog_pop(struct weft_backlog *backlog,
+				  const struct weft_tx_counters *counters);
+void weft_backlog_purge(struct weft_backlog *backlog, enum weft_qdisc_drop_reason reason,
+			const struct weft_tx_counters *counters);
 
 /* For any thread: packets waiting, and running counts of those that entered and left the ring. */
 unsigned weft_backlog_length(const struct weft_backlog *backlog);

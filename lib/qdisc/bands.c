@@ -45,18 +45,18 @@ static unsigned band_of(const struct bands *bands, const struct rte_mbuf *mbuf)
 }
 
 static void bands_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint64_t now,
-			  const struct weft_tally *tally)
+			  const struct weft_tx_counters *counters)
 {
 	struct bands *bands = (struct bands *)self;
 	struct weft_discipline *band = bands->band[band_of(bands, mbuf)];
 
 	self->backlog -= band->backlog;
-	band->enqueue(band, mbuf, now, tally);
+	band->enqueue(band, mbuf, now, counters);
 	self->backlog += band->backlog;
 }
 
 static struct rte_mbuf *bands_dequeue(struct weft_discipline *self, uint64_t now,
-				      const struct weft_tally *tally)
+				      const struct weft_tx_counters *counters)
 {
 	struct bands *bands = (struct bands *)self;
 	struct rte_mbuf *mbuf = NULL;
@@ -67,20 +67,20 @@ static struct rte_mbuf *bands_dequeue(struct weft_discipline *self, uint64_t now
 		if (!band->backlog)
 			continue;
 		self->backlog -= band->backlog;
-		mbuf = band->dequeue(band, now, tally);
+		mbuf = band->dequeue(band, now, counters);
 		self->backlog += band->backlog;
 	}
 	return mbuf;
 }
 
-static void bands_shed(struct weft_discipline *self, const struct weft_tally *tally)
+static void bands_shed(struct weft_discipline *self, const struct weft_tx_counters *counters)
 {
 	struct weft_discipline **band = &((struct bands *)self)->band[BACKGROUND];
 
 	while (!(*band)->backlog)
 		band--;
 	self->backlog -= (*band)->backlog;
-	(*band)->shed(*band, tally);
+	(*band)->shed(*band, counters);
 	self->backlog += (*band)->backlog;
 }
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "qdisc/tally.h"
+#include "qdisc/accounting.h"
 
 /* Dequeuing at this time finds no packet late, so it empties a discipline without loss. */
 #define WEFT_NEVER_LATE 0
@@ -14,12 +14,12 @@
 struct weft_discipline {
 	/* Always takes the packet. Over the limit, it drops this one or others. */
 	void (*enqueue)(struct weft_discipline *self, struct rte_mbuf *mbuf, uint64_t now,
-			const struct weft_tally *tally);
+			const struct weft_tx_counters *counters);
 	/* NULL only when nothing is left. */
 	struct rte_mbuf *(*dequeue)(struct weft_discipline *self, uint64_t now,
-				    const struct weft_tally *tally);
+				    const struct weft_tx_counters *counters);
 	/* Drops at least one packet, of those that it values least. It must not be empty. */
-	void (*shed)(struct weft_discipline *self, const struct weft_tally *tally);
+	void (*shed)(struct weft_discipline *self, const struct weft_tx_counters *counters);
 	/* It must be empty. */
 	void (*destroy)(struct weft_discipline *self);
 	unsigned backlog; /* packets */

@@ -68,7 +68,7 @@ static void advance_clocks(struct weft_dispatcher *dispatcher, uint64_t now)
 
 /* Dequeues a burst, or as much of one as the clocks allow. */
 static unsigned stage(struct weft_dispatcher *dispatcher, uint64_t now,
-		      const struct weft_tally *tally)
+		      const struct weft_tx_counters *counters)
 {
 	struct weft_discipline *discipline = dispatcher->discipline;
 	const bool shaped = dispatcher->config.rate, limited = dispatcher->speed_mbps;
@@ -82,7 +82,7 @@ static unsigned stage(struct weft_dispatcher *dispatcher, uint64_t now,
 			break;
 		}
 
-		struct rte_mbuf *mbuf = discipline->dequeue(discipline, now, tally);
+		struct rte_mbuf *mbuf = discipline->dequeue(discipline, now, counters);
 		if (!mbuf)
 			break;
 		if (shaped)
@@ -102,7 +102,7 @@ static struct weft_txq *txq_of(const struct weft_port *port, const struct rte_mb
 }
 
 /* One burst for each TX queue that a staged packet names. Returns whether all were taken. */
-static bool send_staged(struct weft_dispatcher *dispatcher, const struct weft_tally *tally)
+static bool send_staged(struct weft_dispatcher *dispatcher, const struct weft_tx_counters *counters)
 {
 	struct rte_mbuf **staged = dispatcher->staged, *burst[WEFT_DISPATCH_BURST];
 	struct rte_mbuf *refused[WEFT_DISPATCH_BURST];
@@ -120,7 +120,7 @@ static bool send_staged(struct weft_dispatcher *dispatcher, const struct weft_ta
 		}
 		left = others;
 
-		unsigned sent = weft_tally_send(tally, txq, burst, count);
+		unsigned sent = weft_qdisc_send(counters, txq, burst, count);
 		if (sent < count && dispatcher->speed_mbps)
 			weft_byte_limit_correct(&dispatcher->bql, txq->ring_size);
 		while (sent < count)
@@ -133,19 +133,19 @@ static bool send_staged(struct weft_dispatcher *dispatcher, const struct weft_ta
 }
 
 static void transmit(struct weft_dispatcher *dispatcher, uint64_t now,
-		     const struct weft_tally *tally)
+		     const struct weft_tx_counters *counters)
 {
 	dispatcher->held_back = false;
 	for (unsigned bursts = 0; bursts < MOST_BURSTS; bursts++) {
-		if (!dispatcher->staged_count && !stage(dispatcher, now, tally))
+		if (!dispatcher->staged_count && !stage(dispatcher, now, counters))
 			break;
-		if (!send_staged(dispatcher, tally))
+		if (!send_staged(dispatcher, counters))
 			break;
 	}
 }
 
 static void admit(struct weft_discipline *discipline, struct rte_ring *ring, unsigned count,
-		  uint64_t now, const struct weft_tally *tally)
+		  uint64_t now, const struct weft_tx_counters *counters)
 {
 	struct rte_mbuf *mbufs[WEFT_DISPATCH_BURST];
 	const unsigned before = discipline->backlog;
@@ -155,13 +155,13 @@ static void admit(struct weft_discipline *discipline, struct rte_ring *ring, uns
 
 	const bool scarce = weft_buffers_scarce(before, mbufs[0]);
 	for (unsigned i = 0; i < count; i++)
-		discipline->enqueue(discipline, mbufs[i], now, tally);
+		discipline->enqueue(discipline, mbufs[i], now, counters);
 	while (scarce && discipline->backlog > before)
-		discipline->shed(discipline, tally);
+		discipline->shed(discipline, counters);
 }
 
 bool weft_dispatcher_run(struct weft_dispatcher *dispatcher, struct rte_ring *ring, unsigned count,
-			 uint64_t now, const struct weft_tally *tally)
+			 uint64_t now, const struct weft_tx_counters *counters)
 {
 	/* Sending between bursts keeps a small limit from dropping what the device has room for. */
 	const unsigned most = RTE_MIN(dispatcher->config.limit, WEFT_DISPATCH_BURST);
@@ -170,22 +170,22 @@ bool weft_dispatcher_run(struct weft_dispatcher *dispatcher, struct rte_ring *ri
 	do {
 		const unsigned burst = RTE_MIN(count, most);
 
-		admit(dispatcher->discipline, ring, burst, now, tally);
-		transmit(dispatcher, now, tally);
+		admit(dispatcher->discipline, ring, burst, now, counters);
+		transmit(dispatcher, now, counters);
 		count -= burst;
 	} while (count);
 	return publish_state(dispatcher);
 }
 
 void weft_dispatcher_push(struct weft_dispatcher *dispatcher, struct rte_mbuf *mbuf, uint64_t now,
-			  const struct weft_tally *tally)
+			  const struct weft_tx_counters *counters)
 {
-	dispatcher->discipline->enqueue(dispatcher->discipline, mbuf, now, tally);
+	dispatcher->discipline->enqueue(dispatcher->discipline, mbuf, now, counters);
 	publish_state(dispatcher);
 }
 
 struct rte_mbuf *weft_dispatcher_pop(struct weft_dispatcher *dispatcher,
-				     const struct weft_tally *tally)
+				     const struct weft_tx_counters *counters)
 {
 	struct rte_mbuf **staged = dispatcher->staged, *mbuf = staged[0];
 
@@ -193,7 +193,7 @@ struct rte_mbuf *weft_dispatcher_pop(struct weft_dispatcher *dispatcher,
 		memmove(staged, staged + 1, --dispatcher->staged_count * sizeof(*staged));
 	else
 		mbuf = dispatcher->discipline->dequeue(dispatcher->discipline, WEFT_NEVER_LATE,
-						       tally);
+						       counters);
 	publish_state(dispatcher);
 	return mbuf;
 }

@@ -41,10 +41,10 @@ void weft_dispatcher_destroy(struct weft_dispatcher *dispatcher);
 
 /* Admits `count` packets from the ring, and sends what is due. Returns whether any are left. */
 bool weft_dispatcher_run(struct weft_dispatcher *dispatcher, struct rte_ring *ring, unsigned count,
-			 uint64_t now, const struct weft_tally *tally);
+			 uint64_t now, const struct weft_tx_counters *counters);
 
 /* One packet in, or the next one out, without sending. */
 void weft_dispatcher_push(struct weft_dispatcher *dispatcher, struct rte_mbuf *mbuf, uint64_t now,
-			  const struct weft_tally *tally);
+			  const struct weft_tx_counters *counters);
 struct rte_mbuf *weft_dispatcher_pop(struct weft_dispatcher *dispatcher,
-				     const struct weft_tally *tally);
+				     const struct weft_tx_counters *counters);

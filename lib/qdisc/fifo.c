@@ -12,18 +12,18 @@ struct fifo {
 };
 
 static void fifo_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint64_t now,
-			 const struct weft_tally *tally)
+			 const struct weft_tx_counters *counters)
 {
 	struct fifo *fifo = (struct fifo *)self;
 
 	if (self->backlog == fifo->limit)
-		weft_tally_drop(tally, &mbuf, 1, WEFT_DROP_QDISC_FULL);
+		weft_qdisc_drop(counters, &mbuf, 1, WEFT_DROP_QDISC_FULL);
 	else
 		fifo->slots[(fifo->head + self->backlog++) & fifo->mask] = mbuf;
 }
 
 static struct rte_mbuf *fifo_dequeue(struct weft_discipline *self, uint64_t now,
-				     const struct weft_tally *tally)
+				     const struct weft_tx_counters *counters)
 {
 	struct fifo *fifo = (struct fifo *)self;
 
@@ -33,11 +33,11 @@ static struct rte_mbuf *fifo_dequeue(struct weft_discipline *self, uint64_t now,
 	return fifo->slots[fifo->head++ & fifo->mask];
 }
 
-static void fifo_shed(struct weft_discipline *self, const struct weft_tally *tally)
+static void fifo_shed(struct weft_discipline *self, const struct weft_tx_counters *counters)
 {
 	struct fifo *fifo = (struct fifo *)self;
 
-	weft_tally_drop(tally, &fifo->slots[(fifo->head + --self->backlog) & fifo->mask], 1,
+	weft_qdisc_drop(counters, &fifo->slots[(fifo->head + --self->backlog) & fifo->mask], 1,
 			WEFT_DROP_QDISC_FULL);
 }
 

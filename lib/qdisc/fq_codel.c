@@ -63,7 +63,7 @@ static struct packet *take_head(struct fq_codel *fq, struct flow *flow)
 }
 
 /* Section 4.1: make room from the head of the fattest flow, up to half of it. */
-static void fq_shed(struct weft_discipline *self, const struct weft_tally *tally)
+static void fq_shed(struct weft_discipline *self, const struct weft_tx_counters *counters)
 {
 	struct fq_codel *fq = (struct fq_codel *)self;
 	struct rte_mbuf *victims[MOST_SHED];
@@ -78,11 +78,11 @@ static void fq_shed(struct weft_discipline *self, const struct weft_tally *tally
 	}
 	while (count < MOST_SHED && fq->bytes[fattest] > most / 2)
 		victims[count++] = take_head(fq, &fq->flows[fattest])->mbuf;
-	weft_tally_drop(tally, victims, count, WEFT_DROP_QDISC_FULL);
+	weft_qdisc_drop(counters, victims, count, WEFT_DROP_QDISC_FULL);
 }
 
 static void fq_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint64_t now,
-		       const struct weft_tally *tally)
+		       const struct weft_tx_counters *counters)
 {
 	struct fq_codel *fq = (struct fq_codel *)self;
 	/* Not the NIC's hash: the flows of one RX queue agree in some of its bits. */
@@ -104,12 +104,12 @@ static void fq_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint
 		STAILQ_INSERT_TAIL(&fq->new_flows, flow, link);
 	}
 	if (++self->backlog > fq->limit)
-		fq_shed(self, tally);
+		fq_shed(self, counters);
 }
 
 /* The flow's first packet that CoDel lets through, marked or not. */
 static struct packet *take_judged(struct fq_codel *fq, struct flow *flow, uint64_t now,
-				  const struct weft_tally *tally)
+				  const struct weft_tx_counters *counters)
 {
 	struct packet *packet;
 
@@ -120,17 +120,17 @@ static struct packet *take_judged(struct fq_codel *fq, struct flow *flow, uint64
 		if (!weft_codel_judge(&flow->codel, late, now, fq->interval))
 			break;
 		if (fq->ecn && weft_ecn_mark(packet->mbuf)) {
-			weft_count(&tally->stats->marked, 1);
+			weft_count(&counters->port->marked, 1);
 			break;
 		}
-		weft_tally_drop(tally, &packet->mbuf, 1, WEFT_DROP_QDISC_CODEL);
+		weft_qdisc_drop(counters, &packet->mbuf, 1, WEFT_DROP_QDISC_CODEL);
 	}
 	return packet;
 }
 
 /* Section 4.2. */
 static struct rte_mbuf *fq_dequeue(struct weft_discipline *self, uint64_t now,
-				   const struct weft_tally *tally)
+				   const struct weft_tx_counters *counters)
 {
 	struct fq_codel *fq = (struct fq_codel *)self;
 
@@ -142,7 +142,7 @@ static struct rte_mbuf *fq_dequeue(struct weft_discipline *self, uint64_t now,
 		if (!flow)
 			return NULL;
 		if (flow->credits > 0) {
-			const struct packet *packet = take_judged(fq, flow, now, tally);
+			const struct packet *packet = take_judged(fq, flow, now, counters);
 
 			if (packet) {
 				flow->credits -= packet->length;

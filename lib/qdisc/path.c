@@ -10,7 +10,7 @@
 #include "base/rcu.h"
 
 enum {
-	FEED_RING = 512, /* before a discipline; it fills only while the drainer is away */
+	INPUT_RING = 512, /* before a discipline; it fills only while the drainer is away */
 	POLICY_BAND = 128, /* packets in each of the bands that a policy adds */
 };
 
@@ -28,25 +28,25 @@ static unsigned band_limit(const struct weft_qdisc_config *config, bool urgent)
 	return urgent ? RTE_MIN(config->limit, (unsigned)POLICY_BAND) : 0;
 }
 
-unsigned weft_path_capacity(const struct weft_port *port,
-			    const struct weft_qdisc_settings *settings, unsigned workers)
+unsigned weft_tx_path_capacity(const struct weft_port *port,
+			       const struct weft_qdisc_settings *settings, unsigned workers)
 {
 	const struct weft_qdisc_config config = weft_qdisc_effective(&settings->config);
 
 	if (!weft_qdisc_is_scheduled(settings))
 		return (count_backlogs(port, settings, workers) + 1) * config.limit;
-	return FEED_RING + config.limit + 2 * band_limit(&config, settings->urgent) +
+	return INPUT_RING + config.limit + 2 * band_limit(&config, settings->urgent) +
 	       WEFT_DISPATCH_BURST;
 }
 
-static bool init_scheduled(struct weft_path *path, const struct weft_port *port,
+static bool init_scheduled(struct weft_tx_path *path, const struct weft_port *port,
 			   const struct weft_qdisc_config *config, bool urgent)
 {
 	struct weft_backlog *backlog = &path->backlogs[0];
 	const unsigned bands = band_limit(config, urgent);
 	const uint64_t hz = rte_get_tsc_hz();
 
-	if (!weft_backlog_init(backlog, NULL, FEED_RING, false))
+	if (!weft_backlog_init(backlog, NULL, INPUT_RING, false))
 		return false;
 
 	struct weft_discipline *discipline = config->kind == WEFT_QDISC_FQ_CODEL
@@ -60,7 +60,7 @@ static bool init_scheduled(struct weft_path *path, const struct weft_port *port,
 	return backlog->dispatcher;
 }
 
-static bool init_direct(struct weft_path *path, const struct weft_port *port, unsigned limit,
+static bool init_direct(struct weft_tx_path *path, const struct weft_port *port, unsigned limit,
 			unsigned workers)
 {
 	for (unsigned i = 0; i < path->backlog_count; i++) {
@@ -72,7 +72,7 @@ static bool init_direct(struct weft_path *path, const struct weft_port *port, un
 	return true;
 }
 
-static void free_path(struct weft_path *path)
+static void free_path(struct weft_tx_path *path)
 {
 	weft_backlog_fini(&path->inherited);
 	for (unsigned i = 0; i < path->backlog_count; i++)
@@ -80,13 +80,14 @@ static void free_path(struct weft_path *path)
 	free(path);
 }
 
-struct weft_path *weft_path_create(const struct weft_port *port,
-				   const struct weft_qdisc_settings *settings, unsigned workers)
+struct weft_tx_path *weft_tx_path_create(const struct weft_port *port,
+					 const struct weft_qdisc_settings *settings,
+					 unsigned workers)
 {
 	const struct weft_qdisc_config config = weft_qdisc_effective(&settings->config);
 	const unsigned count = count_backlogs(port, settings, workers);
 	const bool scheduled = weft_qdisc_is_scheduled(settings);
-	struct weft_path *path = weft_zalloc(sizeof(*path) + count * sizeof(path->backlogs[0]));
+	struct weft_tx_path *path = weft_zalloc(sizeof(*path) + count * sizeof(path->backlogs[0]));
 
 	if (!path)
 		return NULL;
@@ -102,44 +103,46 @@ struct weft_path *weft_path_create(const struct weft_port *port,
 	return NULL;
 }
 
-static void inherit(struct weft_path *path, struct weft_backlog *from,
-		    const struct weft_tally *tally)
+static void inherit(struct weft_tx_path *path, struct weft_backlog *from,
+		    const struct weft_tx_counters *counters)
 {
 	struct weft_dispatcher *dispatcher = path->backlogs[0].dispatcher;
 	const uint64_t now = rte_rdtsc();
 	struct rte_mbuf *mbuf;
 
-	while ((mbuf = weft_backlog_pop(from, tally))) {
+	while ((mbuf = weft_backlog_pop(from, counters))) {
 		if (dispatcher)
-			weft_dispatcher_push(dispatcher, mbuf, now, tally);
+			weft_dispatcher_push(dispatcher, mbuf, now, counters);
 		else if (!weft_backlog_enqueue(&path->inherited, &mbuf, 1))
-			weft_tally_drop(tally, &mbuf, 1, WEFT_DROP_QDISC_FULL);
+			weft_qdisc_drop(counters, &mbuf, 1, WEFT_DROP_QDISC_FULL);
 	}
 }
 
 /* Whoever owned a backlog of the old path still owns the port's, and so drains the new one. */
-void weft_path_open(struct weft_path *path, struct weft_path *old, const struct weft_tally *tally)
+void weft_tx_path_open(struct weft_tx_path *path, struct weft_tx_path *old,
+		       const struct weft_tx_counters *counters)
 {
 	if (old) {
-		inherit(path, &old->inherited, tally);
+		inherit(path, &old->inherited, counters);
 		for (unsigned i = 0; i < old->backlog_count; i++)
-			inherit(path, &old->backlogs[i], tally);
+			inherit(path, &old->backlogs[i], counters);
 	}
 	weft_publish(path->state,
 		     weft_backlog_length(&path->inherited) ? WEFT_PATH_INHERITING : WEFT_PATH_OPEN);
 }
 
-void weft_path_destroy(struct weft_path *path, const struct weft_tally *tally)
+void weft_tx_path_destroy(struct weft_tx_path *path, const struct weft_tx_counters *counters)
 {
 	if (!path)
 		return;
-	weft_backlog_purge(&path->inherited, WEFT_DROP_QDISC_FLUSHED, tally);
+	weft_backlog_purge(&path->inherited, WEFT_DROP_QDISC_FLUSHED, counters);
 	for (unsigned i = 0; i < path->backlog_count; i++)
-		weft_backlog_purge(&path->backlogs[i], WEFT_DROP_QDISC_FLUSHED, tally);
+		weft_backlog_purge(&path->backlogs[i], WEFT_DROP_QDISC_FLUSHED, counters);
 	free_path(path);
 }
 
-void weft_path_describe(const struct weft_path *path, int worker, struct weft_qdisc_info *info)
+void weft_tx_path_describe(const struct weft_tx_path *path, int worker,
+			   struct weft_qdisc_info *info)
 {
 	/* If any TX queue is shared, the first is. */
 	const struct weft_backlog *own = path->of_worker[worker == WEFT_ALL_WORKERS ? 0 : worker];

@@ -7,39 +7,40 @@
 #include "base/bits.h"
 #include "qdisc/tx.h"
 
-#define WEFT_OUTBOX_SIZE 256
-#define WEFT_OUTBOX_RIPE 64 /* a call of the PMD costs about as much as a few packets do */
+#define WEFT_TX_BUFFER_SIZE 256
+#define WEFT_TX_FLUSH_THRESHOLD 64 /* a call of the PMD costs about as much as a few packets do */
 
 /* What this round has for one port. Empty after every flush. */
-struct weft_outbox {
+struct weft_tx_buffer {
 	unsigned count;
 	/* An exclusive queue for which nothing waits, for as long as this path is the port's. */
 	uint32_t bypass_path; /* its serial number, or 0 */
 	struct weft_txq *bypass;
 	struct weft_qdisc_stats stats;
-	struct rte_mbuf *mbufs[WEFT_OUTBOX_SIZE + 8]; /* a vector store may write past the end */
+	struct rte_mbuf *mbufs[WEFT_TX_BUFFER_SIZE + 8]; /* a vector store may write past the end */
 };
 
 struct weft_sender {
-	uint64_t loaded; /* ports whose outbox is in use */
+	uint64_t buffered; /* ports whose buffer is in use */
 	uint64_t owned; /* ports with a backlog that this worker must retry */
-	uint64_t bypassing; /* ports whose outbox has a `bypass_path` */
+	uint64_t bypassing; /* ports whose buffer has a `bypass_path` */
 	unsigned worker;
-	uint64_t ripe; /* ports with WEFT_OUTBOX_RIPE packets; beside `loaded` it would stall */
+	uint64_t over_threshold; /* ports with WEFT_TX_FLUSH_THRESHOLD packets; beside `loaded` it
+				    would stall */
 	struct weft_counters *counters;
-	struct weft_path *const *paths; /* by port, under RCU; NULL while a port is closed */
-	uint64_t fed; /* ports that got packets since the last weft_sender_flush_quiet() */
-	struct weft_outbox outbox[WEFT_MAX_PORTS];
+	struct weft_tx_path *const *paths; /* by port, under RCU; NULL while a port is closed */
+	uint64_t active; /* ports that got packets since the last weft_sender_flush_quiet() */
+	struct weft_tx_buffer buffers[WEFT_MAX_PORTS];
 };
 
 /*
- * Sends or queues every outbox, and retries the backlogs that this worker owns. Returns whether
+ * Sends or queues every buffer, and retries the backlogs that this worker owns. Returns whether
  * it still owns one; it must then not sleep. Once it returns false, the worker may stay away for
  * ever. A backlog that its device has refused for some seconds is dropped, so that time comes.
  */
 bool weft_sender_flush(struct weft_sender *sender);
 void weft_sender_flush_port(struct weft_sender *sender, unsigned port);
-/* Within a round: the same, but less than a batch, or than a doorbell, may stay in an outbox. */
+/* Within a round: the same, but less than a batch, or than a doorbell, may stay in an buffer. */
 void weft_sender_flush_whole(struct weft_sender *sender);
 
 /*
@@ -63,25 +64,25 @@ struct weft_fence {
 void weft_fence_set(struct weft_fence *fence, const struct weft_sender *sender);
 bool weft_fence_passed(const struct weft_fence *fence, const struct weft_sender *sender);
 
-/* Between passes over the queues: an outbox that the last pass gave nothing waits no longer. */
+/* Between passes over the queues: an buffer that the last pass gave nothing waits no longer. */
 static inline void weft_sender_flush_quiet(struct weft_sender *sender)
 {
-	weft_for_each_bit(port, sender->loaded & ~sender->fed)
+	weft_for_each_bit(port, sender->buffered & ~sender->active)
 		weft_sender_flush_port(sender, port);
-	sender->fed = 0;
+	sender->active = 0;
 }
 
 /* Where to write `count` more packets for a port, 64 at most. They are the sender's from now. */
 static inline struct rte_mbuf **weft_sender_append(struct weft_sender *sender, unsigned port,
 						   unsigned count)
 {
-	struct weft_outbox *outbox = &sender->outbox[port];
+	struct weft_tx_buffer *buffer = &sender->buffers[port];
 
-	if (unlikely(outbox->count + count > WEFT_OUTBOX_SIZE))
+	if (unlikely(buffer->count + count > WEFT_TX_BUFFER_SIZE))
 		weft_sender_flush_port(sender, port);
-	sender->loaded |= weft_bit(port);
-	sender->fed |= weft_bit(port);
-	outbox->count += count;
-	sender->ripe |= (uint64_t)(outbox->count >= WEFT_OUTBOX_RIPE) << port;
-	return &outbox->mbufs[outbox->count - count];
+	sender->buffered |= weft_bit(port);
+	sender->active |= weft_bit(port);
+	buffer->count += count;
+	sender->over_threshold |= (uint64_t)(buffer->count >= WEFT_TX_FLUSH_THRESHOLD) << port;
+	return &buffer->mbufs[buffer->count - count];
 }

@@ -8,7 +8,7 @@
 #include "qdisc/sender.h"
 
 struct weft_tx {
-	struct weft_path *paths[WEFT_MAX_PORTS]; /* all that workers read here */
+	struct weft_tx_path *paths[WEFT_MAX_PORTS]; /* all that workers read here */
 	struct weft_rcu *rcu;
 	struct weft_counters *counters;
 	const struct weft_log *log;
@@ -34,9 +34,9 @@ struct weft_tx *weft_tx_create(struct weft_rcu *rcu, struct weft_counters *count
 	return tx;
 }
 
-static struct weft_tally tally_of(struct weft_tx *tx, unsigned port)
+static struct weft_tx_counters counters_of(struct weft_tx *tx, unsigned port)
 {
-	return (struct weft_tally){tx->counters, &tx->stats[port]};
+	return (struct weft_tx_counters){tx->counters, &tx->stats[port]};
 }
 
 void weft_tx_destroy(struct weft_tx *tx)
@@ -53,7 +53,7 @@ int weft_tx_start(struct weft_tx *tx, unsigned workers, struct weft_counters *co
 		struct weft_sender *sender = weft_zalloc(sizeof(*sender));
 
 		if (!sender)
-			return weft_fail_memory(error, "a worker's outboxes");
+			return weft_fail_memory(error, "a worker's TX buffers");
 		sender->worker = tx->workers;
 		sender->counters = counters[tx->workers];
 		sender->paths = tx->paths;
@@ -72,27 +72,28 @@ unsigned weft_tx_capacity(const struct weft_tx *tx, const struct weft_port *port
 	const struct weft_qdisc_config *config = &tx->settings[port->index].config;
 	const struct weft_qdisc_settings calm = {*config, false}, urgent = {*config, true};
 
-	return RTE_MAX(weft_path_capacity(port, &calm, tx->workers),
-		       weft_path_capacity(port, &urgent, tx->workers));
+	return RTE_MAX(weft_tx_path_capacity(port, &calm, tx->workers),
+		       weft_tx_path_capacity(port, &urgent, tx->workers));
 }
 
 /* `path` is NULL to close the port. */
-static void replace_path(struct weft_tx *tx, unsigned port, struct weft_path *path)
+static void replace_path(struct weft_tx *tx, unsigned port, struct weft_tx_path *path)
 {
-	const struct weft_tally tally = tally_of(tx, port);
-	struct weft_path *old = tx->paths[port];
+	const struct weft_tx_counters counters = counters_of(tx, port);
+	struct weft_tx_path *old = tx->paths[port];
 
 	weft_publish(tx->paths[port], path);
 	if (old)
 		weft_rcu_synchronize(tx->rcu);
 	if (path)
-		weft_path_open(path, old, &tally);
-	weft_path_destroy(old, &tally);
+		weft_tx_path_open(path, old, &counters);
+	weft_tx_path_destroy(old, &counters);
 }
 
 int weft_tx_attach(struct weft_tx *tx, struct weft_port *port, struct weft_error *error)
 {
-	struct weft_path *path = weft_path_create(port, &tx->settings[port->index], tx->workers);
+	struct weft_tx_path *path =
+		weft_tx_path_create(port, &tx->settings[port->index], tx->workers);
 
 	if (!path)
 		return weft_fail(error, ENOMEM, "out of memory for the qdisc of port %s",
@@ -113,7 +114,7 @@ void weft_tx_forget(struct weft_tx *tx, struct weft_port *port)
 	tx->stats[port->index] = (struct weft_qdisc_stats){0};
 	/* No worker writes these while the port is closed. */
 	for (unsigned worker = 0; worker < tx->workers; worker++)
-		tx->senders[worker]->outbox[port->index].stats = (struct weft_qdisc_stats){0};
+		tx->senders[worker]->buffers[port->index].stats = (struct weft_qdisc_stats){0};
 }
 
 int weft_tx_configure(struct weft_tx *tx, struct weft_port *port,
@@ -158,11 +159,11 @@ void weft_tx_describe(const struct weft_tx *tx, const struct weft_port *port, in
 		.mode = "",
 	};
 	if (tx->paths[port->index])
-		weft_path_describe(tx->paths[port->index], worker, info);
+		weft_tx_path_describe(tx->paths[port->index], worker, info);
 	if (worker == WEFT_ALL_WORKERS)
 		info->stats = tx->stats[port->index];
 	for (unsigned i = 0; i < tx->workers; i++)
 		if (worker == WEFT_ALL_WORKERS || (int)i == worker)
 			weft_qdisc_stats_add(&info->stats,
-					     &tx->senders[i]->outbox[port->index].stats);
+					     &tx->senders[i]->buffers[port->index].stats);
 }

@@ -22,12 +22,12 @@ static double smooth(double average, double sample)
 /* Load is the rate of packets, which is counted, times their cost, which is sampled. */
 static void measure(struct weft_queue *queue, uint64_t elapsed_ms)
 {
-	const uint64_t packets = increase(&queue->feed.rxq->packets, &queue->seen_packets);
-	const uint64_t timed = increase(&queue->feed.timed_packets, &queue->seen_timed_packets);
+	const uint64_t packets = increase(&queue->polled.rxq->packets, &queue->seen_packets);
+	const uint64_t timed = increase(&queue->polled.timed_packets, &queue->seen_timed_packets);
 
 	if (timed) {
 		const double cost =
-			(double)increase(&queue->feed.timed_cycles, &queue->seen_timed_cycles) /
+			(double)increase(&queue->polled.timed_cycles, &queue->seen_timed_cycles) /
 			(double)timed;
 		const double usual = queue->cycles_per_packet ?: cost;
 
@@ -43,9 +43,9 @@ static void measure(struct weft_queue *queue, uint64_t elapsed_ms)
 static void note_flows(struct weft_queue *queue)
 {
 	for (unsigned policy = 0; policy < RTE_DIM(queue->recent); policy++)
-		queue->recent[policy] =
-			queue->recent[policy] << 1 |
-			(increase(&queue->feed.sorted[policy], &queue->seen_sorted[policy]) > 0);
+		queue->recent[policy] = queue->recent[policy] << 1 |
+					(increase(&queue->polled.classified[policy],
+						  &queue->seen_classified[policy]) > 0);
 }
 
 /* Each of the queue's buckets has the share of its load that it had of the sample. */
@@ -55,7 +55,8 @@ static void measure_buckets(struct weft_sched_port *entry, struct weft_queue *qu
 	const struct weft_rss_table *table = weft_port_rss(entry->port);
 
 	for (unsigned i = 0; i < WEFT_RSS_BUCKETS && (sample || !queue->load); i++) {
-		const uint64_t packets = increase(&queue->feed.buckets[i], &queue->seen_buckets[i]);
+		const uint64_t packets =
+			increase(&queue->polled.buckets[i], &queue->seen_buckets[i]);
 		const double share = sample ? (double)packets / (double)sample : 0;
 
 		if (table->queue[i] == queue - entry->queues)
@@ -80,7 +81,7 @@ void weft_sched_balance(struct weft_sched *sched, uint64_t elapsed_ms)
 		weft_sched_commit(sched);
 		for (unsigned i = 0; i < WEFT_MAX_PORTS; i++)
 			weft_sched_balance_buckets(sched, &sched->ports[i]);
-	} else if (++sched->restless >= WEFT_PATIENCE) {
+	} else if (++sched->moves_wanted >= WEFT_HOLD_DOWN) {
 		weft_sched_commit(sched);
 	} else {
 		weft_for_each_queue(queue, entry, sched)

@@ -22,7 +22,7 @@ static int queue_of(const struct weft_sched_port *entry, int worker)
  * Returns whether a worker is crowded.
  */
 static bool describe(struct weft_sched *sched, const struct weft_sched_port *entry,
-		     struct weft_plan *plan)
+		     struct weft_sched_plan *plan)
 {
 	const struct weft_rss_table *table = weft_port_rss(entry->port);
 	int64_t rest[WEFT_MAX_WORKERS] = {0};
@@ -35,7 +35,7 @@ static bool describe(struct weft_sched *sched, const struct weft_sched_port *ent
 	plan->worker_count = sched->count;
 	for (unsigned worker = 0; worker < sched->count; worker++) {
 		plan->workers[worker] = (struct weft_plan_worker){
-			.cpu = sched->seats[worker]->cpu,
+			.cpu = sched->threads[worker]->cpu,
 			.available = queue_of(entry, worker) != WEFT_NOBODY,
 		};
 		crowded |= plan->workers[worker].available && rest[worker] > CROWDED;
@@ -90,10 +90,12 @@ void weft_sched_balance_buckets(struct weft_sched *sched, struct weft_sched_port
 	struct weft_rss_table table = old;
 
 	/* Twice as patient as for queues, which move without reordering. */
-	entry->lopsided = propose(sched, entry, &table) ? entry->lopsided + 1 : 0;
-	if (entry->lopsided < 2 * WEFT_PATIENCE || weft_port_set_rss(entry->port, &table, NULL))
+	entry->bucket_moves_wanted =
+		propose(sched, entry, &table) ? entry->bucket_moves_wanted + 1 : 0;
+	if (entry->bucket_moves_wanted < 2 * WEFT_HOLD_DOWN ||
+	    weft_port_set_rss(entry->port, &table, NULL))
 		return;
-	entry->lopsided = 0;
+	entry->bucket_moves_wanted = 0;
 
 	/* The averages would take some periods to learn what is known now. */
 	for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++) {

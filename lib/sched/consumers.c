@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Steering a flow to the worker that consumes it, as Linux's accelerated RFS does. A worker only
- * leaves a sighting in a small table; the control thread makes the rule, and ages it out.
+ * leaves a sample in a small table; the control thread makes the rule, and ages it out.
  */
 #include <string.h>
 
@@ -21,16 +21,16 @@ void weft_sched_consumed_by(struct weft_sched *sched, const struct weft_batch *b
 
 	/* The seed changes each period, so no two flows hide each other for long. */
 	const uint32_t hash = weft_flow_hash(batch->frame[lane], batch->length[lane],
-					     weft_observe(sched->sighting_seed));
-	struct weft_seat *seat = sched->seats[batch->worker];
-	struct weft_sighting *sighting = &seat->sightings[hash % RTE_DIM(seat->sightings)];
+					     weft_observe(sched->sample_seed));
+	struct weft_worker_thread *thread = sched->threads[batch->worker];
+	struct weft_flow_sample *sample = &thread->samples[hash % RTE_DIM(thread->samples)];
 
-	if (weft_observe(sighting->full))
+	if (weft_observe(sample->full))
 		return;
-	weft_key_extract(&sighting->key, batch->frame[lane], batch->length[lane]);
-	sighting->port = batch->port;
-	sighting->consumer = worker;
-	weft_publish(sighting->full, true);
+	weft_key_extract(&sample->key, batch->frame[lane], batch->length[lane]);
+	sample->port = batch->port;
+	sample->consumer = worker;
+	weft_publish(sample->full, true);
 }
 
 static struct weft_prefix host(bool ip6, const uint8_t *start, const uint8_t *rest)
@@ -60,15 +60,15 @@ static struct weft_match match_of(const struct weft_key *key)
 }
 
 /* Returns whether it added a flow, which it does only if `may_add`. */
-static bool learn(struct weft_sched *sched, const struct weft_sighting *sighting, bool may_add,
+static bool learn(struct weft_sched *sched, const struct weft_flow_sample *sample, bool may_add,
 		  uint64_t now_ms)
 {
-	struct weft_sched_port *entry = &sched->ports[sighting->port];
-	const struct weft_match match = match_of(&sighting->key);
-	const unsigned lcore = sched->seats[sighting->consumer]->lcore;
+	struct weft_sched_port *entry = &sched->ports[sample->port];
+	const struct weft_match match = match_of(&sample->key);
+	const unsigned lcore = sched->threads[sample->consumer]->lcore;
 
-	if (entry->queue_count < 2 || !(sighting->key.flags & WEFT_KEY_IP) ||
-	    sighting->key.flags & (WEFT_KEY_FRAGMENT | WEFT_KEY_EVASIVE))
+	if (entry->queue_count < 2 || !(sample->key.flags & WEFT_KEY_IP) ||
+	    sample->key.flags & (WEFT_KEY_FRAGMENT | WEFT_KEY_EVASIVE))
 		return false;
 
 	struct weft_steered *known = weft_steered_find(entry, &match);
@@ -98,21 +98,20 @@ void weft_sched_learn(struct weft_sched *sched, uint64_t now_ms)
 	unsigned learnt = 0;
 
 	for (unsigned worker = 0; worker < sched->count; worker++) {
-		struct weft_seat *seat = sched->seats[worker];
+		struct weft_worker_thread *thread = sched->threads[worker];
 
-		for (unsigned i = 0; i < RTE_DIM(seat->sightings); i++) {
-			struct weft_sighting *sighting = &seat->sightings[i];
+		for (unsigned i = 0; i < RTE_DIM(thread->samples); i++) {
+			struct weft_flow_sample *sample = &thread->samples[i];
 
-			if (!weft_observe(sighting->full))
+			if (!weft_observe(sample->full))
 				continue;
 			/* A flow that arrives where it is consumed needs no rule. */
-			learnt +=
-				learn(sched, sighting,
-				      sighting->consumer != worker && learnt < MOST_LEARNT, now_ms);
-			weft_publish(sighting->full, false);
+			learnt += learn(sched, sample,
+					sample->consumer != worker && learnt < MOST_LEARNT, now_ms);
+			weft_publish(sample->full, false);
 		}
 	}
-	weft_publish(sched->sighting_seed, sched->sighting_seed + 1);
+	weft_publish(sched->sample_seed, sched->sample_seed + 1);
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
 		age(&sched->ports[port], sched->config.steering_age_ms ?: DEFAULT_AGE_MS, now_ms);
 }

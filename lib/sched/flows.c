@@ -109,10 +109,11 @@ int weft_sched_del_flow(struct weft_sched *sched, const struct weft_match *match
 	return 0;
 }
 
-void weft_feed_sort(struct weft_feed *feed, struct rte_mbuf *const *mbufs, unsigned count)
+void weft_apply_flow_policies(struct weft_polled_queue *polled, struct rte_mbuf *const *mbufs,
+			      unsigned count)
 {
-	const struct weft_classifier *flows = weft_observe(feed->flows);
-	weft_lanes urgent = weft_observe(feed->urgent) ? weft_first_bits(count) : 0;
+	const struct weft_classifier *flows = weft_observe(polled->flows);
+	weft_lanes urgent = weft_observe(polled->urgent) ? weft_first_bits(count) : 0;
 
 	if (flows) {
 		struct weft_key keys[WEFT_LANES];
@@ -127,12 +128,12 @@ void weft_feed_sort(struct weft_feed *feed, struct rte_mbuf *const *mbufs, unsig
 		const weft_lanes matched =
 			weft_classifier_lookup(flows, keys, weft_first_bits(count), policies);
 
-		weft_count(&feed->sorted[WEFT_POLICY_NONE], count - weft_count_bits(matched));
+		weft_count(&polled->classified[WEFT_POLICY_NONE], count - weft_count_bits(matched));
 		urgent &= ~matched;
 		weft_for_each_lane(lane, matched) {
 			const enum weft_policy policy = (uintptr_t)policies[lane];
 
-			weft_count(&feed->sorted[policy], 1);
+			weft_count(&polled->classified[policy], 1);
 			urgent |= policy == WEFT_POLICY_LATENCY ? weft_bit(lane) : 0;
 		}
 	}

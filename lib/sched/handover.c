@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A queue changes hands by release, then acquire:
- * 1. Publish the old worker's duty without it, and wait a grace period. Nobody polls it now.
+ * 1. Publish the old worker's list without it, and wait a grace period. Nobody polls it now.
  * 2. Wait until what the old worker took from it has left that worker's backlog.
- * 3. Publish the new worker's duty with it.
+ * 3. Publish the new worker's list with it.
  * Meanwhile packets wait in the RX ring. tests/unit/sched/handover.pml models these steps.
  */
 #include <string.h>
@@ -22,49 +22,51 @@ enum {
 	DRAIN_LIMIT_MS = 1000,
 };
 
-static bool same_duty(const struct weft_duty *a, const struct weft_duty *b)
+static bool same_list(const struct weft_poll_list *a, const struct weft_poll_list *b)
 {
-	return a->count == b->count && a->urgent == b->urgent && a->frugal == b->frugal &&
-	       !memcmp(a->feeds, b->feeds, a->count * sizeof(*a->feeds));
+	return a->count == b->count && a->urgent == b->urgent &&
+	       a->power_saving == b->power_saving &&
+	       !memcmp(a->queues, b->queues, a->count * sizeof(*a->queues));
 }
 
-static void add_feeds(struct weft_sched *sched, struct weft_duty *duty, int worker, bool urgent)
+static void add_queues(struct weft_sched *sched, struct weft_poll_list *list, int worker,
+		       bool urgent)
 {
 	weft_for_each_queue(queue, entry, sched)
 		if (queue->owner == worker && (queue->policy == WEFT_POLICY_LATENCY) == urgent) {
-			duty->feeds[duty->count++] = &queue->feed;
-			duty->frugal &= queue->policy == WEFT_POLICY_CPU;
+			list->queues[list->count++] = &queue->polled;
+			list->power_saving &= queue->policy == WEFT_POLICY_CPU;
 		}
 }
 
-/* Gives each worker the queues that it now owns. Returns whether any duty changed. */
-static bool publish_duties(struct weft_sched *sched)
+/* Gives each worker the queues that it now owns. Returns whether any list changed. */
+static bool publish_lists(struct weft_sched *sched)
 {
 	bool changed = false;
 
 	for (unsigned i = 0; i < sched->count; i++) {
-		struct weft_seat *seat = sched->seats[i];
-		const unsigned next = (seat->published + 1) % RTE_DIM(seat->duties);
-		struct weft_duty *duty = &seat->duties[next];
+		struct weft_worker_thread *thread = sched->threads[i];
+		const unsigned next = (thread->published + 1) % RTE_DIM(thread->poll_lists);
+		struct weft_poll_list *list = &thread->poll_lists[next];
 
-		duty->count = 0;
-		duty->frugal = true;
-		add_feeds(sched, duty, i, true);
-		duty->urgent = duty->count;
-		add_feeds(sched, duty, i, false);
-		if (same_duty(duty, seat->worker.duty))
+		list->count = 0;
+		list->power_saving = true;
+		add_queues(sched, list, i, true);
+		list->urgent = list->count;
+		add_queues(sched, list, i, false);
+		if (same_list(list, thread->worker.poll_list))
 			continue;
-		seat->published = next;
-		weft_publish(seat->worker.duty, duty);
-		weft_worker_wake(&seat->worker);
+		thread->published = next;
+		weft_publish(thread->worker.poll_list, list);
+		weft_worker_wake(&thread->worker);
 		changed = true;
 	}
 	return changed;
 }
 
-static void drain(struct weft_seat *seat)
+static void drain(struct weft_worker_thread *thread)
 {
-	struct weft_worker *worker = &seat->worker;
+	struct weft_worker *worker = &thread->worker;
 	const uint64_t deadline = weft_now_ms() + DRAIN_LIMIT_MS;
 	struct weft_fence fence;
 
@@ -75,7 +77,7 @@ static void drain(struct weft_seat *seat)
 		if (weft_fence_passed(&fence, worker->sender))
 			return;
 		/* A thread that both polls and configures would be waiting for itself. */
-		if (!seat->launched && pthread_equal(seat->thread, pthread_self()))
+		if (!thread->launched && pthread_equal(thread->pthread, pthread_self()))
 			weft_worker_flush(worker);
 		usleep(DRAIN_STEP_US);
 		steps += rounds != weft_counter_read(&worker->rounds);
@@ -95,14 +97,14 @@ void weft_sched_hand_over(struct weft_sched *sched)
 		}
 		queue->owner = WEFT_NOBODY;
 	}
-	if (publish_duties(sched) || sched->unsettled)
+	if (publish_lists(sched) || sched->unsettled)
 		weft_rcu_synchronize(sched->parts.rcu);
 
 	for (unsigned i = 0; i < sched->count; i++)
 		if (givers & weft_only(i))
-			drain(sched->seats[i]);
+			drain(sched->threads[i]);
 
 	weft_for_each_queue(queue, entry, sched)
 		queue->owner = queue->target;
-	sched->unsettled = publish_duties(sched);
+	sched->unsettled = publish_lists(sched);
 }

@@ -30,8 +30,8 @@ void weft_worker_wake(struct weft_worker *worker)
 }
 
 /* Also wakes for the first `armed` queues. The eventfd keeps a wake-up that comes early. */
-static void doze(struct weft_worker *worker, const struct weft_duty *duty, unsigned armed,
-		 uint64_t us)
+static void sleep_for(struct weft_worker *worker, const struct weft_poll_list *list, unsigned armed,
+		      uint64_t us)
 {
 	struct pollfd events[1 + MOST_INTERRUPTS];
 	eventfd_t count;
@@ -42,7 +42,7 @@ static void doze(struct weft_worker *worker, const struct weft_duty *duty, unsig
 		us = RTE_MIN(us, (uint64_t)HOLDING_NAP);
 	events[0] = (struct pollfd){worker->wake_fd, POLLIN};
 	for (unsigned i = 0; i < armed; i++)
-		events[1 + i] = (struct pollfd){duty->feeds[i]->rxq->event_fd, POLLIN};
+		events[1 + i] = (struct pollfd){list->queues[i]->rxq->event_fd, POLLIN};
 
 	weft_count(&worker->sleeps, 1);
 	weft_rcu_offline(worker->rcu, worker->index);
@@ -61,42 +61,43 @@ static uint64_t note_arrivals(struct weft_worker *worker, uint64_t received)
 	return received;
 }
 
-static bool can_interrupt(const struct weft_duty *duty)
+static bool can_interrupt(const struct weft_poll_list *list)
 {
-	for (unsigned i = 0; i < duty->count; i++)
-		if (duty->feeds[i]->rxq->event_fd < 0)
+	for (unsigned i = 0; i < list->count; i++)
+		if (list->queues[i]->rxq->event_fd < 0)
 			return false;
-	return duty->count <= MOST_INTERRUPTS;
+	return list->count <= MOST_INTERRUPTS;
 }
 
-static void await_interrupt(struct weft_worker *worker, const struct weft_duty *duty, uint64_t nap)
+static void await_interrupt(struct weft_worker *worker, const struct weft_poll_list *list,
+			    uint64_t nap)
 {
 	unsigned armed = 0;
 
-	while (armed < duty->count && weft_rxq_arm(duty->feeds[armed]->rxq))
+	while (armed < list->count && weft_rxq_arm(list->queues[armed]->rxq))
 		armed++;
 	/* A packet that came just before its queue was armed raises no interrupt. */
-	if (!note_arrivals(worker, weft_worker_round(worker, duty)))
-		doze(worker, duty, armed, armed == duty->count ? INTERRUPT_NAP : nap);
+	if (!note_arrivals(worker, weft_worker_round(worker, list)))
+		sleep_for(worker, list, armed, armed == list->count ? INTERRUPT_NAP : nap);
 
 	/* Queues may have gone meanwhile. One that moved armed costs a needless interrupt. */
-	duty = weft_observe(worker->duty);
-	for (unsigned i = 0; i < duty->count; i++)
-		if (duty->feeds[i]->rxq->event_fd >= 0)
-			weft_rxq_disarm(duty->feeds[i]->rxq);
+	list = weft_observe(worker->poll_list);
+	for (unsigned i = 0; i < list->count; i++)
+		if (list->queues[i]->rxq->event_fd >= 0)
+			weft_rxq_disarm(list->queues[i]->rxq);
 }
 
-static unsigned smallest_ring(const struct weft_duty *duty)
+static unsigned smallest_ring(const struct weft_poll_list *list)
 {
 	unsigned size = UINT16_MAX;
 
-	for (unsigned i = 0; i < duty->count; i++)
-		size = RTE_MIN(size, duty->feeds[i]->rxq->ring_size);
+	for (unsigned i = 0; i < list->count; i++)
+		size = RTE_MIN(size, list->queues[i]->rxq->ring_size);
 	return size;
 }
 
 /* From the arrival rate since the last nap began, as if it were all on the smallest ring. */
-static uint64_t nap_length(struct weft_worker *worker, const struct weft_duty *duty)
+static uint64_t nap_length(struct weft_worker *worker, const struct weft_poll_list *list)
 {
 	const uint64_t now = rte_rdtsc(), cycles_per_us = rte_get_tsc_hz() / US_PER_S ?: 1;
 	const uint64_t elapsed = (now - worker->arrivals_since) / cycles_per_us;
@@ -112,21 +113,22 @@ static uint64_t nap_length(struct weft_worker *worker, const struct weft_duty *d
 		return nap < MAX_NAP ? MAX_NAP : RTE_MIN(nap, (uint64_t)IDLE_NAP);
 	}
 	worker->last_arrival = now;
-	return RTE_MIN(elapsed * smallest_ring(duty) / RING_SHARE / arrivals, (uint64_t)MAX_NAP);
+	return RTE_MIN(elapsed * smallest_ring(list) / RING_SHARE / arrivals, (uint64_t)MAX_NAP);
 }
 
-void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty, unsigned received)
+void weft_worker_idle(struct weft_worker *worker, const struct weft_poll_list *list,
+		      unsigned received)
 {
 	if (note_arrivals(worker, received) >= WEFT_LANES)
 		return;
 
 	const bool silent = !worker->arrivals;
-	const uint64_t nap = duty->count ? nap_length(worker, duty) : FOREVER;
+	const uint64_t nap = list->count ? nap_length(worker, list) : FOREVER;
 
 	if (nap < MIN_NAP)
 		return;
-	if (silent && duty->count && can_interrupt(duty))
-		await_interrupt(worker, duty, nap);
+	if (silent && list->count && can_interrupt(list))
+		await_interrupt(worker, list, nap);
 	else
-		doze(worker, duty, 0, nap);
+		sleep_for(worker, list, 0, nap);
 }

@@ -37,7 +37,7 @@ static bool can_move(const struct weft_plan_queue *queue, int from, int to)
 }
 
 /* Moves the heaviest queues that fit in half the gap, if together they are more than `gain`. */
-static bool pour(struct weft_plan *plan, int busy, int other, int64_t gap, int64_t gain)
+static bool pour(struct weft_sched_plan *plan, int busy, int other, int64_t gap, int64_t gain)
 {
 	uint16_t chosen[WEFT_TOTAL_QUEUES];
 	unsigned count = 0;
@@ -57,7 +57,7 @@ static bool pour(struct weft_plan *plan, int busy, int other, int64_t gap, int64
 	return shed > gain;
 }
 
-static void offer(struct weft_plan *plan, struct trade *trade, int from, int to, int sign)
+static void offer(struct weft_sched_plan *plan, struct trade *trade, int from, int to, int sign)
 {
 	const unsigned full = trade->count + CANDIDATES;
 
@@ -72,7 +72,7 @@ static void offer(struct weft_plan *plan, struct trade *trade, int from, int to,
 }
 
 /* Makes the best exchange of their heaviest queues, if it lowers the peak by more than `gain`. */
-static bool exchange(struct weft_plan *plan, int busy, int other, int64_t gap, int64_t gain)
+static bool exchange(struct weft_sched_plan *plan, int busy, int other, int64_t gap, int64_t gain)
 {
 	const int64_t move_cost = least_gain(finish, plan->load[busy]);
 	struct trade trade = {0};
@@ -101,7 +101,7 @@ static bool exchange(struct weft_plan *plan, int busy, int other, int64_t gap, i
 	return best;
 }
 
-static bool trade_between(struct weft_plan *plan, int busy, int other, int64_t gain)
+static bool trade_between(struct weft_sched_plan *plan, int busy, int other, int64_t gain)
 {
 	const int64_t gap = (int64_t)plan->load[busy] - (int64_t)plan->load[other];
 
@@ -110,7 +110,7 @@ static bool trade_between(struct weft_plan *plan, int busy, int other, int64_t g
 }
 
 /* Those that could take one of its queues. A worker with only one has nothing to gain. */
-static weft_workers partners_of(const struct weft_plan *plan, int worker)
+static weft_workers partners_of(const struct weft_sched_plan *plan, int worker)
 {
 	weft_workers partners = 0;
 	unsigned count = 0;
@@ -124,7 +124,7 @@ static weft_workers partners_of(const struct weft_plan *plan, int worker)
 }
 
 /* One trade for each worker that can make one, the busiest first, with the idlest that will do. */
-static bool sweep(struct weft_plan *plan, struct threshold threshold)
+static bool sweep(struct weft_sched_plan *plan, struct threshold threshold)
 {
 	uint8_t order[WEFT_MAX_WORKERS];
 	bool traded = false;
@@ -150,7 +150,7 @@ static bool sweep(struct weft_plan *plan, struct threshold threshold)
 }
 
 /* The fullest of the workers that the queue allows on which it stays within `room`. */
-static int best_fit(const struct weft_plan *plan, const uint64_t *loads,
+static int best_fit(const struct weft_sched_plan *plan, const uint64_t *loads,
 		    const struct weft_plan_queue *queue, uint64_t room)
 {
 	int best = WEFT_NOBODY;
@@ -166,7 +166,7 @@ static int best_fit(const struct weft_plan *plan, const uint64_t *loads,
  * Pairs can be stuck where each core holds two or three large queues. So try to pack the busiest
  * worker's and its partners' queues afresh, heaviest first, under a lower peak.
  */
-static bool pack_afresh(struct weft_plan *plan, struct threshold threshold)
+static bool pack_afresh(struct weft_sched_plan *plan, struct threshold threshold)
 {
 	uint64_t loads[WEFT_MAX_WORKERS] = {0};
 	int16_t places[WEFT_TOTAL_QUEUES];
@@ -209,7 +209,7 @@ static bool pack_afresh(struct weft_plan *plan, struct threshold threshold)
 	return true;
 }
 
-void weft_plan_level(struct weft_plan *plan)
+void weft_plan_level(struct weft_sched_plan *plan)
 {
 	if (!plan->eager && !sweep(plan, start) && !pack_afresh(plan, start_afresh))
 		return;

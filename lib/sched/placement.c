@@ -49,19 +49,19 @@ static int pin_of(const struct weft_sched *sched, const struct weft_sched_port *
 	if (is_pinned(entry, queue))
 		return weft_sched_worker_of(sched, entry->pins[index]);
 	if (entry->anchored & weft_bit(index) && queue->owner != WEFT_NOBODY &&
-	    weft_seat_available(sched, sched->seats[queue->owner]))
+	    weft_thread_available(sched, sched->threads[queue->owner]))
 		return queue->owner;
 	return WEFT_NOBODY;
 }
 
-static void describe(struct weft_sched *sched, struct weft_plan *plan)
+static void describe(struct weft_sched *sched, struct weft_sched_plan *plan)
 {
 	plan->worker_count = sched->count;
 	for (unsigned i = 0; i < sched->count; i++)
 		plan->workers[i] = (struct weft_plan_worker){
-			.cpu = sched->seats[i]->cpu,
-			.policy = sched->lcores[sched->seats[i]->lcore].policy,
-			.available = weft_seat_available(sched, sched->seats[i]),
+			.cpu = sched->threads[i]->cpu,
+			.policy = sched->lcores[sched->threads[i]->lcore].policy,
+			.available = weft_thread_available(sched, sched->threads[i]),
 		};
 	plan->queue_count = 0;
 	weft_for_each_queue(queue, entry, sched) {
@@ -114,7 +114,7 @@ static void set_policy(const struct weft_sched *sched, const struct weft_sched_p
 	const enum weft_policy of_worker =
 		queue->target == WEFT_NOBODY
 			? WEFT_POLICY_NONE
-			: sched->lcores[sched->seats[queue->target]->lcore].policy;
+			: sched->lcores[sched->threads[queue->target]->lcore].policy;
 	const enum weft_policy usual = of_worker ?: port_policy(entry, queue) ?: WEFT_POLICY_BULK;
 	const bool classifies = must_classify(sched, entry->port);
 	const bool urgent =
@@ -123,9 +123,9 @@ static void set_policy(const struct weft_sched *sched, const struct weft_sched_p
 	if (!classifies)
 		memset(queue->recent, 0, sizeof(queue->recent));
 	queue->policy = traffic_policy(entry, queue, usual);
-	weft_publish(queue->feed.flows, classifies ? sched->classifier : NULL);
-	weft_publish(queue->feed.urgent, urgent);
-	weft_publish(queue->feed.sorts, classifies || urgent);
+	weft_publish(queue->polled.flows, classifies ? sched->classifier : NULL);
+	weft_publish(queue->polled.urgent, urgent);
+	weft_publish(queue->polled.classifies, classifies || urgent);
 }
 
 void weft_sched_apply(struct weft_sched *sched)
@@ -151,7 +151,7 @@ void weft_sched_commit(struct weft_sched *sched)
 		planned++;
 	}
 	weft_sched_apply(sched);
-	sched->restless = 0;
+	sched->moves_wanted = 0;
 }
 
 void weft_sched_replan(struct weft_sched *sched)

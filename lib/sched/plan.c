@@ -17,7 +17,7 @@ enum {
 };
 
 struct draft {
-	struct weft_plan *plan;
+	struct weft_sched_plan *plan;
 	weft_workers reserved; /* for latency queues */
 	int16_t was[WEFT_TOTAL_QUEUES]; /* each queue's worker before this plan */
 };
@@ -26,7 +26,7 @@ struct draft {
 	for (struct weft_plan_queue *queue = (plan)->queues; \
 	     (queue) < (plan)->queues + (plan)->queue_count; (queue)++)
 
-static bool is_pinned(const struct weft_plan *plan, const struct weft_plan_queue *queue)
+static bool is_pinned(const struct weft_sched_plan *plan, const struct weft_plan_queue *queue)
 {
 	return queue->pin != WEFT_NOBODY && plan->workers[queue->pin].available;
 }
@@ -73,7 +73,7 @@ static weft_workers best_fits(const struct draft *draft, const struct weft_plan_
 /* Among equals: one whose SMT sibling is free, then an isolated one, then the last. */
 static int least_loaded(const struct draft *draft, weft_workers set)
 {
-	const struct weft_plan *plan = draft->plan;
+	const struct weft_sched_plan *plan = draft->plan;
 	uint64_t best_key = UINT64_MAX;
 	int best = WEFT_NOBODY;
 
@@ -111,7 +111,7 @@ static bool can_spare(const struct draft *draft, int worker)
 /* A core for each latency queue while they last, starting with the cores that they are on. */
 static void reserve_cores(struct draft *draft)
 {
-	struct weft_plan *plan = draft->plan;
+	struct weft_sched_plan *plan = draft->plan;
 	bool served[WEFT_TOTAL_QUEUES] = {false};
 	weft_workers untried = ~(weft_workers)0;
 
@@ -138,7 +138,7 @@ static void reserve_cores(struct draft *draft)
 	}
 }
 
-static bool is_packed(const struct weft_plan *plan, const struct weft_plan_queue *queue)
+static bool is_packed(const struct weft_sched_plan *plan, const struct weft_plan_queue *queue)
 {
 	return queue->policy == WEFT_POLICY_CPU && !is_pinned(plan, queue);
 }
@@ -159,7 +159,7 @@ static int tightest(const struct draft *draft, const struct weft_plan_queue *que
 /* Places the packed queues or the others; with `stay`, where they were if that is allowed. */
 static void place(struct draft *draft, bool packed, bool stay)
 {
-	struct weft_plan *plan = draft->plan;
+	struct weft_sched_plan *plan = draft->plan;
 
 	for (unsigned i = 0; i < plan->queue_count; i++) {
 		struct weft_plan_queue *queue = &plan->queues[i];
@@ -190,7 +190,7 @@ struct packing {
 
 static struct packing pack(struct draft *draft, bool stay)
 {
-	const struct weft_plan *plan = draft->plan;
+	const struct weft_sched_plan *plan = draft->plan;
 	struct packing packing = {0};
 
 	place(draft, true, stay);
@@ -243,7 +243,7 @@ static int heavier_first(const void *a, const void *b, void *context)
 	return i - j;
 }
 
-void weft_plan_make(struct weft_plan *plan)
+void weft_plan_make(struct weft_sched_plan *plan)
 {
 	struct draft draft = {.plan = plan};
 

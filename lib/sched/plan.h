@@ -29,7 +29,7 @@ struct weft_plan_queue {
 	weft_workers allowed; /* on return: the workers that suit it best */
 };
 
-struct weft_plan {
+struct weft_sched_plan {
 	/* Take even the smallest gain, as after a change of settings. Otherwise, hysteresis. */
 	bool eager;
 	unsigned worker_count, queue_count;
@@ -39,12 +39,12 @@ struct weft_plan {
 	uint16_t by_load[WEFT_TOTAL_QUEUES]; /* on return: the queues, heaviest first */
 };
 
-void weft_plan_make(struct weft_plan *plan);
+void weft_plan_make(struct weft_sched_plan *plan);
 
 /* The rest is shared by the steps of weft_plan_make(). */
 
 /* Evens out the load of all but the `cpu` queues, which must have no worker yet. */
-void weft_plan_level(struct weft_plan *plan);
+void weft_plan_level(struct weft_sched_plan *plan);
 
 static inline weft_workers weft_only(unsigned worker)
 {
@@ -66,7 +66,8 @@ static inline uint64_t weft_plan_weight(const struct weft_plan_queue *queue)
 	return queue->load + WEFT_FULL_LOAD / 10000;
 }
 
-static inline void weft_plan_move(struct weft_plan *plan, struct weft_plan_queue *queue, int worker)
+static inline void weft_plan_move(struct weft_sched_plan *plan, struct weft_plan_queue *queue,
+				  int worker)
 {
 	if (queue->worker != WEFT_NOBODY)
 		plan->load[queue->worker] -= weft_plan_weight(queue);

@@ -43,33 +43,33 @@ int weft_sched_walk_steered(struct weft_sched *sched,
 	return status;
 }
 
-static const char *state_of(const struct weft_sched *sched, const struct weft_seat *seat)
+static const char *state_of(const struct weft_sched *sched, const struct weft_worker_thread *thread)
 {
-	const struct weft_duty *duty = seat->worker.duty;
+	const struct weft_poll_list *list = thread->worker.poll_list;
 
-	if (seat->offline)
+	if (thread->offline)
 		return "offline";
-	if (sched->lcores[seat->lcore].disabled)
+	if (sched->lcores[thread->lcore].disabled)
 		return "disabled";
-	if (seat->absent)
+	if (thread->absent)
 		return "absent";
-	if (!duty->count)
+	if (!list->count)
 		return "idle";
-	return duty->frugal && !sched->parts.attached_workers ? "napping" : "polling";
+	return list->power_saving && !sched->parts.attached_workers ? "napping" : "polling";
 }
 
 static void describe_worker(struct weft_sched *sched, int worker, struct weft_lcore_info *info)
 {
-	const struct weft_seat *seat = sched->seats[worker];
+	const struct weft_worker_thread *thread = sched->threads[worker];
 
-	info->state = state_of(sched, seat);
+	info->state = state_of(sched, thread);
 	info->worker = worker;
-	info->cpu = seat->cpu.id;
-	info->numa_node = seat->cpu.node;
-	info->core = seat->cpu.core;
-	info->isolated = seat->cpu.isolated;
-	info->queues = seat->worker.duty->count;
-	info->sleeps = weft_counter_read(&seat->worker.sleeps);
+	info->cpu = thread->cpu.id;
+	info->numa_node = thread->cpu.node;
+	info->core = thread->cpu.core;
+	info->isolated = thread->cpu.isolated;
+	info->queues = thread->worker.poll_list->count;
+	info->sleeps = weft_counter_read(&thread->worker.sleeps);
 	weft_for_each_queue(queue, entry, sched)
 		if (queue->owner == worker)
 			info->load += (double)queue->load / WEFT_FULL_LOAD;
@@ -118,11 +118,11 @@ int weft_sched_walk_queues(struct weft_sched *sched,
 			.queue = queue - entry->queues,
 			.lcore = queue->owner == WEFT_NOBODY
 					 ? -1
-					 : (int)sched->seats[queue->owner]->lcore,
+					 : (int)sched->threads[queue->owner]->lcore,
 			.policy = queue->policy,
 			.reason = queue->reason,
 			.load = (double)queue->load / WEFT_FULL_LOAD,
-			.packets = weft_counter_read(&queue->feed.rxq->packets),
+			.packets = weft_counter_read(&queue->polled.rxq->packets),
 			.rss_buckets = buckets_of(entry, queue),
 			.moves = queue->moves,
 		};

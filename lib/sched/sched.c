@@ -24,8 +24,8 @@ void weft_sched_destroy(struct weft_sched *sched)
 	for (unsigned i = 0; i < WEFT_MAX_PORTS; i++)
 		free(sched->ports[i].queues);
 	for (unsigned i = 0; i < sched->count; i++) {
-		close(sched->seats[i]->worker.wake_fd);
-		free(sched->seats[i]);
+		close(sched->threads[i]->worker.wake_fd);
+		free(sched->threads[i]);
 	}
 	weft_classifier_destroy(sched->classifier);
 	free(sched);
@@ -39,7 +39,7 @@ static unsigned cores_for(const struct weft_sched *sched, const struct weft_port
 
 	CPU_ZERO(&counted);
 	for (unsigned i = 0; i < sched->count; i++) {
-		const struct weft_cpu *cpu = &sched->seats[i]->cpu;
+		const struct weft_cpu *cpu = &sched->threads[i]->cpu;
 
 		if (cpu->core >= 0 && CPU_ISSET(cpu->core, &counted))
 			continue;
@@ -108,7 +108,7 @@ int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct w
 	entry->stale = true;
 	for (unsigned i = 0; i < entry->queue_count; i++)
 		entry->queues[i] = (struct weft_queue){
-			.feed = {.rxq = &port->rxq[i], .port = port->index},
+			.polled = {.rxq = &port->rxq[i], .port = port->index},
 			.owner = WEFT_NOBODY,
 			.target = WEFT_NOBODY,
 			.seen_packets = port->rxq[i].packets,
@@ -153,8 +153,8 @@ void weft_sched_service(struct weft_sched *sched, uint64_t now_ms)
 	}
 	if (weft_pipeline_has_posted(sched->parts.pipeline))
 		for (unsigned i = 0; i < sched->count; i++)
-			if (weft_observe(sched->seats[i]->worker.running)) {
-				weft_worker_wake(&sched->seats[i]->worker);
+			if (weft_observe(sched->threads[i]->worker.running)) {
+				weft_worker_wake(&sched->threads[i]->worker);
 				break;
 			}
 }

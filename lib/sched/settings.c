@@ -27,7 +27,7 @@ int weft_sched_check_lcore(const struct weft_sched *sched, unsigned lcore, struc
 		return 0;
 	for (unsigned i = 0; i < sched->count && used < sizeof(list); i++)
 		used += snprintf(list + used, sizeof(list) - used, i ? ",%u" : "%u",
-				 sched->seats[i]->lcore);
+				 sched->threads[i]->lcore);
 	return weft_fail(error, EINVAL,
 			 "lcore %u has no worker: use one of %s, or add it to the EAL's -l option",
 			 lcore, list);
@@ -58,7 +58,7 @@ int weft_sched_check_pins(const struct weft_sched *sched, const struct weft_port
 static int check_service(const struct weft_sched *sched, struct weft_error *error)
 {
 	for (unsigned i = 0; i < sched->count; i++)
-		if (!sched->lcores[sched->seats[i]->lcore].disabled)
+		if (!sched->lcores[sched->threads[i]->lcore].disabled)
 			return 0;
 	return sched->count ? weft_fail(error, EBUSY,
 					"no worker would be left in service: add another first")

@@ -9,11 +9,11 @@
 
 enum {
 	WEFT_PERIOD_MS = 100, /* between measurements */
-	WEFT_PATIENCE = 3, /* periods for which a move must be wanted */
+	WEFT_HOLD_DOWN = 3, /* periods for which a move must be wanted */
 };
 
 struct weft_queue {
-	struct weft_feed feed;
+	struct weft_polled_queue polled;
 	int owner, target; /* the worker that polls it, and the one that is to */
 	enum weft_policy policy; /* in effect */
 	uint8_t recent[WEFT_POLICY_MIX]; /* by flow policy: which of the last 8 periods had any */
@@ -22,7 +22,7 @@ struct weft_queue {
 	uint64_t moves;
 	double cycles_per_packet;
 	uint64_t seen_packets, seen_timed_cycles, seen_timed_packets; /* at the last measurement */
-	uint64_t seen_sorted[WEFT_POLICY_MIX], seen_buckets[WEFT_RSS_BUCKETS];
+	uint64_t seen_classified[WEFT_POLICY_MIX], seen_buckets[WEFT_RSS_BUCKETS];
 };
 
 struct weft_steered {
@@ -46,7 +46,8 @@ struct weft_sched_port {
 	uint64_t anchored; /* queues that carry a flow to the lcore that polls them */
 
 	double bucket_loads[WEFT_RSS_BUCKETS];
-	unsigned lopsided; /* measurements in a row after which a bucket should have moved */
+	unsigned bucket_moves_wanted; /* measurements in a row after which a bucket should have
+					 moved */
 };
 
 struct weft_flow_entry {
@@ -55,29 +56,29 @@ struct weft_flow_entry {
 };
 
 /* A worker fills a slot that is empty, and the control thread empties it. */
-struct weft_sighting {
+struct weft_flow_sample {
 	bool full;
 	uint8_t port, consumer;
 	struct weft_key key;
 };
 
 /* A worker, and the thread that runs it. */
-struct weft_seat {
+struct weft_worker_thread {
 	struct weft_worker worker;
 	unsigned lcore;
 	struct weft_cpu cpu;
-	pthread_t thread; /* valid while it runs, or is attached */
+	pthread_t pthread; /* valid while it runs, or is attached */
 	bool launched; /* by us, on an EAL lcore */
 	bool registered; /* by us, with the EAL */
 	bool absent; /* no thread runs it */
 	bool offline; /* its CPU is */
-	struct weft_sighting sightings[WEFT_MAX_STEERED_FLOWS];
+	struct weft_flow_sample samples[WEFT_MAX_STEERED_FLOWS];
 	/*
 	 * Used in turn, so that a hand-over cannot fail. There is a grace period between any three
 	 * publications, so the oldest is free.
 	 */
 	unsigned published;
-	struct weft_duty duties[3];
+	struct weft_poll_list poll_lists[3];
 };
 
 struct weft_lcore_setting {
@@ -95,18 +96,18 @@ struct weft_sched {
 	uint32_t flow_serial;
 	struct weft_flow_entry flows[WEFT_MAX_FLOW_POLICIES];
 	struct weft_classifier *classifier; /* NULL until the first */
-	uint32_t sighting_seed;
+	uint32_t sample_seed;
 
-	unsigned count; /* of seats; 0 until prepared */
-	struct weft_seat *seats[WEFT_MAX_WORKERS];
-	struct weft_seat *main; /* the main lcore's, unless threads attach */
+	unsigned count; /* of threads; 0 until prepared */
+	struct weft_worker_thread *threads[WEFT_MAX_WORKERS];
+	struct weft_worker_thread *main; /* the main lcore's, unless threads attach */
 	bool interrupted; /* before there was one */
 	bool started;
-	bool unsettled; /* a duty has been published since our last grace period */
+	bool unsettled; /* a list has been published since our last grace period */
 	uint64_t main_seen_ms, measured_ms;
-	unsigned restless; /* measurements in a row after which the plan wanted a move */
+	unsigned moves_wanted; /* measurements in a row after which the plan wanted a move */
 
-	struct weft_plan plan;
+	struct weft_sched_plan plan;
 };
 
 #define weft_for_each_queue(queue, entry, sched)                   \
@@ -115,9 +116,10 @@ struct weft_sched {
 		for (struct weft_queue *queue = (entry)->queues;   \
 		     (queue) && (queue) < (entry)->queues + (entry)->queue_count; (queue)++)
 
-static inline bool weft_seat_available(const struct weft_sched *sched, const struct weft_seat *seat)
+static inline bool weft_thread_available(const struct weft_sched *sched,
+					 const struct weft_worker_thread *thread)
 {
-	return !seat->absent && !seat->offline && !sched->lcores[seat->lcore].disabled;
+	return !thread->absent && !thread->offline && !sched->lcores[thread->lcore].disabled;
 }
 
 /* The queues that RSS feeds. */
@@ -126,7 +128,7 @@ static inline unsigned weft_bulk_queues(const struct weft_sched_port *entry)
 	return entry->queue_count - entry->split;
 }
 
-/* seats.c */
+/* threads.c */
 int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore); /* or WEFT_NOBODY */
 void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms);
 

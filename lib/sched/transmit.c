@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sorts a batch by egress port, into the worker's outboxes, in lane order. */
+/* Sorts a batch by egress port, into the worker's TX buffers, in lane order. */
 #include "sched/transmit.h"
 
 #include "base/vector.h"

@@ -11,13 +11,13 @@ enum {
 	BATCH_COST = 8, /* about what a batch costs apart from its packets, in packets */
 };
 
-static __rte_always_inline void process(struct weft_worker *worker, struct weft_feed *feed,
-					unsigned count)
+static __rte_always_inline void process(struct weft_worker *worker,
+					struct weft_polled_queue *polled, unsigned count)
 {
-	feed->batches++;
-	if (unlikely(weft_observe(feed->sorts)))
-		weft_feed_sort(feed, worker->mbufs, count);
-	weft_runner_receive(worker->runner, feed->port, count);
+	polled->batches++;
+	if (unlikely(weft_observe(polled->classifies)))
+		weft_apply_flow_policies(polled, worker->mbufs, count);
+	weft_runner_receive(worker->runner, polled->port, count);
 }
 
 /*
@@ -30,53 +30,54 @@ static uint64_t at_full_batches(uint64_t cycles, unsigned count, unsigned room)
 }
 
 /* Flushes before and after, so that the queue is charged for its own transmit and no other. */
-static __rte_noinline unsigned serve_timed(struct weft_worker *worker, struct weft_feed *feed,
-					   unsigned room)
+static __rte_noinline unsigned serve_timed(struct weft_worker *worker,
+					   struct weft_polled_queue *polled, unsigned room)
 {
-	if (worker->sender->loaded)
+	if (worker->sender->buffered)
 		weft_sender_flush(worker->sender);
 
 	const uint64_t start = rte_rdtsc();
-	const unsigned count = weft_rxq_poll(feed->rxq, worker->mbufs, room, worker->counters);
+	const unsigned count = weft_rxq_poll(polled->rxq, worker->mbufs, room, worker->counters);
 
 	if (!count)
 		return 0;
 	for (unsigned i = 0; i < count; i++)
-		weft_count(&feed->buckets[weft_rxq_bucket(feed->rxq, worker->mbufs[i])], 1);
-	process(worker, feed, count);
+		weft_count(&polled->buckets[weft_rxq_bucket(polled->rxq, worker->mbufs[i])], 1);
+	process(worker, polled, count);
 	weft_sender_flush(worker->sender);
-	weft_count(&feed->timed_cycles, at_full_batches(rte_rdtsc() - start, count, room));
-	weft_count(&feed->timed_packets, count);
+	weft_count(&polled->timed_cycles, at_full_batches(rte_rdtsc() - start, count, room));
+	weft_count(&polled->timed_packets, count);
 	return count;
 }
 
-static __rte_always_inline unsigned serve(struct weft_worker *worker, struct weft_feed *feed,
-					  unsigned room)
+static __rte_always_inline unsigned serve(struct weft_worker *worker,
+					  struct weft_polled_queue *polled, unsigned room)
 {
-	if (unlikely(feed->batches % TIMING_PERIOD == 1))
-		return serve_timed(worker, feed, room);
+	if (unlikely(polled->batches % TIMING_PERIOD == 1))
+		return serve_timed(worker, polled, room);
 
-	const unsigned count = weft_rxq_poll(feed->rxq, worker->mbufs, room, worker->counters);
+	const unsigned count = weft_rxq_poll(polled->rxq, worker->mbufs, room, worker->counters);
 	if (count)
-		process(worker, feed, count);
+		process(worker, polled, count);
 	return count;
 }
 
 /* The latency queues before each of the others, and every batch is sent at once. */
 static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
-					      const struct weft_duty *duty)
+					      const struct weft_poll_list *list)
 {
-	unsigned received = 0, next = duty->urgent;
+	unsigned received = 0, next = list->urgent;
 
 	do {
-		for (unsigned i = 0; i < duty->urgent + (next < duty->count); i++) {
-			struct weft_feed *feed = duty->feeds[i < duty->urgent ? i : next];
+		for (unsigned i = 0; i < list->urgent + (next < list->count); i++) {
+			struct weft_polled_queue *polled =
+				list->queues[i < list->urgent ? i : next];
 
-			received += serve(worker, feed, SMALL_BATCH);
-			if (worker->sender->loaded)
+			received += serve(worker, polled, SMALL_BATCH);
+			if (worker->sender->buffered)
 				weft_sender_flush(worker->sender);
 		}
-	} while (++next < duty->count);
+	} while (++next < list->count);
 	return received;
 }
 
@@ -86,21 +87,21 @@ static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
  * Held packets are released between rounds, and others pile up behind them, so they cut it short.
  */
 static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
-						  const struct weft_duty *duty)
+						  const struct weft_poll_list *list)
 {
 	unsigned received = 0;
 	bool more;
 
 	do {
 		more = false;
-		for (unsigned i = 0; i < duty->count; i++) {
-			const unsigned count = serve(worker, duty->feeds[i], WEFT_LANES);
+		for (unsigned i = 0; i < list->count; i++) {
+			const unsigned count = serve(worker, list->queues[i], WEFT_LANES);
 
 			received += count;
 			if (count < WEFT_LANES)
 				continue;
 			more = true;
-			__builtin_prefetch(duty->feeds[i + 1 < duty->count ? i + 1 : 0]->rxq);
+			__builtin_prefetch(list->queues[i + 1 < list->count ? i + 1 : 0]->rxq);
 			weft_sender_flush_whole(worker->sender);
 		}
 		weft_sender_flush_quiet(worker->sender);
@@ -109,10 +110,10 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 }
 
 static __rte_always_inline unsigned poll_round(struct weft_worker *worker,
-					       const struct weft_duty *duty)
+					       const struct weft_poll_list *list)
 {
 	const unsigned received =
-		unlikely(duty->urgent) ? serve_urgently(worker, duty) : serve_in_bulk(worker, duty);
+		unlikely(list->urgent) ? serve_urgently(worker, list) : serve_in_bulk(worker, list);
 
 	weft_publish(worker->holding, weft_runner_service(worker->runner));
 	weft_publish(worker->backlog, weft_sender_flush(worker->sender));
@@ -125,11 +126,11 @@ void weft_worker_run(struct weft_worker *worker)
 	weft_publish(worker->running, true);
 	weft_rcu_online(worker->rcu, worker->index);
 	while (likely(!weft_observe(worker->stop))) {
-		const struct weft_duty *duty = weft_observe(worker->duty);
-		const unsigned received = poll_round(worker, duty);
+		const struct weft_poll_list *list = weft_observe(worker->poll_list);
+		const unsigned received = poll_round(worker, list);
 
-		if (unlikely(duty->frugal))
-			weft_worker_rest(worker, duty, received);
+		if (unlikely(list->power_saving))
+			weft_worker_idle(worker, list, received);
 		weft_rcu_quiescent(worker->rcu, worker->index);
 	}
 	weft_rcu_offline(worker->rcu, worker->index);
@@ -137,16 +138,17 @@ void weft_worker_run(struct weft_worker *worker)
 	weft_publish(worker->running, false);
 }
 
-__rte_noinline unsigned weft_worker_round(struct weft_worker *worker, const struct weft_duty *duty)
+__rte_noinline unsigned weft_worker_round(struct weft_worker *worker,
+					  const struct weft_poll_list *list)
 {
-	return poll_round(worker, duty);
+	return poll_round(worker, list);
 }
 
 unsigned weft_worker_step(struct weft_worker *worker)
 {
 	weft_rcu_online(worker->rcu, worker->index);
 
-	const unsigned received = weft_worker_round(worker, weft_observe(worker->duty));
+	const unsigned received = weft_worker_round(worker, weft_observe(worker->poll_list));
 
 	weft_rcu_offline(worker->rcu, worker->index);
 	return received;

@@ -11,33 +11,33 @@
 #include "sched/plan.h"
 
 /* An RX queue, as the one worker that polls it sees it. */
-struct weft_feed {
+struct weft_polled_queue {
 	struct weft_rxq *rxq;
 	unsigned port;
 	unsigned batches;
 
 	/* Written by the control thread. */
-	bool sorts; /* one of the next two is set */
+	bool classifies; /* one of the next two is set */
 	bool urgent; /* packets that have no flow policy are */
 	const struct weft_classifier *flows; /* its values are policies */
 
-	uint64_t sorted[WEFT_POLICY_MIX]; /* packets, by their flow's policy */
+	uint64_t classified[WEFT_POLICY_MIX]; /* packets, by their flow's policy */
 	/* From a sample of the batches. */
 	uint64_t timed_cycles, timed_packets;
 	uint64_t buckets[WEFT_RSS_BUCKETS + 1]; /* packets; the last is for those without a hash */
 } __rte_cache_aligned;
 
 /* What a worker polls. It does not change once published. */
-struct weft_duty {
+struct weft_poll_list {
 	unsigned count;
 	unsigned urgent; /* this many come first, and are polled between the others */
-	bool frugal; /* all are `cpu` queues, so the worker may nap */
-	struct weft_feed *feeds[WEFT_TOTAL_QUEUES];
+	bool power_saving; /* all are `cpu` queues, so the worker may nap */
+	struct weft_polled_queue *queues[WEFT_TOTAL_QUEUES];
 };
 
 struct weft_worker {
 	/* Written by the control thread. */
-	const struct weft_duty *duty;
+	const struct weft_poll_list *poll_list;
 	bool stop;
 	unsigned index;
 	int wake_fd;
@@ -59,7 +59,8 @@ struct weft_worker {
 };
 
 /* Gives each packet its flow's policy, and marks the urgent ones for the qdisc. */
-void weft_feed_sort(struct weft_feed *feed, struct rte_mbuf *const *mbufs, unsigned count);
+void weft_apply_flow_policies(struct weft_polled_queue *polled, struct rte_mbuf *const *mbufs,
+			      unsigned count);
 
 /* Polls until `stop` is set, and clears it. */
 void weft_worker_run(struct weft_worker *worker);
@@ -67,12 +68,13 @@ void weft_worker_run(struct weft_worker *worker);
 /* One round from outside the loop, RCU-online only meanwhile. Returns the packets received. */
 unsigned weft_worker_step(struct weft_worker *worker);
 /* The same from inside the loop. */
-unsigned weft_worker_round(struct weft_worker *worker, const struct weft_duty *duty);
+unsigned weft_worker_round(struct weft_worker *worker, const struct weft_poll_list *list);
 /* From outside again, but it only retries the backlog. */
 void weft_worker_flush(struct weft_worker *worker);
 
-/* After a round of a frugal duty: sleeps for as long as the traffic allows, RCU-offline. */
-void weft_worker_rest(struct weft_worker *worker, const struct weft_duty *duty, unsigned received);
+/* After a round of a power_saving list: sleeps for as long as the traffic allows, RCU-offline. */
+void weft_worker_idle(struct weft_worker *worker, const struct weft_poll_list *list,
+		      unsigned received);
 
 /* Ends the worker's sleep, or its next one. Safe in a signal handler. */
 void weft_worker_wake(struct weft_worker *worker);

@@ -46,7 +46,7 @@ static struct {
 	struct rte_mbuf *mbufs[WEFT_LANES];
 	struct rte_mbuf storage[WEFT_LANES];
 	uint8_t frames[WEFT_LANES][64];
-} __rte_cache_aligned seats[THREADS];
+} __rte_cache_aligned producers[THREADS];
 static struct {
 	rte_spinlock_t lock;
 	unsigned head, tail;
@@ -71,7 +71,7 @@ static uint16_t device_burst(void *queue, struct rte_mbuf **mbufs, uint16_t coun
 
 static void append(unsigned worker, unsigned port, unsigned count)
 {
-	memcpy(weft_sender_append(weft_tx_sender(tx, worker), port, count), seats[worker].mbufs,
+	memcpy(weft_sender_append(weft_tx_sender(tx, worker), port, count), producers[worker].mbufs,
 	       count * sizeof(struct rte_mbuf *));
 }
 
@@ -95,7 +95,7 @@ static __rte_always_inline void by_lock(unsigned worker, unsigned count, unsigne
 	for (unsigned i = 0; i < count;) {
 		rte_spinlock_lock(&locked.lock);
 		for (const unsigned end = i + step; i < end; i++)
-			locked.slots[locked.tail++ % LOCKED_SIZE] = seats[worker].mbufs[i];
+			locked.slots[locked.tail++ % LOCKED_SIZE] = producers[worker].mbufs[i];
 		rte_spinlock_unlock(&locked.lock);
 	}
 	for (unsigned i = 0; i < count;) {
@@ -103,7 +103,7 @@ static __rte_always_inline void by_lock(unsigned worker, unsigned count, unsigne
 		for (const unsigned end = i + step; i < end; i++)
 			burst[i] = locked.slots[locked.head++ % LOCKED_SIZE];
 		if (i == count)
-			weft_txq_send(&txqs[OPEN_PORT], burst, count, &seats[worker].counters);
+			weft_txq_send(&txqs[OPEN_PORT], burst, count, &producers[worker].counters);
 		rte_spinlock_unlock(&locked.lock);
 	}
 }
@@ -137,7 +137,8 @@ static void check(int status, const struct weft_error *error)
 /* Cycles of all its threads together, for each packet that the device took. */
 static double measure(const struct scenario *scenario, struct weft_rcu *rcu)
 {
-	struct weft_counters control = {0}, *counters[] = {&seats[0].counters, &seats[1].counters};
+	struct weft_counters control = {0},
+			     *counters[] = {&producers[0].counters, &producers[1].counters};
 	const struct weft_qdisc_config config = {.kind = scenario->kind};
 	struct weft_error error;
 
@@ -180,13 +181,13 @@ static void make_devices(void)
 	}
 	for (unsigned worker = 0; worker < THREADS; worker++) {
 		for (unsigned i = 0; i < WEFT_LANES; i++) {
-			uint8_t *frame = seats[worker].frames[i];
+			uint8_t *frame = producers[worker].frames[i];
 
 			memcpy(frame + 12,
 			       (uint8_t[]){0x08, 0x00, 0x45, [11] = IPPROTO_UDP, [17] = i}, 18);
-			seats[worker].storage[i] =
+			producers[worker].storage[i] =
 				(struct rte_mbuf){.buf_addr = frame, .data_len = 60, .pkt_len = 60};
-			seats[worker].mbufs[i] = &seats[worker].storage[i];
+			producers[worker].mbufs[i] = &producers[worker].storage[i];
 		}
 	}
 }

@@ -36,18 +36,18 @@ static void use_fq_codel(struct weft_qdisc_config config)
 
 static struct packet *put(struct packet *packet, uint64_t now)
 {
-	rig->tally.counters->held++;
-	qdisc->enqueue(qdisc, &packet->mbuf, now, &rig->tally);
+	rig->tx_counters.thread->held++;
+	qdisc->enqueue(qdisc, &packet->mbuf, now, &rig->tx_counters);
 	assert_int_equal(qdisc->backlog, rig_held(rig));
 	return packet;
 }
 
 static struct packet *get(uint64_t now)
 {
-	struct rte_mbuf *mbuf = qdisc->dequeue(qdisc, now, &rig->tally);
+	struct rte_mbuf *mbuf = qdisc->dequeue(qdisc, now, &rig->tx_counters);
 
 	if (mbuf)
-		weft_tally_send(&rig->tally, rig->device[0].txq, &mbuf, 1);
+		weft_qdisc_send(&rig->tx_counters, rig->device[0].txq, &mbuf, 1);
 	else
 		assert_int_equal(qdisc->backlog, 0);
 	assert_int_equal(qdisc->backlog, rig_held(rig));

@@ -48,7 +48,7 @@ static void start(uint32_t speed_mbps, uint64_t rate)
 
 static int finish(void **state)
 {
-	weft_backlog_purge(&backlog, WEFT_DROP_QDISC_FLUSHED, &rig->tally);
+	weft_backlog_purge(&backlog, WEFT_DROP_QDISC_FLUSHED, &rig->tx_counters);
 	weft_backlog_fini(&backlog);
 	rig_destroy(rig);
 	return 0;
@@ -64,11 +64,12 @@ static unsigned run(uint64_t duration, uint64_t gap, unsigned waiting)
 		unsigned count = 0;
 
 		wire.now += gap;
-		for (; rig_held(rig) < waiting; rig->tally.counters->held++)
+		for (; rig_held(rig) < waiting; rig->tx_counters.thread->held++)
 			count += weft_backlog_enqueue(
 				&backlog, &(struct rte_mbuf *){&rig_packet(rig, 0, LENGTH)->mbuf},
 				1);
-		weft_dispatcher_run(backlog.dispatcher, backlog.ring, count, wire.now, &rig->tally);
+		weft_dispatcher_run(backlog.dispatcher, backlog.ring, count, wire.now,
+				    &rig->tx_counters);
 	}
 	return rig->device[0].sent - before;
 }

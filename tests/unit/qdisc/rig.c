@@ -69,7 +69,7 @@ struct rig *rig_create(unsigned workers, unsigned tx_queues, unsigned packets)
 	rte_mempool_get_ops(pool.ops_index)->get_count = count_free_buffers;
 	rig->packets = weft_zalloc(packets * sizeof(*rig->packets));
 	rig->packet_room = packets;
-	rig->tally = (struct weft_tally){&rig->counters[RIG_WORKERS], &rig->stats};
+	rig->tx_counters = (struct weft_tx_counters){&rig->counters[RIG_WORKERS], &rig->stats};
 	assert_int_equal(weft_rcu_init(&rig->rcu, NULL), 0);
 	rig->tx = weft_tx_create(&rig->rcu, &rig->counters[RIG_WORKERS], NULL, NULL);
 	assert_true(rig->tx && rig->packets);
@@ -186,7 +186,7 @@ uint64_t rig_held(const struct rig *rig)
 	return sum;
 }
 
-uint64_t rig_drops(const struct rig *rig, enum weft_qdisc_drop reason)
+uint64_t rig_drops(const struct rig *rig, enum weft_qdisc_drop_reason reason)
 {
 	uint64_t sum = 0;
 

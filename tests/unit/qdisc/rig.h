@@ -12,8 +12,8 @@
 
 #include <cmocka.h>
 
+#include "qdisc/accounting.h"
 #include "qdisc/sender.h"
-#include "qdisc/tally.h"
 
 enum {
 	RIG_PORTS = 2,
@@ -56,7 +56,7 @@ struct rig {
 	struct device device[RIG_PORTS];
 	struct weft_counters counters[RIG_WORKERS + 1]; /* the last is the control thread's */
 	struct weft_qdisc_stats stats;
-	struct weft_tally tally; /* for calling a discipline directly */
+	struct weft_tx_counters tx_counters; /* for calling a discipline directly */
 	struct packet *packets;
 	unsigned packet_count, packet_room;
 };
@@ -72,9 +72,9 @@ void rig_set_room(struct rig *rig, unsigned port, unsigned room);
 void rig_set_qdisc(struct rig *rig, struct weft_qdisc_config config);
 struct weft_qdisc_info rig_info(struct rig *rig, int worker);
 
-/* Puts `count` new packets in a worker's outbox. They follow the one returned. */
+/* Puts `count` new packets in a worker's buffer. They follow the one returned. */
 struct packet *rig_offer(struct rig *rig, unsigned worker, unsigned port, unsigned count);
 bool rig_flush(struct rig *rig, unsigned worker);
 
 uint64_t rig_held(const struct rig *rig);
-uint64_t rig_drops(const struct rig *rig, enum weft_qdisc_drop reason);
+uint64_t rig_drops(const struct rig *rig, enum weft_qdisc_drop_reason reason);

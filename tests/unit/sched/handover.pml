@@ -10,7 +10,7 @@
  */
 #define PACKETS 3
 
-bool duty[2]; /* whether the published duty has the queue */
+bool list[2]; /* whether the published list has the queue */
 bool woken[2]; /* the eventfd */
 bool online[2];
 bool lagging[2]; /* online since before the grace period began */
@@ -24,7 +24,7 @@ active [2] proctype worker()
 
 	online[_pid] = true;
 	do
-	:: mine = duty[_pid];
+	:: mine = list[_pid];
 		if
 		:: mine ->
 			atomic { pollers++; assert(pollers == 1) };
@@ -55,7 +55,7 @@ end_asleep:		atomic { woken[_pid] -> woken[_pid] = false };
 
 inline publish(to, value)
 {
-	duty[to] = value;
+	list[to] = value;
 #ifndef WITHOUT_WAKE
 	woken[to] = true
 #endif

@@ -14,7 +14,7 @@
 
 #define PERCENT (WEFT_FULL_LOAD / 100)
 
-static struct weft_plan plan;
+static struct weft_sched_plan plan;
 
 /* Workers are numbered node by node, with SMT siblings side by side. */
 static void machine(unsigned nodes, unsigned per_node, unsigned threads)

@@ -195,7 +195,7 @@ static void a_second_engine_takes_the_lcores_that_are_left(void **state)
 	rig_finish(&first);
 }
 
-struct sightings {
+struct samples {
 	struct weft *weft;
 	uint64_t flows[LCORES]; /* that each worker has seen */
 	int consumer; /* -1: none */
@@ -205,7 +205,7 @@ struct sightings {
 
 static weft_lanes note_flows(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	struct sightings *seen = context;
+	struct samples *seen = context;
 	const unsigned cost_us = __atomic_load_n(&seen->cost_us, __ATOMIC_RELAXED);
 
 	weft_for_each_lane(lane, lanes) {
@@ -219,14 +219,14 @@ static weft_lanes note_flows(struct weft_batch *batch, weft_lanes lanes, void *c
 	return lanes;
 }
 
-static uint64_t flows_on(struct sightings *seen, unsigned worker)
+static uint64_t flows_on(struct samples *seen, unsigned worker)
 {
 	return __atomic_load_n(&seen->flows[worker], __ATOMIC_RELAXED);
 }
 
 static void two_busy_queues_part(void **state)
 {
-	static struct sightings seen = {.consumer = -1, .cost_us = 200};
+	static struct samples seen = {.consumer = -1, .cost_us = 200};
 	static struct rig rig;
 	unsigned other = 1;
 
@@ -245,7 +245,7 @@ static void two_busy_queues_part(void **state)
 
 static void buckets_leave_a_crowded_queue(void **state)
 {
-	static struct sightings seen = {.consumer = -1};
+	static struct samples seen = {.consumer = -1};
 	static struct rig rig;
 
 	start_on_two_lcores(&rig, 1, 2);
@@ -289,7 +289,7 @@ static struct rules rules_of(struct rig *rig)
 }
 
 /* Runs every flow for a while, and returns those that came to the worker. */
-static uint64_t sample(struct rig *rig, struct sightings *seen, unsigned worker)
+static uint64_t sample(struct rig *rig, struct samples *seen, unsigned worker)
 {
 	memset(seen->flows, 0, sizeof(seen->flows));
 	eventually(rig, (seen->flows[0] | seen->flows[1]) == ALL_FLOWS);
@@ -298,7 +298,7 @@ static uint64_t sample(struct rig *rig, struct sightings *seen, unsigned worker)
 
 static void flows_follow_their_consumer_and_stay(void **state)
 {
-	static struct sightings seen = {.consumer = -1};
+	static struct samples seen = {.consumer = -1};
 	static struct rig rig;
 
 	rig_start(&rig, 1, 4, true);

@@ -6,7 +6,7 @@
 
 #include "port/queue.h"
 
-enum weft_qdisc_drop {
+enum weft_qdisc_drop_reason {
 	WEFT_DROP_QDISC_FULL = WEFT_DROPS_OF_QDISC,
 	WEFT_DROP_QDISC_CODEL,
 	WEFT_DROP_TX_STALLED,
@@ -15,23 +15,23 @@ enum weft_qdisc_drop {
 };
 
 /* Where the calling thread counts, in all and for one port. */
-struct weft_tally {
-	struct weft_counters *counters;
-	struct weft_qdisc_stats *stats;
+struct weft_tx_counters {
+	struct weft_counters *thread;
+	struct weft_qdisc_stats *port;
 };
 
-static inline void weft_tally_doorbells(struct weft_qdisc_stats *stats, const struct weft_txq *txq,
-					unsigned sent)
+static inline void weft_qdisc_count_sent(struct weft_qdisc_stats *stats, const struct weft_txq *txq,
+					 unsigned sent)
 {
 	weft_count(&stats->packets, sent);
 	weft_count(&stats->doorbells, (sent + txq->doorbell_size - 1) / txq->doorbell_size);
 }
 
 /* Both take packets that count as `held`. Sending returns how many the device took. */
-unsigned weft_tally_send(const struct weft_tally *tally, struct weft_txq *txq,
+unsigned weft_qdisc_send(const struct weft_tx_counters *counters, struct weft_txq *txq,
 			 struct rte_mbuf **mbufs, unsigned count);
-void weft_tally_drop(const struct weft_tally *tally, struct rte_mbuf **mbufs, unsigned count,
-		     enum weft_qdisc_drop reason);
+void weft_qdisc_drop(const struct weft_tx_counters *counters, struct rte_mbuf **mbufs,
+		     unsigned count, enum weft_qdisc_drop_reason reason);
 
 /* Adds what another thread is counting to `sum`. */
 void weft_qdisc_stats_add(struct weft_qdisc_stats *sum, const struct weft_qdisc_stats *part);

@@ -12,21 +12,21 @@
 #include "sched/state.h"
 
 enum {
-	MAIN_PATIENCE_MS = 200, /* how long the main lcore's queues wait for weft_run() */
-	LEAVE_PATIENCE_MS = 100, /* how long a thread that detaches retries its backlog */
+	MAIN_TIMEOUT_MS = 200, /* how long the main lcore's queues wait for weft_run() */
+	LEAVE_TIMEOUT_MS = 100, /* how long a thread that detaches retries its backlog */
 };
 
 int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore)
 {
 	for (unsigned i = 0; i < sched->count; i++)
-		if (sched->seats[i]->lcore == lcore)
+		if (sched->threads[i]->lcore == lcore)
 			return i;
 	return WEFT_NOBODY;
 }
 
 int weft_sched_node(const struct weft_sched *sched, unsigned worker)
 {
-	return RTE_MAX(sched->seats[worker]->cpu.node, 0);
+	return RTE_MAX(sched->threads[worker]->cpu.node, 0);
 }
 
 static struct weft_cpu locate_this_thread(void)
@@ -38,34 +38,34 @@ static struct weft_cpu locate_this_thread(void)
 	return weft_topology_locate(WEFT_SYSFS_CPUS, &affinity);
 }
 
-static int add_seat(struct weft_sched *sched, unsigned lcore, struct weft_error *error)
+static int add_thread(struct weft_sched *sched, unsigned lcore, struct weft_error *error)
 {
-	struct weft_seat *seat = weft_zalloc(sizeof(*seat));
+	struct weft_worker_thread *thread = weft_zalloc(sizeof(*thread));
 
-	if (!seat)
+	if (!thread)
 		return weft_fail_memory(error, "a worker");
-	seat->worker.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (seat->worker.wake_fd < 0) {
+	thread->worker.wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (thread->worker.wake_fd < 0) {
 		const int cause = errno;
 
-		free(seat);
+		free(thread);
 		return weft_fail(error, cause, "cannot make an eventfd for lcore %u: %s", lcore,
 				 strerror(cause));
 	}
-	seat->worker.index = sched->count;
-	seat->worker.duty = &seat->duties[0];
-	seat->duties[0].frugal = true;
-	seat->lcore = lcore;
+	thread->worker.index = sched->count;
+	thread->worker.poll_list = &thread->poll_lists[0];
+	thread->poll_lists[0].power_saving = true;
+	thread->lcore = lcore;
 	if (sched->parts.attached_workers) {
-		seat->absent = true;
-		seat->cpu =
+		thread->absent = true;
+		thread->cpu =
 			(struct weft_cpu){.id = -1, .node = locate_this_thread().node, .core = -1};
 	} else {
 		const cpu_set_t affinity = rte_lcore_cpuset(lcore);
 
-		seat->cpu = weft_topology_locate(WEFT_SYSFS_CPUS, &affinity);
+		thread->cpu = weft_topology_locate(WEFT_SYSFS_CPUS, &affinity);
 	}
-	sched->seats[sched->count++] = seat;
+	sched->threads[sched->count++] = thread;
 	return 0;
 }
 
@@ -84,12 +84,12 @@ int weft_sched_prepare(struct weft_sched *sched, struct weft_error *error)
 	for (unsigned lcore = 0; lcore < RTE_MAX_LCORE && !status; lcore++)
 		if (sched->count < WEFT_MAX_WORKERS &&
 		    (attached ? lcore < attached : is_free_lcore(lcore)))
-			status = add_seat(sched, lcore, error);
+			status = add_thread(sched, lcore, error);
 	status = status ?: weft_sched_check_settings(sched, error);
 	return status ?: (int)sched->count;
 }
 
-static void equip(struct weft_sched *sched, struct weft_worker *worker)
+static void connect_worker(struct weft_sched *sched, struct weft_worker *worker)
 {
 	worker->rcu = sched->parts.rcu;
 	worker->pipeline = sched->parts.pipeline;
@@ -101,37 +101,37 @@ static void equip(struct weft_sched *sched, struct weft_worker *worker)
 
 static int run_lcore(void *context)
 {
-	struct weft_seat *seat = context;
+	struct weft_worker_thread *thread = context;
 
-	seat->thread = pthread_self();
-	weft_worker_run(&seat->worker);
+	thread->pthread = pthread_self();
+	weft_worker_run(&thread->worker);
 	return 0;
 }
 
 int weft_sched_start(struct weft_sched *sched, struct weft_error *error)
 {
 	for (unsigned i = 0; i < sched->count; i++)
-		equip(sched, &sched->seats[i]->worker);
+		connect_worker(sched, &sched->threads[i]->worker);
 	sched->started = true;
 	sched->main_seen_ms = sched->measured_ms = weft_now_ms();
 	weft_sched_replan(sched);
 
 	for (unsigned i = 0; i < sched->count && !sched->parts.attached_workers; i++) {
-		struct weft_seat *seat = sched->seats[i];
+		struct weft_worker_thread *thread = sched->threads[i];
 
-		if (seat->lcore == rte_get_main_lcore()) {
-			__atomic_store_n(&sched->main, seat, __ATOMIC_SEQ_CST);
+		if (thread->lcore == rte_get_main_lcore()) {
+			__atomic_store_n(&sched->main, thread, __ATOMIC_SEQ_CST);
 			if (__atomic_exchange_n(&sched->interrupted, false, __ATOMIC_SEQ_CST))
 				weft_sched_interrupt(sched);
 			continue;
 		}
-		seat->launched = rte_eal_remote_launch(run_lcore, seat, seat->lcore) == 0;
-		if (!seat->launched) {
+		thread->launched = rte_eal_remote_launch(run_lcore, thread, thread->lcore) == 0;
+		if (!thread->launched) {
 			weft_sched_stop(sched);
 			return weft_fail(
 				error, EBUSY,
 				"lcore %u became busy during the start: launch other work before it, or after",
-				seat->lcore);
+				thread->lcore);
 		}
 	}
 	return 0;
@@ -146,80 +146,81 @@ static void ask_to_stop(struct weft_worker *worker)
 void weft_sched_stop(struct weft_sched *sched)
 {
 	for (unsigned i = 0; i < sched->count; i++)
-		if (sched->seats[i]->launched)
-			ask_to_stop(&sched->seats[i]->worker);
+		if (sched->threads[i]->launched)
+			ask_to_stop(&sched->threads[i]->worker);
 	for (unsigned i = 0; i < sched->count; i++) {
-		if (sched->seats[i]->launched)
-			rte_eal_wait_lcore(sched->seats[i]->lcore);
-		sched->seats[i]->launched = false;
+		if (sched->threads[i]->launched)
+			rte_eal_wait_lcore(sched->threads[i]->lcore);
+		sched->threads[i]->launched = false;
 	}
 	sched->started = false;
 }
 
 void weft_sched_run_main(struct weft_sched *sched)
 {
-	struct weft_seat *seat = weft_observe(sched->main);
+	struct weft_worker_thread *thread = weft_observe(sched->main);
 
-	if (seat && sched->started)
-		run_lcore(seat);
+	if (thread && sched->started)
+		run_lcore(thread);
 }
 
 void weft_sched_interrupt(struct weft_sched *sched)
 {
 	__atomic_store_n(&sched->interrupted, true, __ATOMIC_SEQ_CST);
 
-	struct weft_seat *seat = __atomic_load_n(&sched->main, __ATOMIC_SEQ_CST);
-	if (seat)
-		ask_to_stop(&seat->worker);
+	struct weft_worker_thread *thread = __atomic_load_n(&sched->main, __ATOMIC_SEQ_CST);
+	if (thread)
+		ask_to_stop(&thread->worker);
 }
 
-static bool has_colleague(const struct weft_sched *sched, const struct weft_seat *seat)
+static bool has_other_worker(const struct weft_sched *sched,
+			     const struct weft_worker_thread *thread)
 {
 	for (unsigned i = 0; i < sched->count; i++)
-		if (sched->seats[i] != seat && weft_seat_available(sched, sched->seats[i]))
+		if (sched->threads[i] != thread && weft_thread_available(sched, sched->threads[i]))
 			return true;
 	return false;
 }
 
 /* When a CPU goes offline the kernel lets its thread run anywhere, and may never bring it back. */
-static bool keep_pinned(struct weft_sched *sched, const struct weft_seat *seat)
+static bool keep_pinned(struct weft_sched *sched, const struct weft_worker_thread *thread)
 {
 	cpu_set_t wanted, actual;
 
 	CPU_ZERO(&wanted);
-	CPU_SET(seat->cpu.id, &wanted);
-	if (pthread_getaffinity_np(seat->thread, sizeof(actual), &actual) == 0 &&
+	CPU_SET(thread->cpu.id, &wanted);
+	if (pthread_getaffinity_np(thread->pthread, sizeof(actual), &actual) == 0 &&
 	    CPU_EQUAL(&wanted, &actual))
 		return true;
-	if (pthread_setaffinity_np(seat->thread, sizeof(wanted), &wanted) != 0)
+	if (pthread_setaffinity_np(thread->pthread, sizeof(wanted), &wanted) != 0)
 		return false;
-	weft_log(sched->parts.log, WEFT_LOG_INFO, "lcore %u is back on CPU %d", seat->lcore,
-		 seat->cpu.id);
+	weft_log(sched->parts.log, WEFT_LOG_INFO, "lcore %u is back on CPU %d", thread->lcore,
+		 thread->cpu.id);
 	return true;
 }
 
 /* The last worker stays in service, wherever it runs. Returns whether anything changed. */
-static bool watch(struct weft_sched *sched, struct weft_seat *seat, uint64_t now_ms)
+static bool watch(struct weft_sched *sched, struct weft_worker_thread *thread, uint64_t now_ms)
 {
-	const bool running = weft_observe(seat->worker.running);
-	const bool offline = running && seat->cpu.id >= 0 && !keep_pinned(sched, seat) &&
-			     has_colleague(sched, seat);
+	const bool running = weft_observe(thread->worker.running);
+	const bool offline = running && thread->cpu.id >= 0 && !keep_pinned(sched, thread) &&
+			     has_other_worker(sched, thread);
 
-	if (seat == sched->main && running)
+	if (thread == sched->main && running)
 		sched->main_seen_ms = now_ms;
 
 	/* A program need not call weft_run(): the other lcores then do the main one's share. */
-	const bool absent = seat == sched->main &&
-			    now_ms > sched->main_seen_ms + MAIN_PATIENCE_MS &&
-			    has_colleague(sched, seat);
-	const bool changed = offline != seat->offline || absent != seat->absent;
+	const bool absent = thread == sched->main &&
+			    now_ms > sched->main_seen_ms + MAIN_TIMEOUT_MS &&
+			    has_other_worker(sched, thread);
+	const bool changed = offline != thread->offline || absent != thread->absent;
 
-	if (offline && !seat->offline)
+	if (offline && !thread->offline)
 		weft_log(sched->parts.log, WEFT_LOG_WARNING,
 			 "CPU %d is offline or outside the cpuset, so lcore %u gives up its queues",
-			 seat->cpu.id, seat->lcore);
-	seat->offline = offline;
-	seat->absent = absent;
+			 thread->cpu.id, thread->lcore);
+	thread->offline = offline;
+	thread->absent = absent;
 	return changed;
 }
 
@@ -228,7 +229,7 @@ void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms)
 	bool changed = false;
 
 	for (unsigned i = 0; i < sched->count && !sched->parts.attached_workers; i++)
-		changed |= watch(sched, sched->seats[i], now_ms);
+		changed |= watch(sched, sched->threads[i], now_ms);
 	if (changed)
 		weft_sched_replan(sched);
 }
@@ -244,17 +245,17 @@ int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker, struc
 				 "the engine is not running: call weft_start() first");
 
 	for (unsigned i = 0; i < sched->count; i++) {
-		struct weft_seat *seat = sched->seats[i];
+		struct weft_worker_thread *thread = sched->threads[i];
 
-		if (!seat->absent)
+		if (!thread->absent)
 			continue;
 		/* An lcore number gives it a mempool cache. It can do without. */
-		seat->registered = rte_lcore_id() == LCORE_ID_ANY && rte_thread_register() == 0;
-		seat->thread = pthread_self();
-		seat->cpu = locate_this_thread();
-		seat->absent = false;
+		thread->registered = rte_lcore_id() == LCORE_ID_ANY && rte_thread_register() == 0;
+		thread->pthread = pthread_self();
+		thread->cpu = locate_this_thread();
+		thread->absent = false;
 		weft_sched_replan(sched);
-		*worker = &seat->worker;
+		*worker = &thread->worker;
 		return 0;
 	}
 	return weft_fail(error, EUSERS, "all %u workers are attached: raise attached_workers",
@@ -263,10 +264,10 @@ int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker, struc
 
 void weft_sched_leave(struct weft_sched *sched, struct weft_worker *worker)
 {
-	struct weft_seat *seat = sched->seats[worker->index];
-	const uint64_t deadline = weft_now_ms() + LEAVE_PATIENCE_MS;
+	struct weft_worker_thread *thread = sched->threads[worker->index];
+	const uint64_t deadline = weft_now_ms() + LEAVE_TIMEOUT_MS;
 
-	seat->absent = true;
+	thread->absent = true;
 	weft_sched_replan(sched);
 	do
 		weft_worker_step(worker);
@@ -274,8 +275,8 @@ void weft_sched_leave(struct weft_sched *sched, struct weft_worker *worker)
 	weft_runner_discard(worker->runner);
 	weft_sender_discard(worker->sender);
 	worker->backlog = worker->holding = false;
-	if (seat->registered)
+	if (thread->registered)
 		rte_thread_unregister();
-	seat->registered = false;
-	seat->thread = 0;
+	thread->registered = false;
+	thread->pthread = 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "qdisc/tally.h"
+#include "qdisc/accounting.h"
 
 #include "base/drop.h"
 #include "qdisc/tx.h"
@@ -13,23 +13,23 @@ const struct weft_drop_name weft_qdisc_drop_names[] = {
 	{NULL, NULL},
 };
 
-unsigned weft_tally_send(const struct weft_tally *tally, struct weft_txq *txq,
+unsigned weft_qdisc_send(const struct weft_tx_counters *counters, struct weft_txq *txq,
 			 struct rte_mbuf **mbufs, unsigned count)
 {
-	const unsigned sent = weft_txq_send(txq, mbufs, count, tally->counters);
+	const unsigned sent = weft_txq_send(txq, mbufs, count, counters->thread);
 
-	weft_count(&tally->counters->held, -(uint64_t)sent);
-	weft_tally_doorbells(tally->stats, txq, sent);
+	weft_count(&counters->thread->held, -(uint64_t)sent);
+	weft_qdisc_count_sent(counters->port, txq, sent);
 	return sent;
 }
 
-void weft_tally_drop(const struct weft_tally *tally, struct rte_mbuf **mbufs, unsigned count,
-		     enum weft_qdisc_drop reason)
+void weft_qdisc_drop(const struct weft_tx_counters *counters, struct rte_mbuf **mbufs,
+		     unsigned count, enum weft_qdisc_drop_reason reason)
 {
-	struct weft_qdisc_stats *stats = tally->stats;
+	struct weft_qdisc_stats *stats = counters->port;
 
-	weft_drop_mbufs(tally->counters, mbufs, count, WEFT_NO_PORT, reason);
-	weft_count(&tally->counters->held, -(uint64_t)count);
+	weft_drop_mbufs(counters->thread, mbufs, count, WEFT_NO_PORT, reason);
+	weft_count(&counters->thread->held, -(uint64_t)count);
 
 	switch (reason) {
 	case WEFT_DROP_QDISC_FULL:
