@@ -3,7 +3,6 @@
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
-#include "base/credit.h"
 #include "net/stage.h"
 
 enum {
@@ -60,17 +59,17 @@ static bool may_answer(const uint8_t *ip, unsigned readable)
 	return (type & ICMP6_INFOMSG_MASK) && type != ND_REDIRECT;
 }
 
-static bool take_credit(struct weft_net *net)
+static bool take_token(struct weft_net *net)
 {
 	const uint32_t rate = weft_observe(net->icmp_rate);
 
 	if (!rate)
 		return false;
 
-	const uint64_t cost = rte_get_tsc_hz() / rate;
 	const uint64_t burst = RTE_MAX(RTE_MIN(rate, (uint32_t)MIN_BURST), rate / 20);
+	const struct weft_token_rate limit = weft_token_rate(rate, burst, rte_get_tsc_hz());
 
-	return weft_credit_take(&net->icmp_credit_at, cost, (burst - 1) * cost);
+	return weft_token_bucket_take(&net->icmp_bucket, &limit, rte_rdtsc(), 1);
 }
 
 /* The address that the packet was for, if it is ours; otherwise the one that it came in by. */
@@ -93,7 +92,7 @@ void weft_icmp_error(struct weft_net *net, struct weft_batch *batch, const struc
 	const struct message kind = ip4 ? messages[reason].ip4 : messages[reason].ip6;
 	const unsigned readable = RTE_MIN(weft_ip_size(cause), (unsigned)mbuf->data_len - WEFT_L3);
 
-	if (!kind.type || !may_answer(cause, readable) || !take_credit(net))
+	if (!kind.type || !may_answer(cause, readable) || !take_token(net))
 		return;
 
 	const struct weft_ip peer = weft_ip_source(cause), self = source_for(net, cause, iface);

@@ -6,6 +6,7 @@
 
 #include "base/addr.h"
 #include "base/numbers.h"
+#include "base/token_bucket.h"
 #include "fib/fib.h"
 #include "net/endpoint.h"
 #include "net/hop.h"
@@ -34,7 +35,7 @@ struct weft_net {
 	struct weft_neighbor_timers timers;
 	uint16_t lender4, lender6; /* interfaces whose address those without one may use */
 	uint32_t icmp_rate;
-	uint64_t icmp_credit_at __rte_cache_aligned; /* for weft_credit_take() */
+	struct weft_token_bucket icmp_bucket __rte_cache_aligned;
 
 	/* The rest is the control thread's alone, but for the last two. */
 	struct weft_rcu *rcu __rte_cache_aligned;

@@ -82,7 +82,7 @@ static int rate(struct weft_call *call, struct weft_args *args)
 	if (!mirror)
 		return call->error->code;
 	mirror->punts[class].rate = per_second;
-	__atomic_store_n(&mirror->punts[class].credit_at, 0, __ATOMIC_RELAXED);
+	weft_token_bucket_fill(&mirror->punts[class].bucket);
 	return 0;
 }
 

@@ -14,7 +14,6 @@
 
 #include "base/bytes.h"
 #include "base/counters.h"
-#include "base/credit.h"
 #include "mirror/state.h"
 
 #define STAGE_NAME "mirror"
@@ -43,12 +42,13 @@ static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_bat
 	struct weft_punt_counters *counters = &mirror->counters[batch->worker];
 	struct weft_punt *punt = &mirror->punts[arrival->class];
 	const unsigned length = RTE_ETHER_HDR_LEN + arrival->size;
-	const uint64_t second = rte_get_tsc_hz();
+	const struct weft_token_rate limit =
+		weft_token_rate(punt->rate, punt->rate / BURST_SHARE + 1, rte_get_tsc_hz());
 	struct weft_parcel *parcel;
 
 	if (!arrival->twin->up)
 		return mirror->drop_down;
-	if (!weft_credit_take(&punt->credit_at, second / punt->rate, second / BURST_SHARE)) {
+	if (!weft_token_bucket_take(&punt->bucket, &limit, rte_rdtsc(), 1)) {
 		weft_count(&counters->limited[arrival->class], 1);
 		return mirror->drop_rate;
 	}

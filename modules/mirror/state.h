@@ -17,6 +17,7 @@
 #include <rte_ether.h>
 #include <rte_ring.h>
 
+#include "base/token_bucket.h"
 #include "cli/control.h"
 #include "mirror/shadow.h"
 
@@ -51,7 +52,7 @@ struct weft_line {
 struct weft_punt {
 	struct weft_line line;
 	_Atomic uint32_t rate; /* frames a second */
-	uint64_t credit_at __rte_cache_aligned; /* for weft_credit_take() */
+	struct weft_token_bucket bucket __rte_cache_aligned;
 };
 
 struct weft_twin_settings {

@@ -78,8 +78,7 @@ int weft_police_set(struct weft *weft, const char *name, const struct weft_polic
 
 	struct weft_policing *policing = &weft->policing[port->index];
 	struct weft_policer *old = policing->policer, *policer;
-	int status = weft_policer_create(config, longest_frame(port->config.mtu), rte_rdtsc(),
-					 &policer, error);
+	int status = weft_policer_create(config, longest_frame(port->config.mtu), &policer, error);
 
 	if (status < 0)
 		return status;

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An rte_meter has one user, and a share of the rate for each worker would starve a port whose
- * traffic is uneven. So the bucket is one word, the bytes spent since its start. A worker makes a
- * private meter from that, colours its batch, and commits with one compare-and-swap.
+ * An rte_meter has one user, and a share of the rate for each worker would starve an interface
+ * whose traffic is unevenly spread. So all workers draw on one token bucket, once for each batch.
  */
 #include "police/police.h"
 
@@ -10,32 +9,31 @@
 
 #include <rte_branch_prediction.h>
 #include <rte_common.h>
-#include <rte_meter.h>
+#include <rte_cycles.h>
 
 #include "base/bits.h"
 #include "base/counters.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/token_bucket.h"
 
 #define LEAST_RATE 1000
 #define MOST_RATE UINT64_C(1000000000000)
 #define LEAST_DEFAULT_BURST UINT64_C(16384)
 
-struct seat {
-	struct rte_meter_srtcm_profile profile; /* made on first use, as it needs the EAL */
+struct police_counters {
 	uint64_t passed, dropped;
 } __rte_cache_aligned;
 
 struct weft_policer {
 	struct weft_police_config config;
-	struct rte_meter_srtcm_params params;
-	uint64_t start;
-	uint64_t spent __rte_cache_aligned; /* tokens used, or spilt by a full bucket */
-	struct seat seats[WEFT_MAX_WORKERS];
+	uint32_t burst;
+	struct weft_token_bucket bucket __rte_cache_aligned;
+	struct police_counters counters[WEFT_MAX_WORKERS];
 };
 
 int weft_policer_create(const struct weft_police_config *config, unsigned longest_frame,
-			uint64_t now, struct weft_policer **policer, struct weft_error *error)
+			struct weft_policer **policer, struct weft_error *error)
 {
 	const uint64_t bytes_per_second = config->rate / 8;
 	const uint64_t burst =
@@ -54,64 +52,54 @@ int weft_policer_create(const struct weft_police_config *config, unsigned longes
 	if (!*policer)
 		return weft_fail_memory(error, "a policer");
 	(*policer)->config = *config;
-	(*policer)->params = (struct rte_meter_srtcm_params){.cir = bytes_per_second, .cbs = burst};
-	(*policer)->start = now;
-	(*policer)->spent = -burst;
+	(*policer)->burst = burst;
+	weft_token_bucket_fill(&(*policer)->bucket);
 	return 0;
 }
 
-static bool conforms(struct rte_meter_srtcm *meter, struct seat *seat, uint32_t bytes)
+/* Takes tokens for as many lanes as possible, in order, and returns those lanes. */
+static weft_lanes take_tokens(struct weft_policer *policer, const struct weft_batch *batch,
+			      weft_lanes lanes, uint64_t now)
 {
-	return rte_meter_srtcm_color_blind_check(meter, &seat->profile, meter->time, bytes) ==
-	       RTE_COLOR_GREEN;
-}
-
-static weft_lanes colour(struct rte_meter_srtcm *meter, struct seat *seat,
-			 const struct weft_batch *batch, weft_lanes lanes)
-{
-	weft_lanes green = 0;
-	uint32_t bytes = 0;
+	const struct weft_token_rate rate =
+		weft_token_rate(policer->config.rate / 8.0, policer->burst, rte_get_tsc_hz());
+	int64_t bytes = 0;
 
 	weft_for_each_lane(lane, lanes)
 		bytes += batch->length[lane];
-	if (conforms(meter, seat, bytes))
-		return lanes;
-	weft_for_each_lane(lane, lanes)
-		if (conforms(meter, seat, batch->length[lane]))
-			green |= weft_bit(lane);
-	return green;
+	while (lanes && !weft_token_bucket_take(&policer->bucket, &rate, now, bytes)) {
+		const int64_t level =
+			(int64_t)weft_token_bucket_level(&policer->bucket, &rate, now);
+		/* Each attempt asks for less than the one that failed, so the loop ends. */
+		const int64_t most = RTE_MIN(level, bytes - 1);
+
+		bytes = 0;
+		weft_for_each_lane(lane, lanes) {
+			if (bytes + batch->length[lane] <= most)
+				bytes += batch->length[lane];
+			else
+				lanes &= ~weft_bit(lane);
+		}
+	}
+	return lanes;
 }
 
 weft_lanes weft_policer_meter(struct weft_policer *policer, const struct weft_batch *batch,
 			      weft_lanes lanes, uint64_t now)
 {
-	struct seat *seat = &policer->seats[batch->worker];
+	struct police_counters *counters = &policer->counters[batch->worker];
+	const weft_lanes passed = take_tokens(policer, batch, lanes, now);
 
-	if (unlikely(!seat->profile.cir_period))
-		rte_meter_srtcm_profile_config(&seat->profile, &policer->params);
-
-	const uint64_t age = now > policer->start ? now - policer->start : 0;
-	const uint64_t earned = age / seat->profile.cir_period * seat->profile.cir_bytes_per_period;
-	uint64_t spent = __atomic_load_n(&policer->spent, __ATOMIC_RELAXED);
-	struct rte_meter_srtcm meter;
-	weft_lanes green;
-
-	do {
-		/* A worker with a later `now` may have spent more than we have earned. */
-		meter = (struct rte_meter_srtcm){.tc = RTE_MAX((int64_t)(earned - spent), 0)};
-		green = colour(&meter, seat, batch, lanes);
-	} while (green && !__atomic_compare_exchange_n(&policer->spent, &spent, earned - meter.tc,
-						       true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-	weft_count(&seat->passed, weft_count_bits(green));
-	weft_count(&seat->dropped, weft_count_bits(lanes & ~green));
-	return green;
+	weft_count(&counters->passed, weft_count_bits(passed));
+	weft_count(&counters->dropped, weft_count_bits(lanes & ~passed));
+	return passed;
 }
 
 void weft_policer_describe(const struct weft_policer *policer, struct weft_police_info *info)
 {
-	*info = (struct weft_police_info){.config = policer->config, .burst = policer->params.cbs};
+	*info = (struct weft_police_info){.config = policer->config, .burst = policer->burst};
 	for (unsigned worker = 0; worker < WEFT_MAX_WORKERS; worker++) {
-		info->passed += weft_counter_read(&policer->seats[worker].passed);
-		info->dropped += weft_counter_read(&policer->seats[worker].dropped);
+		info->passed += weft_counter_read(&policer->counters[worker].passed);
+		info->dropped += weft_counter_read(&policer->counters[worker].dropped);
 	}
 }

@@ -7,9 +7,9 @@
 
 struct weft_policer;
 
-/* Needs no EAL. It starts full at the TSC value `now`. Release it with free(). */
+/* A policer needs no EAL until it meters, and starts with a full bucket. Release it with free(). */
 int weft_policer_create(const struct weft_police_config *config, unsigned longest_frame,
-			uint64_t now, struct weft_policer **policer, struct weft_error *error);
+			struct weft_policer **policer, struct weft_error *error);
 
 /* Returns the lanes that conform at `now`. */
 weft_lanes weft_policer_meter(struct weft_policer *policer, const struct weft_batch *batch,

@@ -93,7 +93,7 @@ int weft_address_walk(struct weft *weft, int (*visit)(const struct weft_address 
 void weft_icmp_rate_set(struct weft *weft, uint32_t per_second)
 {
 	weft_publish(weft->net->icmp_rate, per_second);
-	weft_publish(weft->net->icmp_credit_at, 0);
+	weft_token_bucket_fill(&weft->net->icmp_bucket);
 }
 
 uint32_t weft_icmp_rate_get(struct weft *weft)

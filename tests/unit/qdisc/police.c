@@ -14,7 +14,7 @@ static struct weft_policer *create(uint64_t rate, uint32_t burst)
 
 	rig_tsc_hz = SECOND;
 	assert_int_equal(weft_policer_create(&(struct weft_police_config){rate, burst}, 1514,
-					     SECOND, &policer, NULL),
+					     &policer, NULL),
 			 0);
 	return policer;
 }
