@@ -20,22 +20,21 @@ add_project_arguments(
 )
 
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+jansson = dependency('jansson')
 public_includes = include_directories('include')
 private_includes = include_directories('include', 'lib', 'modules', '.')
 
 # Each folder adds to these. `vector_sources` are compiled once for each set of primitives.
 sources = []
 vector_sources = []
-libraries = [dpdk, dependency('threads'), dependency('numa'), dependency('jansson'),
+libraries = [dpdk, dependency('threads'), dependency('numa'), jansson,
              dependency('libmnl'), dependency('libpcap', include_type: 'system'), cc.find_library('m')]
 
-foreach folder : ['base', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'iface', 'ip',
+foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'iface', 'ip',
                   'sched', 'cli', 'engine', 'rfc2544']
   subdir('lib' / folder)
 endforeach
-foreach module : ['vlan', 'mirror', 'police', 'filter', 'bpf', 'trace', 'metrics']
-  subdir('modules' / module)
-endforeach
+subdir('modules')
 subdir('drivers')
 
 variants = {'portable': []}
@@ -57,7 +56,7 @@ install_subdir('include/weft', install_dir: get_option('includedir'))
 # libweft.so, and with it a second copy of DPDK.
 pkgconfig = import('pkgconfig')
 pkgconfig.generate(libweft, name: 'weft-libs', description: 'Part of weft.pc; use that',
-                   requires: 'libdpdk')
+                   requires: ['libdpdk', jansson])
 pkgconfig.generate(name: 'weft', description: 'Poll-mode packet framework on DPDK',
                    requires: 'weft-libs', libraries_private: ['-Wl,--as-needed,-l:libweft.a'])
 
@@ -72,4 +71,6 @@ subdir('examples')
 subdir('config')
 subdir('doc')
 subdir('usertools')
-subdir('tests')
+if get_option('disable_modules').length() == 0
+  subdir('tests')
+endif

@@ -14,7 +14,7 @@ MAY_USE = {
     "include": "",
     "base": "",
     "core": "",
-    "cli": "core modules",
+    "cli": "core",
     "pipeline": "",
     "fib": "",
     "flow": "pipeline",
@@ -26,7 +26,7 @@ MAY_USE = {
     "ip": "core pipeline fib flow iface",
     "sched": "port qdisc pipeline flow",
     # The api/ and cli/ folders of the layers above: their public calls and their commands.
-    "front": f"core cli modules {DATAPATH}",
+    "front": f"core cli {DATAPATH}",
     "modules": f"core cli {DATAPATH}",
     "engine": f"core cli {DATAPATH}",
     "rfc2544": "port drivers",

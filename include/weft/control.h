@@ -38,7 +38,10 @@ int weft_control_start(struct weft_control *control, struct weft_error *error);
  */
 int weft_control_listen(struct weft_control *control, const char *path, struct weft_error *error);
 
-/* Waits for running commands, and closes all. Call it before weft_stop(). NULL is allowed. */
+/*
+ * Cancels bulk commands, waits for running commands to end, and closes what was opened. Call it
+ * before weft_stop(). NULL is allowed.
+ */
 void weft_control_destroy(struct weft_control *control);
 
 /* Give one of `line`, `words` and `file`. */

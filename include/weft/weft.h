@@ -19,6 +19,7 @@
 
 #include <weft/addr.h>
 #include <weft/bpf.h>
+#include <weft/command.h>
 #include <weft/control.h>
 #include <weft/endpoint.h>
 #include <weft/engine.h>
@@ -27,6 +28,7 @@
 #include <weft/flow.h>
 #include <weft/interface.h>
 #include <weft/match.h>
+#include <weft/module.h>
 #include <weft/neighbor.h>
 #include <weft/police.h>
 #include <weft/port.h>

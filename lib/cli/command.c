@@ -9,9 +9,7 @@
 #include <rte_common.h>
 
 #include "cli/control.h"
-
-#define NOUN_ADDRESS(name) &weft_##name##_noun,
-const struct weft_noun *const weft_nouns[] = {WEFT_NOUNS(NOUN_ADDRESS) NULL};
+#include "core/core.h"
 
 /* What people who know iproute2 type. Other abbreviations would break as commands are added. */
 static const struct {
@@ -28,12 +26,12 @@ static void resolve_alias(struct weft_args *args)
 			args->words[args->at] = aliases[i].word;
 }
 
-const struct weft_noun *weft_noun_find(struct weft_args *args)
+const struct weft_added_noun *weft_noun_find(const struct weft *weft, struct weft_args *args)
 {
 	resolve_alias(args);
-	for (const struct weft_noun *const *noun = weft_nouns; *noun; noun++)
-		if (weft_keyword_group(args, (*noun)->name))
-			return *noun;
+	weft_for_each_noun(at, weft)
+		if (weft_keyword_group(args, at->noun->name))
+			return at;
 	weft_args_unexpected(args);
 	return NULL;
 }
@@ -54,14 +52,11 @@ static int match_verb(const struct weft_args *args, const char *verb)
 	return at - args->at;
 }
 
-const struct weft_command *weft_command_find(struct weft_args *args)
+const struct weft_command *weft_verb_find(const struct weft_noun *noun, struct weft_args *args)
 {
-	const struct weft_noun *noun = weft_noun_find(args);
 	const struct weft_command *found = NULL;
 	int longest = -1;
 
-	if (!noun)
-		return NULL;
 	resolve_alias(args);
 	for (const struct weft_command *command = noun->commands; command->run; command++) {
 		const bool implied = !weft_args_more(args) && strcmp(command->verb, "show") == 0;
@@ -77,79 +72,71 @@ const struct weft_command *weft_command_find(struct weft_args *args)
 		return found;
 	}
 	for (const struct weft_command *command = noun->commands; command->run; command++)
-		args->tried[args->tried_count++] = command->verb;
+		if (args->tried_count < WEFT_MAX_KEYWORDS)
+			args->tried[args->tried_count++] = command->verb;
 	weft_args_unexpected(args);
 	return NULL;
 }
 
-/* Nothing is written under the lock, since a client may be slow to read it. */
-static void hold(struct weft_call *call, bool locked)
+static int run_bulk(struct weft_call *call, const struct weft_command *command,
+		    struct weft_args *args)
 {
-	if (locked && !call->locked)
-		weft_lock(call->weft);
-	if (!locked && call->locked)
-		weft_unlock(call->weft);
-	call->locked = locked;
-}
+	WEFT_LOCKED_BULK(call->weft);
+	struct weft_hold *hold = &call->weft->locks.hold;
+	const atomic_bool *outer = hold->cancelled;
 
-int weft_call_step(struct weft_call *call, bool unlocked, int (*step)(struct weft_call *))
-{
-	hold(call, !unlocked);
-	const int status = step(call);
-	hold(call, false);
-	return status ?: weft_reply_flush(call);
-}
-
-int weft_call_run(struct weft_call *call, struct weft_args *args)
-{
-	const struct weft_command *command = weft_command_find(args);
-
-	if (!command)
-		return args->status;
-	call->weft = call->control->weft;
-	call->style = command->style;
-	call->only_dev = NULL;
-	call->is_list = false;
-	call->items_written = 0;
-
-	hold(call, !command->unlocked);
-	int status = command->run(call, args);
-	hold(call, false);
-
-	status = status ?: weft_reply_finish(call, strstr(command->verb, "show") != NULL);
-	json_decref(call->reply);
-	call->reply = NULL;
+	hold->cancelled = &call->control->closing;
+	const int status = weft_yield(call->weft, call->error) ?: command->run(call, args);
+	hold->cancelled = outer;
 	return status;
 }
 
-static int is_named(const struct weft_vlan *vlan, void *call)
+static int run(struct weft_call *call, const struct weft_command *command, struct weft_args *args)
 {
-	return weft_call_selects(call, vlan->name);
+	if (command->unlocked)
+		return command->run(call, args);
+	if (command->bulk)
+		return run_bulk(call, command, args);
+	if (command->concurrent)
+		weft_lock_concurrent(call->weft);
+	else
+		weft_lock(call->weft);
+
+	const int status = command->run(call, args);
+	weft_unlock(call->weft);
+	return status;
 }
 
-bool weft_call_select_dev(struct weft_call *call, struct weft_args *args)
+struct weft_invocation weft_invocation_init(struct weft_control *control, bool json, FILE *output,
+					    struct weft_error *error)
 {
-	struct weft_port_info port;
-
-	if (!weft_keyword(args, "dev"))
-		return false;
-	call->only_dev = weft_arg_word(args, "an interface name");
-	if (weft_port_get(call->weft, call->only_dev, &port, NULL) != 0 &&
-	    !weft_vlan_walk(call->weft, is_named, call))
-		weft_args_fail(args, "there is no interface '%.64s'; expected a port or a VLAN",
-			       call->only_dev);
-	return true;
+	return (struct weft_invocation){{control->weft, control, .error = error, .json = json},
+					output};
 }
 
-bool weft_call_selects(const struct weft_call *call, const char *dev)
+int weft_invoke(struct weft_invocation *invocation, struct weft_args *args)
 {
-	return !call->only_dev || strcmp(call->only_dev, dev) == 0;
+	struct weft_call *call = &invocation->call;
+	const struct weft_added_noun *noun = weft_noun_find(call->weft, args);
+	const struct weft_command *command = noun ? weft_verb_find(noun->noun, args) : NULL;
+
+	if (!command)
+		return args->status;
+	call->state = noun->state;
+	call->only_dev = NULL;
+	invocation->reply.style = command->style;
+
+	const int status = run(call, command, args)
+				   ?: weft_reply_finish(invocation, strstr(command->verb, "show"));
+	weft_reply_reset(invocation);
+	return status;
 }
 
 char *weft_call_path(struct weft_call *call, const char *name)
 {
-	char *own = name[0] == '/' || call->folder ? NULL : getcwd(NULL, 0);
-	const char *folder = name[0] == '/' ? NULL : call->folder ?: own;
+	const char *clients = weft_invocation_of(call)->folder;
+	char *own = name[0] == '/' || clients ? NULL : getcwd(NULL, 0);
+	const char *folder = name[0] == '/' ? NULL : clients ?: own;
 	char *path;
 
 	if (asprintf(&path, "%s%s%s", folder ?: "", folder ? "/" : "", name) < 0) {
@@ -163,17 +150,18 @@ char *weft_call_path(struct weft_call *call, const char *name)
 /* Returns the descriptor. */
 static int open_named(struct weft_call *call, const char *name)
 {
+	const bool for_client = weft_invocation_of(call)->folder;
 	char *path = weft_call_path(call, name);
 	struct stat file;
 
 	if (!path)
 		return -ENOMEM;
 
-	int fd = open(call->folder ? path : name,
-		      O_RDONLY | O_CLOEXEC | O_NOCTTY | (call->folder ? O_NONBLOCK : 0));
+	int fd = open(for_client ? path : name,
+		      O_RDONLY | O_CLOEXEC | O_NOCTTY | (for_client ? O_NONBLOCK : 0));
 	if (fd < 0) {
 		fd = weft_fail(call->error, errno, "cannot open %s: %m", path);
-	} else if (call->folder && (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))) {
+	} else if (for_client && (fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))) {
 		close(fd);
 		fd = weft_fail(
 			call->error, EINVAL,
@@ -187,6 +175,9 @@ static int open_named(struct weft_call *call, const char *name)
 struct weft_reader *weft_call_read(struct weft_call *call, const char *name)
 {
 	const int fd = open_named(call, name);
+	struct weft_reader *reader = fd < 0 ? NULL : weft_reader_create(fd, name, call->error);
 
-	return fd < 0 ? NULL : weft_reader_create(fd, name, call->error);
+	if (reader)
+		reader->weft = call->weft;
+	return reader;
 }

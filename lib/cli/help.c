@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/control.h"
+#include "core/core.h"
 
 #define PUNCTUATION " []|."
 
@@ -35,29 +36,30 @@ static int describe_noun(struct weft_call *call, const struct weft_noun *noun)
 	return status;
 }
 
+static int summarize(struct weft_call *call, const struct weft_noun *noun)
+{
+	return weft_reply_item(call,
+			       json_pack("{ss ss}", "noun", noun->name, "summary", noun->summary));
+}
+
 static int help(struct weft_call *call, struct weft_args *args)
 {
 	const bool all = weft_keyword(args, "all");
-	const unsigned start = args->at;
 	int status = 0;
 
 	if (all || !weft_args_more(args)) {
 		status = weft_args_end(args);
-		for (const struct weft_noun *const *noun = weft_nouns; *noun && !status; noun++)
-			status = all ? describe_noun(call, *noun)
-				     : weft_reply_item(call,
-						       json_pack("{ss ss}", "noun", (*noun)->name,
-								 "summary", (*noun)->summary));
+		weft_for_each_noun(at, call->weft)
+			status = status ?: (all ? describe_noun : summarize)(call, at->noun);
 		return status;
 	}
 
-	const struct weft_noun *noun = weft_noun_find(args);
-	if (!noun || !weft_args_more(args))
-		return noun ? describe_noun(call, noun) : args->status;
-	args->at = start;
+	const struct weft_added_noun *found = weft_noun_find(call->weft, args);
+	if (!found || !weft_args_more(args))
+		return found ? describe_noun(call, found->noun) : args->status;
 
-	const struct weft_command *command = weft_command_find(args);
-	return command ? describe(call, noun, command) : args->status;
+	const struct weft_command *command = weft_verb_find(found->noun, args);
+	return command ? describe(call, found->noun, command) : args->status;
 }
 
 /* Offers the word at `text`, which ends at a blank or at a usage's punctuation. */
@@ -114,35 +116,34 @@ static const char *rest_of_verb(const struct weft_args *args, const char *verb)
 
 static int complete(struct weft_call *call, struct weft_args *args)
 {
-	const unsigned start = args->at;
 	int status = 0;
 
 	if (!weft_args_more(args)) {
-		for (const struct weft_noun *const *noun = weft_nouns; *noun && !status; noun++)
-			status = offer(call, (*noun)->name);
+		weft_for_each_noun(at, call->weft)
+			status = status ?: offer(call, at->noun->name);
 		return status;
 	}
 
-	const struct weft_noun *noun = weft_noun_find(args);
-	if (!noun)
+	const struct weft_added_noun *found = weft_noun_find(call->weft, args);
+	if (!found)
 		return args->status;
 
+	const struct weft_noun *noun = found->noun;
 	const bool has_verb = weft_args_more(args);
 	for (const struct weft_command *c = noun->commands; c->run && !status; c++)
 		if (rest_of_verb(args, c->verb))
 			status = offer(call, rest_of_verb(args, c->verb));
-	args->at = start;
 
-	const struct weft_command *command = has_verb ? weft_command_find(args) : NULL;
+	const struct weft_command *command = has_verb ? weft_verb_find(noun, args) : NULL;
 	return command && !status ? complete_usage(call, args, command->usage) : status;
 }
 
 static const struct weft_command commands[] = {
-	{"", "[all|NOUN [VERB]]", "Lists the nouns, or explains commands.", help},
+	{"", "[all|NOUN [VERB]]", "Lists the nouns, or explains commands.", help, .unlocked = true},
 	{"complete", "[WORD]...",
 	 "Lists the words that may follow, for a shell's completion.\n"
 	 "One in capitals stands for a kind of value.",
-	 complete},
+	 complete, .unlocked = true},
 	{0},
 };
 

@@ -1,2 +1,2 @@
-sources += files('args.c', 'client.c', 'command.c', 'config.c', 'control.c', 'help.c', 'reader.c',
-                 'reply.c', 'server.c', 'socket.c', 'split.c', 'text.c', 'units.c')
+sources += files('args.c', 'client.c', 'command.c', 'control.c', 'help.c', 'module.c', 'reader.c',
+                 'reply.c', 'request.c', 'server.c', 'socket.c', 'split.c', 'text.c', 'units.c')

@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/core.h"
+
 struct weft_reader *weft_reader_create(int fd, const char *name, struct weft_error *error)
 {
 	struct weft_reader *reader = calloc(1, sizeof(*reader));
@@ -23,9 +25,13 @@ struct weft_reader *weft_reader_create(int fd, const char *name, struct weft_err
 static ssize_t read_file(struct weft_reader *reader, char *to, size_t size,
 			 struct weft_error *error)
 {
+	const struct weft_hold hold =
+		reader->weft ? weft_pause(reader->weft) : (struct weft_hold){0};
 	const ssize_t count = TEMP_FAILURE_RETRY(read(reader->fd, to, size));
+	const int failure = errno;
 
-	return count < 0 ? weft_fail(error, errno, "cannot read: %m") : count;
+	weft_resume(reader->weft, hold);
+	return count < 0 ? weft_fail(error, failure, "cannot read: %s", strerror(failure)) : count;
 }
 
 /* Keeps a NUL after the data, so that a search for a line's end stops there. */
@@ -107,6 +113,10 @@ int weft_reader_next(struct weft_reader *reader, struct weft_error *error)
 	}
 	for (;;) {
 		char *line;
+
+		if (reader->weft && weft_yield(reader->weft, error) != 0)
+			return -ECANCELED;
+
 		const int status = cut_line(reader, &line, error);
 
 		/* A source that gave not one byte has no line to blame. */

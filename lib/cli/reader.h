@@ -18,6 +18,7 @@ struct weft_reader {
 	struct weft_args args; /* the current line; its words last until the next is read */
 	const char *name; /* for messages; may be NULL */
 	unsigned line;
+	struct weft *weft; /* optional: the engine to call weft_yield() on before each line */
 
 	/* Optional: replaces read(). Then a last line without its end is refused as cut short. */
 	ssize_t (*receive)(struct weft_reader *reader, char *to, size_t size, struct weft_error *);

@@ -1,10 +1,18 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Collecting a command's answer, and writing it as JSON or as text. */
+#include "cli/reply.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "cli/control.h"
+#include "core/core.h"
+
+enum {
+	PAGE_ITEMS = 4096, /* the most items of a list that are in memory at a time */
+	JSON_FLAGS = JSON_ENCODE_ANY | JSON_REAL_PRECISION(12),
+};
 
 static int out_of_memory(struct weft_call *call)
 {
@@ -26,53 +34,85 @@ json_t *weft_json_text(const char *text)
 	return value;
 }
 
-static int write_value(struct weft_call *call, json_t *value)
+static int check_written(struct weft_invocation *invocation, FILE *to)
 {
-	const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(12);
-
-	if (!call->output)
+	if (!ferror(to))
 		return 0;
-	if (!call->json)
-		weft_write_text(call->output, value, call->style);
-	else if (json_dumpf(value, call->output, flags) != 0 && !ferror(call->output))
-		return out_of_memory(call);
-	return ferror(call->output) ? weft_fail(call->error, EIO, "cannot write the answer: %m")
-				    : 0;
+	return weft_fail(invocation->call.error, EIO, "cannot write the answer%s: %m",
+			 to == invocation->output ? "" : " to a temporary file in " P_tmpdir);
 }
 
-static void punctuate(struct weft_call *call, const char *json)
+/* Writes what is in memory, and frees it. */
+static int write_pending(struct weft_invocation *invocation, FILE *to)
 {
-	if (call->json && call->output)
-		fputs(json, call->output);
+	struct weft_pending_reply *reply = &invocation->reply;
+	bool failed = false;
+
+	if (!reply->value)
+		return 0;
+	if (!invocation->call.json)
+		weft_write_text(to, reply->value, reply->style, &reply->table);
+	else if (!reply->is_list)
+		failed = json_dumpf(reply->value, to, JSON_FLAGS) != 0;
+	else
+		for (size_t i = 0; i < json_array_size(reply->value) && !failed; i++) {
+			fputs(reply->items_written++ ? ", " : "[", to);
+			failed = json_dumpf(json_array_get(reply->value, i), to, JSON_FLAGS) != 0;
+		}
+	json_decref(reply->value);
+	reply->value = NULL;
+	return check_written(invocation, to) ?: failed ? out_of_memory(&invocation->call) : 0;
 }
 
-static int write_item(struct weft_call *call, json_t *item)
+/* A container may have no writable /tmp, and must be able to list its routes all the same. */
+static FILE *open_spool(void)
 {
-	punctuate(call, call->items_written++ ? ", " : "[");
-	return write_value(call, item);
+	FILE *spool = tmpfile();
+	const int fd = spool ? -1 : memfd_create("weft-answer", MFD_CLOEXEC);
+
+	if (fd >= 0 && !(spool = fdopen(fd, "w+")))
+		close(fd);
+	return spool;
+}
+
+static int spool_page(struct weft_invocation *invocation)
+{
+	struct weft_call *call = &invocation->call;
+	struct weft_pending_reply *reply = &invocation->reply;
+	const struct weft_hold hold = weft_pause(call->weft);
+
+	reply->spool = reply->spool ?: open_spool();
+
+	const int status = reply->spool
+				   ? write_pending(invocation, reply->spool)
+				   : weft_fail(call->error, errno, "cannot keep a long answer: %m");
+	weft_resume(call->weft, hold);
+	return status;
 }
 
 int weft_reply(struct weft_call *call, json_t *value)
 {
-	json_decref(call->reply);
-	call->reply = value;
+	struct weft_pending_reply *reply = &weft_invocation_of(call)->reply;
+
+	json_decref(reply->value);
+	reply->value = value;
 	return value ? 0 : out_of_memory(call);
 }
 
 int weft_reply_item(struct weft_call *call, json_t *item)
 {
-	call->is_list = true;
-	if (!item)
-		return out_of_memory(call);
-	/* A table's widths depend on all of its rows. */
-	if (!call->locked && (call->style != WEFT_AS_TABLE || json_is_string(item))) {
-		const int status = weft_reply_flush(call) ?: write_item(call, item);
+	struct weft_invocation *invocation = weft_invocation_of(call);
+	struct weft_pending_reply *reply = &invocation->reply;
 
-		json_decref(item);
-		return status;
-	}
-	call->reply = call->reply ?: json_array();
-	return json_array_append_new(call->reply, item) == 0 ? 0 : out_of_memory(call);
+	reply->is_list = true;
+	reply->value = reply->value ?: json_array();
+	if (json_array_append_new(reply->value, item) != 0)
+		return out_of_memory(call);
+	if (!invocation->output)
+		json_array_clear(reply->value);
+
+	const int status = json_array_size(reply->value) == PAGE_ITEMS ? spool_page(invocation) : 0;
+	return status ?: weft_yield(call->weft, call->error);
 }
 
 int weft_reply_line(struct weft_call *call, const char *format, ...)
@@ -92,31 +132,44 @@ int weft_reply_line(struct weft_call *call, const char *format, ...)
 	return weft_reply_item(call, item);
 }
 
-int weft_reply_flush(struct weft_call *call)
+static int send_spool(struct weft_invocation *invocation)
 {
-	int status = 0;
+	FILE *spool = invocation->reply.spool;
+	char buffer[65536];
+	size_t size;
 
-	if (!call->reply)
+	if (!spool)
 		return 0;
-	if (call->is_list && call->json) {
-		for (size_t i = 0; i < json_array_size(call->reply) && !status; i++)
-			status = write_item(call, json_array_get(call->reply, i));
-	} else {
-		status = write_value(call, call->reply);
+	if (fflush(spool) == 0)
+		fseek(spool, 0, SEEK_SET);
+	while (!ferror(spool) && !ferror(invocation->output) && !feof(spool)) {
+		size = fread(buffer, 1, sizeof(buffer), spool);
+		fwrite(buffer, 1, size, invocation->output);
 	}
-	json_decref(call->reply);
-	call->reply = NULL;
+	return check_written(invocation, spool) ?: check_written(invocation, invocation->output);
+}
+
+int weft_reply_finish(struct weft_invocation *invocation, bool is_show)
+{
+	const struct weft_pending_reply *reply = &invocation->reply;
+	const bool is_value = reply->value && !reply->is_list;
+	FILE *output = invocation->output;
+
+	if (!output)
+		return 0;
+
+	const int status = send_spool(invocation) ?: write_pending(invocation, output);
+	if (invocation->call.json && is_value)
+		fputs("\n", output);
+	else if (invocation->call.json && (reply->is_list || is_show))
+		fputs(reply->items_written ? "]\n" : "[]\n", output);
 	return status;
 }
 
-int weft_reply_finish(struct weft_call *call, bool is_show)
+void weft_reply_reset(struct weft_invocation *invocation)
 {
-	const bool is_value = call->reply && !call->is_list;
-	const int status = weft_reply_flush(call);
-
-	if (is_value)
-		punctuate(call, "\n");
-	else if (call->is_list || is_show)
-		punctuate(call, call->items_written ? "]\n" : "[]\n");
-	return status;
+	json_decref(invocation->reply.value);
+	if (invocation->reply.spool)
+		fclose(invocation->reply.spool);
+	invocation->reply = (struct weft_pending_reply){0};
 }

@@ -22,7 +22,7 @@ struct weft_socket {
 
 struct session {
 	struct weft_client *client;
-	struct weft_call call;
+	struct weft_invocation invocation;
 	uint64_t deadline_ms; /* for the line under way; 0 between lines */
 	unsigned timed_line;
 	char folder[PATH_MAX], file[PATH_MAX];
@@ -38,7 +38,7 @@ static ssize_t receive(struct weft_reader *reader, char *to, size_t size, struct
 	session->timed_line = reader->line;
 	if (reader->start < reader->end && !session->deadline_ms)
 		session->deadline_ms = weft_now_ms() + WEFT_REQUEST_TIMEOUT_MS;
-	fflush(session->call.output);
+	fflush(session->invocation.output);
 	return weft_client_receive(session->client, to, size, session->deadline_ms, error);
 }
 
@@ -49,7 +49,7 @@ static int greet(struct session *session, struct weft_reader *reader)
 	weft_expect(args, "session");
 	while (weft_args_more(args)) {
 		if (weft_keyword(args, "json"))
-			session->call.json = true;
+			session->invocation.call.json = true;
 		else if (weft_keyword(args, "folder"))
 			weft_arg_copy(args, "a path", session->folder, sizeof(session->folder));
 		else if (weft_keyword(args, "file"))
@@ -76,7 +76,7 @@ static int converse(struct session *session, struct weft_error *error)
 		if (first && strcmp(reader->args.words[0], "session") == 0)
 			status = greet(session, reader);
 		else
-			status = weft_call_run(&session->call, &reader->args);
+			status = weft_invoke(&session->invocation, &reader->args);
 		if (status)
 			break;
 	}
@@ -88,12 +88,12 @@ static void serve(struct weft_client *client, FILE *output, void *control)
 	struct weft_error error;
 	struct session session = {
 		.client = client,
-		.call = {.control = control, .error = &error, .output = output},
+		.invocation = weft_invocation_init(control, false, output, &error),
 		.deadline_ms = weft_now_ms() + WEFT_REQUEST_TIMEOUT_MS,
 		.folder = ".",
 	};
 
-	session.call.folder = session.folder;
+	session.invocation.folder = session.folder;
 	const int status = converse(&session, &error);
 	putc(0, output);
 	if (status)

@@ -1,19 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The text of an answer, derived from its JSON, so that the two cannot differ. */
+#include "cli/text.h"
+
 #include <string.h>
 
 #include <rte_common.h>
 
-#include "cli/control.h"
-
 #define INDENT 2
-#define MAX_COLUMNS 32
-
-struct column {
-	const char *key;
-	int width;
-	bool numeric;
-};
 
 static bool is_collection(json_t *value)
 {
@@ -93,35 +85,40 @@ static void put_pairs(FILE *out, json_t *object, bool first_is_bare)
 	}
 }
 
-/* The columns of a list of flat objects, or 0 if it is something else. */
-static unsigned measure(json_t *rows, struct column *columns)
+/* Widens the columns to fit the rows. Returns false unless they are a list of flat objects. */
+static bool measure(json_t *rows, struct weft_text_table *table)
 {
-	unsigned count = 0;
 	json_t *row, *value;
 	const char *key;
 	size_t i;
 
 	json_array_foreach(rows, i, row) {
 		json_object_foreach(row, key, value) {
-			unsigned c = 0;
+			struct weft_text_column *column = table->columns,
+						*end = column + table->count;
 
-			while (c < count && strcmp(columns[c].key, key) != 0)
-				c++;
-			if (!is_cell(value) || c == MAX_COLUMNS)
-				return 0;
-			if (c == count)
-				columns[count++] = (struct column){key, put_string(NULL, key)};
-			columns[c].width = RTE_MAX(columns[c].width, put_cell(NULL, value));
-			columns[c].numeric |= json_is_number(value);
+			while (column < end && strcmp(column->key, key) != 0)
+				column++;
+			if (!is_cell(value) || column == table->columns + RTE_DIM(table->columns) ||
+			    strlen(key) >= sizeof(column->key))
+				return false;
+			if (column == end) {
+				*column = (struct weft_text_column){.width = put_string(NULL, key)};
+				memcpy(column->key, key, strlen(key));
+				table->count++;
+			}
+			column->width = RTE_MAX(column->width, put_cell(NULL, value));
+			column->numeric |= json_is_number(value);
 		}
 	}
-	return count;
+	return table->count;
 }
 
-/* Without a row, the heading. */
-static void put_row(FILE *out, json_t *row, const struct column *columns, unsigned count, int gap)
+/* Writes the heading if `row` is NULL. */
+static void put_row(FILE *out, json_t *row, const struct weft_text_table *table, int gap)
 {
-	for (const struct column *column = columns; column < columns + count; column++) {
+	for (unsigned n = 0; n < table->count; n++) {
+		const struct weft_text_column *column = &table->columns[n];
 		json_t *value = json_object_get(row, column->key);
 		const int spare = column->width -
 				  (row ? put_cell(NULL, value) : put_string(NULL, column->key));
@@ -153,18 +150,19 @@ static json_t *named_rows(json_t *object)
 	return rows;
 }
 
-static bool put_table(FILE *out, json_t *value, int indent)
+/* A later page gets a heading only if it has brought a new column. */
+static bool put_table(FILE *out, json_t *value, int indent, struct weft_text_table *table)
 {
 	json_t *rows = json_is_object(value) ? named_rows(value) : json_incref(value);
-	struct column columns[MAX_COLUMNS];
-	const unsigned count = measure(rows, columns);
+	const unsigned known_columns = table->count;
+	const bool is_table = measure(rows, table);
 
-	if (count)
-		put_row(out, NULL, columns, count, indent);
-	for (size_t i = 0; count && i < json_array_size(rows); i++)
-		put_row(out, json_array_get(rows, i), columns, count, indent);
+	if (is_table && table->count != known_columns)
+		put_row(out, NULL, table, indent);
+	for (size_t i = 0; is_table && i < json_array_size(rows); i++)
+		put_row(out, json_array_get(rows, i), table, indent);
 	json_decref(rows);
-	return count;
+	return is_table;
 }
 
 static void put_blocks(FILE *out, json_t *value, int indent);
@@ -190,7 +188,8 @@ static void put_members(FILE *out, json_t *object, int indent, const char *headi
 			put_cell(out, value);
 		}
 		putc('\n', out);
-		if (!is_cell(value) && !put_table(out, value, indent + INDENT))
+		if (!is_cell(value) &&
+		    !put_table(out, value, indent + INDENT, &(struct weft_text_table){0}))
 			put_blocks(out, value, indent + INDENT);
 	}
 }
@@ -211,7 +210,8 @@ static void put_blocks(FILE *out, json_t *value, int indent)
 	}
 }
 
-void weft_write_text(FILE *output, json_t *value, enum weft_style style)
+void weft_write_text(FILE *output, json_t *value, enum weft_style style,
+		     struct weft_text_table *table)
 {
 	flockfile(output);
 	if (!is_collection(value)) {
@@ -222,8 +222,8 @@ void weft_write_text(FILE *output, json_t *value, enum weft_style style)
 		putc('\n', output);
 	} else if (style == WEFT_AS_LINES) {
 		for (size_t i = 0; i < json_array_size(value); i++)
-			weft_write_text(output, json_array_get(value, i), style);
-	} else if (style == WEFT_AS_BLOCKS || !put_table(output, value, 0)) {
+			weft_write_text(output, json_array_get(value, i), style, table);
+	} else if (style == WEFT_AS_BLOCKS || !put_table(output, value, 0, table)) {
 		put_blocks(output, value, 0);
 	}
 	funlockfile(output);

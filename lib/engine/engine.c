@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "base/time.h"
+#include "module_list.h" /* made from modules/meson.build */
 #include "net/net.h"
 #include "port/pools.h"
 #include "sched/sched.h"
@@ -20,20 +21,10 @@ enum {
 	IDLE_HOUSEKEEPING_US = 16000,
 };
 
-const char *weft_version(void)
-{
-	return WEFT_VERSION;
-}
-
-void weft_lock(struct weft *weft)
-{
-	pthread_mutex_lock(&weft->lock);
-}
-
-void weft_unlock(struct weft *weft)
-{
-	pthread_mutex_unlock(&weft->lock);
-}
+#define DECLARE(name) extern const struct weft_module weft_##name##_module;
+#define ADDRESS(name) &weft_##name##_module,
+WEFT_MODULES(DECLARE)
+static const struct weft_module *const built_in[] = {WEFT_MODULES(ADDRESS)};
 
 /* Each part needs the ones before it. */
 static bool create_parts(struct weft *weft, struct weft_error *error)
@@ -72,12 +63,16 @@ int weft_create(const struct weft_config *config, struct weft **created, struct 
 		return weft_fail_memory(error, "the engine");
 	if (config)
 		weft->config = *config;
-	weft->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+	weft_locks_init(&weft->locks);
 	weft->extra_mbufs = weft->config.kept_mbufs;
 	weft->avx2 = !weft->config.portable && weft_cpu_has_avx2();
-	if (!create_parts(weft, error)) {
+
+	int status = create_parts(weft, error) ? 0 : -ENOMEM;
+	for (size_t n = 0; n < RTE_DIM(built_in) && !status; n++)
+		status = weft_module_add(weft, built_in[n], error);
+	if (status) {
 		weft_destroy(weft);
-		return -ENOMEM;
+		return status;
 	}
 	weft_neighbor_timers_set(weft, &(struct weft_neighbor_timers){0});
 	*created = weft;
@@ -103,20 +98,13 @@ static void *keep_house(void *argument)
 	struct weft *weft = argument;
 	uint64_t seen = 0, quiet_since_ms = weft_now_ms();
 
-	while (weft_observe(weft->housekeeping)) {
-		const struct timespec patience = weft_clock_after_us(HOUSEKEEPING_US);
-
-		/* Not for ever: whoever holds the lock may be waiting for this thread to end. */
-		if (pthread_mutex_clocklock(&weft->lock, CLOCK_MONOTONIC, &patience) != 0)
-			continue;
+	for (;;) {
+		weft_lock_concurrent(weft);
+		if (!weft->housekeeping)
+			break;
 
 		const uint64_t now_ms = weft_now_ms();
-		weft_engine_service_ports(weft, now_ms);
-		weft_net_service(weft->net, now_ms);
-		weft_sched_service(weft->sched, now_ms);
-		weft_engine_service_filters(weft);
-		weft_engine_service_bpf(weft);
-		weft_capture_get(weft, NULL, NULL);
+		weft_modules_run_periodic(weft, now_ms);
 		weft_rcu_reclaim(&weft->rcu);
 
 		const uint64_t packets = packets_seen(weft->pipeline);
@@ -126,6 +114,7 @@ static void *keep_house(void *argument)
 		seen = packets;
 		usleep(now_ms - quiet_since_ms < QUIET_MS ? HOUSEKEEPING_US : IDLE_HOUSEKEEPING_US);
 	}
+	weft_unlock(weft);
 	return NULL;
 }
 
@@ -170,7 +159,7 @@ int weft_start(struct weft *weft, struct weft_error *error)
 	weft->phase = WEFT_RUNNING;
 
 	const int status = prepare_workers(weft, error) ?: weft_engine_start_ports(weft, error)
-			   ?: weft_sched_start(weft->sched, error) ?: start_housekeeping(weft, error);
+			   ?: weft_sched_start(weft->sched, error) ?: weft_modules_start(weft, error) ?: start_housekeeping(weft, error);
 	if (status)
 		weft_stop(weft, NULL);
 	return status;
@@ -193,15 +182,18 @@ int weft_stop(struct weft *weft, struct weft_error *error)
 
 	weft->phase = WEFT_STOPPED;
 	if (weft->housekeeping) {
-		weft_publish(weft->housekeeping, false);
+		weft->housekeeping = false;
+
+		const struct weft_hold hold = weft_pause_always(weft);
 		pthread_join(weft->housekeeper, NULL);
+		weft_resume(weft, hold);
 	}
 	if (was_running) {
 		weft_sched_stop(weft->sched);
 		weft_pipeline_discard(weft->pipeline);
 		weft_net_stop(weft->net);
 		weft_engine_close_ports(weft);
-		weft_capture_stop(weft, NULL, NULL);
+		weft_modules_stop(weft);
 		weft_rcu_synchronize(&weft->rcu);
 	}
 
@@ -215,24 +207,19 @@ void weft_destroy(struct weft *weft)
 	if (!weft)
 		return;
 	weft_stop(weft, NULL);
-	if (weft->pipeline) {
-		weft_trace_clear(weft);
-		weft_rcu_synchronize(&weft->rcu);
-	}
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++) {
-		weft_engine_forget_policer(weft, port);
-		weft_engine_forget_filter(weft, port);
-	}
-	weft_engine_destroy_bpf(weft);
+	weft_lock(weft);
+	weft_modules_destroy(weft);
+	weft_unlock(weft);
 	weft_sched_destroy(weft->sched);
 	weft_tx_destroy(weft->tx);
 	weft_net_destroy(weft->net);
 	weft_pipeline_destroy(weft->pipeline);
 	weft_rcu_fini(&weft->rcu);
+	weft_counter_pool_fini(&weft->counter_pool);
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
 		free(weft->ports[port]);
 	for (unsigned reason = 0; reason < weft->added_reasons; reason++)
 		free((char *)weft->reasons[reason].name);
-	pthread_mutex_destroy(&weft->lock);
+	weft_locks_fini(&weft->locks);
 	free(weft);
 }

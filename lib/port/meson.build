@@ -3,3 +3,4 @@ sources += files(
   'probe.c', 'queue.c', 'rss.c', 'rx.c', 'setup.c', 'status.c', 'steer.c', 'tx.c',
 )
 sources += files('api/lifecycle.c', 'api/port.c', 'cli/port.c')
+sources += files('api/module.c')

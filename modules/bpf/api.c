@@ -11,11 +11,18 @@
 
 #define STAGE_NAME "bpf"
 
-/* Made with the first program. */
+extern const struct weft_module weft_bpf_module;
+extern const struct weft_noun weft_bpf_noun;
+
 struct weft_bpf {
 	struct weft_bpf_program *programs[WEFT_MAX_PORTS];
 	struct weft_bpf_host host;
 };
+
+static struct weft_bpf *bpf_of(const struct weft *weft)
+{
+	return weft_module_state(weft, &weft_bpf_module);
+}
 
 static enum weft_bpf_route route(void *context, enum weft_family family, const uint8_t *address,
 				 uint32_t flow, struct weft_bpf_hop *found)
@@ -43,29 +50,25 @@ static enum weft_bpf_route route(void *context, enum weft_family family, const u
 	return WEFT_BPF_ROUTE_FOUND;
 }
 
-static int prepare(struct weft *weft, struct weft_error *error)
+/* The drop reasons are listed only once a program has been attached. */
+static int add_reasons(struct weft *weft, struct weft_error *error)
 {
-	if (weft->bpf)
-		return 0;
-
 	const int by_verdict = weft_drop_reason(weft, "bpf", "an eBPF program dropped it", error);
 	const int aborted = weft_drop_reason(
 		weft, "bpf-aborted", "an eBPF program divided by zero, or gave no known verdict",
 		error);
+
 	if (by_verdict < 0 || aborted < 0)
 		return RTE_MIN(by_verdict, aborted);
-	weft->bpf = calloc(1, sizeof(*weft->bpf));
-	if (!weft->bpf)
-		return weft_fail_memory(error, "eBPF");
-	weft->bpf->host = (struct weft_bpf_host){&weft->rcu, by_verdict, aborted, route, weft->net};
-	TAILQ_INIT(&weft->bpf->host.tables);
+	bpf_of(weft)->host.drop_by_verdict = by_verdict;
+	bpf_of(weft)->host.drop_aborted = aborted;
 	return 0;
 }
 
 static int install(struct weft *weft, unsigned port, struct weft_bpf_program *program,
 		   struct weft_error *error)
 {
-	struct weft_bpf_program **place = &weft->bpf->programs[port], *old = *place;
+	struct weft_bpf_program **place = &bpf_of(weft)->programs[port], *old = *place;
 	const struct weft_stage stage = {STAGE_NAME, weft_bpf_run, .context = place,
 					 .priority = WEFT_BPF_STAGE_PRIORITY};
 
@@ -95,32 +98,23 @@ int weft_bpf_attach(struct weft *weft, const struct weft_bpf_attachment *attachm
 		return -ENODEV;
 	if (!attachment->path)
 		return weft_fail(error, EINVAL, "an attachment needs the path of an object file");
-	return prepare(weft, error) ?:
-		weft_bpf_program_load(&weft->bpf->host, attachment->path, attachment->section, &program, error) ?:
+	return add_reasons(weft, error) ?:
+		weft_bpf_program_load(&bpf_of(weft)->host, attachment->path, attachment->section, &program, error) ?:
 		install(weft, port->index, program, error);
 }
 
 static struct weft_bpf_program *program_of(const struct weft *weft, unsigned port)
 {
-	return weft->bpf ? weft->bpf->programs[port] : NULL;
+	return bpf_of(weft)->programs[port];
 }
 
-void weft_engine_forget_bpf(struct weft *weft, unsigned port)
+static void forget(struct weft *weft, unsigned port)
 {
 	if (!program_of(weft, port))
 		return;
 	weft_hook_detach(weft->pipeline, WEFT_HOOK_INGRESS, port, STAGE_NAME);
-	weft_bpf_program_destroy(weft->bpf->programs[port]);
-	weft->bpf->programs[port] = NULL;
-}
-
-void weft_engine_destroy_bpf(struct weft *weft)
-{
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		weft_engine_forget_bpf(weft, port);
-	if (weft->bpf)
-		weft_bpf_host_fini(&weft->bpf->host);
-	free(weft->bpf);
+	weft_bpf_program_destroy(bpf_of(weft)->programs[port]);
+	bpf_of(weft)->programs[port] = NULL;
 }
 
 int weft_bpf_detach(struct weft *weft, const char *port, struct weft_error *error)
@@ -133,7 +127,7 @@ int weft_bpf_detach(struct weft *weft, const char *port, struct weft_error *erro
 	if (!program_of(weft, found->index))
 		return weft_fail(error, ENOENT, "port %s has no eBPF program; see 'bpf show'",
 				 port);
-	weft_engine_forget_bpf(weft, found->index);
+	forget(weft, found->index);
 	return 0;
 }
 
@@ -167,10 +161,10 @@ int weft_bpf_walk(struct weft *weft,
 
 static struct weft_bpf_table *first_table(const struct weft *weft)
 {
-	return weft->bpf ? TAILQ_FIRST(&weft->bpf->host.tables) : NULL;
+	return TAILQ_FIRST(&bpf_of(weft)->host.tables);
 }
 
-void weft_engine_service_bpf(struct weft *weft)
+static void regroup(struct weft *weft, void *state, uint64_t now_ms)
 {
 	for (struct weft_bpf_table *at = first_table(weft); at; at = TAILQ_NEXT(at, link))
 		if (at->classifier)
@@ -219,3 +213,37 @@ int weft_bpf_entry_walk(struct weft *weft, const char *table,
 
 	return found ? weft_bpf_table_visit(found, visit, context) : -ENOENT;
 }
+
+static int create(struct weft *weft, void *state, struct weft_error *error)
+{
+	struct weft_bpf *bpf = state;
+
+	bpf->host = (struct weft_bpf_host){&weft->rcu, 0, 0, route, weft->net};
+	TAILQ_INIT(&bpf->host.tables);
+	return 0;
+}
+
+static void destroy_all(struct weft *weft, void *state)
+{
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		forget(weft, port);
+	weft_bpf_host_fini(&bpf_of(weft)->host);
+}
+
+static int on_event(struct weft *weft, void *state, const struct weft_event *event,
+		    struct weft_error *error)
+{
+	if (event->kind == WEFT_EVENT_DELETING && event->interface < WEFT_MAX_PORTS)
+		forget(weft, event->interface);
+	return 0;
+}
+
+const struct weft_module weft_bpf_module = {
+	.name = "bpf",
+	.state_size = sizeof(struct weft_bpf),
+	.create = create,
+	.destroy = destroy_all,
+	.periodic = regroup,
+	.event = on_event,
+	.nouns = (const struct weft_noun *const[]){&weft_bpf_noun, NULL},
+};

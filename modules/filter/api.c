@@ -8,6 +8,15 @@
 
 #define STAGE_NAME "filter"
 
+extern const struct weft_module weft_filter_module;
+extern const struct weft_noun weft_filter_noun;
+
+/* The module's state is a filter for each port. */
+static struct weft_filter **filters_of(const struct weft *weft)
+{
+	return weft_module_state(weft, &weft_filter_module);
+}
+
 static int create(struct weft *weft, unsigned port, struct weft_error *error)
 {
 	const int by_rule = weft_drop_reason(weft, "filter", "a filter rule dropped it", error);
@@ -30,24 +39,24 @@ static int create(struct weft *weft, unsigned port, struct weft_error *error)
 	if (status)
 		weft_filter_destroy(filter);
 	else
-		weft->filters[port] = filter;
+		filters_of(weft)[port] = filter;
 	return status;
 }
 
-void weft_engine_forget_filter(struct weft *weft, unsigned port)
+static void forget(struct weft *weft, unsigned port)
 {
-	if (!weft->filters[port])
+	if (!filters_of(weft)[port])
 		return;
 	weft_hook_detach(weft->pipeline, WEFT_HOOK_INGRESS, port, STAGE_NAME);
-	weft_filter_destroy(weft->filters[port]);
-	weft->filters[port] = NULL;
+	weft_filter_destroy(filters_of(weft)[port]);
+	filters_of(weft)[port] = NULL;
 }
 
-void weft_engine_service_filters(struct weft *weft)
+static void regroup(struct weft *weft, void *state, uint64_t now_ms)
 {
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		if (weft->filters[port])
-			weft_classifier_regroup(weft->filters[port]->classifier);
+		if (filters_of(weft)[port])
+			weft_classifier_regroup(filters_of(weft)[port]->classifier);
 }
 
 /* Returns the index of the port, which then has a filter. */
@@ -57,14 +66,14 @@ static int begin(struct weft *weft, const char *name, struct weft_error *error)
 
 	if (!port)
 		return -ENODEV;
-	return (weft->filters[port->index] ? 0 : create(weft, port->index, error))
+	return (filters_of(weft)[port->index] ? 0 : create(weft, port->index, error))
 		       ?: (int)port->index;
 }
 
 static int end(struct weft *weft, unsigned port, int status)
 {
-	if (!weft->filters[port]->count)
-		weft_engine_forget_filter(weft, port);
+	if (!filters_of(weft)[port]->count)
+		forget(weft, port);
 	return status;
 }
 
@@ -74,7 +83,7 @@ int weft_filter_add(struct weft *weft, const char *port, const struct weft_filte
 	WEFT_LOCKED(weft);
 	const int at = begin(weft, port, error);
 
-	return at < 0 ? at : end(weft, at, weft_filter_insert(weft->filters[at], rule, error));
+	return at < 0 ? at : end(weft, at, weft_filter_insert(filters_of(weft)[at], rule, error));
 }
 
 int weft_filter_del(struct weft *weft, const char *port, const struct weft_filter_rule *rule,
@@ -83,7 +92,7 @@ int weft_filter_del(struct weft *weft, const char *port, const struct weft_filte
 	WEFT_LOCKED(weft);
 	const int at = begin(weft, port, error);
 
-	return at < 0 ? at : end(weft, at, weft_filter_remove(weft->filters[at], rule, error));
+	return at < 0 ? at : end(weft, at, weft_filter_remove(filters_of(weft)[at], rule, error));
 }
 
 int weft_filter_load(struct weft *weft, const char *port, bool replace,
@@ -96,7 +105,7 @@ int weft_filter_load(struct weft *weft, const char *port, bool replace,
 	if (at < 0)
 		return at;
 	return end(weft, at,
-		   weft_filter_insert_all(weft->filters[at], replace, next, context, error));
+		   weft_filter_insert_all(filters_of(weft)[at], replace, next, context, error));
 }
 
 int weft_filter_walk(struct weft *weft, const char *port,
@@ -109,6 +118,29 @@ int weft_filter_walk(struct weft *weft, const char *port,
 	if (!found)
 		return -ENODEV;
 
-	const struct weft_filter *filter = weft->filters[found->index];
+	const struct weft_filter *filter = filters_of(weft)[found->index];
 	return filter ? weft_filter_visit(filter, visit, context, error) : 0;
 }
+
+static int on_event(struct weft *weft, void *state, const struct weft_event *event,
+		    struct weft_error *error)
+{
+	if (event->kind == WEFT_EVENT_DELETING && event->interface < WEFT_MAX_PORTS)
+		forget(weft, event->interface);
+	return 0;
+}
+
+static void destroy_all(struct weft *weft, void *state)
+{
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		forget(weft, port);
+}
+
+const struct weft_module weft_filter_module = {
+	.name = "filter",
+	.state_size = sizeof(struct weft_filter *[WEFT_MAX_PORTS]),
+	.destroy = destroy_all,
+	.periodic = regroup,
+	.event = on_event,
+	.nouns = (const struct weft_noun *const[]){&weft_filter_noun, NULL},
+};

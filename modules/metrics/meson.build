@@ -1,1 +1,1 @@
-sources += files('http.c', 'metrics.c', 'prometheus.c', 'telemetry.c')
+sources += files('http.c', 'metrics.c', 'prometheus.c')

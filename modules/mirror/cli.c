@@ -1,6 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "mirror/mirror.h"
-
 #include <linux/rtnetlink.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -25,15 +23,13 @@ static const char *const class_names[] = {[WEFT_PUNT_LINK] = "link",
 /* Once the arguments are all taken. NULL, with the call's error set, on failure. */
 static struct weft_mirror *mirror_for(struct weft_call *call, struct weft_args *args)
 {
-	struct weft_control *control = call->control;
+	WEFT_LOCKED(call->weft);
+	struct weft_mirror **mirror = call->state;
 
 	if (weft_args_end(args))
 		return NULL;
-	weft_lock(call->weft);
-	struct weft_mirror *mirror = control->mirror ?: weft_mirror_create(control, call->error);
-	control->mirror = mirror;
-	weft_unlock(call->weft);
-	return mirror;
+	*mirror = *mirror ?: weft_mirror_create(call->weft, call->error);
+	return *mirror;
 }
 
 static int add(struct weft_call *call, struct weft_args *args)
@@ -47,7 +43,7 @@ static int add(struct weft_call *call, struct weft_args *args)
 	if (!twin)
 		return call->error->code;
 
-	const int status = call->control->started ? weft_twin_open(mirror, twin, call->error) : 0;
+	const int status = call->weft->control ? weft_twin_open(mirror, twin, call->error) : 0;
 	if (status)
 		weft_twin_del(mirror, twin);
 	return status;
@@ -125,6 +121,8 @@ static int catch_up(struct weft_call *call, struct weft_args *args, bool afresh)
 	}
 	weft_unlock(call->weft);
 	while (mirror->flushes_answered < asked) {
+		if (call->control->closing)
+			return weft_fail(call->error, ECANCELED, "the router is shutting down");
 		if (weft_now_ms() > deadline_ms)
 			return weft_fail(
 				call->error, ETIMEDOUT,
@@ -219,7 +217,7 @@ static int show(struct weft_call *call, struct weft_args *args)
 
 static int config(struct weft_call *call)
 {
-	struct weft_mirror *mirror = call->control->mirror;
+	struct weft_mirror *mirror = *(struct weft_mirror **)call->state;
 	int status = 0;
 
 	if (!mirror)
@@ -239,33 +237,6 @@ static int config(struct weft_call *call)
 						    weft_quote(twin->name).s);
 	}
 	return status;
-}
-
-static int start(struct weft_control *control, struct weft_error *error)
-{
-	struct weft_mirror *mirror = control->mirror;
-	int status = 0;
-
-	if (!mirror)
-		return 0;
-	weft_lock(control->weft);
-	weft_for_each_twin(twin, mirror) {
-		status = status ?: weft_twin_open(mirror, twin, error);
-	}
-	weft_unlock(control->weft);
-	return status;
-}
-
-static void destroy(struct weft_control *control)
-{
-	weft_mirror_destroy(control->mirror);
-	control->mirror = NULL;
-}
-
-void weft_mirror_prune(struct weft_control *control)
-{
-	if (control->mirror)
-		weft_twins_reconcile(control->mirror);
 }
 
 static const struct weft_command commands[] = {
@@ -293,7 +264,5 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_mirror_noun = {
-	"mirror",	    "twins of interfaces in Linux", commands, config, .start = start,
-	.destroy = destroy,
-};
+const struct weft_noun weft_mirror_noun = {"mirror", "twins of interfaces in Linux", commands,
+					   config};

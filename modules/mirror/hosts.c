@@ -3,7 +3,6 @@
 #include <linux/neighbour.h>
 
 #include "base/addr.h"
-#include "mirror/mirror.h"
 #include "mirror/state.h"
 
 static struct weft_shadow_entry *remember(struct weft_mirror *mirror, struct weft_shadow *shadow,
@@ -133,10 +132,8 @@ void weft_mirror_forget_hosts(struct weft_mirror *mirror, const struct weft_twin
 	purge_both(mirror, twin->link);
 }
 
-bool weft_mirror_has_neighbor(const struct weft_control *control,
-			      const struct weft_neighbor *neighbor)
+bool weft_mirror_has_neighbor(struct weft_mirror *mirror, const struct weft_neighbor *neighbor)
 {
-	struct weft_mirror *mirror = control->mirror;
 	const struct weft_twin *twin = mirror ? weft_twin_of_dev(mirror, neighbor->dev) : NULL;
 	const struct weft_prefix host = {neighbor->ip, weft_family_bits(neighbor->ip.family)};
 	const struct weft_shadow_entry *entry =

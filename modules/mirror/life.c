@@ -37,14 +37,14 @@ static void line_fini(struct weft_line *line)
 	weft_unreserve(line->parcels, PARCELS_SIZE);
 }
 
-struct weft_mirror *weft_mirror_create(struct weft_control *control, struct weft_error *error)
+struct weft_mirror *weft_mirror_create(struct weft *weft, struct weft_error *error)
 {
 	struct weft_mirror *mirror = weft_zalloc(sizeof(*mirror));
 	bool whole = mirror;
 
 	if (mirror) {
-		mirror->weft = control->weft;
-		mirror->log = &control->config.log;
+		mirror->weft = weft;
+		mirror->log = weft->control ? &weft->control->config.log : &weft->config.log;
 		mirror->settings = (struct weft_mirror_settings){RT_TABLE_MAIN, WEFT_MIRROR_BUFFER};
 		pthread_mutex_init(&mirror->files_lock, NULL);
 		whole = line_init(&mirror->outward);

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 #include "base/addr.h"
-#include "mirror/mirror.h"
 #include "mirror/state.h"
 
 /* The local table is consulted first. */
@@ -272,10 +271,10 @@ void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *mirror)
 	install(mirror, entry);
 }
 
-bool weft_mirror_has_route(const struct weft_control *control, const struct weft_prefix *prefix)
+bool weft_mirror_has_route(struct weft_mirror *mirror, const struct weft_prefix *prefix)
 {
 	const struct weft_shadow_entry *entry =
-		control->mirror ? weft_shadow_find(&control->mirror->routes, 0, prefix) : NULL;
+		mirror ? weft_shadow_find(&mirror->routes, 0, prefix) : NULL;
 
 	return entry && entry->installed;
 }

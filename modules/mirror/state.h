@@ -19,6 +19,7 @@
 
 #include "base/token_bucket.h"
 #include "cli/control.h"
+#include "core/core.h"
 #include "mirror/shadow.h"
 
 #define WEFT_MAX_TWINS 1024
@@ -123,7 +124,7 @@ struct weft_mirror {
 		if ((twin)->dev[0])
 
 /* life.c. Creating needs no EAL, and opens nothing. */
-struct weft_mirror *weft_mirror_create(struct weft_control *control, struct weft_error *error);
+struct weft_mirror *weft_mirror_create(struct weft *weft, struct weft_error *error);
 int weft_mirror_start(struct weft_mirror *mirror, struct weft_error *error);
 void weft_mirror_destroy(struct weft_mirror *mirror);
 void weft_mirror_ask_resync(struct weft_mirror *mirror);
@@ -163,3 +164,7 @@ void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *mirror);
 void weft_mirror_sweep_hosts(struct weft_mirror *mirror);
 /* Takes a twin's addresses and neighbours from the engine. */
 void weft_mirror_forget_hosts(struct weft_mirror *mirror, const struct weft_twin *twin);
+
+/* These return whether Linux gave the engine this route or neighbour. `mirror` may be NULL. */
+bool weft_mirror_has_route(struct weft_mirror *mirror, const struct weft_prefix *prefix);
+bool weft_mirror_has_neighbor(struct weft_mirror *mirror, const struct weft_neighbor *neighbor);

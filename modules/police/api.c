@@ -13,6 +13,20 @@
 
 #define STAGE_NAME "police"
 
+extern const struct weft_module weft_police_module;
+extern const struct weft_noun weft_police_noun;
+
+/* The module's state is one of these for each port. */
+struct weft_policing {
+	struct weft_policer *policer;
+	unsigned reason;
+};
+
+static struct weft_policing *policing_of(const struct weft *weft)
+{
+	return weft_module_state(weft, &weft_police_module);
+}
+
 static weft_lanes police(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_policing *policing = context;
@@ -28,12 +42,12 @@ static int attach(struct weft *weft, unsigned port, struct weft_error *error)
 {
 	const int reason = weft_drop_reason(weft, "policed",
 					    "it came in above the port's policed rate", error);
-	const struct weft_stage stage = {STAGE_NAME, police, .context = &weft->policing[port],
+	const struct weft_stage stage = {STAGE_NAME, police, .context = &policing_of(weft)[port],
 					 .priority = WEFT_POLICE_STAGE_PRIORITY};
 
 	if (reason < 0)
 		return reason;
-	weft->policing[port].reason = reason;
+	policing_of(weft)[port].reason = reason;
 	return weft_hook_attach(weft->pipeline, WEFT_HOOK_INGRESS, port, &stage, error);
 }
 
@@ -42,14 +56,13 @@ static unsigned longest_frame(unsigned mtu)
 	return mtu + RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN;
 }
 
-int weft_engine_check_policer(struct weft *weft, unsigned port, unsigned mtu,
-			      struct weft_error *error)
+static int check_mtu(struct weft *weft, unsigned port, unsigned mtu, struct weft_error *error)
 {
 	struct weft_police_info info;
 
-	if (!weft->policing[port].policer)
+	if (!policing_of(weft)[port].policer)
 		return 0;
-	weft_policer_describe(weft->policing[port].policer, &info);
+	weft_policer_describe(policing_of(weft)[port].policer, &info);
 	if (info.burst < longest_frame(mtu))
 		return weft_fail(error, ERANGE,
 				 "the policer's burst of %u bytes would never pass a full frame: "
@@ -58,13 +71,13 @@ int weft_engine_check_policer(struct weft *weft, unsigned port, unsigned mtu,
 	return 0;
 }
 
-void weft_engine_forget_policer(struct weft *weft, unsigned port)
+static void forget(struct weft *weft, unsigned port)
 {
-	if (!weft->policing[port].policer)
+	if (!policing_of(weft)[port].policer)
 		return;
 	weft_hook_detach(weft->pipeline, WEFT_HOOK_INGRESS, port, STAGE_NAME);
-	free(weft->policing[port].policer);
-	weft->policing[port].policer = NULL;
+	free(policing_of(weft)[port].policer);
+	policing_of(weft)[port].policer = NULL;
 }
 
 int weft_police_set(struct weft *weft, const char *name, const struct weft_police_config *config,
@@ -76,7 +89,7 @@ int weft_police_set(struct weft *weft, const char *name, const struct weft_polic
 	if (!port)
 		return -ENODEV;
 
-	struct weft_policing *policing = &weft->policing[port->index];
+	struct weft_policing *policing = &policing_of(weft)[port->index];
 	struct weft_policer *old = policing->policer, *policer;
 	int status = weft_policer_create(config, longest_frame(port->config.mtu), &policer, error);
 
@@ -98,7 +111,7 @@ static int find(struct weft *weft, const char *name, struct weft_error *error)
 
 	if (!port)
 		return -ENODEV;
-	if (!weft->policing[port->index].policer)
+	if (!policing_of(weft)[port->index].policer)
 		return weft_fail(error, ENOENT, "port %s has no policer; `police set` adds one",
 				 name);
 	return port->index;
@@ -111,7 +124,7 @@ int weft_police_del(struct weft *weft, const char *name, struct weft_error *erro
 
 	if (port < 0)
 		return port;
-	weft_engine_forget_policer(weft, port);
+	forget(weft, port);
 	return 0;
 }
 
@@ -123,6 +136,31 @@ int weft_police_get(struct weft *weft, const char *name, struct weft_police_info
 
 	if (port < 0)
 		return port;
-	weft_policer_describe(weft->policing[port].policer, info);
+	weft_policer_describe(policing_of(weft)[port].policer, info);
 	return 0;
 }
+
+static int on_event(struct weft *weft, void *state, const struct weft_event *event,
+		    struct weft_error *error)
+{
+	if (event->interface >= WEFT_MAX_PORTS)
+		return 0;
+	if (event->kind == WEFT_EVENT_DELETING)
+		forget(weft, event->interface);
+	return event->kind == WEFT_EVENT_MTU ? check_mtu(weft, event->interface, event->mtu, error)
+					     : 0;
+}
+
+static void destroy_all(struct weft *weft, void *state)
+{
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		forget(weft, port);
+}
+
+const struct weft_module weft_police_module = {
+	.name = "police",
+	.state_size = sizeof(struct weft_policing[WEFT_MAX_PORTS]),
+	.destroy = destroy_all,
+	.event = on_event,
+	.nouns = (const struct weft_noun *const[]){&weft_police_noun, NULL},
+};

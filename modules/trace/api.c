@@ -6,6 +6,9 @@
 #include "pipeline/capture.h"
 #include "port/port.h"
 
+extern const struct weft_module weft_trace_module;
+extern const struct weft_noun weft_trace_noun, weft_capture_noun;
+
 static const char *port_name(const void *context, unsigned index)
 {
 	const struct weft *weft = context;
@@ -43,6 +46,8 @@ int weft_trace_start(struct weft *weft, unsigned count, const char *filter,
 	WEFT_LOCKED(weft);
 	struct weft_error own;
 
+	uint32_t *traced = weft_module_state(weft, &weft_trace_module);
+
 	error = error ?: &own;
 	if (count < 1 || count > WEFT_MAX_TRACED)
 		return weft_fail(error, EINVAL, "cannot trace %u packets; expected 1 to %d", count,
@@ -50,10 +55,10 @@ int weft_trace_start(struct weft *weft, unsigned count, const char *filter,
 
 	struct weft_trace *trace = check_running(weft, error)
 					   ? NULL
-					   : weft_trace_create(count, filter, weft->traced, error);
+					   : weft_trace_create(count, filter, *traced, error);
 	if (!trace)
 		return error->code;
-	weft->traced += count;
+	*traced += count;
 	replace_trace(weft, trace);
 	return 0;
 }
@@ -155,3 +160,27 @@ int weft_capture_stop(struct weft *weft, struct weft_capture_info *info, struct 
 	weft_capture_destroy(capture);
 	return 0;
 }
+
+static void periodic(struct weft *weft, void *state, uint64_t now_ms)
+{
+	weft_capture_get(weft, NULL, NULL);
+}
+
+static void stop(struct weft *weft, void *state)
+{
+	weft_capture_stop(weft, NULL, NULL);
+}
+
+static void destroy(struct weft *weft, void *state)
+{
+	weft_trace_clear(weft);
+}
+
+const struct weft_module weft_trace_module = {
+	.name = "trace",
+	.state_size = sizeof(uint32_t),
+	.stop = stop,
+	.destroy = destroy,
+	.periodic = periodic,
+	.nouns = (const struct weft_noun *const[]){&weft_trace_noun, &weft_capture_noun, NULL},
+};

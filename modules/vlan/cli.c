@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "mirror/mirror.h"
+#include "cli/command.h"
 
 static int add(struct weft_call *call, struct weft_args *args)
 {
@@ -26,10 +26,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 	if (weft_keyword(args, "id"))
 		weft_arg_number(args, "a VLAN id", 1, 4094);
 
-	const int status = weft_args_end(args) ?: weft_vlan_del(call->weft, name, call->error);
-
-	weft_mirror_prune(call->control);
-	return status;
+	return weft_args_end(args) ?: weft_vlan_del(call->weft, name, call->error);
 }
 
 static int show_one(const struct weft_vlan *vlan, void *call)
@@ -64,4 +61,9 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_vlan_noun = {"vlan", "802.1Q interfaces on a port", commands, config};
+static const struct weft_noun noun = {"vlan", "802.1Q interfaces on a port", commands, config};
+
+const struct weft_module weft_vlan_module = {
+	.name = "vlan",
+	.nouns = (const struct weft_noun *const[]){&noun, NULL},
+};

@@ -84,6 +84,7 @@ FIELDS = {
     "pipeline show": "hook:text kind:text name:text next:text",
     "trace show": "length:int packet:text port:text reason:text stages:text verdict:text",
     "capture show": "missed:int packets:int",
+    "version show": "dpdk:text weft:text",
     "metrics show": "address:text listening:flag port:int",
     "route get 198.19.1.1": "dev:text prefix:text via:text",
     "route summary": "bytes:int family:text routes:int",

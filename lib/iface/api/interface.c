@@ -6,8 +6,15 @@
 int weft_vlan_add(struct weft *weft, const struct weft_vlan *vlan, struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
+	const int status = weft_iface_add_vlan(weft->net, vlan, error);
 
-	return weft_iface_add_vlan(weft->net, vlan, error);
+	return status
+		       ?: weft_modules_notify(
+				  weft,
+				  &(struct weft_event){WEFT_EVENT_ADDED,
+						       weft_iface_find(weft->net, vlan->name, NULL),
+						       vlan->name},
+				  NULL);
 }
 
 int weft_vlan_del(struct weft *weft, const char *name, struct weft_error *error)
@@ -19,6 +26,7 @@ int weft_vlan_del(struct weft *weft, const char *name, struct weft_error *error)
 		return iface;
 	if (iface < WEFT_MAX_PORTS)
 		return weft_fail(error, EINVAL, "%s is a port; expected a VLAN", name);
+	weft_modules_notify(weft, &(struct weft_event){WEFT_EVENT_DELETING, iface, name}, NULL);
 	weft_iface_del(weft->net, iface);
 	return 0;
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/addr.h"
-#include "mirror/mirror.h"
+#include "cli/command.h"
+#include "core/core.h"
 
 #define DAY_MS 86400000
 
@@ -103,7 +104,7 @@ static int timers(struct weft_call *call, struct weft_args *args)
 static int config_one(const struct weft_neighbor *neighbor, void *call)
 {
 	if (neighbor->state != WEFT_NEIGHBOR_PERMANENT ||
-	    weft_mirror_has_neighbor(((struct weft_call *)call)->control, neighbor))
+	    weft_is_learnt_neighbor(((struct weft_call *)call)->weft, neighbor))
 		return 0;
 	return weft_reply_line(call, "neighbor add %s lladdr %s dev %s",
 			       weft_ip_text(&neighbor->ip).s, weft_mac_text(&neighbor->mac).s,

@@ -35,7 +35,7 @@ int weft_route_load(struct weft *weft,
 		    int (*next)(struct weft_route *, void *context, struct weft_error *),
 		    void *context, struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 
 	return weft_routes_load(weft->net, next, context, error);
 }
@@ -83,7 +83,7 @@ int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	struct visitor visitor = {weft->net, visit, context};
 	int status = 0;
 

@@ -112,13 +112,13 @@ static const struct weft_command commands[] = {
 	 "Adds or replaces all the routes in a file, or none.\n"
 	 "It holds l3fwd rules (R198.18.0.0/24 1), or the output of `ip route show`,\n"
 	 "`ip -6 route show` or `route show`. `lenient` skips rules for absent ports, as l3fwd does.",
-	 weft_route_run_load},
+	 weft_route_run_load, .bulk = true},
 	{"show", "[ip4|ip6] [PREFIX] [dev DEV] [all]",
 	 "Lists the routes, or those within a prefix.\n`all` adds the local and broadcast ones.",
-	 weft_route_run_show, WEFT_AS_LINES, .unlocked = true},
+	 weft_route_run_show, WEFT_AS_LINES, .bulk = true},
 	{"summary", "", "Counts the routes, and the memory that they take.", summary},
 	{0},
 };
 
 const struct weft_noun weft_route_noun = {"route", "the forwarding table", commands,
-					  weft_route_config, .config_unlocked = true};
+					  weft_route_config, .config_bulk = true};

@@ -183,7 +183,7 @@ static const struct weft_command stage_commands[] = {
 	{"show", "[lcore N]",
 	 "Shows each stage's calls, lanes a call and cycles a packet, since the start.\n"
 	 "Cycles come from a sample of the batches.",
-	 show_stages},
+	 show_stages, .concurrent = true},
 	{0},
 };
 

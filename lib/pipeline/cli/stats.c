@@ -83,8 +83,9 @@ static const struct weft_command commands[] = {
 	{"show", "[all]",
 	 "Shows the counters of the ports, the totals, and the drops by reason.\n"
 	 "Text leaves out the reasons that are at zero, unless `all` is given.",
-	 show},
-	{"drops", "", "Lists every drop reason, with its count and its meaning.", drops},
+	 show, .concurrent = true},
+	{"drops", "", "Lists every drop reason, with its count and its meaning.", drops,
+	 .concurrent = true},
 	{0},
 };
 

@@ -31,6 +31,10 @@ void weft_engine_follow_link(struct weft *weft, const struct weft_port *port)
 				 .up = port->started && port->link_up,
 				 .promiscuous = port->config.promiscuous,
 			 });
+	weft_modules_notify(weft,
+			    &(struct weft_event){WEFT_EVENT_CHANGED, port->index, port->config.name,
+						 port->config.mtu, port->started && port->link_up},
+			    NULL);
 }
 
 int weft_engine_provide(struct weft *weft, struct weft_error *error)

@@ -47,10 +47,13 @@ static int settle(const struct weft *weft, const struct weft_port_config *given,
 static void remove_port(struct weft *weft, struct weft_port *port)
 {
 	weft_engine_close_port(weft, port);
-	weft_engine_forget_filter(weft, port->index);
-	weft_engine_forget_bpf(weft, port->index);
+	for (unsigned n = WEFT_MAX_PORTS; n < weft->net->iface_end; n++)
+		if (weft->net->ifaces[n].name[0] && weft->net->ifaces[n].port == port->index)
+			weft_vlan_del(weft, weft->net->ifaces[n].name, NULL);
+	weft_modules_notify(
+		weft, &(struct weft_event){WEFT_EVENT_DELETING, port->index, port->config.name},
+		NULL);
 	weft_hooks_forget(weft->pipeline, port->index);
-	weft_engine_forget_policer(weft, port->index);
 	weft_sched_forget(weft->sched, port);
 	weft_tx_forget(weft->tx, port);
 	weft_iface_del(weft->net, port->index);
@@ -87,6 +90,8 @@ int weft_port_add(struct weft *weft, const struct weft_port_config *config,
 	}
 	*port = (struct weft_port){.config = settled, .index = index, .log = &weft->config.log};
 	weft->ports[index] = port;
+	weft_modules_notify(weft, &(struct weft_event){WEFT_EVENT_ADDED, index, settled.name},
+			    NULL);
 	weft_engine_follow_link(weft, port);
 	if (weft->phase == WEFT_RUNNING)
 		status = weft_engine_open_port(weft, port, error);
@@ -108,7 +113,11 @@ int weft_port_set(struct weft *weft, const struct weft_port_config *config,
 	if (strcmp(settled.device, port->config.device) != 0)
 		return weft_fail(error, EINVAL,
 				 "a port cannot change its device; add another port");
-	status = weft_engine_check_policer(weft, port->index, settled.mtu, error);
+	if (settled.mtu != port->config.mtu)
+		status = weft_modules_notify(weft,
+					     &(struct weft_event){WEFT_EVENT_MTU, port->index,
+								  settled.name, settled.mtu},
+					     error);
 	if (!status && settled.queues)
 		status = weft_sched_check_pins(weft->sched, port, settled.queues, error);
 	if (status)

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/addr.h"
+#include "cli/command.h"
 #include "cli/units.h"
-#include "mirror/mirror.h"
 
 #define PLUGIN_PREFIX "PCIDEVICE_"
 #define SETTINGS "[mac MAC] [mtu N] [queues N|auto] [rx-ring N] [tx-ring N] [promisc on|off]"
@@ -103,10 +103,8 @@ static int set(struct weft_call *call, struct weft_args *args)
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *name = weft_arg_word(args, "a port name");
-	const int status = weft_args_end(args) ?: weft_port_del(call->weft, name, call->error);
 
-	weft_mirror_prune(call->control);
-	return status;
+	return weft_args_end(args) ?: weft_port_del(call->weft, name, call->error);
 }
 
 static int show_one(const struct weft_port_info *port, void *call)

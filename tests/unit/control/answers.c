@@ -80,7 +80,7 @@ static void assert_text(const char *json, enum weft_style style, const char *exp
 	size_t size;
 	FILE *output = open_memstream(&text, &size);
 
-	weft_write_text(output, value, style);
+	weft_write_text(output, value, style, &(struct weft_text_table){0});
 	fclose(output);
 	assert_string_equal(text, expected);
 	json_decref(value);

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Defining commands. A command parses its words and answers with a value of the jansson library.
+ * Its help, its completion, the suggestions for typos, and its text and JSON follow from that.
+ */
+#pragma once
+
+#include <weft/control.h>
+#include <weft/match.h>
+
+WEFT_BEGIN_API
+
+struct json_t;
+struct weft_args;
+
+/* One command that is being run. */
+struct weft_call {
+	struct weft *weft;
+	struct weft_control *control;
+	void *state; /* of the module that the command belongs to */
+	struct weft_error *error; /* never NULL */
+	const char *only_dev; /* set by weft_call_select_dev() */
+	bool json; /* the answer goes out as JSON */
+};
+
+/* How an answer becomes text. A list inside an object is a table wherever it is flat. */
+enum weft_style {
+	WEFT_AS_TABLE, /* a list of flat objects in columns; anything else as blocks */
+	WEFT_AS_BLOCKS, /* a line for each member, with nested values indented */
+	WEFT_AS_LINES, /* a line for each object, as in iproute2: VALUE key value key value... */
+};
+
+/* A command runs under weft_lock(), unless one of its three flags says otherwise. */
+struct weft_command {
+	const char *verb; /* one or more words after the noun; the longest match wins */
+	const char *usage; /* the rest of the line; completion offers its lower-case words */
+	const char *help; /* a sentence on the first line, then any details */
+	int (*run)(struct weft_call *call, struct weft_args *args);
+	enum weft_style style;
+	/* It may take long, so housekeeping runs inside its weft_yield() and weft_reply_item(). */
+	bool bulk;
+	/* It is brief and only reads, so it need not wait for a bulk command to end. */
+	bool concurrent;
+	/* It runs without the lock, so that it may wait for another thread. */
+	bool unlocked;
+	uint64_t reserved[2];
+};
+
+/* The commands that begin with one word. */
+struct weft_noun {
+	const char *name; /* in lower case */
+	const char *summary;
+	const struct weft_command *commands; /* ends with an entry that has no `run` */
+	/* Optional, for `config show`: gives weft_reply_line() the commands that recreate it. */
+	int (*config)(struct weft_call *call);
+	bool config_bulk; /* `config` runs as a bulk command does */
+	uint64_t reserved[2];
+};
+
+/*
+ * Parsing. Words are taken from left to right. The first mistake is kept, and after it every
+ * function yields zeros, so a command takes what it expects and asks weft_args_end() before it
+ * acts.
+ */
+
+/* Returns whether words are left and there has been no mistake. */
+bool weft_args_more(const struct weft_args *args);
+/* Returns the first mistake, which may be a word left over, or 0. */
+int weft_args_end(struct weft_args *args);
+/* Records a mistake, unless there is one already. Returns the first. */
+int weft_args_fail(struct weft_args *args, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* Fails at the next word, and names the keywords that would have been right. */
+int weft_args_unexpected(struct weft_args *args);
+
+/* Takes the next word if it is `keyword`. To give a keyword twice is a mistake. */
+bool weft_keyword(struct weft_args *args, const char *keyword);
+/* Takes one of `names`, which ends with NULL. Returns its index. */
+unsigned weft_arg_choice(struct weft_args *args, const char *const *names);
+/* `what` completes "expected ..." in a message, as "a port name" does. */
+const char *weft_arg_word(struct weft_args *args, const char *what);
+/* Takes a decimal number, or a hexadecimal one after 0x. */
+uint64_t weft_arg_number(struct weft_args *args, const char *what, uint64_t min, uint64_t max);
+struct weft_mac weft_arg_mac(struct weft_args *args);
+struct weft_ip weft_arg_ip(struct weft_args *args);
+struct weft_prefix weft_arg_prefix(struct weft_args *args);
+/* Takes words up to the first that is no part of a match, so it may take none. */
+struct weft_match weft_arg_match(struct weft_args *args);
+
+/* Takes "dev NAME" if it comes next, to narrow a listing. The interface must exist. */
+bool weft_call_select_dev(struct weft_call *call, struct weft_args *args);
+/* Returns whether the listing includes this interface. */
+bool weft_call_selects(const struct weft_call *call, const char *dev);
+
+/*
+ * Answering. These take over the value, and fail if it is NULL, so json_pack() may be their
+ * argument. A `show` that gives no answer has given an empty list.
+ */
+int weft_reply(struct weft_call *call, struct json_t *value);
+/* Adds to an answer that is a list. A long list does not stay in memory. */
+int weft_reply_item(struct weft_call *call, struct json_t *item);
+/* Adds a string to such a list. In text it is a line. */
+int weft_reply_line(struct weft_call *call, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Makes a JSON string of any bytes, with '?' for what is not UTF-8. */
+struct json_t *weft_json_text(const char *text);
+
+struct weft_quoted {
+	char s[4096];
+};
+
+/* Puts a word in quotes if it needs them to be read back as one word. A longer one is cut. */
+struct weft_quoted weft_quote(const char *word);
+
+WEFT_END_API

@@ -1,0 +1,1 @@
+sources += files('counter.c', 'lock.c', 'module.c', 'version.c')

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <weft/module.h>
+
+extern const struct weft_noun weft_route_noun, weft_icmp_noun;
+
+/* clang-format off */
+static const struct weft_metric_table metrics[] = {
+	{"route summary", NULL, {{"family", "family"}}, (const struct weft_metric[]){
+		{"routes", "routes", "Routes in the table."},
+		{"bytes", "route_table_bytes", "Memory that the table takes."},
+		{0}}},
+	{0},
+};
+/* clang-format on */
+
+const struct weft_module weft_ip_module = {
+	.name = "ip",
+	.nouns = (const struct weft_noun *const[]){&weft_route_noun, &weft_icmp_noun, NULL},
+	.metrics = metrics,
+};

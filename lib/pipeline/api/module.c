@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <weft/module.h>
+
+extern const struct weft_noun weft_stats_noun, weft_stage_noun, weft_pipeline_noun;
+
+/* clang-format off */
+static const struct weft_metric_table metrics[] = {
+	{"stats show", NULL, {{0}}, (const struct weft_metric[]){
+		{"totals.received", "received_packets_total", "Packets from all ports."},
+		{"totals.generated", "generated_packets_total", "Packets made by the router."},
+		{"totals.sent", "sent_packets_total", "Packets taken by all devices."},
+		{"totals.delivered", "delivered_packets_total", "Packets consumed by the router."},
+		{"totals.merged", "merged_packets_total", "Packets that became part of another."},
+		{"totals.held", "held_packets", "Packets waiting for a neighbour or in a queue."},
+		{0}}},
+	{"stats drops", NULL, {{"reason", "reason"}}, (const struct weft_metric[]){
+		{"packets", "dropped_packets_total", "Packets dropped, by reason."},
+		{0}}},
+	{"stage show", NULL, {{"stage", "name"}, {"hook", "hook"}}, (const struct weft_metric[]){
+		{"calls", "stage_calls_total", "Batches that a stage ran over."},
+		{"packets", "stage_packets_total", "Packets that a stage ran over."},
+		{"cycles_per_packet", "stage_cycles_per_packet", "Its mean cost, from a sample."},
+		{0}}},
+	{0},
+};
+/* clang-format on */
+
+const struct weft_module weft_pipeline_module = {
+	.name = "pipeline",
+	.nouns = (const struct weft_noun *const[]){&weft_stats_noun, &weft_stage_noun,
+						   &weft_pipeline_noun, NULL},
+	.metrics = metrics,
+};

@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The module's state is a pointer to the mirror, which the first `mirror` command creates. */
+#include "mirror/state.h"
+
+extern const struct weft_module weft_mirror_module;
+extern const struct weft_noun weft_mirror_noun;
+
+static struct weft_mirror *mirror_of(const struct weft *weft)
+{
+	return *(struct weft_mirror **)weft_module_state(weft, &weft_mirror_module);
+}
+
+static bool is_learnt_route(const struct weft *weft, const struct weft_prefix *prefix)
+{
+	return weft_mirror_has_route(mirror_of(weft), prefix);
+}
+
+static bool is_learnt_neighbor(const struct weft *weft, const struct weft_neighbor *neighbor)
+{
+	return weft_mirror_has_neighbor(mirror_of(weft), neighbor);
+}
+
+static int create(struct weft *weft, void *state, struct weft_error *error)
+{
+	weft->is_learnt_route = is_learnt_route;
+	weft->is_learnt_neighbor = is_learnt_neighbor;
+	return 0;
+}
+
+static int open_twins(struct weft *weft, void *state, struct weft_error *error)
+{
+	struct weft_mirror *mirror = mirror_of(weft);
+	int status = 0;
+
+	if (!mirror)
+		return 0;
+	mirror->log = &weft->control->config.log;
+	weft_for_each_twin(twin, mirror) {
+		status = status ?: weft_twin_open(mirror, twin, error);
+	}
+	return status;
+}
+
+/* A mirror that has threads ends in `close`, without the lock that they need. */
+static void destroy(struct weft *weft, void *state)
+{
+	struct weft_mirror **place = state;
+
+	weft_lock(weft);
+	struct weft_mirror *mirror = *place;
+	*place = NULL;
+	weft_unlock(weft);
+	weft_mirror_destroy(mirror);
+}
+
+static int on_event(struct weft *weft, void *state, const struct weft_event *event,
+		    struct weft_error *error)
+{
+	struct weft_mirror *mirror = mirror_of(weft);
+	struct weft_twin *twin = mirror && event->kind == WEFT_EVENT_DELETING
+					 ? weft_twin_of_dev(mirror, event->name)
+					 : NULL;
+
+	if (twin)
+		weft_twin_del(mirror, twin);
+	return 0;
+}
+
+const struct weft_module weft_mirror_module = {
+	.name = "mirror",
+	.state_size = sizeof(struct weft_mirror *),
+	.create = create,
+	.open = open_twins,
+	.close = destroy,
+	.destroy = destroy,
+	.event = on_event,
+	.nouns = (const struct weft_noun *const[]){&weft_mirror_noun, NULL},
+};
