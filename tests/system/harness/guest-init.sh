@@ -41,12 +41,12 @@ exec </dev/ttyS1 >/dev/ttyS1
 stty raw -echo
 set +e
 echo booted
-# In a child, since the first process also gets a signal for each orphan that ends, and that can cut
-# short its read or its opening of a file.
+# The loop runs in a child, which inherits no orphans. When an orphan ends, SIGCHLD makes BusyBox's
+# `read` start again and forget the part of the line that it has read.
 (
 	while read -r job; do
 		chroot /host /bin/sh "$job.sh" </dev/null >"/host$job.out" 2>"/host$job.err"
-		echo $?
+		echo "$job $?"
 	done
 )
 exit

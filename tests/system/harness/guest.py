@@ -127,7 +127,9 @@ class Guest:
                       + f"setpriv --reuid {uid} --regid {uid} --clear-groups "
                       + shlex.join(["sh", "-ec", script]))
         (self.folder / f"{job}.sh").write_text(f"set -e\n{script}\n")
-        status = int(self._exchange(self._shell, f"{WORK}/{job}"))
+        heard, code = self._exchange(self._shell, f"{WORK}/{job}").rsplit(" ", 1)
+        assert heard == f"{WORK}/{job}", "the guest's shell lost a part of the line"
+        status = int(code)
         out, err = ((self.folder / f"{job}.{name}").read_text() for name in ("out", "err"))
         assert not check or status == 0, f"{script} ended with status {status}:\n{out}{err}"
         return subprocess.CompletedProcess(script, status, out, err)
