@@ -15,3 +15,13 @@ foreach name : ['malloc', 'calloc', 'realloc', 'reallocarray', 'aligned_alloc', 
 endforeach
 executable('start-up', 'start_up.c', 'famine.c', link_args: rationed,
            dependencies: [weft_private, cmocka])
+
+# Run by .ci/races. Other builds only compile it, so that it gets their warnings and the lint.
+races = static_library('races', 'annotations.c', 'cable.c', 'races.c',
+                       dependencies: [weft_private, cmocka])
+if get_option('b_sanitize').contains('thread')
+  executable('races', objects: [races.extract_all_objects(recursive: false), rigs['router']],
+             link_args: ['-Wl,--wrap=rte_eth_rx_queue_setup,--wrap=rte_eth_dev_start',
+                         '-Wl,--wrap=pthread_mutex_clocklock'],
+             dependencies: [weft_private, cmocka, ring_pmd])
+endif
