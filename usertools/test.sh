@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: BSD-3-Clause
 # Installs what is missing, builds, and runs the unit tests and the system tests that are not slow.
-# Arguments go to pytest.
+# A first argument of --no-unit leaves the unit tests out. The other arguments go to pytest.
 set -euo pipefail
 
 cd "$(dirname "$(realpath "$0")")/.."
@@ -24,10 +24,16 @@ fi
 
 rm -f "${reports[@]}"
 status=0
-meson test -C "$build" --no-rebuild --print-errorlogs || status=1
-"${as_root[@]}" env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q -m "not slow and not soak" \
-	--numprocesses "$(nproc)" --maxprocesses 8 --dist loadfile --junitxml "${reports[1]}" "$@" ||
-	status=1
+if [[ ${1:-} == --no-unit ]]; then
+	shift
+	unset 'reports[0]'
+else
+	meson test -C "$build" --no-rebuild --print-errorlogs || status=1
+fi
+# A system test waits for the kernel about as long as it computes, so each CPU runs two.
+"${as_root[@]}" env PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -q \
+	-m "not (slow or soak or install or guest)" --numprocesses $((2 * $(nproc))) --maxprocesses 8 \
+	--dist loadfile --junitxml "${reports[1]}" "$@" || status=1
 
 /usr/bin/python3 - "${reports[@]}" <<'EOF' || status=1
 import sys

@@ -20,6 +20,7 @@ def flags():
     return [f"-I{ROOT}/include", *dpdk.split()]
 
 
+@pytest.mark.once
 @pytest.mark.parametrize("compiler", ["gcc -x c -std=gnu11", "clang -x c -std=gnu17",
                                       "g++ -x c++ -std=c++11", "clang++ -x c++ -std=c++20"])
 def test_each_header_compiles_alone(compiler, flags, tmp_path):

@@ -53,7 +53,8 @@ def linux(lab):
 
 
 @pytest.fixture(scope="module",
-                params=["native", "portable", pytest.param("linux", marks=pytest.mark.slow)])
+                params=["native", "portable",
+                        pytest.param("linux", marks=[pytest.mark.slow, pytest.mark.once])])
 def tester(request):
     with Lab() as lab:
         if request.param == "linux":

@@ -4,6 +4,8 @@ import pytest
 
 from harness.spin import verify
 
+pytestmark = pytest.mark.once
+
 MODEL = "tests/unit/sched/handover.pml"
 
 

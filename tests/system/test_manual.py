@@ -27,7 +27,6 @@ NOT_RUN = {
     ("rfc2544.md", "left 198.18.0.2"): "a picture",
     ("scale-out.md", "+-- p0"): "a picture",
     ("testing.md", ".ci/sanitize"): ".ci/run does the like",
-    ("testing.md", "root=$(mktemp"): "downloads a distribution",
 }
 
 # What a page takes to be running already.

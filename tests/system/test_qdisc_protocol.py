@@ -6,6 +6,8 @@ import pytest
 from harness import ROOT, run
 from harness.spin import verify
 
+pytestmark = pytest.mark.once
+
 MODEL = "tests/unit/qdisc/running_flag.pml"
 STRANDED, TWO_DRAINERS = "cons_tail==prod_head", "inside==1"
 

@@ -8,6 +8,8 @@ import pytest
 from harness import ip, sysctl
 from mock_machine import BRIDGE, PCI, STORAGE, MockMachine
 
+pytestmark = pytest.mark.once
+
 FIRST, SECOND = "0000:03:00.0", "0000:83:00.0"
 
 
