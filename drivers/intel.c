@@ -39,3 +39,14 @@ void weft_intel_check_paths(const struct weft_port *port, bool *vector_rx, bool 
 				 "RX is scalar, because a ring of %u is not a power of two; use %u",
 				 rx_ring, rte_align32pow2(rx_ring));
 }
+
+int weft_intel_name_paths(struct weft_port *port, struct weft_error *error)
+{
+	struct weft_device *device = port->device;
+	bool vector_rx, vector_tx;
+
+	weft_intel_check_paths(port, &vector_rx, &vector_tx);
+	snprintf(device->rx_path, sizeof(device->rx_path), vector_rx ? "vector" : "scalar");
+	snprintf(device->tx_path, sizeof(device->tx_path), vector_tx ? "vector" : "scalar");
+	return 0;
+}

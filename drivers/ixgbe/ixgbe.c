@@ -4,12 +4,20 @@
 #include "drivers/intel.h"
 
 enum {
-	TX_THRESHOLD = 32, /* less leaves the vector path, and more is refused */
-	MOST_INTERRUPTS = 15, /* with more queues than this, ixgbe_dev_start() fails */
+	TX_THRESHOLD = 32, /* A lower one leaves the vector path, and a higher one is refused. */
+	MOST_INTERRUPTS = 15, /* With interrupts on more queues, ixgbe_dev_start() fails. */
 };
 
 static int ixgbe_open(struct weft_port *port, struct weft_error *error)
 {
+	struct rte_eth_dev_info *info = &port->device->info;
+	/*
+	 * The PMD advertises 128 queues, and accepts any in the RSS table. But the short table of
+	 * the 82599 and X540 has entries of 4 bits, and the X550's has entries of 6.
+	 */
+	const uint16_t rss_queues = info->reta_size > RTE_ETH_RSS_RETA_SIZE_128 ? 64 : 16;
+
+	info->max_rx_queues = RTE_MIN(info->max_rx_queues, rss_queues);
 	weft_intel_align_rings(port->device, TX_THRESHOLD);
 	return 0;
 }
@@ -19,18 +27,6 @@ static void ixgbe_tune(const struct weft_port *port, struct weft_setup *setup)
 	weft_intel_tune(setup, TX_THRESHOLD);
 	if (setup->rx_queues > MOST_INTERRUPTS)
 		setup->conf.intr_conf.rxq = 0;
-}
-
-/* The PMD does not tell its paths, so they are worked out from its rules. */
-static int ixgbe_started(struct weft_port *port, struct weft_error *error)
-{
-	struct weft_device *device = port->device;
-	bool vector_rx, vector_tx;
-
-	weft_intel_check_paths(port, &vector_rx, &vector_tx);
-	snprintf(device->rx_path, sizeof(device->rx_path), vector_rx ? "vector" : "scalar");
-	snprintf(device->tx_path, sizeof(device->tx_path), vector_tx ? "vector" : "scalar");
-	return 0;
 }
 
 /*
@@ -50,5 +46,5 @@ const struct weft_driver weft_ixgbe_driver = {
 	.dialect = &five_tuple_filters,
 	.open = ixgbe_open,
 	.tune = ixgbe_tune,
-	.started = ixgbe_started,
+	.started = weft_intel_name_paths,
 };

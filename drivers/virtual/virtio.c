@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The two ends of virtio: vhost serves a guest, and virtio is the guest's NIC, or virtio-user. */
+/* The two ends of virtio: vhost serves a guest, and virtio-user stands in for one. */
 #include "drivers/drivers.h"
 #include "port/driver.h"
 
@@ -29,7 +29,7 @@ const struct weft_driver weft_vhost_driver = {
  */
 const struct weft_driver weft_virtio_driver = {
 	.name = "virtio",
-	.pmds = WEFT_LIST("net_virtio", "virtio_user"),
+	.pmds = WEFT_LIST("net_virtio_user", "virtio_user"),
 	.traits = WEFT_VIRTUAL | WEFT_STARTS_ONCE | WEFT_PAIRED_QUEUES | WEFT_CHAINS |
 		  WEFT_PARTIAL_CHECKSUMS,
 	.arguments = WEFT_LIST("path", "queues", "queue_size", "cq", "mac", "iface", "server",

@@ -48,13 +48,14 @@ static const char *pci_link(const char *address, const char *entry, struct path 
 	return basename(target->s);
 }
 
-bool weft_port_device_on_vfio(const char *device)
+bool weft_port_device_is_bound(const char *device, const struct weft_driver *driver)
 {
+	const char *wanted = driver && driver->kernel_driver ? driver->kernel_driver : "vfio-pci";
 	struct weft_devargs devargs;
 	struct path target;
 
 	return weft_devargs_parse(device, &devargs, NULL) == 0 && devargs.pci &&
-	       strcmp(pci_link(devargs.name, "driver", &target), "vfio-pci") == 0;
+	       strcmp(pci_link(devargs.name, "driver", &target), wanted) == 0;
 }
 
 static bool is_capable(unsigned capability)
@@ -106,7 +107,8 @@ static int check_vfio(const char *address, struct weft_error *error)
 	return 0;
 }
 
-static int check_pci(const char *address, struct weft_error *error)
+static int check_pci(const char *address, const struct weft_driver *driver,
+		     struct weft_error *error)
 {
 	struct path target;
 
@@ -120,6 +122,14 @@ static int check_pci(const char *address, struct weft_error *error)
 				 "it is not a network device; `weft-setup status` lists the NICs");
 
 	const char *bound = pci_link(address, "driver", &target);
+	if (driver && driver->kernel_driver) {
+		if (strcmp(bound, driver->kernel_driver) == 0)
+			return 0;
+		return weft_fail(
+			error, ENODEV,
+			"it is bound to %s, but its PMD needs %s; run `weft-setup unbind %s`",
+			*bound ? bound : "no driver", driver->kernel_driver, address);
+	}
 	if (strcmp(bound, "vfio-pci") == 0)
 		return check_vfio(address, error);
 	if (strstr(bound, "uio"))
@@ -143,21 +153,23 @@ static int check_vdev(const char *name, struct weft_error *error)
 int weft_explain_probe(const struct weft_devargs *devargs, const struct weft_driver *driver,
 		       struct weft_error *error)
 {
-	int status = (devargs->pci ? check_pci : check_vdev)(devargs->name, error);
+	int status = devargs->pci ? check_pci(devargs->name, driver, error)
+				  : check_vdev(devargs->name, error);
 
 	if (!status && driver)
 		status = weft_arguments_check(devargs->arguments, driver->arguments, error)
 				 ?: weft_check_capabilities(driver, error);
+	const char *cure = driver ? driver->probe_cure : NULL;
+
 	if (!status && devargs->pci)
 		status = weft_fail(error, EIO,
 				   "no PMD took this %04x:%04x; DPDK's log above and "
-				   "`weft-setup check` tell more",
+				   "`weft-setup check` tell more%s%s",
 				   weft_pci_attribute(devargs->name, "vendor"),
-				   weft_pci_attribute(devargs->name, "device"));
+				   weft_pci_attribute(devargs->name, "device"), cure ? "; " : "",
+				   cure ?: "");
 	if (status)
 		return status;
-
-	const char *cure = driver ? driver->probe_cure : NULL;
 	return weft_fail(
 		error, EIO,
 		"its PMD refused '%s'; check the names and values, and DPDK's log above%s%s",

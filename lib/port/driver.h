@@ -27,6 +27,8 @@ enum weft_trait {
 	WEFT_SELF_MASKING = 1 << 13, /* an interrupt masks itself, and must not be disabled */
 	WEFT_SHARES_RINGS = 1 << 14, /* its TX ring is its peer's RX ring */
 	WEFT_RESTARTS_ITSELF = 1 << 15, /* to take a MAC address, or to set its link up or down */
+	WEFT_FIXED_RETA = 1 << 21, /* It loses frames whenever its RSS table is written. */
+	WEFT_CONSUMES_EVENTS = 1 << 22, /* Disabling an interrupt reads its file descriptor. */
 };
 
 #define WEFT_RX_CHUNK 32 /* ixgbe's vector path returns no more, and i40e's refills no more */
@@ -45,6 +47,7 @@ struct weft_setup {
 	unsigned room, room_limit; /* the least and the most that a buffer may hold */
 	unsigned rx_held; /* buffers that an RX queue keeps besides its ring's */
 	bool copies; /* its rings hold no buffers */
+	bool chains; /* With these settings, it may receive a frame into several segments. */
 	bool reta; /* the RSS table is the device's */
 };
 
@@ -52,6 +55,14 @@ struct weft_setup {
 struct weft_dialect {
 	bool ip4_only;
 	bool masks_protocol; /* in the IP item, though an L4 item follows */
+};
+
+/* What has been programmed into a device's receive filter. */
+struct weft_device_filter {
+	struct weft_mac unicast[WEFT_FILTER_MACS];
+	unsigned unicast_count;
+	bool vlans[WEFT_VLAN_IDS];
+	uint32_t refused; /* Promiscuous mode stands in for these parts. */
 };
 
 /* An open ethdev. */
@@ -63,6 +74,14 @@ struct weft_device {
 	bool running;
 	bool removal_requested;
 	uint64_t owner;
+	bool vf; /* The driver sets it for an SR-IOV virtual function, whose PF limits its filters.
+		  */
+	bool strips_vlan; /* The driver sets it if the PMD may move a tag into the mbuf unasked. */
+
+	bool watched; /* The callbacks for ethdev's events are registered. */
+	enum weft_device_state state; /* The EAL's interrupt thread writes it too. */
+	uint64_t recovery_due_ms;
+	unsigned failed_stats; /* This many reads of the counters have failed in a row. */
 
 	struct weft_setup setup; /* while running */
 	struct weft_pools *pools;
@@ -80,6 +99,8 @@ struct weft_device {
 	uint32_t noticed; /* enum weft_notice */
 	char rx_path[64], tx_path[64], in_software[128];
 
+	struct weft_device_filter filter;
+
 	/* The driver's. */
 	int handle;
 };
@@ -92,6 +113,9 @@ struct weft_driver {
 	uint16_t pci_vendor; /* to know a PCI device before it is probed */
 	uint32_t traits; /* enum weft_trait */
 	const struct weft_dialect *dialect;
+	uint16_t default_rx_queues; /* If not 0, it gets at most this many RX queues unasked. */
+	unsigned max_groups; /* If not 0, the PMD silently ignores further multicast groups. */
+	const char *kernel_driver; /* The PMD works through this one, rather than vfio-pci. */
 
 	/* To explain a failure. */
 	const char *const *arguments; /* all that its devargs may name, up to a NULL */
@@ -100,7 +124,8 @@ struct weft_driver {
 
 	/* Amends the devargs, of WEFT_ARGUMENTS_SIZE bytes, before a probe; or refuses them. */
 	int (*prepare)(const struct weft_port *port, char *arguments, struct weft_error *error);
-	/* After the probe. It may change the device's `mac`. */
+	/* Runs after the probe and after each reset. It may change the device's `mac` and `info`.
+	 */
 	int (*open)(struct weft_port *port, struct weft_error *error);
 	/* Changes nothing but `setup`. */
 	void (*tune)(const struct weft_port *port, struct weft_setup *setup);
@@ -108,6 +133,8 @@ struct weft_driver {
 	int (*started)(struct weft_port *port, struct weft_error *error);
 	/* Before a started port takes an MTU, which is within the set-up's limit. */
 	int (*set_mtu)(struct weft_port *port, uint16_t mtu, struct weft_error *error);
+	/* Replaces rte_eth_dev_default_mac_addr_set(). */
+	int (*set_mac)(const struct weft_port *port, struct rte_ether_addr *address);
 	/* In place of the PMD's link state. */
 	bool (*link_up)(const struct weft_port *port);
 	/* In place of the PMD's transmit, from any number of threads at once. Keeps no mbuf. */
@@ -125,11 +152,20 @@ enum weft_notice {
 	WEFT_NOTICE_FILTER = 1 << 7,
 	WEFT_NOTICE_BUFFERS = 1 << 8,
 	WEFT_NOTICE_COPIES = 1 << 9,
+	WEFT_NOTICE_GROUPS = 1 << 16,
+	WEFT_NOTICE_VLANS = 1 << 17,
+	WEFT_NOTICE_QUEUES = 1 << 18,
 };
+
+#define WEFT_TRUST_ADVICE "on the host, run `ip link set PF vf N trust on`"
 
 /* Logs a line about the port, unless one of this kind has been logged since it was opened. */
 void weft_port_notice(const struct weft_port *port, enum weft_notice kind, const char *format, ...)
 	WEFT_PRINTF(3);
+
+/* These serve a driver's `tune`. They round up to powers of two, within the device's limits. */
+void weft_setup_round_rx_queues(const struct weft_port *port, struct weft_setup *setup);
+void weft_setup_round_rings(const struct weft_port *port, struct weft_setup *setup);
 
 /* A hexadecimal attribute from sysfs, such as "vendor", or 0. */
 unsigned weft_pci_attribute(const char *address, const char *attribute);

@@ -45,8 +45,22 @@ bool weft_device_has_rss(const struct weft_device *device);
 struct weft_setup weft_port_plan(const struct weft_port *port);
 int weft_device_start(struct weft_port *port, struct weft_error *error);
 void weft_device_stop(struct weft_port *port);
-/* Has the device receive what is for the port, and sets the port's `mac`. */
-void weft_device_listen(struct weft_port *port);
+/* Lets the driver amend what a new or reset device says of itself, and takes the result. */
+int weft_device_adopt(struct weft_port *port, struct weft_error *error);
+
+/* rx_filter.c */
+/* Programs the whole filter into a device that has just started. */
+void weft_rx_filter_start(struct weft_port *port);
+/* Applies the MAC address and the promiscuous mode of `config`, and sets the port's `mac`. */
+void weft_rx_filter_apply(struct weft_port *port);
+/* Programs what has changed since the last call. */
+void weft_rx_filter_service(struct weft_port *port);
+
+/* recovery.c */
+int weft_device_watch(struct weft_port *port, struct weft_error *error);
+void weft_device_unwatch(struct weft_port *port);
+/* Any thread may call it. A lost device stays lost. */
+void weft_device_set_state(struct weft_device *device, enum weft_device_state state);
 
 /* queue.c */
 int weft_queues_create(struct weft_port *port, struct weft_error *error);
@@ -59,12 +73,14 @@ void weft_rxq_close_events(struct weft_rxq *queue);
 /* After frames were put in its ring. */
 void weft_rxq_wake(struct weft_rxq *queue);
 
-/* mend.c */
+/* fixup.c */
 /* A copy in one segment, or NULL. */
 struct rte_mbuf *weft_mbuf_copy(const struct rte_mbuf *mbuf, struct rte_mempool *pool);
 /* Makes frames what weft_rxq_poll() promises, or drops them. Returns how many are left. */
-unsigned weft_rxq_mend(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
-		       struct weft_counters *counters);
+unsigned weft_rxq_fix_up(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
+			 struct weft_counters *counters);
+/* Puts the VLAN tags that the device moved into the mbufs back into the frames. */
+void weft_restore_vlan_tags(struct rte_mbuf **mbufs, unsigned count);
 
 static inline void weft_rxq_drop(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
 				 enum weft_port_drop reason, struct weft_counters *counters)

@@ -18,6 +18,19 @@ static int source_fd(const struct weft_rxq *queue, unsigned source)
 	return rte_eth_dev_rx_intr_ctl_q_get_fd(queue->ethdev, source);
 }
 
+/*
+ * A VF may have fewer vectors than queues. If two workers slept on one, the first to wake would
+ * clear the event and mask the vector, and the other could sleep on. So a vector serves only its
+ * first queue. sfc has a vector for each queue, but tells ethdev of the first alone.
+ */
+static bool shares_vector(const struct weft_rxq *queue, unsigned source)
+{
+	for (unsigned earlier = 0; earlier < source; earlier++)
+		if (source_fd(queue, earlier) == source_fd(queue, source))
+			return true;
+	return false;
+}
+
 int weft_rxq_open_events(struct weft_rxq *queue, struct weft_error *error)
 {
 	const struct weft_port *port = queue->port;
@@ -30,11 +43,12 @@ int weft_rxq_open_events(struct weft_rxq *queue, struct weft_error *error)
 		return weft_fail(error, EMFILE, "no descriptor for a queue; raise `ulimit -n`");
 	for (unsigned source = queue->index; source < port->device->setup.rx_queues;
 	     source += port->rx_queues) {
-		if (!watch(queue, source_fd(queue, source))) {
+		if (shares_vector(queue, source) || !watch(queue, source_fd(queue, source))) {
 			weft_rxq_close_events(queue);
-			weft_port_notice(port, WEFT_NOTICE_INTERRUPTS,
-					 "RX queue %u has no interrupt, so its worker will nap",
-					 queue->index);
+			weft_port_notice(
+				port, WEFT_NOTICE_INTERRUPTS,
+				"RX queue %u has no interrupt of its own, so its worker will nap",
+				queue->index);
 			break;
 		}
 	}
@@ -66,7 +80,7 @@ static bool switch_interrupts(struct weft_rxq *queue, bool on)
 		else if (!weft_port_has(port, WEFT_SELF_MASKING))
 			rte_eth_dev_rx_intr_disable(queue->ethdev, source);
 		rte_spinlock_unlock(&port->device->interrupt_lock);
-		if (!on)
+		if (!on && !weft_port_has(port, WEFT_CONSUMES_EVENTS))
 			eventfd_read(source_fd(queue, source), &events);
 	}
 	return done;

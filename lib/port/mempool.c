@@ -33,8 +33,12 @@ static struct rte_mempool *create(const char *name, unsigned size, unsigned room
 		rte_mempool_free(mempool);
 		return NULL;
 	}
-	if (dense)
+	if (dense) {
 		rte_mempool_obj_iter(mempool, use_virtual_address, NULL);
+		/* DPDK took the pool for one without I/O addresses, which mlx5 would not register.
+		 */
+		mempool->flags &= ~RTE_MEMPOOL_F_NON_IO;
+	}
 	rte_pktmbuf_pool_init(mempool, NULL);
 	rte_mempool_obj_iter(mempool, rte_pktmbuf_init, NULL);
 	return mempool;

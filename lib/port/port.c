@@ -6,16 +6,6 @@
 #include "base/memory.h"
 #include "port/internal.h"
 
-static unsigned useful_rx_queues(const struct weft_port *port)
-{
-	const bool parallel =
-		weft_port_has(port, WEFT_ALL_QUEUES) ||
-		(weft_device_has_rss(port->device) && !weft_port_has(port, WEFT_VIRTUAL));
-
-	return parallel ? RTE_MAX(RTE_MIN(port->device->info.max_rx_queues, WEFT_MAX_QUEUES), 1)
-			: 1;
-}
-
 int weft_port_open(struct weft_port *port, const struct weft_driver *const *drivers,
 		   struct weft_error *error)
 {
@@ -23,23 +13,16 @@ int weft_port_open(struct weft_port *port, const struct weft_driver *const *driv
 	if (!port->device)
 		return weft_fail_memory(error, "a port");
 
-	int status = weft_device_acquire(port, drivers, error);
-	if (!status && port->driver->open) {
-		status = port->driver->open(port, error);
-		if (status)
-			weft_error_prefix(error, "%s", port->device->name);
-	}
+	const int status = weft_device_acquire(port, drivers, error)
+				   ?: weft_device_watch(port, error)
+				   ?: weft_device_adopt(port, error);
 	if (status) {
 		weft_port_close(port);
 		return status;
 	}
-	if (!weft_mac_is_unicast(&port->device->mac))
-		rte_eth_random_addr(port->device->mac.bytes);
-	port->mac = weft_mac_is_zero(&port->config.mac) ? port->device->mac : port->config.mac;
 	port->node = rte_eth_dev_socket_id(port->ethdev);
 	if (port->node < 0 || port->node >= RTE_MAX_NUMA_NODES)
 		port->node = rte_lcore_to_socket_id(rte_get_main_lcore());
-	port->useful_rx_queues = useful_rx_queues(port);
 	return 0;
 }
 
@@ -49,6 +32,7 @@ void weft_port_close(struct weft_port *port)
 		return;
 	weft_device_stop(port);
 	weft_steering_free(port);
+	weft_device_unwatch(port);
 	weft_device_release(port);
 	free(port->device);
 	port->device = NULL;
@@ -102,6 +86,18 @@ static void grant_tx_queues(struct weft_port *port)
 	port->tx_queues = available;
 }
 
+static void notice_spare_rx_queues(const struct weft_port *port)
+{
+	const unsigned queues = port->device->setup.rx_queues;
+
+	if (port->rx_queues > 1 && queues > port->rx_queues &&
+	    !weft_port_has(port, WEFT_ALL_QUEUES | WEFT_STARTS_ONCE))
+		weft_port_notice(port, WEFT_NOTICE_QUEUES,
+				 "the device takes only a power of two of RX queues, so %u queues "
+				 "read its %u",
+				 port->rx_queues, queues);
+}
+
 static int start_on_running_device(struct weft_port *port, struct weft_error *error)
 {
 	int status = 0;
@@ -114,14 +110,19 @@ static int start_on_running_device(struct weft_port *port, struct weft_error *er
 				 ?: weft_steering_prepare(port, error);
 	if (status)
 		return status;
+	/* This comes before the queues: sfc takes an address by a restart, with new eventfds. */
+	weft_rx_filter_start(port);
 	port->device->max_frame = RTE_MAX(port->config.mtu, RTE_ETHER_MTU) + WEFT_FRAME_OVERHEAD;
 	grant_tx_queues(port);
+	notice_spare_rx_queues(port);
 	return weft_queues_create(port, error);
 }
 
+/* ethdev forbids a stop during a recovery, so weft_port_recover() makes it afterwards. */
 static void pause_device(struct weft_port *port)
 {
-	if (!weft_port_has(port, WEFT_STARTS_ONCE))
+	if (!weft_port_has(port, WEFT_STARTS_ONCE) &&
+	    weft_port_device_state(port) != WEFT_DEVICE_RECOVERING)
 		weft_device_stop(port);
 }
 
@@ -143,7 +144,6 @@ int weft_port_start(struct weft_port *port, struct weft_pools *pools, struct wef
 		return status;
 	}
 	port->started = true;
-	weft_device_listen(port);
 	weft_rss_start(port);
 	weft_steering_start(port);
 	if (port->config.down)
@@ -180,7 +180,7 @@ bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *con
 		return false;
 	port->config = *config;
 	if (config->promiscuous != old.promiscuous || new_mac)
-		weft_device_listen(port);
+		weft_rx_filter_apply(port);
 	if (config->down != old.down) {
 		set_down(port, config->down);
 		weft_port_read_link(port);

@@ -9,6 +9,7 @@
 
 #include "base/counters.h"
 #include "base/error.h"
+#include "port/rx_filter.h"
 
 struct weft_device;
 struct weft_driver;
@@ -48,6 +49,8 @@ struct weft_port {
 	unsigned rx_queues; /* always granted: software spreads what the device cannot; may be 0 */
 	unsigned tx_queues; /* lowered to what the device has */
 
+	bool recovery_failed; /* The owner has logged why the device does not come back. */
+
 	/* Valid while started. */
 	bool started;
 	struct weft_rxq *rxq;
@@ -56,6 +59,7 @@ struct weft_port {
 	uint32_t speed_mbps; /* 0 unless the speed is real */
 
 	struct weft_port_counts counts; /* for weft_port_describe() */
+	struct weft_rx_filter rx_filter; /* It outlives the device. */
 };
 
 enum weft_port_drop {
@@ -97,10 +101,28 @@ bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *con
 /* Call it every few milliseconds while started. Returns whether `link_up` changed. */
 bool weft_port_service(struct weft_port *port, uint64_t now_ms);
 
+/* What the PMD has last reported. In any state but the first, the owner must stop the port. */
+enum weft_device_state {
+	WEFT_DEVICE_WORKING,
+	WEFT_DEVICE_NEEDS_RESET, /* A VF's PF was reset, for example. */
+	WEFT_DEVICE_RECOVERING, /* The PMD is repairing it, and forbids all calls meanwhile. */
+	WEFT_DEVICE_NEEDS_RESTART, /* The repair succeeded, but may have lost some settings. */
+	WEFT_DEVICE_LOST, /* It was unplugged, or its repair failed. The port must be closed. */
+};
+
+enum weft_device_state weft_port_device_state(const struct weft_port *port);
+/*
+ * Resets the device of a stopped port, as far as its state demands, so that the port can start.
+ * Returns -EBUSY, and leaves `error` alone, if it is not yet time to try.
+ */
+int weft_port_recover(struct weft_port *port, uint64_t now_ms, struct weft_error *error);
+/* Asks for another reset, because the last one, or the start after it, has failed. */
+void weft_port_recover_again(struct weft_port *port);
+
 /* Whether the system has asked for the device back. It waits until the port is closed. */
 bool weft_port_removal_requested(const struct weft_port *port);
-/* Whether a DEVICE is a PCI function that is there, and bound to vfio-pci. */
-bool weft_port_device_on_vfio(const char *device);
+/* Whether a DEVICE is a PCI function that is there, and bound as `driver` needs it. */
+bool weft_port_device_is_bound(const char *device, const struct weft_driver *driver);
 
 /* In any state. Counters run on across restarts, and stay after close. */
 void weft_port_describe(struct weft_port *port, struct weft_port_info *info);

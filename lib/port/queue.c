@@ -10,14 +10,15 @@
 static uint32_t rx_work(const struct weft_port *port, unsigned index)
 {
 	const struct weft_setup *setup = &port->device->setup;
-	/* A PMD may chain jumbo frames unasked, if its own buffer sizes are coarse. */
-	const bool mends =
+	const bool needs_fixup =
 		weft_port_has(port, WEFT_CHAINS | WEFT_FOREIGN_MBUFS | WEFT_PARTIAL_CHECKSUMS) ||
-		(!port->driver->pmds && port->config.mtu > RTE_ETHER_MTU);
+		setup->chains;
 	const bool has_one_source =
 		index < setup->rx_queues && index + port->rx_queues >= setup->rx_queues;
 
-	return (mends ? WEFT_RX_MEND : 0) | (has_one_source ? 0 : WEFT_RX_GATHER);
+	return (needs_fixup ? WEFT_RX_FIXUP : 0) |
+	       (port->device->strips_vlan ? WEFT_RX_RESTORE_TAGS : 0) |
+	       (has_one_source ? 0 : WEFT_RX_GATHER);
 }
 
 /* Not rte_ring_create(), which would want a name that no other engine uses. */

@@ -9,12 +9,13 @@
 /* Why a queue is off the plain path. */
 enum weft_queue_work {
 	WEFT_RX_DOWN = 1 << 0, /* drop all that arrives */
-	WEFT_RX_MEND = 1 << 1, /* frames may need weft_rxq_mend() */
+	WEFT_RX_FIXUP = 1 << 1, /* frames may need weft_rxq_fix_up() */
 	WEFT_RX_GATHER = 1 << 2, /* it reads several of the device's queues, or none */
 	WEFT_RX_SPREAD = 1 << 3, /* what it reads goes to the queues' rings */
 	WEFT_RX_RING = 1 << 4, /* its ring may hold frames */
 	WEFT_TX_ONE_POOL = 1 << 5, /* fast free is on, and there are several pools */
 	WEFT_TX_BY_DRIVER = 1 << 6, /* the driver sends, not the PMD */
+	WEFT_RX_RESTORE_TAGS = 1 << 7, /* The device may have stripped VLAN tags. */
 };
 
 struct weft_rxq {
@@ -48,7 +49,8 @@ struct weft_txq {
 
 /*
  * Up to `room` frames, 8 to 64, each in one segment of one of the port's pools and with its
- * checksums complete. Counts `received`, and what it drops. Call it RCU-online if the port steers.
+ * checksums and VLAN tags in place. Counts `received`, and what it drops. Call it RCU-online if the
+ * port steers.
  */
 unsigned weft_rxq_poll(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned room,
 		       struct weft_counters *counters);

@@ -97,8 +97,10 @@ static __rte_noinline unsigned poll_with_help(struct weft_rxq *queue, uint32_t w
 		weft_rxq_drop(queue, mbufs, count, WEFT_DROP_RX_PORT_DOWN, counters);
 		count = 0;
 	}
-	if (work & WEFT_RX_MEND)
-		count = weft_rxq_mend(queue, mbufs, count, counters);
+	if (work & WEFT_RX_FIXUP)
+		count = weft_rxq_fix_up(queue, mbufs, count, counters);
+	if (work & WEFT_RX_RESTORE_TAGS)
+		weft_restore_vlan_tags(mbufs, count);
 	if (!(work & WEFT_RX_SPREAD))
 		return count;
 	if (count)

@@ -18,6 +18,33 @@ bool weft_device_has_rss(const struct weft_device *device)
 	return device->info.flow_type_rss_offloads & RSS_TYPES && device->info.max_rx_queues > 1;
 }
 
+static void limit_useful_queues(struct weft_port *port)
+{
+	const unsigned most = RTE_MIN(port->device->info.max_rx_queues, WEFT_MAX_QUEUES);
+	const bool parallel =
+		weft_port_has(port, WEFT_ALL_QUEUES) ||
+		(weft_device_has_rss(port->device) && !weft_port_has(port, WEFT_VIRTUAL));
+	const unsigned useful = port->driver->default_rx_queues ?: parallel ? most : 1;
+
+	port->useful_rx_queues = RTE_MAX(RTE_MIN(useful, most), 1u);
+}
+
+int weft_device_adopt(struct weft_port *port, struct weft_error *error)
+{
+	struct weft_device *device = port->device;
+	const int status = port->driver->open ? port->driver->open(port, error) : 0;
+
+	if (status) {
+		weft_error_prefix(error, "%s", device->name);
+		return status;
+	}
+	if (!weft_mac_is_unicast(&device->mac))
+		rte_eth_random_addr(device->mac.bytes);
+	port->mac = weft_mac_is_zero(&port->config.mac) ? device->mac : port->config.mac;
+	limit_useful_queues(port);
+	return 0;
+}
+
 static uint16_t fit_ring(unsigned size, const struct rte_eth_desc_lim *limits)
 {
 	size = RTE_ALIGN_MUL_CEIL(size, RTE_MAX(limits->nb_align, 1));
@@ -44,6 +71,23 @@ static void plan_queues(const struct weft_port *port, struct weft_setup *setup)
 	setup->tx_ring = port->tuning == WEFT_TUNE_LATENCY ? URGENT_TX_RING : DEFAULT_RING;
 	setup->rx_ring = fit_ring(config->rx_ring ?: setup->rx_ring, &info->rx_desc_lim);
 	setup->tx_ring = fit_ring(config->tx_ring ?: setup->tx_ring, &info->tx_desc_lim);
+}
+
+static uint16_t power_of_two(uint16_t least, uint16_t limit)
+{
+	return RTE_MIN(rte_align32pow2(least), rte_align32prevpow2(limit ?: UINT16_MAX));
+}
+
+/* The port's queues read the device's spare ones too, so more is better than fewer. */
+void weft_setup_round_rx_queues(const struct weft_port *port, struct weft_setup *setup)
+{
+	setup->rx_queues = power_of_two(setup->rx_queues, port->device->info.max_rx_queues);
+}
+
+void weft_setup_round_rings(const struct weft_port *port, struct weft_setup *setup)
+{
+	setup->rx_ring = power_of_two(setup->rx_ring, port->device->info.rx_desc_lim.nb_max);
+	setup->tx_ring = power_of_two(setup->tx_ring, port->device->info.tx_desc_lim.nb_max);
 }
 
 static void plan_frames(const struct weft_port *port, struct weft_setup *setup)
@@ -75,8 +119,9 @@ static const uint8_t rss_key[52] = {
 	0xfa, 0x6d, 0x5a, 0x56, 0xda, 0x25, 0x5b, 0x0e, 0xc2, 0x41, 0x67, 0x25, 0x3d,
 };
 
-static void plan_rss(const struct weft_device *device, struct weft_setup *setup)
+static void plan_rss(const struct weft_port *port, struct weft_setup *setup)
 {
+	const struct weft_device *device = port->device;
 	struct rte_eth_rss_conf *rss = &setup->conf.rx_adv_conf.rss_conf;
 
 	if (setup->rx_queues < 2 || !weft_device_has_rss(device))
@@ -88,7 +133,7 @@ static void plan_rss(const struct weft_device *device, struct weft_setup *setup)
 		rss->rss_key = (uint8_t *)rss_key;
 		rss->rss_key_len = device->info.hash_key_size;
 	}
-	setup->reta = device->info.reta_size > 0;
+	setup->reta = device->info.reta_size > 0 && !weft_port_has(port, WEFT_FIXED_RETA);
 }
 
 struct weft_setup weft_port_plan(const struct weft_port *port)
@@ -107,9 +152,10 @@ struct weft_setup weft_port_plan(const struct weft_port *port)
 	setup.rx_conf.rx_drop_en |= setup.rx_queues > 1;
 	setup.conf.intr_conf.rxq = !weft_port_has(port, WEFT_VIRTUAL) &&
 				   (port->interrupts || port->tuning == WEFT_TUNE_CPU);
+	setup.conf.intr_conf.rmv = !!(*device->info.dev_flags & RTE_ETH_DEV_INTR_RMV);
 	if (port->driver->tune)
 		port->driver->tune(port, &setup);
-	plan_rss(device, &setup);
+	plan_rss(port, &setup);
 	return setup;
 }
 
@@ -125,14 +171,55 @@ static int fail_step(const struct weft_port *port, const char *step, int status,
 				    port->driver->start_cure ?: "DPDK's log above tells why");
 }
 
+static int configure(struct weft_port *port)
+{
+	struct weft_device *device = port->device;
+	struct weft_setup *setup = &device->setup;
+
+	if (weft_pools_single(device->pools))
+		setup->conf.txmode.offloads |=
+			device->info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+	return rte_eth_dev_configure(port->ethdev, setup->rx_queues, setup->tx_queues,
+				     &setup->conf);
+}
+
+/*
+ * A PMD may advertise more queues than its PF or hypervisor grants, and say so only by refusing
+ * them. This tries the powers of two below what was refused, and keeps the limit that it finds.
+ */
+static bool configure_fewer_queues(struct weft_port *port)
+{
+	struct weft_device *device = port->device;
+	const struct rte_eth_dev_info advertised = device->info;
+	const struct weft_setup refused = device->setup;
+	const unsigned most = RTE_MAX(refused.rx_queues, refused.tx_queues);
+
+	if (weft_port_has(port, WEFT_ALL_QUEUES))
+		return false;
+	for (uint16_t limit = rte_align32prevpow2(most - 1); limit; limit /= 2) {
+		device->info.max_rx_queues = RTE_MIN(advertised.max_rx_queues, limit);
+		device->info.max_tx_queues = RTE_MIN(advertised.max_tx_queues, limit);
+		device->setup = weft_port_plan(port);
+		device->setup.conf.intr_conf.rxq = refused.conf.intr_conf.rxq;
+		if (configure(port) == 0) {
+			limit_useful_queues(port);
+			weft_port_notice(port, WEFT_NOTICE_QUEUES,
+					 "the device refused %u queues, and runs with %u", most,
+					 limit);
+			return true;
+		}
+	}
+	device->info = advertised;
+	device->setup = refused;
+	return false;
+}
+
 static int configure_and_start(struct weft_port *port, struct weft_error *error)
 {
 	const struct weft_setup *setup = &port->device->setup;
-	int status;
+	int status = configure(port);
 
-	status = rte_eth_dev_configure(port->ethdev, setup->rx_queues, setup->tx_queues,
-				       &setup->conf);
-	if (status)
+	if (status && !configure_fewer_queues(port))
 		return fail_step(port, "its configuration", status, error);
 	for (unsigned i = 0; i < setup->rx_queues; i++) {
 		status = rte_eth_rx_queue_setup(port->ethdev, i, setup->rx_ring, port->node,
@@ -154,12 +241,8 @@ int weft_device_start(struct weft_port *port, struct weft_error *error)
 {
 	struct weft_device *device = port->device;
 	struct rte_eth_conf *conf = &device->setup.conf;
-
-	if (weft_pools_single(device->pools))
-		conf->txmode.offloads |=
-			device->info.tx_offload_capa & RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
-
 	int status = configure_and_start(port, error);
+
 	/* No capability says whether there are interrupts, or enough vectors. */
 	if (status && conf->intr_conf.rxq && !weft_port_has(port, WEFT_READABLE_QUEUES)) {
 		conf->intr_conf.rxq = 0;
@@ -169,6 +252,7 @@ int weft_device_start(struct weft_port *port, struct weft_error *error)
 					 "the device gives no RX interrupts, so workers will nap");
 	}
 	device->running = !status;
+	device->failed_stats = 0;
 	/* It counts from here. Before a start, some PMDs crash if they are asked. */
 	if (!status)
 		rte_eth_stats_get(port->ethdev, &device->stats);
@@ -187,35 +271,4 @@ void weft_device_stop(struct weft_port *port)
 		weft_pools_write_off(port);
 	rte_eth_dev_stop(port->ethdev);
 	port->device->running = false;
-}
-
-static bool set_device_mac(const struct weft_port *port)
-{
-	struct rte_ether_addr current, wanted;
-
-	memcpy(&wanted, &port->mac, sizeof(wanted));
-	if (rte_eth_macaddr_get(port->ethdev, &current) == 0 &&
-	    rte_is_same_ether_addr(&current, &wanted))
-		return true;
-	return !weft_port_has(port, WEFT_SHARED) &&
-	       rte_eth_dev_default_mac_addr_set(port->ethdev, &wanted) == 0;
-}
-
-void weft_device_listen(struct weft_port *port)
-{
-	port->mac = weft_mac_is_zero(&port->config.mac) ? port->device->mac : port->config.mac;
-	if (weft_port_has(port, WEFT_UNFILTERED))
-		return;
-
-	/* Neighbour discovery uses a multicast group for each address. */
-	const bool filters = set_device_mac(port) && rte_eth_allmulticast_enable(port->ethdev) == 0;
-	if (filters && !port->config.promiscuous) {
-		rte_eth_promiscuous_disable(port->ethdev);
-		return;
-	}
-	/* A virtual device that cannot be told has no filter. */
-	if (rte_eth_promiscuous_enable(port->ethdev) != 0 && !weft_port_has(port, WEFT_VIRTUAL))
-		weft_port_notice(port, WEFT_NOTICE_FILTER,
-				 "the device cannot be promiscuous, so it may miss multicast and "
-				 "frames for other MAC addresses; a VF must be trusted by its PF");
 }

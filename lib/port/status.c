@@ -10,6 +10,8 @@ enum {
 	LINK_PERIOD_MS = 50,
 	/* Some of a NIC's counters are only 32 bits wide. */
 	STATS_PERIOD_MS = 1000,
+	/* A device that fails this many periodic reads in a row has stopped answering. */
+	MOST_FAILED_STATS = 3,
 };
 
 #define DROP(reason) [WEFT_DROP_##reason - WEFT_DROPS_OF_PORT]
@@ -51,8 +53,10 @@ void weft_port_read_stats(struct weft_port *port)
 	struct rte_eth_stats *before = &port->device->stats, now;
 	struct weft_port_counts *counts = &port->counts;
 
-	if (rte_eth_stats_get(port->ethdev, &now) != 0)
+	if (weft_port_device_state(port) == WEFT_DEVICE_RECOVERING ||
+	    rte_eth_stats_get(port->ethdev, &now) != 0)
 		return;
+	port->device->failed_stats = 0;
 	counts->rx_bytes += growth(before->ibytes, now.ibytes);
 	counts->tx_bytes += growth(before->obytes, now.obytes);
 	counts->rx_missed += growth(before->imissed, now.imissed);
@@ -96,13 +100,31 @@ static void give_notices(const struct weft_port *port)
 						 ?: "give the port and its peer the same MTU");
 }
 
+/*
+ * Not every failure raises an event. ENA's watchdog, for one, runs only if an lcore calls
+ * rte_timer_manage(). PMDs in the passive mode of error handling leave the reset to their user.
+ */
+static void check_health(struct weft_port *port)
+{
+	struct weft_device *device = port->device;
+
+	if (rte_eth_dev_is_removed(port->ethdev))
+		weft_device_set_state(device, WEFT_DEVICE_LOST);
+	else if (device->failed_stats >= MOST_FAILED_STATS &&
+		 device->info.err_handle_mode == RTE_ETH_ERROR_HANDLE_MODE_PASSIVE)
+		weft_device_set_state(device, WEFT_DEVICE_NEEDS_RESET);
+}
+
 bool weft_port_service(struct weft_port *port, uint64_t now_ms)
 {
 	struct weft_device *device = port->device;
 
+	weft_rx_filter_service(port);
 	if (now_ms >= device->stats_due_ms) {
 		device->stats_due_ms = now_ms + STATS_PERIOD_MS;
+		device->failed_stats++; /* A read that succeeds clears it. */
 		weft_port_read_stats(port);
+		check_health(port);
 		give_notices(port);
 	}
 	if (now_ms < device->link_due_ms)

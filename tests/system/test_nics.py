@@ -72,6 +72,13 @@ class Rig:
         self.expect(frames)
         return queues
 
+    def interrupts(self, frame):
+        """Whether forwarding a frame raises an interrupt, once the worker has had time to sleep."""
+        time.sleep(0.02)
+        before = self.left.counts().interrupts
+        self.forward(frame)
+        return self.left.counts().interrupts > before
+
     def pmd_choices(self, direction):
         """Every choice of an "rx" or "tx" function so far, as the PMD itself has logged it."""
         # ixgbe announces the simple TX path on its way to the vector one.
@@ -262,7 +269,7 @@ def test_sfc_sends_frames_from_another_pool(lab):
     rig.expect(flood(rig, 4096))
 
 
-@every_pmd
+@intel_pmds
 @pytest.mark.parametrize("workers", [1, pytest.param(2, marks=pytest.mark.slow)])
 def test_an_idle_worker_wakes_on_an_interrupt_from_any_queue(lab, pmd, workers):
     pins = "".join(f"queue pin p0 {queue} lcore {queue % workers}\n" for queue in range(4))
@@ -271,12 +278,17 @@ def test_an_idle_worker_wakes_on_an_interrupt_from_any_queue(lab, pmd, workers):
     by_queue = dict(zip(rig.forward(*flows), flows))
     assert len(by_queue) == 4
     for queue, frame in by_queue.items():
-        def interrupts():
-            time.sleep(0.02)
-            before = rig.left.counts().interrupts
-            rig.forward(frame)
-            return rig.left.counts().interrupts > before
-        wait_for(interrupts, f"an interrupt from queue {queue}")
+        wait_for(lambda: rig.interrupts(frame), f"an interrupt from queue {queue}")
+
+
+@pytest.mark.parametrize("pmd", ["sfc"])
+def test_only_the_first_queue_sleeps_on_a_shared_vector(lab, pmd):
+    rig = Rig(lab, pmd, ("queues 2", "queues 1"), "policy set p0 cpu\npolicy set p1 cpu\n")
+    assert "port p0: RX queue 1 has no interrupt of its own" in rig.router.output
+    assert set(rig.forward(*(packet(1000 + n) for n in range(32)))) == {0, 1}
+    rig.router.ctl("port set p0 queues 1")
+    rig.wait_link("p0", "up")
+    wait_for(lambda: rig.interrupts(packet()), "an interrupt")
 
 
 @intel_pmds

@@ -158,18 +158,48 @@ void weft_engine_close_ports(struct weft *weft)
 	memset(weft->pipeline->pools, 0, sizeof(weft->pipeline->pools));
 }
 
-/* The kernel holds the removal up until the device is closed. The port keeps its configuration. */
+/* The kernel holds a removal up until the device is closed. The port keeps its configuration. */
 static void unplug(struct weft *weft, struct weft_port *port)
 {
 	char *device = port->config.device;
 
-	/* A number will not find it again. */
+	/* The device may come back under another number, but not under another name. */
 	if (!device[strspn(device, "0123456789")])
 		rte_eth_dev_get_name_by_port(port->ethdev, device);
-	weft_log(&weft->config.log, WEFT_LOG_WARNING,
-		 "port %s: the system has taken %s back; the port is down until it returns",
-		 port->config.name, device);
+	weft_log(
+		&weft->config.log, WEFT_LOG_WARNING,
+		weft_port_removal_requested(port)
+			? "port %s: the system has taken %s back; the port is down until it returns"
+			: "port %s: %s has failed or gone; the port is down until it returns",
+		port->config.name, device);
 	weft_engine_close_port(weft, port);
+}
+
+/* The port is down from the PMD's event until its device has been reset and started again. */
+static void recover(struct weft *weft, struct weft_port *port, uint64_t now_ms)
+{
+	const struct weft_log *log = &weft->config.log;
+	struct weft_error error;
+
+	if (port->started) {
+		weft_log(log, WEFT_LOG_WARNING, "port %s: the device is being reset",
+			 port->config.name);
+		take_down(weft, port);
+		port->recovery_failed = false;
+	}
+
+	const int status = weft_port_recover(port, now_ms, &error);
+	if (status == -EBUSY)
+		return;
+	if (!about(port, status, &error) && start_one(weft, port, &error) == 0) {
+		weft_log(log, WEFT_LOG_INFO, "port %s: the device has recovered",
+			 port->config.name);
+		return;
+	}
+	weft_port_recover_again(port);
+	if (!port->recovery_failed)
+		weft_log(log, WEFT_LOG_WARNING, "%s; trying again every second", error.message);
+	port->recovery_failed = true;
 }
 
 static void replug(struct weft *weft, struct weft_port *port, uint64_t now_ms)
@@ -193,11 +223,16 @@ void weft_engine_service_ports(struct weft *weft, uint64_t now_ms)
 	if (look)
 		weft->replug_ms = now_ms + REPLUG_LOOK_MS;
 	weft_for_each_port(port, weft) {
-		if (weft_port_removal_requested(port))
+		const enum weft_device_state state = weft_port_device_state(port);
+
+		if (weft_port_removal_requested(port) || state == WEFT_DEVICE_LOST)
 			unplug(weft, port);
+		else if (state != WEFT_DEVICE_WORKING)
+			recover(weft, port, now_ms);
 		else if (port->started && weft_port_service(port, now_ms))
 			weft_engine_follow_link(weft, port);
-		else if (!port->device && look && weft_port_device_on_vfio(port->config.device))
+		else if (!port->device && look &&
+			 weft_port_device_is_bound(port->config.device, port->driver))
 			replug(weft, port, now_ms);
 	}
 }

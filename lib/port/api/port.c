@@ -122,7 +122,8 @@ int weft_port_set(struct weft *weft, const struct weft_port_config *config,
 		status = weft_sched_check_pins(weft->sched, port, settled.queues, error);
 	if (status)
 		return status;
-	if (!port->device)
+	/* A port whose device is away, or being reset, takes the settings at its next start. */
+	if (!port->device || weft_port_device_state(port) != WEFT_DEVICE_WORKING)
 		port->config = settled;
 	else if (!port->started || !weft_port_adjust(port, &settled))
 		return weft_engine_restart_port(weft, port, &settled, error);

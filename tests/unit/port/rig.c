@@ -10,6 +10,8 @@
 
 const struct weft_driver *const rig_generic[] = {&weft_generic_driver, NULL};
 
+void (*rig_amend_info)(uint16_t ethdev, struct rte_eth_dev_info *info);
+
 static unsigned allocations_before;
 
 /* No virtual PMD offers fast free. DPDK's own calls come here too. */
@@ -20,6 +22,8 @@ int rte_eth_dev_info_get(uint16_t port_id, struct rte_eth_dev_info *dev_info)
 
 	if (!status && strstr(rte_dev_name(dev_info->device), "_nic"))
 		dev_info->tx_offload_capa |= RTE_ETH_TX_OFFLOAD_MBUF_FAST_FREE;
+	if (!status && rig_amend_info)
+		rig_amend_info(port_id, dev_info);
 	return status;
 }
 

@@ -37,6 +37,9 @@ struct rig {
 /* A table with the generic driver alone. It takes a ring for a NIC that offers fast free. */
 extern const struct weft_driver *const rig_generic[];
 
+/* If set, it changes what rte_eth_dev_info_get() says. */
+extern void (*rig_amend_info)(uint16_t ethdev, struct rte_eth_dev_info *info);
+
 int rig_start_eal(void **state);
 int rig_stop_eal(void **state);
 int rig_setup(void **state);

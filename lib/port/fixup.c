@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes what a virtual device delivers look like what a NIC delivers. */
+/* Turns what a PMD delivers into whole frames: in one segment, checksummed, and with their tags. */
 #include <rte_net.h>
 #include <rte_tcp.h>
 #include <rte_udp.h>
@@ -21,6 +21,8 @@ struct rte_mbuf *weft_mbuf_copy(const struct rte_mbuf *mbuf, struct rte_mempool 
 		memcpy(to, from, mbuf->pkt_len);
 	copy->port = mbuf->port;
 	copy->hash = mbuf->hash;
+	copy->vlan_tci = mbuf->vlan_tci;
+	copy->vlan_tci_outer = mbuf->vlan_tci_outer;
 	copy->ol_flags = mbuf->ol_flags & ~(RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL);
 	rte_mbuf_dynfield_copy(copy, mbuf);
 	return copy;
@@ -88,8 +90,8 @@ static bool is_outgoing(const struct weft_port *port, const struct rte_mbuf *mbu
 }
 
 /* Returns NULL if it dropped the frame. */
-static struct rte_mbuf *mend(struct weft_rxq *queue, struct rte_mbuf *mbuf,
-			     struct weft_counters *counters)
+static struct rte_mbuf *fix_up(struct weft_rxq *queue, struct rte_mbuf *mbuf,
+			       struct weft_counters *counters)
 {
 	const struct weft_port *port = queue->port;
 
@@ -120,14 +122,47 @@ static struct rte_mbuf *mend(struct weft_rxq *queue, struct rte_mbuf *mbuf,
 	return mbuf;
 }
 
-unsigned weft_rxq_mend(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
-		       struct weft_counters *counters)
+unsigned weft_rxq_fix_up(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
+			 struct weft_counters *counters)
 {
 	unsigned kept = 0;
 
 	for (unsigned i = 0; i < count; i++) {
-		mbufs[kept] = mend(queue, mbufs[i], counters);
+		mbufs[kept] = fix_up(queue, mbufs[i], counters);
 		kept += mbufs[kept] != NULL;
 	}
 	return kept;
+}
+
+/* The mbuf does not record the tag's EtherType. A NIC strips 802.1Q tags unless told otherwise. */
+static void push_tag(struct rte_mbuf *mbuf, uint16_t tci)
+{
+	const rte_be16_t tag[2] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(tci)};
+	const size_t addresses = offsetof(struct rte_ether_hdr, ether_type);
+
+	/* A received buffer has all of its headroom. */
+	mbuf->data_off -= sizeof(tag);
+	mbuf->data_len += sizeof(tag);
+	mbuf->pkt_len += sizeof(tag);
+
+	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
+	memmove(frame, frame + sizeof(tag), addresses);
+	memcpy(frame + addresses, tag, sizeof(tag));
+}
+
+void weft_restore_vlan_tags(struct rte_mbuf **mbufs, unsigned count)
+{
+	const uint64_t stripped = RTE_MBUF_F_RX_VLAN_STRIPPED | RTE_MBUF_F_RX_QINQ_STRIPPED;
+
+	for (unsigned i = 0; i < count; i++) {
+		struct rte_mbuf *mbuf = mbufs[i];
+
+		if (likely(!(mbuf->ol_flags & stripped)))
+			continue;
+		if (mbuf->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED)
+			push_tag(mbuf, mbuf->vlan_tci);
+		if (mbuf->ol_flags & RTE_MBUF_F_RX_QINQ_STRIPPED)
+			push_tag(mbuf, mbuf->vlan_tci_outer);
+		mbuf->ol_flags &= ~stripped;
+	}
 }
