@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What a stage can learn about the flows of its packets: their parsed headers and their hashes.
+ * For stages that work on flows: parsed headers, flow hashes, matching, and address translation.
  *
- * These columns are filled when a stage first asks for them, and later stages get them for free.
+ * The columns are filled when a stage first asks for them, and later stages get them for free.
  * They are filled again after weft_refresh(), and after any stage that does not have the flag
  * WEFT_STAGE_KEEPS_HEADERS. Every function here is safe on the unchecked frames of the ingress
  * hook.
  */
 #pragma once
 
+#include <weft/match.h>
 #include <weft/stage.h>
 
 WEFT_BEGIN_API
@@ -57,5 +58,45 @@ const struct weft_headers *weft_parse(struct weft_batch *batch, weft_lanes lanes
  * datagram agree, and frames that are not IP by their MAC addresses. Each engine has a random seed.
  */
 const uint32_t *weft_flow_hashes(struct weft_batch *batch, weft_lanes lanes);
+
+#define WEFT_MAX_MATCHER_RULES 1000000
+
+/* A list of rules, compiled for searching. It never changes, so any number of workers may use it.
+ */
+struct weft_matcher;
+
+/* Needs no engine. It takes about a millisecond for 1,000 rules, so do not call it in a stage. */
+struct weft_matcher *weft_matcher_create(const struct weft_match *rules, unsigned count,
+					 struct weft_error *error);
+/* No stage may still be using it. NULL is allowed. */
+void weft_matcher_destroy(struct weft_matcher *matcher);
+
+/*
+ * Returns the lanes that match some rule. For each of them, `first` gets the index of the first
+ * such rule. It must have room for WEFT_LANES. A rule's `vlan` is compared with the tag in the
+ * frame, which only the ingress hook of a port sees.
+ */
+weft_lanes weft_matcher_run(const struct weft_matcher *matcher, struct weft_batch *batch,
+			    weft_lanes lanes, uint32_t *first);
+
+enum weft_flow_end {
+	WEFT_FLOW_SRC,
+	WEFT_FLOW_DST,
+};
+
+/*
+ * Replaces an address with one of the same family: 4 or 16 bytes in network order. It updates the
+ * parsed headers, and the checksums of IPv4, TCP, UDP, UDP-Lite, DCCP and ICMPv6, but not the
+ * packet that an ICMP error quotes. Ask again for the flow hash. Returns false, and changes
+ * nothing, if the frame is not IP or its transport header is cut short.
+ */
+bool weft_set_address(struct weft_batch *batch, unsigned lane, enum weft_flow_end end,
+		      const void *address);
+
+/*
+ * Does the same for a port, given in network order. It also returns false for a packet without
+ * ports, and for SCTP, whose CRC cannot be updated in this way.
+ */
+bool weft_set_port(struct weft_batch *batch, unsigned lane, enum weft_flow_end end, uint16_t port);
 
 WEFT_END_API

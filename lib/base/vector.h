@@ -31,11 +31,11 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 #define weft_for_each_vector(at, lanes) \
 	for (size_t at = 0, at##_end = weft_bits_end(lanes); (at) < at##_end; (at) += WEFT_WIDTH)
 
-/* The same, but it skips the vectors that hold no lane of the set, which may be empty. */
-#define weft_for_each_vector_with(at, lanes)                \
-	for (size_t at = 0, at##_left = (lanes); at##_left; \
-	     (at) += WEFT_WIDTH, at##_left >>= WEFT_WIDTH)  \
-		if (at##_left & weft_first_bits(WEFT_WIDTH))
+/* The same, but it starts at the vector of the set's first lane, and the set may be empty. */
+#define weft_for_each_vector_with(at, lanes)                               \
+	for (size_t at##_end = (lanes) ? weft_bits_end(lanes) : 0,         \
+		    at = weft_first_lane(lanes) / WEFT_WIDTH * WEFT_WIDTH; \
+	     (at) < at##_end; (at) += WEFT_WIDTH)
 
 /* Evaluates `step` for each `lane` of a set. Counting is cheaper, as far as there is no gap. */
 #define weft_map_lanes(lane, lanes, step)                                                \

@@ -29,5 +29,9 @@ void weft_key_extract(struct weft_key *key, const uint8_t *frame, uint32_t lengt
 	key->flags = WEFT_KEY_IP | parsed.ip6 * WEFT_KEY_IP6 | parsed.has_ports * WEFT_KEY_PORTS |
 		     parsed.payload.later_fragment * WEFT_KEY_FRAGMENT |
 		     parsed.truncated * WEFT_KEY_EVASIVE;
-	weft_key_read_detail(key, transport);
+	if (weft_proto_has_detail(key->proto) && !parsed.payload.later_fragment &&
+	    !parsed.truncated) {
+		key->detail = weft_read_detail(key->proto, transport);
+		key->flags |= WEFT_KEY_DETAIL;
+	}
 }

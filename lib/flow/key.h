@@ -55,16 +55,20 @@ static inline bool weft_key_agrees(const struct weft_key *key, const struct weft
 	return !difference;
 }
 
-/* Completes a key that has its protocol and its other flags. */
-static inline void weft_key_read_detail(struct weft_key *key, const uint8_t *transport)
+static inline bool weft_proto_has_detail(uint8_t proto)
 {
-	const bool tcp = key->proto == IPPROTO_TCP;
+	return proto == IPPROTO_TCP || weft_proto_is_icmp(proto);
+}
 
-	if (key->flags & (WEFT_KEY_FRAGMENT | WEFT_KEY_EVASIVE) ||
-	    !(tcp || weft_proto_is_icmp(key->proto)))
-		return;
-	key->detail = transport[tcp ? offsetof(struct rte_tcp_hdr, tcp_flags) : 0];
-	key->flags |= WEFT_KEY_DETAIL;
+static inline uint8_t weft_read_detail(uint8_t proto, const uint8_t *transport)
+{
+	return transport[proto == IPPROTO_TCP ? offsetof(struct rte_tcp_hdr, tcp_flags) : 0];
+}
+
+/* Returns one of the four words of a key's address, in host order. */
+static inline uint32_t weft_address_word(const uint8_t *start, const uint8_t *rest, size_t word)
+{
+	return weft_get32(word ? rest + 4 * (word - 1) : start);
 }
 
 /* Safe on any bytes. A frame without a whole IP header gets no flags, so no match takes it. */

@@ -14,6 +14,30 @@ struct weft_pattern {
 /* Two matches that differ only in spelling give equal patterns. */
 struct weft_pattern weft_pattern_of(const struct weft_match *match);
 
+/* What a packet must have in order to match. With TCP's flags it always has the ports too. */
+enum weft_pattern_need {
+	WEFT_NEEDS_NOTHING,
+	WEFT_NEEDS_PORTS,
+	WEFT_NEEDS_DETAIL,
+	WEFT_NEEDS_LATER_FRAGMENT,
+};
+
+static inline enum weft_pattern_need weft_pattern_need(const struct weft_pattern *pattern)
+{
+	if (pattern->value.flags & WEFT_KEY_FRAGMENT)
+		return WEFT_NEEDS_LATER_FRAGMENT;
+	if (pattern->value.flags & WEFT_KEY_DETAIL)
+		return WEFT_NEEDS_DETAIL;
+	return pattern->value.flags & WEFT_KEY_PORTS ? WEFT_NEEDS_PORTS : WEFT_NEEDS_NOTHING;
+}
+
+/* Returns whether packets of a family can match. */
+static inline bool weft_pattern_allows(const struct weft_pattern *pattern, bool ip6)
+{
+	return !((pattern->value.flags ^ (ip6 ? WEFT_KEY_IP6 : 0)) & pattern->mask.flags &
+		 WEFT_KEY_IP6);
+}
+
 static inline bool weft_range_contains(struct weft_l4_range range, uint16_t port)
 {
 	return (uint16_t)(port - range.first) <= (uint16_t)(range.last - range.first);

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* A batch as the searches of a matcher see it: numbered columns of 32-bit words. */
+#pragma once
+
+#include <weft/flow.h>
+
+#include "flow/classifier.h"
+
+/* All but the last are the columns of struct weft_headers, in its order. */
+enum weft_column {
+	WEFT_COLUMN_FIELDS,
+	WEFT_COLUMN_PORTS,
+	WEFT_COLUMN_SRC,
+	WEFT_COLUMN_DST = WEFT_COLUMN_SRC + 4,
+	WEFT_COLUMN_EXTRA = WEFT_COLUMN_DST + 4,
+};
+
+_Static_assert(offsetof(struct weft_headers, dst) - offsetof(struct weft_headers, fields) ==
+		       WEFT_COLUMN_DST * sizeof(uint32_t[WEFT_LANES]),
+	       "the columns must follow each other without a gap");
+
+/* These are the fields that few rules name, so they are read only if one does. */
+struct weft_extra_fields {
+	rte_be16_t vlan;
+	uint8_t detail; /* TCP's flags, or ICMP's type */
+	uint8_t unused;
+};
+
+struct weft_packets {
+	const struct weft_headers *headers;
+	struct weft_extra_fields extra[WEFT_LANES];
+};
+
+static inline const uint32_t *weft_column(const struct weft_packets *packets, size_t column)
+{
+	const char *columns =
+		(const char *)packets->headers + offsetof(struct weft_headers, fields);
+
+	if (column == WEFT_COLUMN_EXTRA)
+		return (const uint32_t *)packets->extra;
+	return (const uint32_t *)columns + column * WEFT_LANES;
+}
+
+/*
+ * Prepares a search, and returns the lanes that are IP. `fields` has every enum weft_match_field
+ * that the rules name. If `vlans` is NULL, the VLAN IDs come from the tags in the frames.
+ */
+weft_lanes weft_packets_read(struct weft_packets *packets, struct weft_batch *batch,
+			     weft_lanes lanes, uint32_t fields, const uint16_t *vlans);
+
+/* Does weft_classifier_lookup() for lanes that are IP. */
+weft_lanes weft_packets_classify(const struct weft_packets *packets, weft_lanes lanes,
+				 uint32_t fields, const struct weft_classifier *classifier,
+				 void **values);
