@@ -28,7 +28,7 @@ private_includes = include_directories('include', 'lib', 'modules', '.')
 sources = []
 vector_sources = []
 libraries = [dpdk, dependency('threads'), dependency('numa'), jansson,
-             dependency('libmnl'), dependency('libpcap', include_type: 'system'), cc.find_library('m')]
+             dependency('libmnl'), cc.find_library('m')]
 
 foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'iface', 'ip',
                   'sched', 'cli', 'engine', 'rfc2544']
@@ -50,6 +50,7 @@ foreach name, flags : vector_sources.length() > 0 ? variants : {}
 endforeach
 libweft = both_libraries('weft', link_whole: parts, dependencies: libraries,
                          version: meson.project_version(), install: true)
+alias_target('libraries', libweft.get_shared_lib(), libweft.get_static_lib())
 install_subdir('include/weft', install_dir: get_option('includedir'))
 
 # Two files, as for DPDK: with --static the archive must come before -lweft, or a program would get

@@ -23,8 +23,9 @@ def ask(command: str) -> str:
 
 
 def ask_help(*words: str) -> list[dict[str, str]]:
-    rows: list[dict[str, str]] = json.loads(
-        subprocess.check_output([PROGRAM.with_name("weftctl"), "--json", "help", *words]))
+    # A running router would answer with the commands of its own build.
+    rows: list[dict[str, str]] = json.loads(subprocess.check_output(
+        [PROGRAM.with_name("weftctl"), "--socket", os.devnull, "--json", "help", *words]))
     return rows
 
 

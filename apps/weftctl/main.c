@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* weftctl: sends commands to a running router. */
 #include <err.h>
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
@@ -31,7 +32,7 @@ static const struct option long_options[] = {
 	{"version", no_argument, NULL, 'V'},	  {0},
 };
 
-/* Help needs no router: an engine that is never started gives it. */
+/* An engine that is never started can answer `help` and `version`. */
 static int run_here(const struct weft_request *request, struct weft_error *error)
 {
 	struct weft_control *control = NULL;
@@ -43,6 +44,24 @@ static int run_here(const struct weft_request *request, struct weft_error *error
 	weft_control_destroy(control);
 	weft_destroy(weft);
 	return status;
+}
+
+static bool is_noun(const char *line, const char *noun)
+{
+	return strcspn(line, " ") == strlen(noun) && strncmp(line, noun, strlen(noun)) == 0;
+}
+
+/* Only the router knows the commands of its own modules, so it is asked first. */
+static int run_anywhere(const char *socket, const struct weft_request *request, bool warn,
+			struct weft_error *error)
+{
+	const int status = weft_control_send(socket, request, error);
+
+	if (status == 0 || status == -EINVAL)
+		return status;
+	if (warn)
+		warnx("no router answers, so this is the version of weftctl");
+	return run_here(request, error);
 }
 
 static int run(const char *socket, struct weft_request *request, int count, char **words,
@@ -60,8 +79,8 @@ static int run(const char *socket, struct weft_request *request, int count, char
 		request->words = (const char *const *)words;
 	if (count && strcmp(words[0], "top") == 0)
 		return top(socket, words + 1, error);
-	if (count && strcspn(words[0], " ") == 4 && strncmp(words[0], "help", 4) == 0)
-		return run_here(request, error);
+	if (count && (is_noun(words[0], "help") || is_noun(words[0], "version")))
+		return run_anywhere(socket, request, is_noun(words[0], "version"), error);
 	return weft_control_send(socket, request, error);
 }
 

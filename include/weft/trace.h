@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Seeing where packets go. Both cost nothing while off, need a started engine, and take a filter
- * in tcpdump's syntax, which may be NULL.
+ * in tcpdump's syntax, which may be NULL. A filter that does not mention `vlan` looks inside tags.
  */
 #pragma once
 
-#include <weft/error.h>
+#include <weft/stage.h>
 
 WEFT_BEGIN_API
 
 #define WEFT_MAX_TRACED 10000
+#define WEFT_MAX_NOTES 8 /* on one traced packet */
+#define WEFT_NOTE_SIZE 128 /* with the name of the stage and the final NUL */
 
 /* Follows the next `count` packets that match. Forgets the last trace. */
 int weft_trace_start(struct weft *weft, unsigned count, const char *filter,
@@ -31,11 +33,22 @@ struct weft_traced {
 int weft_trace_walk(struct weft *weft, int (*visit)(const struct weft_traced *, void *context),
 		    void *context);
 
+/* Returns the notes on the packet that is being visited, as "STAGE: TEXT", up to a NULL. */
+const char *const *weft_traced_notes(const struct weft_traced *packet);
+
+/*
+ * For stages. The first returns those of `lanes` that are being traced, and costs one test while no
+ * trace runs. The second adds a line to such a lane's trace; call it before taking or dropping it.
+ */
+weft_lanes weft_trace_lanes(struct weft_batch *batch, weft_lanes lanes);
+void weft_trace_note(struct weft_batch *batch, unsigned lane, const char *format, ...)
+	__attribute__((format(printf, 3, 4)));
+
 struct weft_capture_config {
 	/* An empty file, open for writing. It is duplicated, so the caller may close it. */
 	int fd;
 	bool rx, tx, drop; /* where to capture; one at least */
-	const char *port; /* NULL: all. Packets dropped from a queue belong to no port. */
+	const char *port; /* any interface, or NULL for all; what a qdisc drops belongs to none */
 	const char *filter;
 	uint32_t snap_length; /* 0: whole frames */
 	uint64_t count; /* 0: no limit */

@@ -76,8 +76,7 @@ struct weft_pipeline {
 
 	struct weft_watch {
 		struct weft_drop_watcher watcher;
-		struct weft_trace *trace;
-		struct weft_capture *capture;
+		struct weft_observer *observers[2];
 		unsigned visitors; /* threads that are using those two */
 		bool changing;
 	} watch __rte_cache_aligned;

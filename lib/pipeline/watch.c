@@ -3,45 +3,23 @@
 
 #include <sched.h>
 
-#include "pipeline/capture.h"
-#include "pipeline/trace.h"
-
-int weft_tcpdump_compile(const char *text, struct bpf_program *filter, struct weft_error *error)
-{
-	pcap_t *pcap = pcap_open_dead(DLT_EN10MB, UINT16_MAX);
-	int status = 0;
-
-	if (!pcap)
-		return weft_fail_memory(error, "a filter");
-	if (pcap_compile(pcap, filter, text ? text : "", true, PCAP_NETMASK_UNKNOWN) != 0)
-		status = weft_fail(error, EINVAL,
-				   "'%.200s' is not a filter (%s); expected tcpdump's syntax", text,
-				   pcap_geterr(pcap));
-	pcap_close(pcap);
-	return status;
-}
-
-bool weft_tcpdump_accepts(const struct bpf_program *filter, const struct rte_mbuf *mbuf)
-{
-	const struct pcap_pkthdr header = {.caplen = mbuf->data_len, .len = mbuf->pkt_len};
-
-	return pcap_offline_filter(filter, &header, rte_pktmbuf_mtod(mbuf, const uint8_t *));
-}
-
 struct visit {
 	struct weft_watch *watch;
-	struct weft_trace *trace;
-	struct weft_capture *capture;
+	struct weft_observer *observers[RTE_DIM(((struct weft_watch *)0)->observers)];
 };
 
-/* A count rather than RCU, since an attached thread can drop a packet between its polls. */
+/* Visitors are counted. RCU will not do, since an attached thread may drop between its polls. */
 static struct visit arrive(struct weft_watch *watch)
 {
+	struct visit visit = {0};
+
 	if (weft_observe(watch->changing))
-		return (struct visit){0};
+		return visit;
+	visit.watch = watch;
 	__atomic_fetch_add(&watch->visitors, 1, __ATOMIC_SEQ_CST);
-	return (struct visit){watch, __atomic_load_n(&watch->trace, __ATOMIC_SEQ_CST),
-			      __atomic_load_n(&watch->capture, __ATOMIC_SEQ_CST)};
+	for (unsigned n = 0; n < RTE_DIM(visit.observers); n++)
+		visit.observers[n] = __atomic_load_n(&watch->observers[n], __ATOMIC_SEQ_CST);
+	return visit;
 }
 
 static void leave(const struct visit *visit)
@@ -50,43 +28,42 @@ static void leave(const struct visit *visit)
 		__atomic_fetch_sub(&visit->watch->visitors, 1, __ATOMIC_RELEASE);
 }
 
+#define for_each_observer(observer, visit)                                   \
+	for (struct weft_observer *const *at = (visit).observers, *observer; \
+	     at < (visit).observers + RTE_DIM((visit).observers); at++)      \
+		if ((observer = *at))
+
 static void dropped(struct weft_drop_watcher *watcher, struct rte_mbuf *mbuf, unsigned port,
 		    unsigned reason)
 {
 	const struct visit visit = arrive(container_of(watcher, struct weft_watch, watcher));
 
-	if (visit.trace)
-		weft_trace_drop(visit.trace, mbuf, port, reason);
-	if (visit.capture)
-		weft_capture_add(visit.capture, mbuf, WEFT_CAPTURE_DROP, port, reason);
+	for_each_observer(observer, visit)
+		observer->dropped(observer, mbuf, port, reason);
 	leave(&visit);
 }
 
 void weft_watch_received(struct weft_runner *runner)
 {
-	const struct weft_batch *batch = &runner->batch;
 	const struct visit visit = arrive(&runner->pipeline->watch);
 
-	for (unsigned lane = 0; visit.capture && lane < batch->count; lane++)
-		weft_capture_add(visit.capture, batch->mbuf[lane], WEFT_CAPTURE_RX, batch->port, 0);
+	for_each_observer(observer, visit) {
+		if (observer->received)
+			observer->received(observer, &runner->batch);
+	}
 	leave(&visit);
 }
 
 void weft_watch_stage(struct weft_runner *runner, weft_lanes lanes, const char *name, unsigned node)
 {
-	const struct weft_batch *batch = &runner->batch;
 	const struct visit visit = arrive(&runner->pipeline->watch);
-	const bool leaving = node == WEFT_NODE_TRANSMIT;
+	const bool framed = node != runner->pipeline->route_entry;
 
-	/* What waits for that node has no Ethernet header yet, for a filter to go by. */
-	weft_for_each_lane(lane, visit.trace ? lanes : 0)
-		weft_trace_stage(visit.trace, batch->mbuf[lane], batch->port, name,
-				 node != runner->pipeline->route_entry,
-				 leaving ? batch->egress[lane] : WEFT_NO_PORT);
-	weft_for_each_lane(lane, visit.capture && leaving ? lanes : 0) {
-		for (struct rte_mbuf *frame = batch->mbuf[lane]; frame; frame = frame->next)
-			weft_capture_add(visit.capture, frame, WEFT_CAPTURE_TX, batch->egress[lane],
-					 0);
+	for_each_observer(observer, visit) {
+		if (observer->stage)
+			observer->stage(observer, &runner->batch, lanes, name, framed);
+		if (observer->sent && node == WEFT_NODE_TRANSMIT)
+			observer->sent(observer, &runner->batch, lanes);
 	}
 	leave(&visit);
 }
@@ -98,29 +75,69 @@ void weft_watch_kept(struct weft_runner *runner, weft_lanes lanes, const uint64_
 			      : counter == &runner->counters.merged ? "merged"
 								    : "delivered";
 
-	weft_for_each_lane(lane, visit.trace ? lanes : 0)
-		weft_trace_end(visit.trace, runner->batch.mbuf[lane], verdict);
+	for_each_observer(observer, visit) {
+		if (observer->kept)
+			observer->kept(observer, &runner->batch, lanes, verdict);
+	}
 	leave(&visit);
 }
 
-void weft_watch_set(struct weft_pipeline *pipeline, struct weft_trace *trace,
-		    struct weft_capture *capture)
+static __rte_noinline weft_lanes followed_lanes(struct weft_runner *runner, weft_lanes lanes)
+{
+	const struct visit visit = arrive(&runner->pipeline->watch);
+	weft_lanes followed = 0;
+
+	for_each_observer(observer, visit) {
+		weft_for_each_lane(lane, observer->follows ? lanes : 0)
+			if (observer->follows(observer, runner->batch.mbuf[lane]))
+				followed |= weft_bit(lane);
+	}
+	leave(&visit);
+	return followed;
+}
+
+weft_lanes weft_trace_lanes(struct weft_batch *batch, weft_lanes lanes)
+{
+	return unlikely(weft_runner(batch)->watched) ? followed_lanes(weft_runner(batch), lanes)
+						     : 0;
+}
+
+void weft_trace_note(struct weft_batch *batch, unsigned lane, const char *format, ...)
+{
+	if (likely(!weft_runner(batch)->watched))
+		return;
+
+	const struct visit visit = arrive(&weft_runner(batch)->pipeline->watch);
+	for_each_observer(observer, visit) {
+		va_list values;
+
+		va_start(values, format);
+		if (observer->note)
+			observer->note(observer, batch->mbuf[lane], format, values);
+		va_end(values);
+	}
+	leave(&visit);
+}
+
+void weft_watch_replace(struct weft_pipeline *pipeline, struct weft_observer *old,
+			struct weft_observer *observer)
 {
 	struct weft_watch *watch = &pipeline->watch;
-	struct weft_drop_watcher *watcher = trace || capture ? &watch->watcher : NULL;
-	const bool removes = (watch->trace && watch->trace != trace) ||
-			     (watch->capture && watch->capture != capture);
+	struct weft_observer **place = &watch->observers[watch->observers[0] != old];
 
+	if (old == observer)
+		return;
 	if (!watch->watcher.dropped)
 		watch->watcher.dropped = dropped;
-	/* Newcomers stay out for a moment, or busy workers might never all be gone at once. */
-	weft_publish(watch->changing, removes);
-	__atomic_store_n(&watch->trace, trace, __ATOMIC_SEQ_CST);
-	__atomic_store_n(&watch->capture, capture, __ATOMIC_SEQ_CST);
-	while (removes && __atomic_load_n(&watch->visitors, __ATOMIC_SEQ_CST))
+	/* New visitors stay out for a moment, or busy workers might never all be gone at once. */
+	weft_publish(watch->changing, old != NULL);
+	__atomic_store_n(place, observer, __ATOMIC_SEQ_CST);
+	while (old && __atomic_load_n(&watch->visitors, __ATOMIC_SEQ_CST))
 		sched_yield();
 	weft_publish(watch->changing, false);
 
+	struct weft_drop_watcher *watcher =
+		watch->observers[0] || watch->observers[1] ? &watch->watcher : NULL;
 	pipeline->counters->watcher = watcher;
 	for (unsigned worker = 0; worker < pipeline->workers; worker++)
 		weft_publish(pipeline->runners[worker]->counters.watcher, watcher);

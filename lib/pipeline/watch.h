@@ -1,22 +1,41 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Shows packets to the trace and the capture, while there is one. */
+/* Shows packets to observers, such as a trace or a capture, while there is one. */
 #pragma once
+
+#include <stdarg.h>
 
 #include <weft/trace.h>
 
 #include "pipeline/runner.h"
 
-struct bpf_program;
+/* Any thread that has a packet may call these, several at once. Only `dropped` is required. */
+struct weft_observer {
+	/* A port has received the whole batch. */
+	void (*received)(struct weft_observer *observer, const struct weft_batch *batch);
+	/* A stage is about to get these lanes. `framed` is false if they lack an Ethernet header.
+	 */
+	void (*stage)(struct weft_observer *observer, const struct weft_batch *batch,
+		      weft_lanes lanes, const char *name, bool framed);
+	/* These lanes are going to the qdiscs of their egress ports. */
+	void (*sent)(struct weft_observer *observer, const struct weft_batch *batch,
+		     weft_lanes lanes);
+	/* These lanes leave the batch as "delivered", "merged" or "held". */
+	void (*kept)(struct weft_observer *observer, const struct weft_batch *batch,
+		     weft_lanes lanes, const char *verdict);
+	/* The mbuf is about to be freed. `port` may be WEFT_NO_PORT. */
+	void (*dropped)(struct weft_observer *observer, struct rte_mbuf *mbuf, unsigned port,
+			unsigned reason);
+	/* These two serve weft_trace_lanes() and weft_trace_note(). */
+	bool (*follows)(struct weft_observer *observer, struct rte_mbuf *mbuf);
+	void (*note)(struct weft_observer *observer, struct rte_mbuf *mbuf, const char *format,
+		     va_list values);
+};
 
-/* Of pcap_compile(). Release it with pcap_freecode(). */
-int weft_tcpdump_compile(const char *text, struct bpf_program *filter, struct weft_error *error);
-bool weft_tcpdump_accepts(const struct bpf_program *filter, const struct rte_mbuf *mbuf);
+/* Either may be NULL. Returns once no thread uses `old`. There is room for two observers. */
+void weft_watch_replace(struct weft_pipeline *pipeline, struct weft_observer *old,
+			struct weft_observer *observer);
 
-/* Puts these in place, and returns once no thread uses those that were there before. */
-void weft_watch_set(struct weft_pipeline *pipeline, struct weft_trace *trace,
-		    struct weft_capture *capture);
-
-/* For the runner of a watched batch: before a stage gets lanes. `node` is 0 for an added one. */
+/* The runner calls these for a watched batch. `node` is 0 for a stage on a hook. */
 void weft_watch_stage(struct weft_runner *runner, weft_lanes lanes, const char *name,
 		      unsigned node);
 void weft_watch_received(struct weft_runner *runner);

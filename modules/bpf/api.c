@@ -90,7 +90,7 @@ static int install(struct weft *weft, unsigned port, struct weft_bpf_program *pr
 int weft_bpf_attach(struct weft *weft, const struct weft_bpf_attachment *attachment,
 		    struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	const struct weft_port *port = weft_engine_port(weft, attachment->port, error);
 	struct weft_bpf_program *program;
 
@@ -195,7 +195,7 @@ int weft_bpf_table_walk(struct weft *weft,
 			int (*visit)(const struct weft_bpf_table_info *, void *context),
 			void *context)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	int status = 0;
 
 	for (struct weft_bpf_table *at = first_table(weft); at && !status;
@@ -208,7 +208,7 @@ int weft_bpf_entry_walk(struct weft *weft, const char *table,
 			int (*visit)(const struct weft_bpf_entry *, void *context), void *context,
 			struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	const struct weft_bpf_table *found = weft_bpf_table_find(first_table(weft), table, error);
 
 	return found ? weft_bpf_table_visit(found, visit, context) : -ENOENT;
@@ -218,7 +218,7 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 {
 	struct weft_bpf *bpf = state;
 
-	bpf->host = (struct weft_bpf_host){&weft->rcu, 0, 0, route, weft->net};
+	bpf->host = (struct weft_bpf_host){weft, &weft->rcu, 0, 0, route, weft->net};
 	TAILQ_INIT(&bpf->host.tables);
 	return 0;
 }
@@ -238,6 +238,19 @@ static int on_event(struct weft *weft, void *state, const struct weft_event *eve
 	return 0;
 }
 
+/* clang-format off */
+static const struct weft_metric_table metrics[] = {
+	{"bpf show", NULL, {{"port", "port"}}, (const struct weft_metric[]){
+		{"packets", "bpf_packets_total", "Packets that the port's eBPF program ran on."},
+		{"dropped", "bpf_dropped_packets_total", "Packets that it dropped."},
+		{"aborted", "bpf_aborted_packets_total", "Packets for which it gave no known verdict."},
+		{"redirected", "bpf_redirected_packets_total", "Packets that it sent to a port."},
+		{"marked", "bpf_marked_packets_total", "Packets that it marked."},
+		{0}}},
+	{0},
+};
+/* clang-format on */
+
 const struct weft_module weft_bpf_module = {
 	.name = "bpf",
 	.state_size = sizeof(struct weft_bpf),
@@ -246,4 +259,5 @@ const struct weft_module weft_bpf_module = {
 	.periodic = regroup,
 	.event = on_event,
 	.nouns = (const struct weft_noun *const[]){&weft_bpf_noun, NULL},
+	.metrics = metrics,
 };

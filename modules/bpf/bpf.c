@@ -3,9 +3,11 @@
 #include "bpf/bpf.h"
 
 #include <weft/qdisc.h>
+#include <weft/trace.h>
 
 #include "base/counters.h"
 #include "base/vector.h"
+#include "pipeline/runner.h"
 
 /* DPDK's x86 JIT does not align the stack before a call. */
 #ifdef __x86_64__
@@ -85,6 +87,8 @@ static __rte_noinline void obey(struct weft_bpf_program *program, struct weft_ba
 	struct weft_bpf_counters *counters = &program->counters[batch->worker];
 	const uint8_t action = verdict, port = verdict >> 8;
 
+	if (unlikely(weft_runner(batch)->watched))
+		weft_trace_note(batch, lane, "returned %#x", verdict);
 	if (action == WEFT_BPF_DROP) {
 		weft_count(&counters->dropped, 1);
 		weft_drop(batch, weft_bit(lane), program->host->drop_by_verdict);

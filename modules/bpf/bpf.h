@@ -20,6 +20,7 @@ enum {
 
 /* What the programs of one engine share. Its owner sets it up as far as `tables`. */
 struct weft_bpf_host {
+	struct weft *weft;
 	struct weft_rcu *rcu;
 	unsigned drop_by_verdict, drop_aborted; /* drop reasons */
 	/* Runs on the workers. */

@@ -156,7 +156,7 @@ static const struct weft_command commands[] = {
 	{"attach", "PORT FILE [section NAME]",
 	 "Runs an eBPF program on every frame that a port receives.\n"
 	 "It replaces the port's program in one step. If it is rejected, the old one stays.",
-	 attach},
+	 attach, .bulk = true},
 	{"detach", "PORT", "Removes a port's program, and the tables that no other uses.", detach},
 	{"show", "", "Lists the programs, with their counts.", show},
 	{"table add", "NAME KEY [VALUE]",
@@ -165,9 +165,10 @@ static const struct weft_command commands[] = {
 	 table_add},
 	{"table del", "NAME KEY", "Removes an entry, so that programs read 0.", table_del},
 	{"table flush", "NAME", "Removes all of a table's entries.", table_flush},
-	{"table show", "[NAME]", "Lists the tables, or the entries of one.", table_show},
+	{"table show", "[NAME]", "Lists the tables, or the entries of one.", table_show,
+	 .bulk = true},
 	{0},
 };
 
 const struct weft_noun weft_bpf_noun = {"bpf", "eBPF programs at ingress, and their tables",
-					commands, config};
+					commands, config, .config_bulk = true};

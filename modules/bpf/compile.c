@@ -7,8 +7,9 @@
 #include <rte_mbuf_core.h>
 
 #include "bpf/bpf.h"
+#include "core/lock.h"
 
-/* The verifier follows every path, and the engine's lock is held meanwhile. */
+/* The verifier follows every path, and other commands wait meanwhile. */
 enum {
 	MAX_VERIFIER_STEPS = 10 * 1000 * 1000
 };
@@ -155,7 +156,9 @@ int weft_bpf_compile(struct weft_bpf_program *program, struct weft_error *error)
 	if (!listener->stream)
 		return weft_fail_memory(error, "the verifier's log");
 
+	const struct weft_hold hold = weft_pause(program->host->weft);
 	program->compiled = load(program);
+	weft_resume(program->host->weft, hold);
 	if (!program->compiled)
 		return rte_errno == ENOMEM ? weft_fail_memory(error, "the verifier")
 					   : fail_rejected(listener->reason, error);

@@ -1,13 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* <weft/trace.h> */
-#include "pipeline/trace.h"
+#include "trace/trace.h"
+
+#include <rte_string_fns.h>
 
 #include "core/core.h"
-#include "pipeline/capture.h"
+#include "net/net.h"
 #include "port/port.h"
+#include "trace/capture.h"
 
 extern const struct weft_module weft_trace_module;
 extern const struct weft_noun weft_trace_noun, weft_capture_noun;
+
+struct observers {
+	struct weft_trace *trace;
+	struct weft_capture *capture;
+	uint32_t traced; /* the packets that all traces so far have asked for */
+};
+
+/* What a walk visits. The notes are not in the public struct, whose size is fixed. */
+struct visited {
+	struct weft_traced packet;
+	const char *stages[WEFT_TRACE_STAGES + 1], *notes[WEFT_MAX_NOTES + 1];
+};
+
+static struct observers *observers_of(const struct weft *weft)
+{
+	return weft_module_state(weft, &weft_trace_module);
+}
 
 static const char *port_name(const void *context, unsigned index)
 {
@@ -34,9 +54,11 @@ static int check_running(const struct weft *weft, struct weft_error *error)
 
 static void replace_trace(struct weft *weft, struct weft_trace *trace)
 {
-	struct weft_trace *old = weft->pipeline->watch.trace;
+	struct weft_trace *old = observers_of(weft)->trace;
 
-	weft_watch_set(weft->pipeline, trace, weft->pipeline->watch.capture);
+	weft_watch_replace(weft->pipeline, old ? &old->observer : NULL,
+			   trace ? &trace->observer : NULL);
+	observers_of(weft)->trace = trace;
 	weft_trace_destroy(old);
 }
 
@@ -46,19 +68,18 @@ int weft_trace_start(struct weft *weft, unsigned count, const char *filter,
 	WEFT_LOCKED(weft);
 	struct weft_error own;
 
-	uint32_t *traced = weft_module_state(weft, &weft_trace_module);
-
 	error = error ?: &own;
 	if (count < 1 || count > WEFT_MAX_TRACED)
 		return weft_fail(error, EINVAL, "cannot trace %u packets; expected 1 to %d", count,
 				 WEFT_MAX_TRACED);
 
-	struct weft_trace *trace = check_running(weft, error)
-					   ? NULL
-					   : weft_trace_create(count, filter, *traced, error);
+	struct weft_trace *trace =
+		check_running(weft, error)
+			? NULL
+			: weft_trace_create(count, filter, observers_of(weft)->traced, error);
 	if (!trace)
 		return error->code;
-	*traced += count;
+	observers_of(weft)->traced += count;
 	replace_trace(weft, trace);
 	return 0;
 }
@@ -70,61 +91,86 @@ void weft_trace_clear(struct weft *weft)
 	replace_trace(weft, NULL);
 }
 
+static void describe(const struct weft *weft, const struct weft_trace_record *record,
+		     const char *verdict, struct visited *to)
+{
+	*to = (struct visited){{
+		record->bytes,
+		record->byte_count,
+		record->length,
+		to->stages,
+		verdict,
+		.reason = strcmp(verdict, "dropped")
+				  ? NULL
+				  : reason_name(weft, weft_observe(record->reason)),
+		.port = port_name(weft, record->port),
+		.egress = port_name(weft, weft_observe(record->egress)),
+	}};
+	for (unsigned n = 0; n < weft_observe(record->stage_count); n++)
+		to->stages[n] = record->stages[n];
+	for (unsigned n = 0; n < weft_observe(record->note_count); n++)
+		to->notes[n] = record->notes[n];
+}
+
 int weft_trace_walk(struct weft *weft, int (*visit)(const struct weft_traced *, void *context),
 		    void *context)
 {
-	WEFT_LOCKED(weft);
-	const struct weft_trace *trace = weft->pipeline->watch.trace;
+	WEFT_LOCKED_BULK(weft);
+	const struct weft_trace *trace = observers_of(weft)->trace;
 	int status = 0;
 
 	for (unsigned n = 0; trace && n < trace->capacity && !status; n++) {
-		const struct weft_trace_record *record = &trace->records[n];
-		const char *verdict = weft_observe(record->verdict);
-		const char *stages[WEFT_TRACE_STAGES + 1] = {NULL};
+		const char *verdict = weft_observe(trace->records[n].verdict);
+		struct visited visited;
 
 		if (!verdict)
 			continue;
-		for (unsigned stage = 0; stage < weft_observe(record->stage_count); stage++)
-			stages[stage] = record->stages[stage];
-		status = visit(
-			&(struct weft_traced){
-				record->bytes,
-				record->byte_count,
-				record->length,
-				stages,
-				verdict,
-				.reason = strcmp(verdict, "dropped")
-						  ? NULL
-						  : reason_name(weft, record->reason),
-				.port = port_name(weft, record->port),
-				.egress = port_name(weft, weft_observe(record->egress)),
-			},
-			context);
+		describe(weft, &trace->records[n], verdict, &visited);
+		status = visit(&visited.packet, context);
 	}
 	return status;
+}
+
+const char *const *weft_traced_notes(const struct weft_traced *packet)
+{
+	return container_of(packet, const struct visited, packet)->notes;
+}
+
+/* A NULL name stands for all interfaces. */
+static int find_scope(struct weft *weft, const char *name, struct weft_capture_scope *scope,
+		      struct weft_error *error)
+{
+	const int index = name ? weft_iface_find(weft->net, name, error) : 0;
+
+	*scope = (struct weft_capture_scope){0};
+	if (index < 0 || !name)
+		return index;
+	rte_strscpy(scope->name, name, sizeof(scope->name));
+	scope->port = weft->net->ifaces[index].port;
+	scope->vlan = weft->net->ifaces[index].vlan;
+	return 0;
 }
 
 int weft_capture_start(struct weft *weft, const struct weft_capture_config *config,
 		       struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const struct weft_port *port = NULL;
+	struct weft_capture_scope scope;
 	struct weft_error own;
 
 	error = error ?: &own;
-	if (weft->pipeline->watch.capture)
+	if (observers_of(weft)->capture)
 		return weft_fail(error, EBUSY, "a capture is running; end it with `capture del`");
 	if (!config->rx && !config->tx && !config->drop)
 		return weft_fail(error, EINVAL, "nothing to capture; expected rx, tx or drop");
-	if (check_running(weft, error) ||
-	    (config->port && !(port = weft_engine_port(weft, config->port, error))))
+	if (check_running(weft, error) || find_scope(weft, config->port, &scope, error))
 		return error->code;
 
-	struct weft_capture *capture =
-		weft_capture_create(config, port ? port->index : WEFT_NO_PORT, error);
+	struct weft_capture *capture = weft_capture_create(config, &scope, error);
 	if (!capture)
 		return error->code;
-	weft_watch_set(weft->pipeline, weft->pipeline->watch.trace, capture);
+	weft_watch_replace(weft->pipeline, NULL, &capture->observer);
+	observers_of(weft)->capture = capture;
 	return 0;
 }
 
@@ -133,29 +179,30 @@ static void write_out(struct weft *weft, struct weft_capture *capture,
 {
 	weft_capture_write(capture, &(struct weft_capture_names){port_name, reason_name, weft});
 	if (info)
-		*info = (struct weft_capture_info){capture->written,
+		*info = (struct weft_capture_info){capture->pcapng.written,
 						   weft_counter_read(&capture->missed),
-						   capture->write_errno};
+						   capture->pcapng.write_errno};
 }
 
 int weft_capture_get(struct weft *weft, struct weft_capture_info *info, struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
 
-	if (!weft->pipeline->watch.capture)
+	if (!observers_of(weft)->capture)
 		return weft_fail(error, ENOENT, "no capture is running");
-	write_out(weft, weft->pipeline->watch.capture, info);
+	write_out(weft, observers_of(weft)->capture, info);
 	return 0;
 }
 
 int weft_capture_stop(struct weft *weft, struct weft_capture_info *info, struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_capture *capture = weft->pipeline->watch.capture;
+	struct weft_capture *capture = observers_of(weft)->capture;
 
 	if (!capture)
 		return weft_fail(error, ENOENT, "no capture is running");
-	weft_watch_set(weft->pipeline, weft->pipeline->watch.trace, NULL);
+	weft_watch_replace(weft->pipeline, &capture->observer, NULL);
+	observers_of(weft)->capture = NULL;
 	write_out(weft, capture, info);
 	weft_capture_destroy(capture);
 	return 0;
@@ -164,6 +211,18 @@ int weft_capture_stop(struct weft *weft, struct weft_capture_info *info, struct 
 static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 {
 	weft_capture_get(weft, NULL, NULL);
+}
+
+/* Another interface may get the same port and tag, and its frames were not asked for. */
+static int on_event(struct weft *weft, void *state, const struct weft_event *event,
+		    struct weft_error *error)
+{
+	struct weft_capture *capture = observers_of(weft)->capture;
+
+	if (event->kind == WEFT_EVENT_DELETING && capture &&
+	    strcmp(capture->scope.name, event->name) == 0)
+		weft_capture_end(capture);
+	return 0;
 }
 
 static void stop(struct weft *weft, void *state)
@@ -178,9 +237,10 @@ static void destroy(struct weft *weft, void *state)
 
 const struct weft_module weft_trace_module = {
 	.name = "trace",
-	.state_size = sizeof(uint32_t),
+	.state_size = sizeof(struct observers),
 	.stop = stop,
 	.destroy = destroy,
 	.periodic = periodic,
+	.event = on_event,
 	.nouns = (const struct weft_noun *const[]){&weft_trace_noun, &weft_capture_noun, NULL},
 };

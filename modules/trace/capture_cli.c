@@ -7,7 +7,7 @@
 
 #include "cli/command.h"
 
-/* Never over a file that exists: a command that fails must change nothing. */
+/* The file must be new, because a command that fails has to leave everything as it was. */
 static int capture_to(struct weft_call *call, const char *name, struct weft_capture_config *config)
 {
 	char *path = weft_call_path(call, name);
@@ -43,7 +43,7 @@ static int add(struct weft_call *call, struct weft_args *args)
 		else if (weft_keyword(args, "drop"))
 			config.drop = true;
 		else if (weft_keyword(args, "dev"))
-			config.port = weft_arg_word(args, "a port name");
+			config.port = weft_arg_word(args, "an interface name");
 		else if (weft_keyword(args, "count"))
 			config.count = weft_arg_number(args, "a number of packets", 1, INT64_MAX);
 		else if (weft_keyword(args, "snaplen"))
@@ -87,7 +87,7 @@ static int show(struct weft_call *call, struct weft_args *args)
 }
 
 static const struct weft_command commands[] = {
-	{"add", "FILE [rx] [tx] [drop] [dev PORT] [count N] [snaplen N] [filter FILTER]",
+	{"add", "FILE [rx] [tx] [drop] [dev DEV] [count N] [snaplen N] [filter FILTER]",
 	 "Writes packets to a new pcapng file, with each drop's reason as a comment.\n"
 	 "Without rx, tx or drop it takes all three. FILTER, in tcpdump's syntax, is the rest of "
 	 "the line.",

@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <string.h>
 
+#include <rte_ether.h>
+
 #include "base/bytes.h"
 #include "cli/command.h"
+#include "trace/tcpdump.h"
 
 static int add(struct weft_call *call, struct weft_args *args)
 {
@@ -28,19 +31,15 @@ static json_t *text_or_none(const char *text)
 
 static json_t *summary_of(const struct weft_traced *packet)
 {
-	const uint8_t *ip = packet->bytes + 14;
-	unsigned type = packet->byte_count < 14 ? 0 : weft_get16(ip - 2);
-
-	if (type == 0x8100 && packet->byte_count >= 18) {
-		ip += 4;
-		type = weft_get16(ip - 2);
-	}
-
-	const bool ip4 = type == 0x0800;
+	const unsigned ip_at =
+		weft_inner_type_offset(packet->bytes, packet->byte_count) + RTE_ETHER_TYPE_LEN;
+	const uint8_t *ip = packet->bytes + ip_at;
+	const unsigned type = packet->byte_count < ip_at ? 0 : weft_get16(ip - RTE_ETHER_TYPE_LEN);
+	const bool ip4 = type == RTE_ETHER_TYPE_IPV4;
 	const unsigned size = ip4 ? 4 : 16, source_at = ip4 ? 12 : 8;
 	struct weft_ip source = {ip4 ? WEFT_IP4 : WEFT_IP6}, destination = source;
 
-	if ((!ip4 && type != 0x86dd) ||
+	if ((!ip4 && type != RTE_ETHER_TYPE_IPV6) ||
 	    ip + source_at + 2 * size > packet->bytes + packet->byte_count)
 		return json_sprintf("ethertype 0x%04x", type);
 	memcpy(source.bytes, ip + source_at, size);
@@ -49,18 +48,27 @@ static json_t *summary_of(const struct weft_traced *packet)
 			    weft_ip_text(&destination).s, ip[ip4 ? 9 : 6]);
 }
 
+static json_t *list_of(const char *const *texts)
+{
+	json_t *list = json_array();
+
+	for (; *texts; texts++)
+		json_array_append_new(list, weft_json_text(*texts));
+	return list;
+}
+
 static int show_packet(const struct weft_traced *packet, void *call)
 {
-	json_t *stages = json_array();
+	const unsigned vlan = weft_frame_vlan_id(packet->bytes, packet->byte_count);
+	const char *const *notes = weft_traced_notes(packet);
 
-	for (const char *const *stage = packet->stages; *stage; stage++)
-		json_array_append_new(stages, weft_json_text(*stage));
-	return weft_reply_item(call,
-			       json_pack("{so si so* so ss so* so*}", "packet", summary_of(packet),
-					 "length", packet->length, "port",
-					 text_or_none(packet->port), "stages", stages, "verdict",
-					 packet->verdict, "reason", text_or_none(packet->reason),
-					 "egress", text_or_none(packet->egress)));
+	return weft_reply_item(
+		call, json_pack("{so si so* so* so so* ss so* so*}", "packet", summary_of(packet),
+				"length", packet->length, "port", text_or_none(packet->port),
+				"vlan", vlan ? json_integer(vlan) : NULL, "stages",
+				list_of(packet->stages), "notes", *notes ? list_of(notes) : NULL,
+				"verdict", packet->verdict, "reason", text_or_none(packet->reason),
+				"egress", text_or_none(packet->egress)));
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
@@ -75,7 +83,7 @@ static const struct weft_command commands[] = {
 	 add},
 	{"del", "", "Ends the trace, and forgets it.", del},
 	{"show", "", "Lists the traced packets, with their stages and verdicts.", show,
-	 WEFT_AS_BLOCKS},
+	 WEFT_AS_BLOCKS, .bulk = true},
 	{0},
 };
 

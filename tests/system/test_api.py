@@ -1,5 +1,7 @@
 """What a program that is built on the library can rely on."""
 
+import json
+import os
 import re
 
 import pytest
@@ -56,3 +58,13 @@ def test_the_static_library_keeps_to_its_prefix():
 
 def test_the_abi_is_as_recorded():
     run([ROOT / "usertools/update-abi.py", "--check"], env={"WEFT_BUILD": BUILD})
+
+
+def test_build_sh_builds_all_that_is_installed():
+    asked = re.search(r'ninja -C "\$build" (.*)', (ROOT / "usertools/build.sh").read_text())[1]
+    commands = run(["ninja", "-C", BUILD, "-t", "commands", *asked.split()]).stdout
+    installed = [os.path.relpath(name, BUILD)
+                 for target in json.loads(run(["meson", "introspect", "--targets", BUILD]).stdout)
+                 if target["installed"] for name in target["filename"]]
+    assert "libweft.a" in installed
+    assert [name for name in installed if f" {name} " not in commands] == []

@@ -132,6 +132,7 @@ def test_each_verdict(way, build):
     assert new.items() >= {"bpf": 1, "bpf-aborted": 3, "no-such-port": 1}.items()
     traced = [packet.get("reason") for packet in way.router.json("trace show")]
     assert (traced.count("bpf"), traced.count("bpf-aborted")) == (1, 3)
+    assert "bpf: returned 0x9" in way.router.ctl("trace show")
 
 
 @pytest.mark.parametrize("body, before, message", [

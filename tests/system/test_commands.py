@@ -303,6 +303,14 @@ def test_every_command_has_help():
     assert run([program("weftctl"), "help", "vlan", "del"]).stdout.startswith("vlan del NAME\n")
 
 
+def test_version_is_the_routers_or_says_that_it_is_not(completing):
+    own = run([program("weftctl"), "--version"]).stdout.split()[1]
+    asked = completing.weftctl("--json", "version")
+    alone = run([program("weftctl"), "--socket", "/dev/null", "--json", "version"])
+    assert json.loads(asked.stdout)["weft"] == json.loads(alone.stdout)["weft"] == own
+    assert (asked.stderr, "no router answers" in alone.stderr) == ("", True)
+
+
 @pytest.mark.parametrize("typed, offered", [
     ("nei", {"neighbor"}),
     ("vlan ", {"add", "del", "show"}),

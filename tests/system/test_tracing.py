@@ -3,7 +3,8 @@
 import socket
 
 import pytest
-from scapy.layers.inet import UDP
+from scapy.layers.inet import ICMP, IP, UDP
+from scapy.layers.l2 import Dot1Q, Ether
 
 from harness import CommandFailed, run, wait_for
 from harness.crossing import A, B, Crossing, ip_packet
@@ -12,6 +13,21 @@ from test_virtual_ports import veth
 
 def udp(port, version=4, size=18, **fields):
     return ip_packet(version, **fields) / UDP(sport=1024, dport=port) / bytes(size)
+
+
+VLANS = """\
+vlan add red dev p0 id 7
+vlan add blue dev p0 id 8
+address add 100.64.7.1/24 dev red
+address add 100.64.8.1/24 dev blue
+neighbor add 100.64.7.9 lladdr 02:00:00:00:00:79 dev red
+neighbor add 100.64.8.9 lladdr 02:00:00:00:00:89 dev blue
+"""
+
+
+def ping(vlan, destination):
+    return (Ether(src=A.host_mac, dst=A.router_mac) / Dot1Q(vlan=vlan)
+            / IP(src=f"100.64.{vlan}.9", dst=destination) / ICMP())
 
 
 def read(path, *fields):
@@ -84,6 +100,31 @@ def test_a_capture_keeps_to_its_port_count_and_length(lab):
     way.arrivals(udp(1, ttl=1), udp(2, size=1400), udp(3), udp(4))
     assert way.router.json("capture show")["packets"] == 3
     assert read(path, "frame.len", "frame.cap_len") == [("1290", "41"), ("186", "41"), ("60", "41")]
+
+
+def test_a_filter_looks_inside_tags_unless_it_names_them(lab):
+    way = Crossing(lab, VLANS)
+    for text, vlans in [("icmp", [7, 8, None]), ("vlan 8 and icmp", [8]),
+                        ("not icmp and net 100.64.0.0/10", []), ("ether proto 0x8100", [7, 8])]:
+        way.router.ctl(f"trace add 9 {text}")
+        way.arrivals(ping(7, B.host4), ping(8, B.host4), ip_packet() / ICMP())
+        assert [packet.get("vlan") for packet in way.router.json("trace show")] == vlans, text
+
+
+def test_a_capture_on_a_vlan_has_its_frames_and_its_drops(lab):
+    way, path = Crossing(lab, VLANS + "route add blackhole 198.19.0.0/16\n"), lab.folder / "red"
+    way.router.ctl(f"capture add {path} dev red filter icmp")
+    for frame in (ping(7, "100.64.8.9"), ping(8, "100.64.7.9"), ping(8, "198.19.0.8"),
+                  ip_packet(dst="198.19.0.1") / ICMP(), ping(7, "198.19.0.7")):
+        way.arrivals(frame)
+    way.router.ctl("vlan del red")
+    way.router.ctl("vlan add green dev p0 id 7")
+    way.arrivals(ping(7, B.host4))
+    way.router.ctl("capture del")
+    assert read(path, "frame.interface_name", "frame.packet_flags_direction", "ip.dst",
+                "frame.comment") == [
+        ("red", "0x00000001", "100.64.8.9", ""), ("red", "0x00000002", "100.64.7.9", ""),
+        ("red", "0x00000001", "198.19.0.7", ""), ("red", "", "198.19.0.7", "blackhole")]
 
 
 def test_a_mistake_is_named_and_leaves_no_file(lab):

@@ -121,6 +121,8 @@ struct rig *rig_open(struct rig_options options)
 	assert_ok(weft_create(&config, &rig->weft, &error));
 	if (options.hash_seed)
 		rig->weft->pipeline->hash_seed = rig->weft->net->hash_seed = options.hash_seed;
+	if (options.module)
+		assert_ok(weft_module_add(rig->weft, options.module, &error));
 	assert_ok(weft_control_create(rig->weft, NULL, &rig->control, &error));
 	for (unsigned n = 0; n < PORTS; n++)
 		add_port(rig, n, options.mtu[n]);

@@ -34,6 +34,7 @@ struct rig {
 
 struct rig_options {
 	bool portable;
+	const struct weft_module *module; /* optional */
 
 	uint16_t mtu[PORTS];
 	uint32_t hash_seed; /* 0: random */
