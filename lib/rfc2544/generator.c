@@ -14,7 +14,7 @@
 /* A trial that takes longer than planned by more than this share did not offer its load. */
 #define MOST_STRETCH 0.01
 
-/* The frames that a schedule holds up to a time, with their fraction. */
+/* Returns how many frames are due after so many seconds, with the fraction. */
 static double frames_by(const struct weft_schedule *schedule, double seconds)
 {
 	const bool in_tail = schedule->tail_seconds && seconds > schedule->seconds;
@@ -74,15 +74,16 @@ static uint64_t overdue(const struct weft_generator *generator, uint64_t now)
 }
 
 /*
- * A burst reaches the device no faster than the wire allows, so the nearer the load is to the
- * line rate, the longer its wake. As many frames again are given for the device to settle.
+ * Notes which frames a catch-up burst may harm. The burst reaches the device no faster than the
+ * wire allows, so the nearer the load is to the line rate, the longer it lasts. As many frames
+ * again are allowed for the device's queue to empty.
  */
 static void note_late(struct weft_generator *generator, uint64_t backlog)
 {
 	const uint64_t more = backlog - RTE_MIN(backlog, generator->backlog);
 	const double spare = fmax(generator->line_fps - generator->schedule.fps, 1);
-	const double wake = more * (1 + generator->line_fps / spare);
-	const double end = fmax(RTE_MAX(generator->late_end, generator->sent) + wake,
+	const double affected = more * (1 + generator->line_fps / spare);
+	const double end = fmax(RTE_MAX(generator->late_end, generator->sent) + affected,
 				generator->sent + backlog);
 
 	generator->late += more;
@@ -109,19 +110,20 @@ static __rte_always_inline void write_frames(const struct weft_stream *stream, u
 					     struct rte_mbuf **mbufs, unsigned count,
 					     size_t head_size)
 {
-	const unsigned sealed_at = stream->signature_at + offsetof(struct weft_signature, sealed);
+	const unsigned sequence_at =
+		stream->signature_at + offsetof(struct weft_signature, checksummed);
 	struct weft_place place = weft_stream_seek(stream, first);
 
 	for (unsigned i = 0; i < count; i++) {
 		const struct weft_head *head = weft_stream_head(stream, &place);
-		const uint64_t sealed = weft_seal(place.sequence);
+		const uint64_t checksummed = weft_checksummed(place.sequence);
 		struct rte_mbuf *mbuf = mbufs[i];
 		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
 
 		weft_stream_step(stream, &place);
 		mbuf->pkt_len = mbuf->data_len = head->length;
 		memcpy(frame, head->bytes, head_size);
-		memcpy(frame + sealed_at, &sealed, sizeof(sealed));
+		memcpy(frame + sequence_at, &checksummed, sizeof(checksummed));
 	}
 }
 

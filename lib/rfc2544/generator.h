@@ -4,24 +4,25 @@
 
 #include "rfc2544/stream.h"
 
-/* `seconds` at `fps`, then `tail_seconds` at half of that. */
+/* Frames are sent for `seconds` at `fps`, and then for `tail_seconds` at half of that rate. */
 struct weft_schedule {
 	double fps, seconds, tail_seconds;
 	/*
-	 * After a stall the generator catches up in a burst, which may make the device lose
-	 * frames. If `even`, it slips instead, which may hide a loss.
+	 * After a stall the generator catches up in a burst, which may make the device lose frames.
+	 * If this is set, it delays the rest of the schedule instead, which may hide a loss.
 	 */
 	bool even;
 };
 
-/* When sampled frames left. Each run of 2^shift frames has one sample. */
+/* These are the times at which the sampled frames left. Each run of 2^shift frames has one sample.
+ */
 struct weft_samples {
 	uint64_t *sent_at;
 	size_t count;
 	unsigned shift;
 };
 
-/* The sample's place in its run varies, so that it keeps in step with no burst, flow or size. */
+/* The sample's place in its run varies, so that it favours no flow, size or place in a burst. */
 static inline bool weft_is_sample(const struct weft_samples *samples, uint64_t sequence)
 {
 	const uint64_t run = sequence >> samples->shift;
@@ -60,5 +61,5 @@ int weft_generator_init(struct weft_generator *generator, const struct weft_host
 void weft_generator_fini(struct weft_generator *generator);
 void weft_generator_start(struct weft_generator *generator, uint64_t now);
 void weft_generator_poll(struct weft_generator *generator);
-/* The rate really offered: the schedule's, unless the generator ended behind it. */
+/* Returns the rate really offered. That is the schedule's, unless the generator ended behind it. */
 double weft_generator_fps(const struct weft_generator *generator);

@@ -54,8 +54,9 @@ void *weft_host_put_ip6(const struct weft_host *host, void *header, const struct
 }
 
 /*
- * NULL without a buffer: both protocols try again. A port may want all its frames from one pool,
- * so these use the test frames' buffers, in the headroom, where they leave the filler alone.
+ * Returns NULL if there is no buffer; ARP and ND both try again. A port may want all its frames
+ * from one pool, so this builds in the headroom of a test frame's buffer, and leaves the payload
+ * alone.
  */
 static struct rte_mbuf *new_frame(const struct weft_host *host, unsigned payload_length)
 {

@@ -42,7 +42,7 @@ void *weft_host_put_ip6(const struct weft_host *host, void *header, const struct
 
 /* Asks for the device's address. This is also the learning frame of RFC 2544 section 23. */
 void weft_host_solicit(struct weft_host *host);
-/* On the receiving thread. Safe on any bytes. */
+/* Handles any frame that is not the trial's, on the receiving thread. It may be malformed. */
 void weft_host_input(struct weft_host *host, const uint8_t *frame, unsigned length);
-/* On the sending thread. */
+/* Sends the answer that waits, if there is one, on the sending thread. */
 void weft_host_flush(struct weft_host *host);

@@ -11,12 +11,12 @@ static const char head[] =
 	" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
 	"<style>\n"
 	":root { color-scheme: light dark; --rule: #8884; --warn: #f5a62333 }\n"
-	"body { font: 15px/1.5 system-ui, sans-serif; max-width: 62em; margin: 2em auto;"
+	"body { font: 15px/1.5 system-ui, sans-serif; max-width: 72em; margin: 2em auto;"
 	" padding: 0 1em }\n"
 	"h1, dd, .note { overflow-wrap: anywhere }\n"
 	"h1 { margin-bottom: .5em; line-height: 1.2 }\n"
 	"h2 { margin: 1.8em 0 0; border-bottom: 1px solid var(--rule) }\n"
-	"dl { display: grid; grid-template-columns: 5em 1fr; margin: .2em 0 }\n"
+	"dl { display: grid; grid-template-columns: 13em 1fr; margin: .2em 0 }\n"
 	"dt, .caption { opacity: .7 }\n"
 	"dd { margin: 0 }\n"
 	".note { background: var(--warn); padding: .3em .7em; margin: .5em 0 }\n"
@@ -27,10 +27,13 @@ static const char head[] =
 	"svg text { font-size: 12px; fill: currentColor }\n"
 	"svg line { stroke: var(--rule) }\n"
 	".table { overflow-x: auto }\n"
-	"table { border-collapse: collapse; font-variant-numeric: tabular-nums }\n"
-	"th, td { padding: .2em .6em; text-align: right; white-space: nowrap;"
+	"table { border-collapse: collapse; font-variant-numeric: tabular-nums;"
+	" font-size: 13px }\n"
+	"th { vertical-align: top }\n"
+	"th small { display: block; font-weight: normal; opacity: .7 }\n"
+	"th, td { padding: .2em .5em; text-align: right;"
 	" border-bottom: 1px solid var(--rule) }\n"
-	"td.remark { text-align: left }\n"
+	"td.remark { text-align: left; font-size: 12px }\n"
 	"tr.limited { background: var(--warn) }\n"
 	"summary { cursor: pointer }\n"
 	"</style>\n";
@@ -54,12 +57,13 @@ static void put_element(FILE *out, const char *open, const char *text, const cha
 
 static void put_setting(FILE *out, const char *name, const char *value)
 {
-	if (name) {
-		put_element(out, "<dl><dt>", name, "</dt>");
-		put_element(out, "<dd>", value, "</dd></dl>\n");
-	} else {
-		put_element(out, "<p class=\"note\">", value, "</p>\n");
-	}
+	put_element(out, "<dl><dt>", name, "</dt>");
+	put_element(out, "<dd>", value, "</dd></dl>\n");
+}
+
+static void put_note(FILE *out, const char *name, const char *value)
+{
+	put_element(out, "<p class=\"note\">", value, "</p>\n");
 }
 
 static void put_table(FILE *out, const struct weft_section *section, const json_t *rows)
@@ -69,8 +73,12 @@ static void put_table(FILE *out, const struct weft_section *section, const json_
 	size_t index;
 
 	fputs("<div class=\"table\"><table>\n<tr>", out);
-	for (column = section->columns; column->field; column++)
-		put_element(out, "<th>", column->heading, "</th>");
+	for (column = section->columns; column->field; column++) {
+		put_element(out, "<th>", column->heading, "");
+		if (column->unit)
+			put_element(out, "<small>", column->unit, "</small>");
+		fputs("</th>", out);
+	}
 	fputs("<th></th></tr>\n", out);
 	json_array_foreach(rows, index, row) {
 		fputs(weft_json_flag(row, "tester_limited") ? "<tr class=\"limited\">" : "<tr>",
@@ -98,6 +106,11 @@ void weft_report_html(const json_t *results, FILE *out)
 	put_element(out, *title ? "<title>RFC 2544: " : "<title>RFC 2544", title, "</title>\n");
 	fputs("</head>\n<body>\n", out);
 	put_element(out, *title ? "<h1>RFC 2544: " : "<h1>RFC 2544", title, "</h1>\n");
+	fputs("<h2>Summary</h2>\n", out);
+	weft_report_summary(results, out, put_setting);
+	weft_report_notes(results, out, put_note);
+	fputs("<h2>Test bed</h2>\n", out);
+	put_setting(out, "Device under test", *title ? title : "not named; use --title");
 	weft_report_settings(results, out, put_setting);
 	for (const struct weft_section *section = weft_sections; section->key; section++) {
 		const json_t *rows = json_object_get(results, section->key);

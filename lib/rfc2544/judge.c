@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Whose result a trial is: the device's, or the tester's own. */
+/* Decides whether a trial measured the device, or only the tester's own limits. */
 #include <math.h>
 
 #include "rfc2544/trial.h"
@@ -22,7 +22,7 @@ static bool timed_too_few(const struct weft_trial *trial)
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
 		const struct weft_path *path = &trial->paths[side];
 
-		if (path->delays.spoilt > path->delays.samples)
+		if (path->delays.discarded > path->delays.samples)
 			return true;
 	}
 	return false;
@@ -58,7 +58,7 @@ bool weft_trial_hopeless(const struct weft_trial *trial)
 
 	if (trial->verdict == WEFT_TESTER_OVERRUN)
 		return trial->received < HOPELESS_SHARE * trial->sent;
-	/* One stall near the end is bad luck. */
+	/* A shortfall that one stall near the end explains may well not happen again. */
 	return trial->verdict == WEFT_TESTER_SLOW && behind > 2 * trial->longest_stall;
 }
 
@@ -79,7 +79,7 @@ static int record(struct weft_tester *tester, const struct weft_trial *trial)
 			  weft_trial_limited(trial)));
 }
 
-/* The steps of RFC 2544 section 23. */
+/* Runs a trial once, in the steps of RFC 2544 section 23. */
 static int attempt(struct weft_tester *tester, struct weft_trial *trial)
 {
 	const size_t used = strcspn(tester->activity, ":");
@@ -109,14 +109,19 @@ int weft_trial_settle(struct weft_tester *tester, struct weft_trial *trial)
 	unsigned hopeless = 0;
 
 	for (unsigned attempts = 1;; attempts++) {
-		const int result = attempt(tester, trial);
+		tester->repeating = attempts > 1;
 
+		const int result = attempt(tester, trial);
+		tester->repeating = false;
 		if (result || !weft_trial_limited(trial) || trial->goal == WEFT_GOAL_OUTAGE)
 			return result;
 		hopeless = weft_trial_hopeless(trial) ? hopeless + 1 : 0;
 		if (attempts == ATTEMPTS || hopeless == 2)
 			return 0;
-		/* Catching up makes a pass sound, and slipping makes a loss sound. */
+		/*
+		 * A pass counts only if the generator caught up after its stalls, and a loss counts
+		 * only if those bursts cannot have caused it. So try the other way of pacing.
+		 */
 		if (trial->goal != WEFT_GOAL_DELAY)
 			trial->schedule.even = trial->verdict == WEFT_TESTER_UNEVEN;
 	}

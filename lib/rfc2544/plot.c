@@ -5,7 +5,7 @@
 
 #include <rte_common.h>
 
-#include "rfc2544/report.h"
+#include "rfc2544/axis.h"
 
 enum {
 	WIDTH = 450,
@@ -14,7 +14,6 @@ enum {
 	RIGHT = WIDTH - 14,
 	TOP = 20,
 	BOTTOM = HEIGHT - 44,
-	X_TICKS = 5,
 };
 
 struct series {
@@ -26,7 +25,6 @@ struct series {
 
 struct plot {
 	const char *section, *y_label;
-	double y_max; /* 0: to fit */
 	bool by_load; /* against the offered load, a line for each size; else against the size */
 	struct series series[5];
 };
@@ -45,7 +43,7 @@ static const struct plot plots[] = {
 		{"p99 from left", "latency", "p99_us", "left", -4},
 		{"median from right", "latency", "median_us", "right", 4},
 		{"p99 from right", "latency", "p99_us", "right", 12}}},
-	{"loss", "Frames lost, %", 100, true, {{NULL, "loss", "loss_percent"}}},
+	{"loss", "Frames lost, %", true, {{NULL, "loss", "loss_percent"}}},
 	{"back_to_back", "Frames in a burst", .series = {{"mean", "back_to_back", "frames"}}},
 };
 /* clang-format on */
@@ -60,7 +58,7 @@ struct canvas {
 	FILE *out;
 	const json_t *sizes[WEFT_RFC2544_MAX_SIZES]; /* a row of each */
 	unsigned size_count;
-	double y_step, y_max;
+	struct weft_axis x, y; /* Only a plot against the load uses `x`. */
 	struct key {
 		struct weft_cell name;
 		const char *colour;
@@ -69,7 +67,7 @@ struct canvas {
 	bool any_limited, any_unbounded;
 };
 
-/* `size_count` if the row's size is not among them. */
+/* Returns `size_count` if the row's size is not among the canvas's. */
 static unsigned size_index(const struct canvas *canvas, const json_t *row)
 {
 	unsigned i = 0;
@@ -81,12 +79,9 @@ static unsigned size_index(const struct canvas *canvas, const json_t *row)
 	return i;
 }
 
-/* Finds the sizes, and an axis in steps of 1, 2 or 5. Returns false if there is nothing to draw. */
+/* Finds the sizes, and fits the axes. Returns false if there is nothing to draw. */
 static bool fit(struct canvas *canvas)
 {
-	double top = canvas->plot->y_max;
-	bool any = false;
-
 	for (const struct series *series = canvas->plot->series; series->field; series++) {
 		const json_t *row;
 		size_t index;
@@ -95,19 +90,18 @@ static bool fit(struct canvas *canvas)
 			if (size_index(canvas, row) == canvas->size_count &&
 			    canvas->size_count < RTE_DIM(canvas->sizes))
 				canvas->sizes[canvas->size_count++] = row;
-			any |= json_is_number(json_object_get(row, series->field));
-			top = fmax(top, weft_json_number(row, series->field));
+			if (!json_is_number(json_object_get(row, series->field)))
+				continue;
+			weft_axis_include(&canvas->x, weft_json_number(row, "percent"));
+			weft_axis_include(&canvas->y, weft_json_number(row, series->field));
 		}
 	}
-	top = fmin(fmax(top, 1e-3), 1e15);
-
-	const double power = pow(10, floor(log10(top / 5))), rough = top / 5 / power;
-	canvas->y_step = power * (rough > 5 ? 10 : rough > 2 ? 5 : rough > 1 ? 2 : 1);
-	canvas->y_max = ceil(top / canvas->y_step) * canvas->y_step;
-	return any;
+	weft_axis_fit(&canvas->x, false);
+	weft_axis_fit(&canvas->y, true);
+	return canvas->y.values;
 }
 
-/* Whole pixels, so that the page does not depend on the locale's decimal point. */
+/* Places are whole pixels, so that the page does not depend on the locale's decimal point. */
 static int scaled(double share, int from, int to)
 {
 	return lround(from + fmin(fmax(share, 0), 1) * (to - from));
@@ -116,6 +110,13 @@ static int scaled(double share, int from, int to)
 static int x_of_size(const struct canvas *canvas, unsigned index)
 {
 	return scaled((index + 0.5) / canvas->size_count, LEFT, RIGHT);
+}
+
+static int x_of_row(const struct canvas *canvas, const struct series *series, const json_t *row)
+{
+	if (!canvas->plot->by_load)
+		return x_of_size(canvas, size_index(canvas, row)) + series->aside;
+	return scaled(weft_axis_share(&canvas->x, weft_json_number(row, "percent")), LEFT, RIGHT);
 }
 
 static void put_label(FILE *out, int x, int y, const char *anchor, const char *text)
@@ -128,35 +129,32 @@ static void put_label(FILE *out, int x, int y, const char *anchor, const char *t
 static void draw_axes(const struct canvas *canvas)
 {
 	const bool by_load = canvas->plot->by_load;
-	const unsigned thousands = fmin(3, fmax(0, floor(log10(canvas->y_max) / 3)));
 	const unsigned every = canvas->size_count / 11 + 1;
 	FILE *out = canvas->out;
-	char text[32];
+	struct weft_cell y_label = {""};
 
-	for (unsigned tick = 0; tick <= lround(canvas->y_max / canvas->y_step); tick++) {
-		const int y = scaled(tick * canvas->y_step / canvas->y_max, BOTTOM, TOP);
+	for (unsigned tick = 0; tick <= canvas->y.steps; tick++) {
+		const int y = scaled((double)tick / canvas->y.steps, BOTTOM, TOP);
 
-		snprintf(text, sizeof(text), "%g%s", tick * canvas->y_step / pow(1000, thousands),
-			 (const char *[]){"", "k", "M", "G"}[tick ? thousands : 0]);
 		fprintf(out, "<line x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%d\"/>", LEFT, RIGHT, y, y);
-		put_label(out, LEFT - 6, y + 4, "end", text);
+		put_label(out, LEFT - 6, y + 4, "end", weft_axis_label(&canvas->y, tick).s);
 	}
-	for (unsigned tick = 0; by_load && tick <= X_TICKS; tick++) {
-		snprintf(text, sizeof(text), "%u", 100 * tick / X_TICKS);
-		put_label(out, scaled((double)tick / X_TICKS, LEFT, RIGHT), BOTTOM + 18, "middle",
-			  text);
-	}
+	for (unsigned tick = 0; by_load && tick <= canvas->x.steps; tick++)
+		put_label(out, scaled((double)tick / canvas->x.steps, LEFT, RIGHT), BOTTOM + 18,
+			  "middle", weft_axis_label(&canvas->x, tick).s);
 	for (unsigned i = 0; !by_load && i < canvas->size_count; i += every)
 		put_label(out, x_of_size(canvas, i), BOTTOM + 18, "middle",
 			  weft_report_cell(canvas->sizes[i], &size_column).s);
 	put_label(out, (LEFT + RIGHT) / 2, HEIGHT - 6, "middle",
 		  by_load ? "Offered load, % of the theoretical rate" : "Frame size, bytes");
 	fputs("<g transform=\"rotate(-90)\">", out);
-	put_label(out, -(TOP + BOTTOM) / 2, 12, "middle", canvas->plot->y_label);
+	weft_cell_append(&y_label, "%s%s", canvas->plot->y_label,
+			 canvas->y.logarithmic ? " (log scale)" : "");
+	put_label(out, -(TOP + BOTTOM) / 2, 12, "middle", y_label.s);
 	fputs("</g>\n", out);
 }
 
-/* With `by_load`, only the rows of one size. */
+/* In a plot against the load, this draws only the rows of one size. */
 static void draw_series(struct canvas *canvas, const struct series *series, unsigned size,
 			const char *name)
 {
@@ -174,10 +172,10 @@ static void draw_series(struct canvas *canvas, const struct series *series, unsi
 		/* IMIX is not a point on the scale of sizes. */
 		const bool in_line =
 			by_load || json_is_number(json_object_get(row, size_column.field));
-		const int x = by_load ? scaled(weft_json_number(row, "percent") / 100, LEFT, RIGHT)
-				      : x_of_size(canvas, size_index(canvas, row)) + series->aside;
+		const int x = x_of_row(canvas, series, row);
 		const int y =
-			scaled(weft_json_number(row, series->field) / canvas->y_max, BOTTOM, TOP);
+			scaled(weft_axis_share(&canvas->y, weft_json_number(row, series->field)),
+			       BOTTOM, TOP);
 
 		if (!json_is_number(json_object_get(row, series->field)) ||
 		    (by_load && size_index(canvas, row) != size) ||

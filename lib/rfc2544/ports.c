@@ -11,7 +11,7 @@
 #include "rfc2544/tester.h"
 
 enum {
-	RX_RING = 4096, /* rides out the receiver's stalls */
+	RX_RING = 4096, /* A long ring holds what arrives while the receiver is held up. */
 	SPARE_FRAMES = 2048, /* beyond the TX ring: for a burst, and each lcore's cache */
 };
 
@@ -30,7 +30,7 @@ static struct ports *ports_of(struct weft_rig *rig)
 	return container_of(rig, struct ports, rig);
 }
 
-/* Not the TSC, whose frequency the EAL may only have estimated, to the nearest 10 MHz. */
+/* This is not the TSC, whose frequency the EAL may only have estimated, to the nearest 10 MHz. */
 static uint64_t read_clock(struct weft_rig *rig)
 {
 	return weft_now_ns();
@@ -62,6 +62,7 @@ static void inspect(struct weft_rig *rig, unsigned side, struct weft_link *link)
 	weft_port_describe(port, &info);
 	*link = (struct weft_link){
 		.mac = info.mac,
+		.pmd = info.pmd,
 		.up = info.link_up,
 		.shares_rings = port->driver->traits & WEFT_SHARES_RINGS,
 		.speed_mbps = info.speed_mbps,
@@ -131,7 +132,7 @@ static int open_ports(struct ports *ports, const struct weft_rfc2544_config *set
 	for (unsigned side = 0; side < WEFT_SIDES && !result; side++)
 		result = on_port(open_port(both[side], side, settings, error), side, error);
 	if (!result)
-		result = weft_pools_provide(ports->pools, both, WEFT_SIDES, 1 + ports->rig.helpers,
+		result = weft_pools_provide(ports->pools, both, WEFT_SIDES, 1 + ports->rig.workers,
 					    0, error);
 	for (unsigned side = 0; side < WEFT_SIDES && !result; side++)
 		result = on_port(start_port(ports, side, weft_largest_of(settings), error), side,
@@ -167,7 +168,7 @@ int weft_rig_open(const struct weft_rfc2544_config *settings, struct weft_rig **
 		send_frames,
 		receive_frames,
 		inspect,
-		.helpers = RTE_MIN(rte_lcore_count() - 1, (unsigned)WEFT_MOST_HELPERS),
+		.workers = RTE_MIN(rte_lcore_count() - 1, (unsigned)WEFT_MOST_WORKER_LCORES),
 	};
 
 	const int result = open_ports(ports, settings, error);

@@ -15,7 +15,7 @@
 enum {
 	BURST = 64,
 	MOST_SEEN_WORDS = 1 << 20, /* a frame may be overtaken by 67 million others */
-	MOST_CROWDED = 256, /* virtual ports overstate their rings */
+	MOST_OVERFLOW_THRESHOLD = 256, /* Virtual ports claim longer rings than they have. */
 	STALL_NS = 100000,
 };
 
@@ -32,7 +32,7 @@ int weft_receiver_init(struct weft_receiver *receiver, struct weft_host *host,
 	receiver->stream = source->stream;
 	receiver->samples = source->samples;
 	receiver->planned = source->planned;
-	receiver->crowded = RTE_MIN(ring_size / 2, (unsigned)MOST_CROWDED);
+	receiver->overflow_threshold = RTE_MIN(ring_size / 2, (unsigned)MOST_OVERFLOW_THRESHOLD);
 	receiver->seen_words = RTE_MIN(words, (uint64_t)MOST_SEEN_WORDS);
 	receiver->seen = weft_zalloc(receiver->seen_words * sizeof(uint64_t));
 	receiver->flow_ends = weft_zalloc(source->stream->flows * sizeof(uint64_t));
@@ -72,7 +72,7 @@ static inline void advance(struct weft_receiver *receiver, uint64_t gap_end, uin
 {
 	if (unlikely(gap_end > receiver->end)) {
 		receiver->overrun += gap_below(receiver, gap_end, receiver->overrun_end);
-		receiver->in_wake +=
+		receiver->after_stall +=
 			gap_below(receiver, gap_end, weft_observe(receiver->source->late_end));
 	}
 	while (receiver->top_word < (end - 1) / 64) {
@@ -102,14 +102,15 @@ static inline void count_frame(struct weft_receiver *receiver, const struct weft
 	if (likely(sequence >= receiver->end))
 		advance(receiver, sequence, sequence + 1);
 	else if (sequence / 64 + receiver->seen_words <= receiver->top_word)
-		return; /* too late to tell from a duplicate, so it stays lost */
+		return; /* It is too late to tell from a duplicate, so it stays lost. */
 	if (unlikely(*word & bit)) {
 		receiver->duplicated++;
 		return;
 	}
 	*word |= bit;
 	weft_count(&receiver->received, 1);
-	/* Only within a flow: a device may well spread the flows over its queues. */
+	/* Order is checked only within a flow: a device may well spread the flows over its queues.
+	 */
 	if (unlikely(sequence < receiver->flow_ends[place->flow]))
 		receiver->reordered++;
 	else
@@ -158,11 +159,12 @@ static inline bool take_frame(struct weft_receiver *receiver, const uint8_t *fra
 		return false;
 	}
 
-	const uint64_t sequence = weft_unseal(signature->sealed);
+	const uint64_t sequence = weft_sequence_of(signature->checksummed);
 	struct weft_place *place = &receiver->expected;
 	if (unlikely(sequence != place->sequence))
 		*place = weft_stream_seek(stream, sequence);
-	if (likely(signature->sealed == weft_seal(sequence) && sequence < receiver->planned &&
+	if (likely(signature->checksummed == weft_checksummed(sequence) &&
+		   sequence < receiver->planned &&
 		   is_intact(stream, weft_stream_head(stream, place), frame + l3_at,
 			     length - l3_at)))
 		count_frame(receiver, place);
@@ -183,7 +185,7 @@ static void note_poll(struct weft_receiver *receiver, unsigned count)
 	if (away > receiver->longest_stall)
 		weft_publish(receiver->longest_stall, away);
 	receiver->stalled = away > STALL_NS || (receiver->stalled && receiver->unbroken);
-	if (receiver->unbroken + count >= receiver->crowded)
+	if (receiver->unbroken + count >= receiver->overflow_threshold)
 		receiver->overrun_end = weft_observe(receiver->source->sent) + BURST;
 	/* Some drivers return no more than half of what was asked for. */
 	receiver->unbroken = count < BURST / 2 ? 0 : receiver->unbroken + count;
@@ -276,6 +278,6 @@ struct weft_delays weft_receiver_finish(struct weft_receiver *receiver)
 		note_missing(receiver, word, sent - word * 64);
 
 	struct weft_delays delays = sum_up(receiver->delays, receiver->samples.count);
-	delays.spoilt = receiver->spoilt_samples;
+	delays.discarded = receiver->spoilt_samples;
 	return delays;
 }

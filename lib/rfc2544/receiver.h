@@ -9,11 +9,12 @@
 
 struct weft_receiver {
 	struct weft_host *host;
-	const struct weft_stream *stream; /* NULL: it only serves the host */
+	const struct weft_stream *stream; /* If this is NULL, it only answers ARP and ND. */
 	const struct weft_generator *source;
 	struct weft_samples samples;
 	uint64_t planned;
-	unsigned crowded; /* after this many frames without a pause, the ring may have been full */
+	unsigned overflow_threshold; /* After this many frames in a row, the ring may have
+					overflowed. */
 
 	uint64_t *seen; /* a bit for each of the latest sequence numbers */
 	uint64_t seen_words, top_word;
@@ -33,14 +34,15 @@ struct weft_receiver {
 	uint64_t spoilt_samples;
 	uint64_t duplicated, reordered, corrupted;
 	uint64_t returned; /* frames of the other direction, which left by this very port */
-	uint64_t overrun; /* missing frames that were on their way while the ring was crowded */
-	uint64_t overrun_end; /* one past the last frame that was */
-	uint64_t in_wake; /* missing frames that were sent in the wake of a stall */
+	uint64_t overrun; /* missing frames that were on their way while the ring may have been full
+			   */
+	uint64_t overrun_end; /* one past the last such frame */
+	uint64_t after_stall; /* missing frames that a catch-up burst may have cost */
 	uint64_t missing_end; /* one past the last missing frame */
 };
 
 struct weft_delays {
-	uint64_t samples, spoilt; /* timed; and left out because the tester had stalled */
+	uint64_t samples, discarded; /* timed; and left out because the tester had stalled */
 	double min, mean, median, p99, p999, max; /* seconds */
 	double jitter; /* the mean difference between successive samples */
 };
@@ -51,5 +53,5 @@ int weft_receiver_init(struct weft_receiver *receiver, struct weft_host *host,
 		       struct weft_error *error);
 void weft_receiver_fini(struct weft_receiver *receiver);
 void weft_receiver_poll(struct weft_receiver *receiver);
-/* Once both ends have stopped: completes the counts, and sums up the delays. */
+/* Completes the counts and sums up the delays. Both ends must have stopped. */
 struct weft_delays weft_receiver_finish(struct weft_receiver *receiver);

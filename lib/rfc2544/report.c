@@ -19,7 +19,7 @@ static void put_text(FILE *out, const char *text)
 
 static void put_setting(FILE *out, const char *name, const char *value)
 {
-	fprintf(out, "%-9s", name ? name : "Note");
+	fprintf(out, "%-9s", name);
 	put_text(out, value);
 	fputc('\n', out);
 }
@@ -62,6 +62,7 @@ static void report_table(const json_t *results, FILE *out)
 	if (*weft_json_text(results, "title"))
 		put_setting(out, "Title", weft_json_text(results, "title"));
 	weft_report_settings(results, out, put_setting);
+	weft_report_notes(results, out, put_setting);
 	for (const struct weft_section *section = weft_sections; section->key; section++) {
 		const json_t *rows = json_object_get(results, section->key);
 

@@ -11,11 +11,14 @@
 
 #include <weft/rfc2544.h>
 
+#include "base/error.h"
+
 #define WEFT_MAX_COLUMNS 12
 
 struct weft_column {
 	const char *field, *heading;
 	int decimals;
+	const char *unit; /* for the page, where the heading does not name one; or NULL */
 };
 
 struct weft_section {
@@ -31,13 +34,19 @@ struct weft_cell {
 extern const struct weft_section weft_sections[];
 extern const struct weft_section weft_trials_section;
 
+WEFT_PRINTF(2) void weft_cell_append(struct weft_cell *cell, const char *format, ...);
 struct weft_cell weft_report_cell(const json_t *row, const struct weft_column *column);
-/* What a reader must know about a row; often "". */
+/* Returns what a reader must know about a row, which is often "". */
 struct weft_cell weft_report_remark(const json_t *row);
 
-/* Calls `put` for each setting, and for each reason to doubt the run (with a NULL name). */
-void weft_report_settings(const json_t *results, FILE *out,
-			  void (*put)(FILE *out, const char *name, const char *value));
+typedef void weft_report_put(FILE *out, const char *name, const char *value);
+
+/* Calls `put` for the main result of each benchmark. */
+void weft_report_summary(const json_t *results, FILE *out, weft_report_put *put);
+/* Calls `put` for each part of the test bed, and for each setting. */
+void weft_report_settings(const json_t *results, FILE *out, weft_report_put *put);
+/* Calls `put` for each reason to doubt the run. */
+void weft_report_notes(const json_t *results, FILE *out, weft_report_put *put);
 
 void weft_report_html(const json_t *results, FILE *out);
 void weft_html_text(FILE *out, const char *text);

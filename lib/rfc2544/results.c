@@ -21,8 +21,12 @@ static json_t *describe_side(const struct weft_host *host)
 	const struct weft_rfc2544_side *side = &host->config;
 	const struct weft_addr_text dut_mac = weft_mac_text(&side->dut_mac);
 	const struct weft_addr_text network = weft_prefix_text(&side->network);
+	struct weft_link link;
 
-	return json_pack("{ss ss ss ss ss* ss* so*}", "device", side->device, "mac",
+	host->rig->inspect(host->rig, host->side, &link);
+	return json_pack("{ss ss* so* ss ss ss ss* ss* so*}", "device", side->device, "pmd",
+			 link.pmd, "link_mbps",
+			 link.speed_mbps ? json_integer(link.speed_mbps) : NULL, "mac",
 			 weft_mac_text(&host->mac).s, "address", weft_ip_text(&side->address).s,
 			 "dut", weft_ip_text(&side->dut).s, "dut_mac",
 			 weft_mac_is_zero(&side->dut_mac) ? NULL : dut_mac.s, "network",
@@ -45,7 +49,23 @@ static json_t *describe_settings(const struct weft_tester *tester, const char *l
 			 "burst_duration", tester->plan.burst, "drain", settings->drain, "rest",
 			 tester->plan.rest, "resolution_percent", 100 * settings->resolution,
 			 "loss_tolerance_percent", 100 * settings->loss_tolerance, "lcores",
-			 1 + tester->rig->helpers);
+			 1 + tester->rig->workers);
+}
+
+/* Returns NULL where the kernel gives the CPU no name, as on arm64. */
+static json_t *describe_cpu(void)
+{
+	FILE *file = fopen("/proc/cpuinfo", "re");
+	char line[256], name[128];
+	json_t *cpu = NULL;
+
+	if (!file)
+		return NULL;
+	while (!cpu && fgets(line, sizeof(line), file))
+		if (sscanf(line, "model name : %127[^\n]", name) == 1)
+			cpu = json_string(name);
+	fclose(file);
+	return cpu;
 }
 
 int weft_results_begin(struct weft_tester *tester, const char *line_rate_source)
@@ -55,11 +75,11 @@ int weft_results_begin(struct weft_tester *tester, const char *line_rate_source)
 	struct tm utc;
 
 	strftime(started, sizeof(started), "%FT%TZ", gmtime_r(&now, &utc));
-	tester->results =
-		json_pack("{ss si ss++ ss* ss sb so s[]}", "format", FORMAT, "version",
-			  WEFT_RESULTS_VERSION, "tester", "Weft " WEFT_VERSION, ", ", rte_version(),
-			  "title", tester->settings.title, "started", started, "complete", false,
-			  "settings", describe_settings(tester, line_rate_source), "throughput");
+	tester->results = json_pack(
+		"{ss si ss++ so* ss* ss sb so s[]}", "format", FORMAT, "version",
+		WEFT_RESULTS_VERSION, "tester", "Weft " WEFT_VERSION, ", ", rte_version(), "cpu",
+		describe_cpu(), "title", tester->settings.title, "started", started, "complete",
+		false, "settings", describe_settings(tester, line_rate_source), "throughput");
 	return tester->results ? 0 : weft_fail_memory(tester->error, "the results");
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* All that the tester knows of the world: two links and a clock, which tests simulate. */
+/* The rig is the tester's two ports and its clock. Unit tests put a simulated one in its place. */
 #pragma once
 
 #include <rte_mbuf.h>
@@ -14,16 +14,18 @@ enum {
 	WEFT_SIDES,
 };
 
-#define WEFT_MOST_HELPERS 3 /* with the main lcore, one for each generator and receiver */
+#define WEFT_MOST_WORKER_LCORES 3 /* with the main lcore, one for each generator and receiver */
 #define WEFT_SECOND 1e9 /* on the rig's clock */
 
 struct weft_link {
 	struct weft_mac mac;
+	const char *pmd; /* DPDK's name for the port's driver, or NULL */
 	bool up;
-	bool shares_rings; /* our TX ring is the device's RX ring: a refused frame is its loss */
+	bool shares_rings; /* Our TX ring is the device's RX ring, so a refused frame is its loss.
+			    */
 	uint32_t speed_mbps; /* 0 unless the speed is real */
 	unsigned rx_ring;
-	uint64_t rx_dropped, tx_dropped; /* by the tester's own port, as far as it admits */
+	uint64_t rx_dropped, tx_dropped; /* by the tester's own port, as far as it counts them */
 };
 
 struct weft_rig {
@@ -36,7 +38,7 @@ struct weft_rig {
 	void (*inspect)(struct weft_rig *rig, unsigned side, struct weft_link *link);
 
 	struct rte_mempool *frames[WEFT_SIDES]; /* from weft_frame_pool_create() */
-	unsigned helpers; /* the lcores that may be used beside the main one */
+	unsigned workers; /* the lcores that may be used beside the main one */
 };
 
 static inline const char *weft_side_name(unsigned side)

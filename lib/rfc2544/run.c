@@ -9,7 +9,7 @@
 
 #define PROGRESS_NS 100000000
 #define VIRTUAL_LINE_RATE 10e9
-/* Usual numbers of trials, for the estimate alone. */
+/* These are the usual numbers of trials. Only the estimate of the time left uses them. */
 #define SEARCH_TRIALS 7
 #define LOSS_TRIALS 6
 
@@ -54,13 +54,17 @@ static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test 
 int weft_tester_tick(struct weft_tester *tester, uint64_t now)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
+	const double seconds = (int64_t)(now - tester->ticked_at) / WEFT_SECOND;
 
+	tester->ticked_at = now;
+	tester->progress.elapsed += seconds;
+	tester->progress.repeating += tester->repeating ? seconds : 0;
 	if (!settings->progress || now - tester->reported_at < PROGRESS_NS)
 		return 0;
 	tester->reported_at = now;
 
-	const uint64_t end = RTE_MAX(tester->step_ends_at, tester->trial_ends_at);
-	const double left = tester->seconds_after_step + (end > now ? end - now : 0) / WEFT_SECOND;
+	const uint64_t end = RTE_MAX(tester->trial_ends_at, now);
+	const double left = weft_progress_left(&tester->progress, (end - now) / WEFT_SECOND);
 	if (settings->progress(settings->context, tester->activity, left))
 		return 0;
 	return weft_fail(tester->error, EINTR, "interrupted");
@@ -105,13 +109,10 @@ static int save(struct weft_tester *tester)
 static int run_step(struct weft_tester *tester, unsigned benchmark, unsigned size)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
-	const double seconds = estimate(tester, 1 << benchmark);
 
 	tester->test = benchmarks[benchmark].name;
 	tester->size = size;
 	tester->line_fps = weft_line_fps(settings->line_rate, weft_mean_size(settings, size));
-	tester->seconds_after_step = fmax(0, tester->seconds_after_step - seconds);
-	tester->step_ends_at = weft_tester_now(tester) + (uint64_t)(seconds * WEFT_SECOND);
 	if (size == WEFT_RFC2544_IMIX)
 		snprintf(tester->activity, sizeof(tester->activity), "%s, IMIX", tester->test);
 	else
@@ -124,31 +125,44 @@ static int run_step(struct weft_tester *tester, unsigned benchmark, unsigned siz
 	return 0;
 }
 
+static unsigned count_steps(const struct weft_rfc2544_config *settings, unsigned test)
+{
+	unsigned steps = 0;
+
+	for (unsigned i = 0; i < count_sizes(settings); i++)
+		steps += is_wanted(settings, test, settings->sizes[i]);
+	return steps;
+}
+
 static int run_steps(struct weft_tester *tester)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
 	double throughputs[WEFT_RFC2544_MAX_SIZES] = {0};
 	int result = 0;
 
-	for (unsigned benchmark = 0; benchmark < RTE_DIM(benchmarks); benchmark++)
+	for (unsigned benchmark = 0; benchmark < RTE_DIM(benchmarks); benchmark++) {
+		const unsigned test = 1 << benchmark;
+
+		weft_progress_begin(&tester->progress, count_steps(settings, test),
+				    estimate(tester, test));
 		for (unsigned i = 0; i < count_sizes(settings) && !result; i++) {
+			if (!is_wanted(settings, test, settings->sizes[i]))
+				continue;
 			tester->throughput = &throughputs[i];
-			if (is_wanted(settings, 1 << benchmark, settings->sizes[i]))
-				result = run_step(tester, benchmark, settings->sizes[i]);
+			result = run_step(tester, benchmark, settings->sizes[i]);
+			weft_progress_end_step(&tester->progress);
 		}
+	}
 	tester->throughput = NULL;
 	return result;
 }
 
 static double estimate_run(const struct weft_tester *tester)
 {
-	const struct weft_rfc2544_config *settings = &tester->settings;
 	double seconds = 0;
 
-	for (unsigned benchmark = 0; benchmark < RTE_DIM(benchmarks); benchmark++)
-		for (unsigned i = 0; i < count_sizes(settings); i++)
-			if (is_wanted(settings, 1 << benchmark, settings->sizes[i]))
-				seconds += estimate(tester, 1 << benchmark);
+	for (unsigned test = 1; test < 1 << RTE_DIM(benchmarks); test *= 2)
+		seconds += count_steps(&tester->settings, test) * estimate(tester, test);
 	return seconds;
 }
 
@@ -177,7 +191,8 @@ static int measure(struct weft_tester *tester)
 {
 	const char *source = NULL;
 
-	tester->seconds_after_step = estimate_run(tester);
+	tester->ticked_at = weft_tester_now(tester);
+	tester->progress.planned_later = estimate_run(tester);
 
 	int result = weft_tester_connect(tester);
 	if (!result)

@@ -34,9 +34,13 @@ static int try_load(struct search *search, double load)
 		return result;
 	search->carried = load * trial.received / trial.planned / (1 - search->tolerance);
 	if (trial.verdict == WEFT_PASSED) {
+		const double offered = search->seconds ? floor(trial.offered_fps) : load;
+
 		search->low = load;
-		found->passed = search->seconds ? floor(trial.offered_fps) : load;
-		found->trial = trial;
+		if (offered >= found->passed) {
+			found->passed = offered;
+			found->trial = trial;
+		}
 	} else {
 		search->high = fmin(search->high, load);
 	}
@@ -81,31 +85,49 @@ static int narrow(struct search *search, double load)
 	}
 }
 
-/* Where the tester's own trouble ended the search, a trial just above may still decide. */
+static double near_share(const struct search *search)
+{
+	return fmax(NEAR, search->tester->settings.resolution);
+}
+
+/* This starts from the load that was really offered, which may be up to 1% below `low`. */
+static double just_above_result(const struct search *search)
+{
+	return fmin(ceil(search->found->passed * (1 + near_share(search))), search->ceiling);
+}
+
+static bool is_tester_limited(const struct search *search)
+{
+	return search->found->passed < search->ceiling &&
+	       search->found->lost_at > (search->low ? just_above_result(search) : search->high);
+}
+
+/* Where the tester's own shortfall ended the search, one more trial just above may still decide. */
 static int find(struct search *search, double load)
 {
 	struct weft_finding *found = search->found;
-	const double near = fmax(NEAR, search->tester->settings.resolution);
 
 	search->low = found->passed = 0;
 	for (unsigned look = 0;; look++) {
 		int result = narrow(search, load);
-		const double low = search->low;
-		const double above = fmin(ceil(low * (1 + near)), search->ceiling);
+		const double low = search->low, above = just_above_result(search);
 
-		found->tester_limited =
-			low < search->ceiling && found->lost_at > (low ? above : search->high);
+		found->tester_limited = is_tester_limited(search);
 		if (result || !found->tester_limited || !low || look == SECOND_LOOKS)
 			return result;
+		/* The device passed the line rate, but the tester did not offer all of it. */
+		if (low >= search->ceiling) {
+			load = low;
+			continue;
+		}
 		result = try_load(search, above);
-		found->tester_limited = found->lost_at > above;
+		found->tester_limited = is_tester_limited(search);
 		if (result || search->low == low)
 			return result;
 		search->high = found->lost_at;
-		found->tester_limited = false;
-		if (is_narrow(search))
+		if (!found->tester_limited && is_narrow(search))
 			return 0;
-		load = fmin(above * (1 + near), (above + search->high) / 2);
+		load = fmin(above * (1 + near_share(search)), (above + search->high) / 2);
 	}
 }
 

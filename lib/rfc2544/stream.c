@@ -149,7 +149,8 @@ static void put_headers(const struct weft_stream *stream, uint8_t *frame, unsign
 		.dst_port = RTE_BE16(ECHO_PORT),
 		.dgram_len = rte_cpu_to_be_16(udp_length),
 	};
-	*(struct weft_signature *)(udp + 1) = (struct weft_signature){stream->tag, weft_seal(0)};
+	*(struct weft_signature *)(udp + 1) =
+		(struct weft_signature){stream->tag, weft_checksummed(0)};
 	udp->dgram_cksum =
 		stream->ipv6 ? rte_ipv6_udptcp_cksum(ip, udp) : rte_ipv4_udptcp_cksum(ip, udp);
 }

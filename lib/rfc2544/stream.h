@@ -17,7 +17,7 @@ enum {
 
 struct weft_signature {
 	uint32_t tag; /* names the run, the trial and, in its lowest bit, the direction */
-	uint64_t sealed; /* from weft_seal() */
+	uint64_t checksummed; /* from weft_checksummed() */
 } __rte_packed;
 
 struct weft_head {
@@ -61,10 +61,10 @@ static inline const struct weft_head *weft_stream_head(const struct weft_stream 
 }
 
 /*
- * A 48-bit sequence number under the complement of its one's complement sum. That shows damage
- * to the number, and keeps the UDP checksum the same for every frame of a flow.
+ * Returns a 48-bit sequence number with its 16-bit Internet checksum on top. The checksum shows
+ * damage to the number, and keeps the UDP checksum the same for every frame of a flow.
  */
-static inline uint64_t weft_seal(uint64_t sequence)
+static inline uint64_t weft_checksummed(uint64_t sequence)
 {
 	uint32_t sum = (sequence & 0xffff) + (sequence >> 16 & 0xffff) + (sequence >> 32);
 
@@ -72,9 +72,9 @@ static inline uint64_t weft_seal(uint64_t sequence)
 	return sequence | (uint64_t)(~sum >> 16) << 48;
 }
 
-static inline uint64_t weft_unseal(uint64_t sealed)
+static inline uint64_t weft_sequence_of(uint64_t checksummed)
 {
-	return sealed << 16 >> 16;
+	return checksummed << 16 >> 16;
 }
 
 /* The smallest size, with the FCS, that has room for the signature. */
@@ -87,7 +87,7 @@ double weft_mean_size(const struct weft_rfc2544_config *settings, unsigned size)
 /* The theoretical rate, in whole frames a second. */
 double weft_line_fps(double line_rate, double mean_size);
 
-/* Buffers that hold the filler already, so that sending writes only the head. NULL on failure. */
+/* Its buffers hold the payload already, so sending writes only headers. Returns NULL on failure. */
 struct rte_mempool *weft_frame_pool_create(const char *name, unsigned count, unsigned largest_size,
 					   int node);
 

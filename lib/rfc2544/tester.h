@@ -5,14 +5,15 @@
 #include <jansson.h>
 
 #include "rfc2544/host.h"
+#include "rfc2544/progress.h"
 
 /* Raised when a field of the results changes its meaning. New fields do not raise it. */
 #define WEFT_RESULTS_VERSION 1
 
-/* What follows from the duration, in seconds. */
+/* The times, in seconds, and the repeats that follow from the duration of a trial. */
 struct weft_plan {
-	double search, latency, burst; /* trials */
-	double rest, learn, linger; /* before a trial, and after one that lost nothing */
+	double search, latency, burst; /* the lengths of these kinds of trial */
+	double rest, learn, linger; /* two waits before a trial, and one after a lossless one */
 	double steady; /* traffic before and after a reset */
 	unsigned throughput_repeats, latency_repeats, burst_repeats, recovery_repeats;
 };
@@ -33,8 +34,9 @@ struct weft_tester {
 	double *throughput; /* for this size */
 
 	char activity[96];
-	uint64_t reported_at, trial_ends_at, step_ends_at;
-	double seconds_after_step;
+	struct weft_progress progress;
+	uint64_t ticked_at, reported_at, trial_ends_at;
+	bool repeating; /* The trial under way repeats one in which the tester fell short. */
 };
 
 static inline unsigned weft_directions(const struct weft_rfc2544_config *settings)
@@ -53,7 +55,7 @@ int weft_settings_complete(const struct weft_rfc2544_config *config,
 struct weft_plan weft_settings_plan(const struct weft_rfc2544_config *settings);
 
 /* run.c */
-/* weft_rfc2544_run() on any rig, for complete settings. */
+/* Does the work of weft_rfc2544_run() on any rig. The settings must have their defaults. */
 int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig *rig,
 		    char **results, struct weft_error *error);
 /* Reports progress when that is due. Fails with -EINTR if the user wants to stop. */

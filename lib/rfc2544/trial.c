@@ -25,7 +25,7 @@ struct run {
 	struct weft_receiver receivers[WEFT_SIDES];
 	struct weft_link links[WEFT_SIDES]; /* as they were before */
 
-	unsigned helpers_ready __rte_cache_aligned;
+	unsigned workers_ready __rte_cache_aligned;
 	uint64_t start;
 	bool over;
 
@@ -75,15 +75,15 @@ static void release(struct run *run)
 	free(run);
 }
 
-/* Thread 0 receives. Helpers take over the sending first, then half of the receiving. */
+/* Thread 0 receives. Worker lcores take over the sending first, then half of the receiving. */
 static void poll_once(struct run *run, unsigned thread)
 {
-	const unsigned helpers = run->tester->rig->helpers;
+	const unsigned workers = run->tester->rig->workers;
 
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
-		if (thread == (side == WEFT_LEFT && helpers >= 3 ? 3 : 0))
+		if (thread == (side == WEFT_LEFT && workers >= 3 ? 3 : 0))
 			weft_receiver_poll(&run->receivers[side]);
-		if (thread != RTE_MIN(1 + side, helpers))
+		if (thread != RTE_MIN(1 + side, workers))
 			continue;
 		weft_host_flush(&run->tester->hosts[side]);
 		if (side < run->directions)
@@ -91,10 +91,10 @@ static void poll_once(struct run *run, unsigned thread)
 	}
 }
 
-static int help(void *context)
+static int run_worker(void *context)
 {
 	struct run *run = context;
-	const unsigned thread = __atomic_add_fetch(&run->helpers_ready, 1, __ATOMIC_RELAXED);
+	const unsigned thread = __atomic_add_fetch(&run->workers_ready, 1, __ATOMIC_RELAXED);
 
 	while (!weft_observe(run->start))
 		rte_pause();
@@ -109,7 +109,7 @@ static double seconds_since(uint64_t then, uint64_t now)
 	return (int64_t)(now - then) / WEFT_SECOND;
 }
 
-/* For how long the quietest direction has delivered nothing. */
+/* Returns for how long the quietest direction has delivered nothing. */
 static double silence(struct run *run, uint64_t now)
 {
 	double longest = 0;
@@ -133,7 +133,8 @@ static double longest_stall(struct run *run)
 	return longest / WEFT_SECOND;
 }
 
-/* The longest silence since the reset that cost frames, and that no stall of ours explains. */
+/* Returns the longest silence since the reset that cost frames, unless our own stall explains it.
+ */
 static double outage(struct run *run, uint64_t *ended_at)
 {
 	const double least = SHORTEST_OUTAGE + 2 / run->trial->schedule.fps;
@@ -213,15 +214,16 @@ static int supervise(struct run *run, uint64_t now)
 static int execute(struct run *run)
 {
 	struct weft_tester *tester = run->tester;
-	unsigned helpers[WEFT_MOST_HELPERS], launched = 0, lcore;
+	unsigned workers[WEFT_MOST_WORKER_LCORES], launched = 0, lcore;
 	int result = 0;
 
 	RTE_LCORE_FOREACH_WORKER(lcore)
-		if (launched < tester->rig->helpers && !rte_eal_remote_launch(help, run, lcore))
-			helpers[launched++] = lcore;
-	if (launched < tester->rig->helpers)
+		if (launched < tester->rig->workers &&
+		    !rte_eal_remote_launch(run_worker, run, lcore))
+			workers[launched++] = lcore;
+	if (launched < tester->rig->workers)
 		result = weft_fail(tester->error, EBUSY, "the EAL's other lcores are not idle");
-	while (weft_observe(run->helpers_ready) < launched)
+	while (weft_observe(run->workers_ready) < launched)
 		rte_pause();
 
 	uint64_t now = weft_tester_now(tester), supervised_at = now;
@@ -239,7 +241,7 @@ static int execute(struct run *run)
 	}
 	weft_publish(run->over, true);
 	while (launched)
-		rte_eal_wait_lcore(helpers[--launched]);
+		rte_eal_wait_lcore(workers[--launched]);
 	return RTE_MIN(result, 0);
 }
 
@@ -270,7 +272,7 @@ static void count_direction(struct run *run, unsigned side, const struct weft_li
 	const uint64_t admitted = links[!side].rx_dropped - run->links[!side].rx_dropped;
 	const uint64_t overrun = RTE_MIN(RTE_MAX(receiver->overrun, admitted), vanished);
 	trial->by_receiver += overrun;
-	trial->by_sender += RTE_MIN(generator->late, receiver->in_wake);
+	trial->by_sender += RTE_MIN(generator->late, receiver->after_stall);
 	trial->by_sender += links[side].tx_dropped - run->links[side].tx_dropped;
 	trial->tail_loss =
 		fmax(trial->tail_loss, (receiver->missing_end - head) / (trial->schedule.fps / 2));

@@ -5,7 +5,7 @@
 #include "rfc2544/receiver.h"
 #include "rfc2544/tester.h"
 
-/* What the trial must tell, which decides how much of the tester's doing it can bear. */
+/* What a trial is to measure. This decides which of the tester's own faults make it void. */
 enum weft_goal {
 	WEFT_GOAL_THRESHOLD, /* whether more than `tolerance` is lost */
 	WEFT_GOAL_DELAY,
@@ -55,10 +55,10 @@ static inline uint64_t weft_trial_missing(const struct weft_trial *trial)
 	return trial->sent - trial->received;
 }
 
-/* trial.c: fills in the outcome, but for the verdict. */
+/* trial.c: fills in all of the outcome except the verdict. */
 int weft_trial_run(struct weft_tester *tester, struct weft_trial *trial);
 
 /* judge.c: runs, judges and records a trial, and tries again where the tester fell short. */
 int weft_trial_settle(struct weft_tester *tester, struct weft_trial *trial);
-/* Whether the tester was so far off that bad luck does not explain it. */
+/* Returns whether the tester fell so far short that trying again is of no use. */
 bool weft_trial_hopeless(const struct weft_trial *trial);

@@ -213,6 +213,17 @@ def test_results_of_format_version_1_still_open(tmp_path):
     assert not {"src", "href"} & page.attributes and "script" not in page.tags
 
 
+def test_the_page_opens_with_the_results_and_the_test_bed(tmp_path):
+    results = json.loads(SAMPLE.read_text()) | {"cpu": "Some CPU"}
+    results["settings"]["left"] |= {"pmd": "net_ixgbe", "link_mbps": 10000}
+    (tmp_path / "results.json").write_text(json.dumps(results))
+    load(tmp_path / "results.json", "--html", tmp_path / "report.html")
+    opening = Page(tmp_path / "report.html").text.split("The highest rate")[0]
+    lowest = min(row["percent"] for row in results["throughput"])
+    for part in f"{lowest:.2f}% of the line rate", "Some CPU", "net_ixgbe, 10,000 Mbit/s":
+        assert part in opening
+
+
 def replace_leaves(value, leaf):
     if isinstance(value, dict):
         return {key: replace_leaves(item, leaf) for key, item in value.items()}

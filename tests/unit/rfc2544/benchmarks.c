@@ -59,7 +59,7 @@ static void the_rfc_durations_are_the_default_and_a_full_trial_confirms(void **s
 		confirmed |= number(trial, "fps") == fps && number(trial, "seconds") == 60 &&
 			     number(trial, "lost") == 0;
 	assert_true(confirmed);
-	assert_between(device.first_estimate, device.elapsed / 2, device.elapsed * 2);
+	assert_between(device.estimate, device.elapsed / 2, device.elapsed * 2);
 
 	const struct weft_plan plan = weft_settings_plan(&CONFIG(.duration = 60, .drain = 2));
 	assert_true(plan.latency == 120 && plan.latency_repeats == 20 && plan.burst == 2 &&

@@ -277,8 +277,8 @@ static void inspect(struct weft_rig *rig, unsigned side, struct weft_link *link)
 
 static bool progress(void *context, const char *activity, double seconds_left)
 {
-	if (!world.device->first_estimate)
-		world.device->first_estimate = seconds_left;
+	if (!world.device->estimate && world.now >= world.device->estimate_at)
+		world.device->estimate = seconds_left;
 	return !world.device->stop_at || world.now < world.device->stop_at;
 }
 

@@ -37,13 +37,15 @@ struct device {
 	uint32_t speed_mbps;
 
 	double step; /* that a poll takes; default: 10 us */
+	double estimate_at; /* when `estimate` is taken */
 	double stop_at; /* the user interrupts */
 	void (*observe)(unsigned side, const uint8_t *frame, unsigned length);
 
 	/* What the run gave. */
 	int status;
 	struct weft_error error;
-	double elapsed, first_estimate;
+	double elapsed;
+	double estimate; /* of the time left */
 };
 
 /* The line rate defaults to 100 Mbit/s. The results last until the next run, and may be NULL. */

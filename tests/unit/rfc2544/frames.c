@@ -153,17 +153,18 @@ static void damage_to_any_byte_fails_the_trial(void **state)
 			at >= 42 && at < 46 ? "lost" : "corrupted", 2);
 }
 
-static void sealing_keeps_the_checksum_for_any_sequence_number(void **state)
+static void the_udp_checksum_holds_for_any_sequence_number(void **state)
 {
 	unsigned short seed[3] = {4, 5, 6};
 
 	for (unsigned i = 0; i < 100000; i++) {
 		const uint64_t edge = (UINT64_C(1) << i % 49) - 1;
 		const uint64_t sequence = i < 49 ? edge : (uint64_t)(erand48(seed) * edge);
-		const uint64_t sealed = weft_seal(sequence);
+		const uint64_t checksummed = weft_checksummed(sequence);
 
-		assert_int_equal(weft_unseal(sealed), sequence);
-		assert_int_equal(sum_words((const uint8_t *)&sealed, sizeof(sealed), 0), 0);
+		assert_int_equal(weft_sequence_of(checksummed), sequence);
+		assert_int_equal(sum_words((const uint8_t *)&checksummed, sizeof(checksummed), 0),
+				 0);
 	}
 }
 
@@ -203,11 +204,12 @@ static void feed(const uint8_t *frame, unsigned length)
 static const uint8_t *numbered(uint64_t sequence)
 {
 	static uint8_t frame[128];
-	const uint64_t sealed = weft_seal(sequence);
+	const uint64_t checksummed = weft_checksummed(sequence);
 
 	memcpy(frame, lone.stream.filler, sizeof(frame));
 	memcpy(frame, lone.stream.heads->bytes, WEFT_HEAD_SIZE);
-	memcpy(frame + lone.stream.signature_at + sizeof(uint32_t), &sealed, sizeof(sealed));
+	memcpy(frame + lone.stream.signature_at + sizeof(uint32_t), &checksummed,
+	       sizeof(checksummed));
 	return frame;
 }
 
@@ -304,7 +306,7 @@ int main(void)
 		cmocka_unit_test(counts_hold_when_the_record_wraps),
 		cmocka_unit_test(frames_cut_short_or_never_sent_do_not_count),
 		cmocka_unit_test(damage_to_any_byte_fails_the_trial),
-		cmocka_unit_test(sealing_keeps_the_checksum_for_any_sequence_number),
+		cmocka_unit_test(the_udp_checksum_holds_for_any_sequence_number),
 	};
 
 	return cmocka_run_group_tests(tests, start_eal, stop_eal);

@@ -72,6 +72,37 @@ static void a_capped_sender_is_marked_and_not_passed(void **state)
 	assert_false(limited(row(results, "loss", 5)));
 }
 
+/* The sender is within the 1% that a trial allows, so every trial passes. */
+static void a_slight_shortfall_at_the_line_rate_is_the_testers(void **state)
+{
+	struct device device = {.tx_fps = 0.9934 * LINE_FPS};
+	const json_t *results = run_tester(&device, THROUGHPUT(.duration = 1, .one_way = true));
+
+	assert_int_equal(count_verdicts(results, "passed"), row_count(results, "trials"));
+	assert_near(number(row(results, "throughput", 0), "percent"), 99.34, 0.001);
+	assert_true(limited(row(results, "throughput", 0)));
+}
+
+static void the_time_left_allows_for_repeated_trials(void **state)
+{
+	const struct device busy = {
+		.delay = 0.02, .stall = 0.008, .stall_gap = 0.09, .step = 50e-6};
+	struct weft_rfc2544_config config = THROUGHPUT(.duration = 0.2, .one_way = true);
+	struct device first = busy, early = busy, halfway = busy;
+
+	config.sizes[1] = 65;
+	config.sizes[2] = 66;
+	run_tester(&first, config);
+	assert_true(first.elapsed > 3 * first.estimate);
+	/* During the first search the estimate is rough, and after it the others are known. */
+	early.estimate_at = first.elapsed / 4;
+	run_tester(&early, config);
+	assert_near(early.estimate, early.elapsed - early.estimate_at, 0.5);
+	halfway.estimate_at = first.elapsed / 2;
+	run_tester(&halfway, config);
+	assert_near(halfway.estimate, halfway.elapsed - halfway.estimate_at, 0.2);
+}
+
 static void a_capped_sender_still_measures_a_slower_device(void **state)
 {
 	struct device device = {.tx_fps = 0.6 * LINE_FPS, .fps = 30000, .buffer = 50};
@@ -185,6 +216,8 @@ int main(void)
 		cmocka_unit_test(the_smallest_loss_is_not_shown_as_zero),
 		cmocka_unit_test(a_slow_lossless_device_loses_nothing),
 		cmocka_unit_test(a_capped_sender_is_marked_and_not_passed),
+		cmocka_unit_test(a_slight_shortfall_at_the_line_rate_is_the_testers),
+		cmocka_unit_test(the_time_left_allows_for_repeated_trials),
 		cmocka_unit_test(a_capped_sender_still_measures_a_slower_device),
 		cmocka_unit_test(an_overrun_receiver_does_not_blame_the_device),
 		cmocka_unit_test(bursts_after_a_stall_do_not_lower_the_result),

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The estimate of the time left. A step is one benchmark at one frame size. The plan of each step
+ * is corrected by how long the same benchmark took at other sizes, and by the share of the run that
+ * has gone into repeating trials. All times are seconds.
+ */
+#pragma once
+
+struct weft_progress {
+	double elapsed; /* since the run began */
+	double repeating; /* the part of `elapsed` that was spent on repeated trials */
+
+	double planned_later; /* for the benchmarks after this one */
+	double planned_step; /* for each step of this benchmark */
+	unsigned steps_done, steps; /* of this benchmark */
+	double benchmark_began, step_began; /* in time that leaves out repeated trials */
+};
+
+/* Begins a benchmark of `steps` steps, which `planned_later` has included until now. */
+void weft_progress_begin(struct weft_progress *progress, unsigned steps, double planned_step);
+void weft_progress_end_step(struct weft_progress *progress);
+/* `trial_left` is what remains of the trial under way. */
+double weft_progress_left(const struct weft_progress *progress, double trial_left);
