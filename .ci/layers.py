@@ -30,6 +30,7 @@ MAY_USE = {
     "modules": f"core cli {DATAPATH}",
     "engine": f"core cli {DATAPATH}",
     "rfc2544": "port drivers",
+    "usertools": "port drivers",
     "apps": "",
     "examples": "",
 }

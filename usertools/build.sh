@@ -15,4 +15,5 @@ owner=$(stat --format %u "$build" 2>/dev/null || stat --format %u "$root")
 ((EUID != 0 || owner == 0 || owner != ${SUDO_UID:-0})) || as_owner=(sudo --user "#$owner")
 
 [[ -e $build/build.ninja ]] || "${as_owner[@]}" meson setup "$build" "$root"
-"${as_owner[@]}" ninja -C "$build" libraries apps/weft-l3fwd apps/weftctl apps/weft-rfc2544
+"${as_owner[@]}" ninja -C "$build" libraries apps/weft-l3fwd apps/weftctl apps/weft-rfc2544 \
+	usertools/weft-selftest

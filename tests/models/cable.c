@@ -18,6 +18,7 @@ enum command {
 	TAKE_SENT = 'T', /* answers the frames sent since the last time */
 	SET_LINK = 'L', /* 0 or 1 */
 	SET_STALL = 'S', /* 0 or 1 */
+	SET_PF = 'P', /* a `struct pf_settings` */
 	COUNT = 'C', /* answers TX doorbells and RX queue interrupts, 64 bits each */
 };
 
@@ -57,6 +58,12 @@ static void obey(struct nic *nic, uint8_t command, const struct message *request
 		break;
 	case SET_STALL:
 		nic->stalled = request->body[0];
+		break;
+	case SET_PF:
+		if (!nic->model->pf_changed || request->length != sizeof(nic->pf))
+			die("%s: the test's PF settings do not fit this device", nic->address);
+		memcpy(&nic->pf, request->body, sizeof(nic->pf));
+		nic->model->pf_changed(nic);
 		break;
 	case COUNT:
 		put_le(answer->body, 8, nic->doorbells);

@@ -52,7 +52,8 @@ static unsigned long read_id(const char *folder, const char *name)
 
 static const struct model *find_model(const char *folder)
 {
-	static const struct model *const models[] = {&ixgbe_model, &i40e_model, &sfc_model};
+	static const struct model *const models[] = {&ixgbe_model, &ixgbevf_model, &i40e_model,
+						     &sfc_model};
 	const unsigned long vendor = read_id(folder, "vendor"), device = read_id(folder, "device");
 
 	for (unsigned i = 0; i < LENGTH(models); i++)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What the three devices have in common. A model runs only inside a
+ * What the devices have in common. A model runs only inside a
  * register access or a request from the test, under models_lock().
  */
 #pragma once
@@ -50,9 +50,11 @@ struct model {
 	/* Takes the descriptors of a TX ring that has some. */
 	void (*transmit)(struct nic *nic, unsigned queue);
 	void (*link_changed)(struct nic *nic);
+	/* Only a VF has this. The test has changed `pf`. */
+	void (*pf_changed)(struct nic *nic);
 };
 
-extern const struct model ixgbe_model, i40e_model, sfc_model;
+extern const struct model ixgbe_model, ixgbevf_model, i40e_model, sfc_model;
 
 struct nic {
 	const struct model *model;
@@ -77,6 +79,10 @@ struct nic {
 	/* What the test sets and sees. */
 	int cable;
 	bool link_up, stalled;
+	struct pf_settings {
+		bool down, trusted, standard_mtu;
+		uint8_t assigned_mac[MAC_SIZE]; /* Zeros leave the VF to choose. */
+	} pf;
 	uint64_t doorbells, queue_interrupts;
 	uint8_t capture[CAPTURE_SIZE]; /* sent frames, each after a 16-bit length */
 	size_t captured;

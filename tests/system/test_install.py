@@ -103,7 +103,8 @@ def test_bash_completes_each_program(built):
     assert complete(built, "weftctl", "nei") == {"neighbor"}
     assert complete(built, "weft-l3fwd", "--ru") == {"--rule_ipv4", "--rule_ipv6"}
     assert complete(built, "weft-rfc2544", "--right-d") == {"--right-dut", "--right-dut-mac"}
-    assert complete(built, "weft-setup", "") == {"status", "bind", "unbind", "hugepages", "check"}
+    assert complete(built, "weft-setup", "") == {"status", "bind", "unbind", "hugepages", "check",
+                                                 "selftest"}
     assert complete(built, "weft-setup", "bind", "--f") == {"--force"}
 
 

@@ -23,6 +23,7 @@ NOT_RUN = {
     ("deployment.md", "sudo systemctl"): "needs systemd; test_install.py runs the unit's command",
     ("embedding.md", "usertools/install.sh build"): "installs; test_install.py does the like",
     ("getting-started.md", "alice 198.18.0.2"): "a picture",
+    ("nic-setup.md", "usertools/weft-setup selftest"): "needs a cable; test_selftest.py has one",
     ("policies.md", "sudo tests/bench"): "needs hugepages and an idle machine",
     ("rfc2544.md", "left 198.18.0.2"): "a picture",
     ("scale-out.md", "+-- p0"): "a picture",

@@ -191,3 +191,8 @@ def test_check_for_an_ordinary_user(machine):
     machine.setup("hugepages 1G --user 1000")
     machine.become_user(memlock="unlimited")
     machine.setup("check")
+
+
+def test_selftest_leaves_a_nic_that_is_in_use_alone(machine):
+    ip("address add 198.18.0.1/24 dev right")
+    assert "right has the address 198.18.0.1/24" in machine.setup("selftest left right", 1)

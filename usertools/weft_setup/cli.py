@@ -5,7 +5,7 @@ import argparse
 import pwd
 import sys
 
-from . import binding, check, hugepages, pci
+from . import binding, check, hugepages, pci, selftest
 from .hugepages import format_size, parse_size
 from .machine import Machine, SetupError
 
@@ -86,6 +86,10 @@ def _check(machine: Machine, args: argparse.Namespace) -> int:
     return int(bool(problems))
 
 
+def _selftest(machine: Machine, args: argparse.Namespace) -> int:
+    return selftest.run(machine, args.devices, args.eal.split(), args.force)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="weft-setup",
                                      description="Prepares NICs and memory for Weft.")
@@ -96,7 +100,8 @@ def _parser() -> argparse.ArgumentParser:
             ("bind", _bind, True, "move NICs from the kernel to vfio-pci"),
             ("unbind", _unbind, True, "give NICs back to the driver that they had"),
             ("hugepages", _hugepages, True, "reserve and mount hugepages"),
-            ("check", _check, False, "find what would keep this user from starting Weft")):
+            ("check", _check, False, "find what would keep this user from starting Weft"),
+            ("selftest", _selftest, False, "try two ports that a cable joins, and report")):
         parsers[name] = commands.add_parser(name, help=summary, description=summary)
         parsers[name].set_defaults(action=action, needs_root=needs_root)
     for name in "bind", "unbind":
@@ -112,6 +117,11 @@ def _parser() -> argparse.ArgumentParser:
     parsers["hugepages"].add_argument("--node", type=int, action="append", default=[],
                                       help="only this NUMA node; may be repeated")
     parsers["hugepages"].add_argument("--page-size", default="2M", help="2M (default) or 1G")
+    parsers["selftest"].add_argument("devices", nargs=2, metavar="DEVICE",
+                                     help="a NIC, or a virtual device as for `port add`")
+    parsers["selftest"].add_argument("--eal", default="", metavar="OPTIONS",
+                                     help="replaces the EAL's options, as in --eal='-l 2'")
+    parsers["selftest"].add_argument("--force", action="store_true", help="even if it is in use")
     return parser
 
 

@@ -51,5 +51,8 @@ void ixgbe_refuse_unknown_filters(const struct nic *nic, uint32_t offset, uint32
 
 /* rings.c */
 void ixgbe_ring_write(struct nic *nic, uint32_t offset, uint32_t value);
+/* Fills a queue and raises the vector that the table at `ivar` names. Returns 0 or a loss. */
+int ixgbe_deliver(struct nic *nic, const struct frame *frame, const struct ixgbe_verdict *verdict,
+		  uint32_t ivar);
 int ixgbe_receive(struct nic *nic, const struct frame *frame);
 void ixgbe_transmit(struct nic *nic, unsigned queue);

@@ -6,7 +6,7 @@
 enum {
 	IVAR = 0x900,
 	IVAR_VALID = 1 << 7,
-	SRRCTL = 0x2100, /* of the first 16 queues */
+	SRRCTL = 0x2100,
 	RXCTRL = 0x3000,
 	HLREG0 = 0x4240,
 	HLREG0_JUMBO = 1 << 2,
@@ -15,7 +15,6 @@ enum {
 
 	/* Each queue has a block of registers. */
 	RX_BLOCKS = 0x1000,
-	TX_BLOCKS = 0x6000,
 	BLOCK_SIZE = 0x40,
 	BASE = 0x00,
 	BYTES = 0x08,
@@ -36,6 +35,18 @@ enum {
 /* VLAN insertion, segmentation and two checksums. */
 #define TX_OFFLOADS (BIT(30) | BIT(31) | BIT(40) | BIT(41))
 
+/* A VF has the same queues as the PF, at other addresses. */
+struct layout {
+	uint32_t tx_blocks, tx_packets, tx_bytes;
+	unsigned legacy_queues; /* These have their buffer size in SRRCTL, outside their block. */
+};
+
+static struct layout layout_of(const struct nic *nic)
+{
+	return nic->model == &ixgbevf_model ? (struct layout){0x2000, 0x201c, 0x2020, 0}
+					    : (struct layout){0x6000, GPTC, GOTC, 16};
+}
+
 static void switch_ring(struct nic *nic, struct ring *ring, uint32_t block, uint32_t control)
 {
 	if (control & CONTROL_STRIP_VLAN)
@@ -53,17 +64,19 @@ static void switch_ring(struct nic *nic, struct ring *ring, uint32_t block, uint
 
 void ixgbe_ring_write(struct nic *nic, uint32_t offset, uint32_t value)
 {
+	const struct layout layout = layout_of(nic);
 	unsigned queue;
 
-	if (in_array(offset, TX_BLOCKS + TAIL, BLOCK_SIZE, IXGBE_QUEUES, &queue)) {
+	if (in_array(offset, layout.tx_blocks + TAIL, BLOCK_SIZE, IXGBE_QUEUES, &queue)) {
 		nic_doorbell(nic, queue, value);
 	} else if (in_array(offset, RX_BLOCKS + TAIL, BLOCK_SIZE, IXGBE_QUEUES, &queue)) {
 		ring_set_tail(&nic->rx[queue], value);
-	} else if (in_array(offset, TX_BLOCKS + CONTROL, BLOCK_SIZE, IXGBE_QUEUES, &queue)) {
+	} else if (in_array(offset, layout.tx_blocks + CONTROL, BLOCK_SIZE, IXGBE_QUEUES, &queue)) {
 		switch_ring(nic, &nic->tx[queue], offset - CONTROL, value);
 	} else if (in_array(offset, RX_BLOCKS + CONTROL, BLOCK_SIZE, IXGBE_QUEUES, &queue)) {
-		const uint32_t sizes =
-			queue < 16 ? SRRCTL + 4 * queue : offset - CONTROL + BUFFER_SIZE;
+		const uint32_t sizes = queue < layout.legacy_queues
+					       ? SRRCTL + 4 * queue
+					       : offset - CONTROL + BUFFER_SIZE;
 
 		switch_ring(nic, &nic->rx[queue], offset - CONTROL, value);
 		nic->rx[queue].buffer_size = bits(REG(nic, sizes), 0, 5) * 1024;
@@ -94,10 +107,21 @@ static unsigned longest_frame(const struct nic *nic, bool tagged)
 	return (jumbo ? REG(nic, MAXFRS) >> 16 : STANDARD_FRAME) + (tagged ? VLAN_TAG_SIZE : 0);
 }
 
+int ixgbe_deliver(struct nic *nic, const struct frame *frame, const struct ixgbe_verdict *verdict,
+		  uint32_t ivar)
+{
+	const struct intel_write_back write_back = describe(frame, verdict);
+	const int loss = intel_fill(nic, verdict->queue, frame, &write_back);
+	const uint8_t cause = ((uint8_t *)&REG(nic, ivar))[2 * verdict->queue];
+
+	if (!loss && cause & IVAR_VALID)
+		nic->pending |= BIT(cause % MAX_VECTORS);
+	return loss;
+}
+
 int ixgbe_receive(struct nic *nic, const struct frame *frame)
 {
 	const struct ixgbe_verdict verdict = ixgbe_steer(nic, frame);
-	const struct intel_write_back write_back = describe(frame, &verdict);
 
 	if (!(REG(nic, RXCTRL) & 1) || verdict.queue >= IXGBE_QUEUES)
 		return LOST_QUEUE_OFF;
@@ -108,21 +132,19 @@ int ixgbe_receive(struct nic *nic, const struct frame *frame)
 		return LOST_TOO_LONG;
 	}
 
-	const int loss = intel_fill(nic, verdict.queue, frame, &write_back);
-	const uint8_t cause = ((uint8_t *)&REG(nic, IVAR))[2 * verdict.queue];
+	const int loss = ixgbe_deliver(nic, frame, &verdict, IVAR);
 
 	REG(nic, MPC) += loss == LOST_RING_FULL;
 	if (loss)
 		return loss;
 	REG(nic, QPRC)++;
 	REG(nic, QBRC) += frame->length;
-	if (cause & IVAR_VALID)
-		nic->pending |= BIT(cause % MAX_VECTORS);
 	return verdict.queue;
 }
 
 void ixgbe_transmit(struct nic *nic, unsigned queue)
 {
+	const struct layout layout = layout_of(nic);
 	struct ring *ring = &nic->tx[queue];
 
 	while (ring_count(ring)) {
@@ -136,11 +158,11 @@ void ixgbe_transmit(struct nic *nic, unsigned queue)
 						 command & TX_END_OF_PACKET);
 
 		if (sent) {
-			REG(nic, GPTC)++;
-			REG(nic, GOTC) += sent + FCS_SIZE;
+			REG(nic, layout.tx_packets)++;
+			REG(nic, layout.tx_bytes) += sent + FCS_SIZE;
 		}
 		if (command & TX_REPORT_STATUS)
 			__atomic_store_n(&descriptor[1], BIT(TX_DONE_BIT), __ATOMIC_RELEASE);
 	}
-	REG(nic, TX_BLOCKS + BLOCK_SIZE * queue + HEAD) = ring->head;
+	REG(nic, layout.tx_blocks + BLOCK_SIZE * queue + HEAD) = ring->head;
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Which frames come in, and to which queue: MAC filters, then 5-tuple filters, then RSS. */
+/* Which frames come in, and to which queue: VLAN and MAC filters, then 5-tuple filters, then RSS.
+ */
 #include "filter.h"
 #include "ixgbe.h"
 
@@ -10,6 +11,7 @@ enum {
 	FCTRL_BROADCAST = 1 << 10,
 	VLNCTRL = 0x5088,
 	VLNCTRL_FILTER = 1 << 30,
+	VFTA = 0xa000,
 	MCSTCTRL = 0x5090,
 	MCSTCTRL_USE_TABLE = 1 << 2,
 	MTA = 0x5200,
@@ -52,7 +54,6 @@ void ixgbe_refuse_unknown_filters(const struct nic *nic, uint32_t offset, uint32
 	unsigned index;
 
 	if (offset == FDIRCTRL || (offset == SYNQF && value & 1) ||
-	    (offset == VLNCTRL && value & VLNCTRL_FILTER) ||
 	    (in_array(offset, ETQF, 4, ETHER_TYPE_FILTERS, &index) &&
 	     value & BIT(FILTER_ENABLE_BIT)))
 		die("%s: the filter at register %#x is not modelled", nic->address, offset);
@@ -62,8 +63,11 @@ bool ixgbe_accepts(const struct nic *nic, const struct frame *frame)
 {
 	const uint32_t modes = REG(nic, FCTRL);
 	const uint64_t mac = get_le(frame->data, MAC_SIZE);
-	const unsigned hash = mac >> 36;
+	const unsigned hash = mac >> 36, vlan = get_be16(frame->headers.vlan);
 
+	if (frame->tagged && REG(nic, VLNCTRL) & VLNCTRL_FILTER &&
+	    !(bytes_at(nic, VFTA)[vlan / 8] & BIT(vlan % 8)))
+		return false;
 	for (unsigned i = 0; i < ADDRESSES; i++) {
 		const uint64_t entry = get_le(bytes_at(nic, RAL + 8 * i), 8);
 

@@ -17,6 +17,7 @@ from .router import eal_options
 MODELS = {"ixgbe": (0x8086, 0x10FB, 512 << 10),
           "i40e": (0x8086, 0x1572, 8 << 20),
           "sfc": (0x1924, 0x0B03, 8 << 20)}
+VF_MODELS = {"ixgbevf": (0x8086, 0x10ED, 16 << 10)}
 
 Counts = collections.namedtuple("Counts", "doorbells interrupts")
 
@@ -36,7 +37,7 @@ class Nic:
 
     def __init__(self, tree, number, pmd):
         self.address = f"00fa:{number + 1:02x}:00.0"
-        vendor, device, size = MODELS[pmd]
+        vendor, device, size = (MODELS | VF_MODELS)[pmd]
         folder = tree / self.address
         folder.mkdir()
         for name, value in (("vendor", vendor), ("device", device), ("class", 0x020000),
@@ -102,6 +103,10 @@ class Nic:
     def set_stall(self, stalled):
         """A stalled port takes nothing from its TX rings. Nor does one without a link."""
         self._ask(b"S", bytes([stalled]))
+
+    def set_pf(self, up=True, trusted=False, jumbo=True, mac="00:00:00:00:00:00"):
+        """Reconfigures a VF's PF, which then resets the VF. A PF starts with these defaults."""
+        self._ask(b"P", bytes([not up, trusted, not jumbo]) + bytes.fromhex(mac.replace(":", "")))
 
     def counts(self):
         """Writes to TX tail registers, and RX queue interrupts, so far."""
