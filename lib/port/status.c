@@ -79,7 +79,8 @@ bool weft_port_read_link(struct weft_port *port)
 
 	const bool real = port->link_up && !weft_port_has(port, WEFT_VIRTUAL) &&
 			  link.link_speed != RTE_ETH_SPEED_NUM_UNKNOWN;
-	port->speed_mbps = real ? link.link_speed : 0;
+	/* A qdisc reads the speed on the workers. */
+	__atomic_store_n(&port->speed_mbps, real ? link.link_speed : 0, __ATOMIC_RELAXED);
 	return port->link_up != was_up;
 }
 

@@ -22,6 +22,7 @@ races = static_library('races', 'annotations.c', 'cable.c', 'races.c',
 if get_option('b_sanitize').contains('thread')
   executable('races', objects: [races.extract_all_objects(recursive: false), rigs['router']],
              link_args: ['-Wl,--wrap=rte_eth_rx_queue_setup,--wrap=rte_eth_dev_start',
+                         '-Wl,--wrap=rte_eal_remote_launch,--wrap=rte_eal_wait_lcore',
                          '-Wl,--wrap=pthread_mutex_clocklock'],
              dependencies: [weft_private, cmocka, ring_pmd])
 endif

@@ -3,6 +3,7 @@
 #include <err.h>
 
 #include <rte_acl.h>
+#include <rte_lcore.h>
 #include <rte_malloc.h>
 
 #include "ruleset.h"
