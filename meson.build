@@ -30,7 +30,7 @@ vector_sources = []
 libraries = [dpdk, dependency('threads'), dependency('numa'), jansson,
              dependency('libmnl'), cc.find_library('m')]
 
-foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'net', 'iface', 'ip',
+foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'iface', 'ip',
                   'sched', 'cli', 'engine', 'rfc2544']
   subdir('lib' / folder)
 endforeach

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DATAPATH = "pipeline fib flow port drivers qdisc net iface ip sched"
+DATAPATH = "pipeline fib flow port drivers qdisc iface ip sched"
 # Besides these, a layer may use itself and the public headers, and a library layer `base`.
 MAY_USE = {
     "include": "",
@@ -21,7 +21,6 @@ MAY_USE = {
     "port": "flow",
     "drivers": "port",
     "qdisc": "port",
-    "net": "pipeline fib",
     "iface": "core pipeline fib flow",
     "ip": "core pipeline fib flow iface",
     "sched": "port qdisc pipeline flow",

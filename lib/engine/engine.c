@@ -8,8 +8,8 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "base/time.h"
+#include "iface/net.h"
 #include "module_list.h" /* made from modules/meson.build */
-#include "net/net.h"
 #include "port/pools.h"
 #include "sched/sched.h"
 #include "sched/transmit.h"

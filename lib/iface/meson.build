@@ -1,2 +1,6 @@
-sources += files('api/interface.c', 'api/neighbor.c', 'cli/address.c', 'cli/neighbor.c')
-sources += files('api/module.c', 'cli/select.c')
+sources += files(
+  'frame.c', 'group.c', 'iface.c', 'neighbor.c',
+  'api/interface.c', 'api/module.c', 'cli/select.c',
+  'stages/link_output.c', 'stages/vlan_input.c', 'stages/vlan_output.c',
+)
+vector_sources += files('stages/eth_input.c')

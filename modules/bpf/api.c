@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/core.h"
-#include "net/group.h"
-#include "net/stage.h"
+#include "iface/group.h"
+#include "ip/stage.h"
 #include "pipeline/hook.h"
 #include "port/port.h"
 

@@ -13,7 +13,7 @@
 #include "base/time.h"
 #include "core/core.h"
 #include "fuzz.h"
-#include "net/neighbor.h"
+#include "iface/neighbor.h"
 #include "script.h"
 
 enum {

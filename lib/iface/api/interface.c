@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* <weft/interface.h> */
 #include "core/core.h"
-#include "net/net.h"
+#include "iface/net.h"
 
 int weft_vlan_add(struct weft *weft, const struct weft_vlan *vlan, struct weft_error *error)
 {

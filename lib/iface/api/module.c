@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "core/core.h"
-#include "net/net.h"
+#include "iface/net.h"
 
 extern const struct weft_noun weft_address_noun, weft_neighbor_noun;
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/core.h"
-#include "net/gro.h"
-#include "net/net.h"
+#include "iface/net.h"
+#include "ip/gro.h"
 #include "sched/sched.h"
 #include "sched/worker.h"
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* <weft/route.h> */
-#include "net/route.h"
+#include "ip/route.h"
 
 #include "core/core.h"
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "core/core.h"
-#include "net/net.h"
+#include "iface/net.h"
 #include "qdisc/tx.h"
 
 const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsigned reason)

@@ -6,7 +6,7 @@
 
 #include "core/core.h"
 #include "drivers/drivers.h"
-#include "net/net.h"
+#include "iface/net.h"
 #include "port/pools.h"
 #include "sched/sched.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "core/core.h"
-#include "net/net.h"
+#include "iface/net.h"
 #include "pipeline/hook.h"
 #include "sched/sched.h"
 

@@ -5,7 +5,7 @@
 
 #include <rte_mempool.h>
 
-#include "net/net.h"
+#include "iface/net.h"
 #include "samples.h"
 
 static struct rig *open_configured(bool portable)

@@ -8,7 +8,7 @@
 #include <rte_ethdev.h>
 
 #include "core/core.h"
-#include "net/net.h"
+#include "iface/net.h"
 
 enum {
 	RING_SIZE = 2048,

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* ARP (RFC 826): answers requests, and tells the control thread who was heard. */
+#include <rte_arp.h>
+
+#include "iface/neighbor.h"
+#include "ip/stage.h"
+
+/* Ethernet, IPv4, and the lengths of their addresses. */
+static const uint8_t ip4_over_ethernet[] = {0, 1, 8, 0, 6, 4};
+
+struct arp_frame {
+	struct weft_mac to, from;
+	uint8_t type[2];
+	uint8_t format[sizeof(ip4_over_ethernet)];
+	uint8_t operation[2];
+	struct weft_mac sender_mac;
+	uint8_t sender[4];
+	struct weft_mac target_mac;
+	uint8_t target[4];
+};
+
+static void write_frame(struct rte_mbuf *mbuf, const struct weft_link *link, uint16_t operation,
+			const struct weft_ip *sender, const struct weft_ip *target,
+			const struct weft_mac *target_mac)
+{
+	struct arp_frame arp = {.from = link->state.mac, .sender_mac = link->state.mac};
+
+	if (target_mac)
+		arp.to = arp.target_mac = *target_mac;
+	else
+		memset(&arp.to, 0xff, sizeof(arp.to));
+	weft_put16(arp.type, RTE_ETHER_TYPE_ARP);
+	memcpy(arp.format, ip4_over_ethernet, sizeof(arp.format));
+	weft_put16(arp.operation, operation);
+	memcpy(arp.sender, sender->bytes, sizeof(arp.sender));
+	memcpy(arp.target, target->bytes, sizeof(arp.target));
+	*rte_pktmbuf_mtod(mbuf, struct arp_frame *) = arp;
+	mbuf->pkt_len = mbuf->data_len = sizeof(arp);
+}
+
+void weft_arp_solicit(const struct weft_net *net, struct rte_mbuf *mbuf, unsigned iface,
+		      const struct weft_ip *target, const struct weft_mac *mac)
+{
+	const struct weft_ip source = weft_iface_source(net, iface, target);
+
+	write_frame(mbuf, weft_link_of(net, iface), RTE_ARP_OP_REQUEST, &source, target, mac);
+}
+
+static void receive(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+{
+	const struct arp_frame *arp = (const struct arp_frame *)batch->frame[lane];
+	const unsigned iface = weft_runner(batch)->iface[lane];
+	const uint16_t operation = weft_get16(arp->operation);
+	const bool is_request = operation == RTE_ARP_OP_REQUEST;
+	const struct weft_ip sender = weft_ip_at(WEFT_IP4, arp->sender);
+	const struct weft_ip target = weft_ip_at(WEFT_IP4, arp->target);
+	const struct weft_mac sender_mac = arp->sender_mac;
+	const bool is_probe = weft_ip_is_zero(&sender); /* RFC 5227 */
+
+	if (batch->length[lane] < sizeof(*arp) ||
+	    memcmp(arp->format, ip4_over_ethernet, sizeof(arp->format)) != 0 ||
+	    (!is_request && operation != RTE_ARP_OP_REPLY) || !weft_mac_is_unicast(&sender_mac) ||
+	    (!is_probe && !weft_ip_is_unicast(&sender))) {
+		weft_drop(batch, weft_bit(lane), WEFT_DROP_ARP_MALFORMED);
+		return;
+	}
+
+	const bool for_us = weft_iface_owns(net, iface, &target);
+	if (!is_probe && !weft_iface_owns(net, iface, &sender))
+		weft_neighbor_report(
+			net, &(struct weft_neighbor_report){
+				     .ip = sender,
+				     .mac = sender_mac,
+				     .iface = iface,
+				     .create = is_request && for_us,
+				     .confirmed = !is_request && weft_mac_is_unicast(&arp->to),
+				     .override = true,
+			     });
+	if (is_request && !for_us) {
+		weft_drop(batch, weft_bit(lane), WEFT_DROP_ARP_OTHER_HOST);
+	} else if (is_request) {
+		write_frame(batch->mbuf[lane], weft_link_of(net, iface), RTE_ARP_OP_REPLY, &target,
+			    &sender, &sender_mac);
+		weft_answer(batch, lane, WEFT_NODE_LINK_OUTPUT);
+	} else {
+		weft_consume(batch, weft_bit(lane));
+	}
+}
+
+static void arp(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	weft_for_each_lane(lane, lanes)
+		receive(net, batch, lane);
+}
+
+const struct weft_node weft_arp = {.name = "arp", .run = arp, .next = WEFT_TO(LINK_OUTPUT)};

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Not rte_gro, which in 22.11 knows no IPv6, and merges what cannot be cut back to the same. */
+#include "ip/gro.h"
+
+#include <rte_tcp.h>
+
+#include "ip/stage.h"
+
+enum {
+	LAST_ONLY = RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG,
+	NEVER = RTE_TCP_SYN_FLAG | RTE_TCP_RST_FLAG | RTE_TCP_URG_FLAG,
+};
+
+struct segment {
+	uint8_t *ip, *tcp;
+	unsigned headers, size; /* of IP and TCP together, and of the payload */
+};
+
+/* A flow's latest packet in this batch, with what has been merged into it. */
+struct run {
+	struct segment head;
+	unsigned lane, count, total;
+	struct rte_mbuf *tail;
+	bool open;
+};
+
+static bool same(const uint8_t *a, const uint8_t *b, unsigned from, unsigned to)
+{
+	return memcmp(a + from, b + from, to - from) == 0;
+}
+
+static struct segment segment_of(const struct weft_batch *batch, unsigned lane)
+{
+	uint8_t *ip = batch->frame[lane] + WEFT_L3;
+	const struct weft_payload payload =
+		weft_ip_payload(ip, batch->mbuf[lane]->data_len - WEFT_L3);
+	const unsigned headers = payload.start + weft_tcp_header_size(ip + payload.start);
+
+	return (struct segment){ip, ip + payload.start, headers, payload.end - headers};
+}
+
+static bool same_flow(const struct segment *a, const struct segment *b)
+{
+	if (!same(a->tcp, b->tcp, 0, WEFT_TCP_SEQUENCE) || weft_is_ip4(a->ip) != weft_is_ip4(b->ip))
+		return false;
+	return weft_is_ip4(a->ip) ? same(a->ip, b->ip, WEFT_IP4_SOURCE, WEFT_IP4_SIZE)
+				  : same(a->ip, b->ip, WEFT_IP6_SOURCE, WEFT_IP6_SIZE);
+}
+
+/* A checksum of 0xffff is as good as 0, but would not come back from a new sum. */
+static bool may_merge(const struct segment *segment, const struct rte_mbuf *mbuf)
+{
+	const bool ip4 = weft_is_ip4(segment->ip);
+
+	return segment->size && mbuf->nb_segs == 1 && !(segment->tcp[WEFT_TCP_FLAGS] & NEVER) &&
+	       segment->tcp == segment->ip + (ip4 ? WEFT_IP4_SIZE : WEFT_IP6_SIZE) &&
+	       weft_get16(segment->tcp + WEFT_TCP_CHECKSUM) != 0xffff &&
+	       !(ip4 && weft_get16(segment->ip + WEFT_IP4_CHECKSUM) == 0xffff);
+}
+
+static bool ip_continues(const struct run *run, const uint8_t *ip, bool strict)
+{
+	const uint8_t *head = run->head.ip;
+
+	if (!weft_is_ip4(ip))
+		return same(head, ip, 0, WEFT_IP6_LENGTH) &&
+		       (!strict || head[WEFT_IP6_HOPS] == ip[WEFT_IP6_HOPS]);
+	if (!strict)
+		return same(head, ip, 0, WEFT_IP4_LENGTH);
+	return same(head, ip, 0, WEFT_IP4_LENGTH) &&
+	       same(head, ip, WEFT_IP4_FRAGMENT, WEFT_IP4_CHECKSUM) &&
+	       weft_get16(ip + WEFT_IP4_ID) ==
+		       (uint16_t)(weft_get16(head + WEFT_IP4_ID) + run->count);
+}
+
+static bool continues(const struct run *run, const struct segment *next, bool strict)
+{
+	const uint8_t *head = run->head.tcp, *tcp = next->tcp;
+
+	return run->open && run->head.headers + run->total + next->size <= UINT16_MAX &&
+	       (!strict || next->size <= run->head.size) && ip_continues(run, next->ip, strict) &&
+	       weft_get32(tcp + WEFT_TCP_SEQUENCE) ==
+		       weft_get32(head + WEFT_TCP_SEQUENCE) + run->total &&
+	       same(head, tcp, WEFT_TCP_ACK, WEFT_TCP_FLAGS) &&
+	       (tcp[WEFT_TCP_FLAGS] & ~LAST_ONLY) == (head[WEFT_TCP_FLAGS] & ~RTE_TCP_CWR_FLAG) &&
+	       same(head, tcp, WEFT_TCP_FLAGS + 1, WEFT_TCP_CHECKSUM) &&
+	       same(head, tcp, WEFT_TCP_CHECKSUM + 2, weft_tcp_header_size(tcp));
+}
+
+static void append(struct weft_batch *batch, struct run *run, const struct segment *next,
+		   unsigned lane, bool strict)
+{
+	struct rte_mbuf *head = batch->mbuf[run->lane], *mbuf = batch->mbuf[lane];
+	const uint8_t ending = next->tcp[WEFT_TCP_FLAGS] & LAST_ONLY;
+
+	if (run->count++ == 1) {
+		weft_shorten(head, WEFT_L3 + run->head.headers + run->total);
+		head->ol_flags |= RTE_MBUF_F_RX_LRO;
+		head->tso_segsz = run->head.size;
+	}
+	weft_keep(batch, weft_bit(lane), &weft_runner(batch)->counters.merged);
+	rte_pktmbuf_adj(mbuf, WEFT_L3 + next->headers);
+	weft_shorten(mbuf, next->size);
+	run->tail->next = mbuf;
+	run->tail = mbuf;
+	run->total += next->size;
+	run->open = !ending && (!strict || next->size == run->head.size);
+	run->head.tcp[WEFT_TCP_FLAGS] |= ending;
+	weft_ip_resize(run->head.ip, run->head.headers + run->total);
+	head->nb_segs++;
+	batch->length[run->lane] = head->pkt_len += next->size;
+}
+
+weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes sound,
+			  enum weft_gro mode)
+{
+	const bool strict = mode == WEFT_GRO_STRICT;
+	struct run runs[WEFT_LANES], *end = runs;
+
+	weft_for_each_lane(lane, lanes) {
+		const struct segment segment = segment_of(batch, lane);
+		const bool fit = (sound & weft_bit(lane)) && may_merge(&segment, batch->mbuf[lane]);
+		struct run *run = runs;
+
+		while (run < end && !same_flow(&run->head, &segment))
+			run++;
+		if (run < end && fit && continues(run, &segment, strict)) {
+			append(batch, run, &segment, lane, strict);
+			lanes &= ~weft_bit(lane);
+			continue;
+		}
+		/* Whatever does not merge ends its flow's run, or later segments would pass it. */
+		*run = (struct run){segment,
+				    lane,
+				    1,
+				    segment.size,
+				    batch->mbuf[lane],
+				    fit && !(segment.tcp[WEFT_TCP_FLAGS] & LAST_ONLY)};
+		end += run == end;
+	}
+	return lanes;
+}
+
+weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *context)
+{
+	const struct weft_net *net = context;
+	struct weft_runner *runner = weft_runner(batch);
+	weft_lanes tcp = 0, sound = 0;
+
+	weft_for_each_lane(lane, lanes) {
+		const struct rte_mbuf *mbuf = batch->mbuf[lane];
+		const uint8_t *ip = batch->frame[lane] + WEFT_L3;
+		const struct weft_payload payload = weft_ip_payload(ip, mbuf->data_len - WEFT_L3);
+
+		/* A flow with fragments could be reordered, so they end all merging. */
+		if (payload.protocol == IPPROTO_TCP && payload.fragment)
+			break;
+		if (payload.protocol != IPPROTO_TCP)
+			continue;
+		tcp |= weft_bit(lane);
+		/* One that is damaged or too big must fare as it would have alone. */
+		if (batch->length[lane] <=
+			    weft_observe(net->hops[runner->next_hop[lane]].rest.limit) &&
+		    !weft_l4_fault(mbuf, ip, payload))
+			sound |= weft_bit(lane);
+	}
+
+	const weft_lanes left = weft_gro_merge(batch, tcp, sound, WEFT_GRO_STRICT);
+	weft_for_each_lane(lane, left & sound) {
+		if (batch->mbuf[lane]->nb_segs > 1) {
+			batch->mbuf[lane]->ol_flags |= RTE_MBUF_F_TX_TCP_SEG;
+			runner->to_segment |= weft_bit(lane);
+		}
+	}
+	return lanes & ~(tcp & ~left);
+}

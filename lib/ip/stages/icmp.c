@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* ICMP and ICMPv6 for the router itself: answers echo requests (RFC 792, RFC 4443 4). */
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
+#include "ip/stage.h"
+
+static bool is_all_nodes_or_routers(const struct weft_ip *ip)
+{
+	return weft_ip_equal(ip, &(struct weft_ip){WEFT_IP6, {0xff, 2, [15] = 1}}) ||
+	       weft_ip_equal(ip, &(struct weft_ip){WEFT_IP6, {0xff, 2, [15] = 2}});
+}
+
+/* In place, with a fresh header: the request's options and extensions are not returned. */
+static void echo(const struct weft_net *net, struct weft_batch *batch, unsigned lane,
+		 const struct weft_payload *payload)
+{
+	struct rte_mbuf *mbuf = batch->mbuf[lane];
+	uint8_t *ip = batch->frame[lane] + WEFT_L3, *message = ip + payload->start;
+	const unsigned iface = weft_runner(batch)->iface[lane];
+	const struct weft_ip peer = weft_ip_source(ip);
+	const uint16_t class_bits = weft_get16(ip) & (peer.family == WEFT_IP4 ? 0x00fc : 0x0fc0);
+	struct weft_ip self = weft_ip_destination(ip);
+
+	if (is_all_nodes_or_routers(&self)) {
+		self = weft_iface_source(net, iface, &peer);
+	} else if (weft_columns(net, batch)->flooded & weft_bit(lane)) {
+		weft_drop(batch, weft_bit(lane), WEFT_DROP_BROADCAST); /* RFC 1122 3.2.2.6 */
+		return;
+	}
+	weft_shorten(mbuf, WEFT_L3 + payload->end);
+	ip = (uint8_t *)rte_pktmbuf_adj(mbuf, WEFT_L3 + payload->start -
+						      weft_ip_header_size(peer.family));
+	weft_ip_write(ip, &self, &peer, payload->protocol, payload->end - payload->start,
+		      WEFT_DEFAULT_TTL);
+	/* The same DSCP; ip-output mends the checksum. */
+	weft_put16(ip, weft_get16(ip) | class_bits);
+	message[0] = peer.family == WEFT_IP4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY;
+	weft_payload_seal(mbuf, ip, WEFT_ICMP_CHECKSUM);
+	weft_take(batch, weft_bit(lane));
+	weft_send_own(batch, mbuf, iface);
+}
+
+static void icmp(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	weft_for_each_lane(lane, lanes) {
+		const struct weft_payload *payload = &weft_columns(net, batch)->payload[lane];
+		const uint8_t *ip = batch->frame[lane] + WEFT_L3;
+		const uint8_t type = ip[payload->start];
+		const unsigned header_end = payload->start + WEFT_ICMP_SIZE;
+
+		if (header_end > payload->end || WEFT_L3 + header_end > batch->mbuf[lane]->data_len)
+			weft_drop(batch, weft_bit(lane), WEFT_DROP_L4_MALFORMED);
+		else if (weft_payload_checksum(batch->mbuf[lane], ip, payload) != 0)
+			weft_drop(batch, weft_bit(lane), WEFT_DROP_L4_CHECKSUM);
+		else if (type == (weft_is_ip4(ip) ? ICMP_ECHO : ICMP6_ECHO_REQUEST))
+			echo(net, batch, lane, payload);
+		else if (!weft_is_ip4(ip) &&
+			 (type == ND_NEIGHBOR_SOLICIT || type == ND_NEIGHBOR_ADVERT))
+			weft_pass(batch, weft_bit(lane), WEFT_NODE_ND);
+		else
+			weft_pass(batch, weft_bit(lane), WEFT_NODE_L4_DISPATCH);
+	}
+}
+
+const struct weft_node weft_icmp = {
+	.name = "icmp",
+	.run = icmp,
+	.next = WEFT_TO(ND) | WEFT_TO(L4_DISPATCH),
+};

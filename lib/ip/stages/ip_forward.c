@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Lowers the TTL (RFC 1812 5.3.1, RFC 8200 3) of the packets in transit that cannot leave it to
+ * rewrite: those that are not plain, and those that the forward hook is to see.
+ */
+#include "ip/options.h"
+#include "ip/stage.h"
+
+/* The TTL one less, and so the checksum one more (RFC 1624). */
+static void age_ip4(uint8_t *ip)
+{
+	const unsigned sum = weft_get16(ip + WEFT_IP4_CHECKSUM) + 0x100;
+
+	ip[WEFT_IP4_TTL]--;
+	weft_put16(ip + WEFT_IP4_CHECKSUM, sum + (sum >= 0xffff));
+}
+
+/* With the address that the packet leaves by (RFC 1812 4.2.2.2). */
+static void record(const struct weft_net *net, uint8_t *ip, uint32_t hop)
+{
+	const struct weft_ip destination = weft_ip_destination(ip);
+	const struct weft_ip address =
+		weft_iface_source(net, weft_hop_iface(net, hop), &destination);
+
+	if (!weft_ip_is_zero(&address))
+		weft_ip4_record(ip, &address);
+}
+
+static void ip_forward(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	weft_lanes expired = 0;
+
+	weft_for_each_lane(lane, lanes) {
+		uint8_t *ip = batch->frame[lane] + WEFT_L3;
+
+		if (ip[weft_is_ip4(ip) ? WEFT_IP4_TTL : WEFT_IP6_HOPS] <= 1) {
+			expired |= weft_bit(lane);
+		} else if (weft_is_ip4(ip)) {
+			age_ip4(ip);
+			if (weft_ip4_header_size(ip) > WEFT_IP4_SIZE)
+				record(net, ip, weft_runner(batch)->next_hop[lane]);
+		} else {
+			ip[WEFT_IP6_HOPS]--;
+		}
+	}
+	weft_reject(net, batch, expired, WEFT_DROP_TTL, 0);
+	weft_offer(batch, lanes & ~expired, WEFT_NODE_FORWARD);
+	weft_pass(batch, lanes & ~expired, WEFT_NODE_REWRITE);
+}
+
+const struct weft_node weft_ip_forward = {
+	.name = "ip-forward",
+	.run = ip_forward,
+	.next = WEFT_TO(FORWARD),
+};

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Checks local packets' transport headers, and hands each endpoint its lanes in one call. */
+#include "ip/gro.h"
+#include "ip/stage.h"
+
+static void refuse(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+{
+	const struct weft_net_worker *columns = weft_columns(net, batch);
+	const struct weft_payload *payload = &columns->payload[lane];
+	const weft_lanes self = weft_bit(lane);
+
+	if (weft_is_icmp(batch->frame[lane] + WEFT_L3, payload))
+		weft_drop(batch, self, WEFT_DROP_ICMP_IGNORED);
+	else if (columns->flooded & self)
+		weft_drop(batch, self, WEFT_DROP_BROADCAST);
+	else if (payload->protocol == IPPROTO_UDP || payload->protocol == IPPROTO_TCP)
+		weft_reject(net, batch, self, WEFT_DROP_CLOSED_PORT, 0);
+	else if (payload->protocol == IPPROTO_NONE)
+		weft_drop(batch, self, WEFT_DROP_PROTOCOL);
+	else
+		weft_reject(net, batch, self, WEFT_DROP_PROTOCOL, payload->named_at);
+}
+
+static const struct weft_endpoint *claim(struct weft_net *net, struct weft_batch *batch,
+					 unsigned lane)
+{
+	const enum weft_net_drop fault =
+		weft_l4_fault(batch->mbuf[lane], batch->frame[lane] + WEFT_L3,
+			      weft_columns(net, batch)->payload[lane]);
+
+	if (fault) {
+		weft_drop(batch, weft_bit(lane), fault);
+		return NULL;
+	}
+
+	const struct weft_datagram datagram = weft_datagram_of(batch, lane);
+	const struct weft_endpoint *endpoint = weft_endpoints_match(&net->endpoints, &datagram);
+	if (endpoint)
+		rte_pktmbuf_linearize(batch->mbuf[lane]); /* where it fits: a kindness */
+	else
+		refuse(net, batch, lane);
+	return endpoint;
+}
+
+static void deliver(struct weft_batch *batch, weft_lanes lanes,
+		    const struct weft_endpoint *endpoint)
+{
+	const struct weft_runner *runner = weft_runner(batch);
+
+	if (endpoint->gro)
+		lanes = weft_gro_merge(batch, lanes, lanes, endpoint->gro);
+	endpoint->receive(batch, lanes, endpoint->context);
+	weft_consume(batch, lanes & ~(runner->dropped | runner->taken));
+	weft_runner(batch)->redirected = 0; /* that is for hooks alone */
+}
+
+static void l4_dispatch(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	const struct weft_endpoint *endpoints[WEFT_LANES];
+	weft_lanes claimed = 0;
+
+	weft_for_each_lane(lane, lanes) {
+		endpoints[lane] = claim(net, batch, lane);
+		claimed |= endpoints[lane] ? weft_bit(lane) : 0;
+	}
+	while (claimed) {
+		const struct weft_endpoint *endpoint = endpoints[__builtin_ctzll(claimed)];
+		weft_lanes same = 0;
+
+		weft_for_each_lane(lane, claimed)
+			same |= (weft_lanes)(endpoints[lane] == endpoint) << lane;
+		deliver(batch, same, endpoint);
+		claimed &= ~same;
+	}
+}
+
+const struct weft_node weft_l4_dispatch = {.name = "l4-dispatch", .run = l4_dispatch};

@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Puts together the fragments that are for the router itself, on rte_ip_frag. */
+#include <rte_cycles.h>
+#include <rte_ip_frag.h>
+
+#include "ip/stage.h"
+
+enum {
+	DATAGRAMS = WEFT_REASSEMBLY_SIZE / RTE_LIBRTE_IP_FRAG_MAX_FRAG,
+	/* Far below RFC 8200's minute, so that lost fragments do not keep the few places taken. */
+	PATIENCE_SECONDS = 2,
+};
+
+struct rte_ip_frag_tbl *weft_reassembly_create(int node)
+{
+	return rte_ip_frag_table_create(1, DATAGRAMS, DATAGRAMS,
+					PATIENCE_SECONDS * rte_get_tsc_hz(), node);
+}
+
+static void bury(struct weft_net *net, struct weft_batch *batch, struct rte_ip_frag_death_row *dead,
+		 unsigned reason)
+{
+	for (unsigned n = 0; n < dead->cnt; n++)
+		weft_drop_held(&weft_runner(batch)->counters, dead->row[n], reason);
+	weft_columns(net, batch)->fragments_held -= dead->cnt;
+	dead->cnt = 0;
+}
+
+/* What the library takes for granted. It knows IPv6's fragment header only as the first. */
+static bool is_sound(const uint8_t *ip, const struct weft_payload *payload)
+{
+	const bool ip4 = weft_is_ip4(ip);
+	const unsigned offset =
+		ip4 ? (weft_get16(ip + WEFT_IP4_FRAGMENT) & RTE_IPV4_HDR_OFFSET_MASK) * 8
+		    : weft_get16(ip + WEFT_IP6_SIZE + 2) & RTE_IPV6_EHDR_FO_MASK;
+	const unsigned longest_header = ip4 ? RTE_IPV4_HDR_IHL_MASK * 4 : WEFT_IP6_SIZE;
+
+	return payload->end > payload->start &&
+	       longest_header + offset + payload->end - payload->start <= UINT16_MAX &&
+	       (ip4 || payload->start == WEFT_IP6_SIZE + WEFT_IP6_FRAGMENT_SIZE);
+}
+
+static void add(struct weft_net *net, struct weft_batch *batch, unsigned lane,
+		struct rte_ip_frag_death_row *dead)
+{
+	struct weft_net_worker *columns = weft_columns(net, batch);
+	struct weft_runner *runner = weft_runner(batch);
+	struct rte_mbuf *mbuf = batch->mbuf[lane];
+	uint8_t *ip = batch->frame[lane] + WEFT_L3;
+
+	weft_shorten(mbuf, WEFT_L3 + columns->payload[lane].end);
+	mbuf->l2_len = WEFT_L3;
+	mbuf->l3_len = columns->payload[lane].start;
+	weft_keep(batch, weft_bit(lane), &runner->counters.held);
+	columns->fragments_held++;
+	mbuf = weft_is_ip4(ip) ? rte_ipv4_frag_reassemble_packet(columns->fragments, dead, mbuf,
+								 rte_rdtsc(), (void *)ip)
+			       : rte_ipv6_frag_reassemble_packet(columns->fragments, dead, mbuf,
+								 rte_rdtsc(), (void *)ip,
+								 (void *)(ip + WEFT_IP6_SIZE));
+	bury(net, batch, dead, WEFT_DROP_LOCAL_FRAGMENT);
+	if (!mbuf)
+		return;
+
+	/* The whole takes the lane of the fragment that completed it. */
+	columns->fragments_held -= mbuf->nb_segs;
+	weft_count(&runner->counters.held, -(uint64_t)mbuf->nb_segs);
+	weft_count(&runner->counters.merged, mbuf->nb_segs - 1);
+	runner->taken &= ~weft_bit(lane);
+	mbuf->ol_flags &= ~RTE_MBUF_F_TX_OFFLOAD_MASK;
+	batch->mbuf[lane] = mbuf;
+	weft_refresh(batch, lane);
+	weft_ip_resize(batch->frame[lane] + WEFT_L3, mbuf->pkt_len - WEFT_L3);
+	weft_pass_by_protocol(net, batch, lane);
+}
+
+static void reassembly(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	const struct weft_net_worker *columns = weft_columns(net, batch);
+	struct rte_ip_frag_death_row dead;
+
+	dead.cnt = 0;
+	weft_for_each_lane(lane, lanes) {
+		if (is_sound(batch->frame[lane] + WEFT_L3, &columns->payload[lane]))
+			add(net, batch, lane, &dead);
+		else
+			weft_drop(batch, weft_bit(lane), WEFT_DROP_LOCAL_FRAGMENT);
+	}
+	weft_want_tick(batch, WEFT_NODE_REASSEMBLY);
+}
+
+static bool expire(struct weft_net *net, struct weft_batch *batch, uint64_t now, unsigned reason)
+{
+	struct rte_ip_frag_death_row dead;
+
+	_Static_assert(RTE_DIM(dead.row) >= WEFT_REASSEMBLY_SIZE,
+		       "one call must be able to free all");
+	dead.cnt = 0;
+	rte_ip_frag_table_del_expired_entries(weft_columns(net, batch)->fragments, &dead, now);
+	bury(net, batch, &dead, reason);
+	return weft_columns(net, batch)->fragments_held;
+}
+
+static bool tick(struct weft_batch *batch, void *net)
+{
+	return expire(net, batch, rte_rdtsc(), WEFT_DROP_LOCAL_FRAGMENT);
+}
+
+static void discard(struct weft_batch *batch, void *net)
+{
+	expire(net, batch, UINT64_MAX, WEFT_DROP_SHUTDOWN);
+}
+
+const struct weft_node weft_reassembly = {
+	.name = "reassembly",
+	.run = reassembly,
+	.tick = tick,
+	.discard = discard,
+	.next = WEFT_TO(ICMP) | WEFT_TO(L4_DISPATCH),
+};
