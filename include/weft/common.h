@@ -18,8 +18,9 @@
 
 #define WEFT_MAX_PORTS 32
 #define WEFT_NO_PORT 0xff /* in place of an index: of a packet that was made here, say */
+#define WEFT_MAX_INTERFACES 8191 /* of all kinds; a port's interface has the port's index */
 #define WEFT_MAX_WORKERS 128
-#define WEFT_NAME_SIZE 32 /* of a port, VLAN, stage or drop reason, with the final NUL */
+#define WEFT_NAME_SIZE 32 /* of an interface, stage or drop reason, with the final NUL */
 
 struct weft;
 struct rte_mbuf;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Interfaces and their addresses. A `dev` is the name of a port or of a VLAN. */
+/* Interfaces and their addresses. A `dev` is the name of any interface, such as a port or `lo`. */
 #pragma once
 
 #include <weft/addr.h>
@@ -8,6 +8,35 @@ WEFT_BEGIN_API
 
 #define WEFT_MAX_VLANS 4096
 #define WEFT_MAX_ADDRESSES 256 /* on one interface */
+
+/* The strings last until the interface is deleted. */
+struct weft_interface {
+	const char *name;
+	const char *kind; /* It is "port", "vlan" or "loopback". */
+	const char *parent; /* It is NULL if the interface has none. */
+	unsigned index; /* It is below WEFT_MAX_INTERFACES, and reused after a deletion. */
+	struct weft_mac mac;
+	uint16_t mtu;
+	uint16_t own_mtu; /* This is the MTU that was set, or 0 if it follows the parent's. */
+	bool down; /* The user has disabled it. */
+	bool link_up; /* It is enabled and has a carrier. */
+
+	/* A port's packets and bytes include those of its VLANs. Bytes leave out the tag and FCS.
+	 */
+	uint64_t rx_packets, rx_bytes, tx_packets, tx_bytes;
+	/* A drop counts against the egress interface once that is known, or else the ingress one.
+	 */
+	uint64_t rx_dropped, tx_dropped;
+	uint64_t reserved[16];
+};
+
+int weft_interface_get(struct weft *weft, const char *name, struct weft_interface *info,
+		       struct weft_error *error);
+int weft_interface_walk(struct weft *weft,
+			int (*visit)(const struct weft_interface *, void *context), void *context);
+/* Applies the members `down` and `own_mtu` to the interface named `name`, both or neither. */
+int weft_interface_set(struct weft *weft, const struct weft_interface *interface,
+		       struct weft_error *error);
 
 struct weft_vlan {
 	const char *name;

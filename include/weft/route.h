@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Routes: one to a prefix. Changes take effect under traffic, without stopping a worker. */
+/*
+ * Routes. A prefix may have several, and the best one that is alive forwards: a local route first,
+ * then the lowest metric, then by source. Changes take effect without stopping a worker.
+ */
 #pragma once
 
 #include <weft/addr.h>
@@ -7,7 +10,8 @@
 WEFT_BEGIN_API
 
 #define WEFT_MAX_NEXTHOPS 64 /* of one route */
-#define WEFT_MAX_NEXTHOP_GROUPS 16384 /* different sets of several next hops */
+#define WEFT_MAX_NEXTHOP_GROUPS 16384 /* different sets of several next hops, or of backups */
+#define WEFT_MAX_ROUTES_PER_PREFIX 64 /* not counting those that come from addresses */
 
 /* A gateway (`via`), a bare MAC address as in l3fwd (`lladdr`), or with neither, the link. */
 struct weft_nexthop {
@@ -30,24 +34,40 @@ enum weft_route_type {
 	WEFT_ROUTE_BROADCAST,
 };
 
+/* With equal metrics, an address's route is preferred to a static one, and that to Linux's. */
+enum weft_route_source {
+	WEFT_ROUTE_STATIC,
+	WEFT_ROUTE_FROM_LINUX,
+	WEFT_ROUTE_FROM_ADDRESS, /* Only adding an address makes such a route. */
+};
+
+/* The prefix, the source and the metric together identify a route. */
 struct weft_route {
 	struct weft_prefix prefix;
 	enum weft_route_type type;
 	unsigned nexthop_count; /* several share the flows by hash */
 	const struct weft_nexthop *nexthops;
-	uint64_t reserved[4];
+	uint32_t metric;
+	enum weft_route_source source;
+	bool backup; /* When reported, this says that another route to the prefix is forwarding. */
+	bool if_absent; /* In a load, an earlier route of the same identity stays instead of this.
+			 */
+	uint64_t reserved[2];
 };
 
 int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error);
 /* Adds, or changes in one step. */
 int weft_route_replace(struct weft *weft, const struct weft_route *route, struct weft_error *error);
+/* Removes every static route to the prefix. */
 int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error);
+/* Removes the one route of this identity. */
+int weft_route_remove(struct weft *weft, const struct weft_route *route, struct weft_error *error);
 
 /*
- * Replaces many routes, all or none. `next` fills in a route and returns 1, or returns 0 at the
- * end, or fails. What the route points to must last until `next` is called again. No packet sees
- * any of them before the last has been accepted; a failure is about the last one given. `next` runs
- * on the caller's thread, and must not change the engine.
+ * Gives many prefixes new static routes in place of their old ones, all or none. `next` fills in a
+ * route and returns 1, or returns 0 at the end, or fails. What the route points to must last until
+ * `next` is called again. No packet sees any of them before the last has been accepted; a failure
+ * is about the last one given. `next` runs on the caller's thread, and must not change the engine.
  */
 int weft_route_load(struct weft *weft,
 		    int (*next)(struct weft_route *, void *context, struct weft_error *),
@@ -58,7 +78,7 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 		   int (*visit)(const struct weft_route *, void *context), void *context,
 		   struct weft_error *error);
 
-/* Visits the route to exactly this prefix. Returns 0 without a visit if there is none. */
+/* Visits the routes to exactly this prefix, best first. Returns 0 if there is none. */
 int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
 		    int (*visit)(const struct weft_route *, void *context), void *context);
 

@@ -43,6 +43,15 @@ enum weft_hook {
 	WEFT_HOOK_LOCAL, /* IP packets for the router itself */
 	WEFT_HOOK_FORWARD, /* IP packets in transit: the route is chosen, the TTL lowered */
 	WEFT_HOOK_EGRESS, /* routed frames, not yet tagged or fragmented; by their egress port */
+	/* Checked unicast IP packets, before the route lookup. A stage may change their addresses.
+	 */
+	WEFT_HOOK_PREROUTING,
+	/* Routed IP packets that will leave, just before the egress hook; by their egress
+	 * interface. */
+	WEFT_HOOK_POSTROUTING,
+	/* Frames that are neither IPv4 nor IPv6, such as ARP and LLDP, whatever their MAC address.
+	 */
+	WEFT_HOOK_NON_IP,
 };
 
 enum weft_stage_flag {
@@ -71,14 +80,19 @@ struct weft_stage {
 };
 
 /*
- * `port` NULL: every port, present and future. A name is attached to a hook and port once. The
- * stage may run before this returns.
+ * Attaches a stage to the interface named `dev`, or with NULL to all, present and future. A name is
+ * attached to a hook and interface once. The stage may run before this returns.
+ *
+ * On the ingress, local, forward and egress hooks, a port's stage sees the packets of its VLANs
+ * too. On the other hooks, a stage sees only those of the very interface. A VLAN's ingress stage
+ * runs after the port's, and sees frames without their tag. Where interfaces other than ports have
+ * the same stage, equal in every member, one call serves them all.
  */
-int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *port,
+int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *dev,
 		      const struct weft_stage *stage, struct weft_error *error);
 
 /* When this returns, no worker is inside that attachment, and none will enter it again. */
-int weft_stage_detach(struct weft *weft, enum weft_hook hook, const char *port, const char *name,
+int weft_stage_detach(struct weft *weft, enum weft_hook hook, const char *dev, const char *name,
 		      struct weft_error *error);
 
 /* Returns the number of the drop reason of this name, new or not, or a negative errno value. */
@@ -96,6 +110,14 @@ void weft_take(struct weft_batch *batch, weft_lanes lanes);
 
 /* Sends the lanes as they are, each to the port in its `egress`, past all further stages. */
 void weft_redirect(struct weft_batch *batch, weft_lanes lanes);
+
+/*
+ * These return a column with the index of the interface that each lane came in by, or will leave
+ * by. The first means nothing if the batch's port is WEFT_NO_PORT. The second is for the
+ * postrouting and egress hooks. weft_interface_get() gives an interface's index.
+ */
+const uint16_t *weft_ingress_interfaces(const struct weft_batch *batch);
+const uint16_t *weft_egress_interfaces(struct weft_batch *batch);
 
 /* At the local and forward hooks: the id of the VLAN that a lane came in by, or 0. */
 unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane);

@@ -9,7 +9,8 @@ enum {
 	WEFT_DROPS_OF_PORT = 0,
 	WEFT_DROPS_OF_QDISC = 16,
 	WEFT_DROPS_OF_PIPELINE = 32,
-	WEFT_DROPS_OF_NET = 48,
+	WEFT_DROPS_OF_LINK = 48,
+	WEFT_DROPS_OF_IP = 64,
 	WEFT_DROPS_ADDED = 128, /* by weft_drop_reason() */
 	WEFT_MAX_DROP_REASONS = 256,
 };
@@ -32,6 +33,14 @@ struct weft_counters {
 static inline void weft_count(uint64_t *counter, uint64_t n)
 {
 	__atomic_store_n(counter, *counter + n, __ATOMIC_RELAXED);
+}
+
+/* Counts one packet in a counter of packets, and its length in the counter of bytes that follows.
+ */
+static inline void weft_count_packet(uint64_t *packets_and_bytes, uint64_t length)
+{
+	weft_count(&packets_and_bytes[0], 1);
+	weft_count(&packets_and_bytes[1], length);
 }
 
 static inline uint64_t weft_counter_read(const uint64_t *counter)

@@ -12,6 +12,25 @@
 #define weft_publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define weft_observe(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
+/*
+ * weft_peek() reads a published word where the hot path cannot afford an atomic load, which
+ * compilers never fold into another instruction. An aligned word cannot tear, and the caller orders
+ * later reads by their addresses or by a fence. ThreadSanitizer follows neither, so it gets the
+ * atomic load that they stand for.
+ */
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define WEFT_TSAN
+#endif
+#endif
+#if defined(WEFT_TSAN) || defined(__SANITIZE_THREAD__)
+#define weft_peek(place) weft_observe(place)
+#define weft_fence_acquire() ((void)0)
+#else
+#define weft_peek(place) (place)
+#define weft_fence_acquire() __atomic_thread_fence(__ATOMIC_ACQUIRE)
+#endif
+
 /* The most releases that wait at a time. It bounds what a preempted worker keeps from reuse. */
 #define WEFT_RCU_QUEUE_SIZE 4096u
 

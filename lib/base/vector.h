@@ -105,7 +105,28 @@ static __rte_always_inline uint32_t weft_word(uint32_t a, uint32_t b, uint32_t c
 #include "base/vector_portable.h"
 #endif
 
-/* A whole column. For memcpy(), gcc picks a string instruction that is slow to start. */
+/* Moves the first 12 bytes of a frame back by four, and puts a word in the gap behind them. */
+static __rte_always_inline void weft_push_word(uint8_t *frame, uint32_t word)
+{
+	uint32_t __attribute__((vector_size(16))) head;
+
+	memcpy(&head, frame, sizeof(head));
+	head[3] = word;
+	memcpy(frame - sizeof(word), &head, sizeof(head));
+}
+
+/* Zeroes a small struct of 64-bit words. For memset(), gcc picks a slow string instruction. */
+static __rte_always_inline void weft_clear(void *memory, size_t size)
+{
+#pragma GCC unroll 32
+	for (size_t at = 0; at < size; at += sizeof(weft_vector)) {
+		char *place = (char *)memory + RTE_MIN(at, size - sizeof(weft_vector));
+
+		weft_store((uint32_t *)place, weft_splat(0));
+	}
+}
+
+/* Copies a whole column. For memcpy(), gcc picks a string instruction that is slow to start. */
 static __rte_always_inline void weft_copy_pointers(void *out, const void *column)
 {
 #pragma GCC unroll 32

@@ -26,11 +26,12 @@ static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t of
 }
 
 /* Copies 12 of 16 readable bytes over the start of a frame, and adds to its words 4 to 7. */
-static __rte_always_inline void weft_patch(uint8_t *frame, const void *start, const weft_row *add)
+static __rte_always_inline void weft_patch(uint8_t *frame, const uint64_t start[2],
+					   const weft_row *add)
 {
 	const __m256i sum = _mm256_add_epi32(_mm256_loadu_si256((void *)frame),
 					     _mm256_load_si256((const void *)add));
-	const __m256i fresh = _mm256_castsi128_si256(_mm_loadu_si128(start));
+	const __m256i fresh = _mm256_castsi128_si256(_mm_loadu_si128((const void *)start));
 
 	_mm256_storeu_si256((void *)frame, _mm256_blend_epi32(sum, fresh, 7));
 }

@@ -13,14 +13,17 @@ static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t of
 		words[n] = (weft_vector){rows[0][n], rows[1][n], rows[2][n], rows[3][n]};
 }
 
-static __rte_always_inline void weft_patch(uint8_t *frame, const void *start, const weft_row *add)
+static __rte_always_inline void weft_patch(uint8_t *frame, const uint64_t start[2],
+					   const weft_row *add)
 {
+	const uint64_t fresh[2] = {__atomic_load_n(&start[0], __ATOMIC_RELAXED),
+				   __atomic_load_n(&start[1], __ATOMIC_RELAXED)};
 	weft_vector words;
 
 	memcpy(&words, frame + 16, sizeof(words));
 	words += weft_load(&add->words[4]);
 	memcpy(frame + 16, &words, sizeof(words));
-	memcpy(frame, start, 12);
+	memcpy(frame, fresh, 12);
 }
 
 static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)

@@ -26,7 +26,8 @@ struct weft {
 	struct weft_rcu rcu;
 	struct weft_counters counters; /* the control thread's */
 	struct weft_pipeline *pipeline;
-	struct weft_net *net;
+	struct weft_router *router;
+	struct weft_net *net; /* This is a part of the router. */
 	struct weft_pools *pools;
 	struct weft_tx *tx;
 	struct weft_sched *sched;

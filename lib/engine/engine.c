@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "base/time.h"
-#include "iface/net.h"
+#include "ip/router.h"
 #include "module_list.h" /* made from modules/meson.build */
 #include "port/pools.h"
 #include "sched/sched.h"
@@ -35,9 +35,11 @@ static bool create_parts(struct weft *weft, struct weft_error *error)
 		return false;
 	weft->pipeline = weft_pipeline_create(&weft->rcu, &weft->counters, error);
 	if (weft->pipeline)
-		weft->net = weft_net_create(weft->pipeline, weft->avx2, error);
-	if (weft->net)
-		weft->pools = weft_pools_create(config->pool_per_port, config->ignore_numa, error);
+		weft->router = weft_router_create(weft, weft->pipeline, weft->avx2, error);
+	if (!weft->router)
+		return false;
+	weft->net = &weft->router->net;
+	weft->pools = weft_pools_create(config->pool_per_port, config->ignore_numa, error);
 	if (weft->pools)
 		weft->tx = weft_tx_create(&weft->rcu, &weft->counters, &config->log, error);
 	if (!weft->tx)
@@ -130,8 +132,8 @@ static int prepare_workers(struct weft *weft, struct weft_error *error)
 	for (int worker = 0; worker < workers && !status; worker++) {
 		counters[worker] =
 			weft_runner_counters(weft_pipeline_runner(weft->pipeline, worker));
-		status = weft_net_start_worker(weft->net, worker,
-					       weft_sched_node(weft->sched, worker), error);
+		status = weft_router_start_worker(weft->router, worker,
+						  weft_sched_node(weft->sched, worker), error);
 	}
 	return status ?: weft_tx_start(weft->tx, workers, counters, error);
 }
@@ -191,7 +193,7 @@ int weft_stop(struct weft *weft, struct weft_error *error)
 	if (was_running) {
 		weft_sched_stop(weft->sched);
 		weft_pipeline_discard(weft->pipeline);
-		weft_net_stop(weft->net);
+		weft_router_stop(weft->router);
 		weft_engine_close_ports(weft);
 		weft_modules_stop(weft);
 		weft_rcu_synchronize(&weft->rcu);
@@ -212,7 +214,7 @@ void weft_destroy(struct weft *weft)
 	weft_unlock(weft);
 	weft_sched_destroy(weft->sched);
 	weft_tx_destroy(weft->tx);
-	weft_net_destroy(weft->net);
+	weft_router_destroy(weft->router);
 	weft_pipeline_destroy(weft->pipeline);
 	weft_rcu_fini(&weft->rcu);
 	weft_counter_pool_fini(&weft->counter_pool);

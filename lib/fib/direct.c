@@ -4,94 +4,107 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "fib/blocks.h"
 #include "fib/fib.h"
+#include "fib/slash24.h"
 
 enum {
-	/* The last codes are kept for values of many prefixes, however late those come. */
-	RESERVED_CODES = 128,
-	MANY_PREFIXES = 64,
+	FIXED_CODES = WEFT_DIRECT_DEEPER + 1,
+	NARROW_CODES = 256,
 };
 
 struct weft_direct_use {
-	uint32_t prefixes : 24;
-	uint32_t code : 8; /* 0: none */
+	uint32_t prefixes;
+	uint32_t code; /* It is 0 while the value has none. */
 };
 
-int weft_direct_init(struct weft_direct *direct, struct weft_error *error)
+struct weft_direct *weft_direct_create(struct weft_rcu *rcu)
 {
-	*direct = (struct weft_direct){
-		.codes = weft_reserve(WEFT_BLOCKS, true),
-		.values[WEFT_DIRECT_ASK] = WEFT_TRIE_NODE,
-		.uses = calloc(WEFT_FIB_MAX_VALUE + 1, sizeof(*direct->uses)),
-		.free_codes = 254,
-	};
-	return direct->codes && direct->uses ? 0 : weft_fail_memory(error, "the IPv4 table");
+	struct weft_direct *direct = calloc(1, sizeof(*direct));
+
+	if (!direct)
+		return NULL;
+	direct->rcu = rcu;
+	direct->narrow = weft_reserve(WEFT_SLASH24S, true);
+	direct->uses = calloc(WEFT_FIB_MAX_VALUE + 1, sizeof(*direct->uses));
+	if (!direct->narrow || !direct->uses ||
+	    !weft_numbers_init(&direct->codes, WEFT_DIRECT_CODES)) {
+		weft_direct_destroy(direct);
+		return NULL;
+	}
+	direct->values[WEFT_DIRECT_DEEPER] = WEFT_TRIE_NODE;
+	direct->codes.end = direct->codes_in_use = FIXED_CODES;
+	return direct;
 }
 
-void weft_direct_fini(struct weft_direct *direct)
+void weft_direct_destroy(struct weft_direct *direct)
 {
-	weft_unreserve(direct->codes, WEFT_BLOCKS);
+	if (!direct)
+		return;
+	if (direct->wide)
+		weft_unreserve(direct->wide, WEFT_SLASH24S * sizeof(*direct->wide));
+	else
+		weft_unreserve(direct->narrow, WEFT_SLASH24S);
+	weft_numbers_fini(&direct->codes);
 	free(direct->uses);
+	free(direct);
 }
 
-size_t weft_direct_bytes(void)
+size_t weft_direct_bytes(const struct weft_direct *direct)
 {
-	return WEFT_BLOCKS + (WEFT_FIB_MAX_VALUE + 1) * sizeof(struct weft_direct_use);
+	return (WEFT_SLASH24S << !!direct->wide) +
+	       direct->codes.end * (sizeof(*direct->values) + sizeof(*direct->uses));
 }
 
-static void hold(struct weft_direct *direct, uint32_t value)
+static void free_narrow(void *owner, void *narrow)
+{
+	weft_unreserve(narrow, WEFT_SLASH24S);
+}
+
+static bool widen(struct weft_direct *direct)
+{
+	uint16_t *wide = weft_reserve(WEFT_SLASH24S * sizeof(*wide), true);
+	static const uint8_t zeros[4096];
+
+	if (!wide)
+		return false;
+	/* Pages of zeros are skipped, so that a sparse table stays small. */
+	for (size_t page = 0; page < WEFT_SLASH24S; page += sizeof(zeros))
+		if (memcmp(&direct->narrow[page], zeros, sizeof(zeros)) != 0)
+			for (size_t at = page; at < page + sizeof(zeros); at++)
+				wide[at] = direct->narrow[at];
+	weft_publish(direct->wide, wide);
+	weft_rcu_defer(direct->rcu, free_narrow, NULL, direct->narrow);
+	return true;
+}
+
+void weft_direct_hold(struct weft_direct *direct, uint32_t value)
 {
 	struct weft_direct_use *use = &direct->uses[value];
-	unsigned code = 1;
 
 	use->prefixes++;
-	if (use->code || direct->free_codes <= (use->prefixes < MANY_PREFIXES ? RESERVED_CODES : 0))
+	if (use->code || direct->codes_in_use == WEFT_DIRECT_CODES ||
+	    (direct->codes_in_use == NARROW_CODES && !direct->wide && !widen(direct)))
 		return;
-	while (direct->values[code])
-		code++;
-	direct->free_codes--;
-	use->code = code;
-	weft_publish(direct->values[code], value);
+	direct->codes.size = direct->wide ? WEFT_DIRECT_CODES : NARROW_CODES;
+	use->code = weft_numbers_take(&direct->codes, direct->rcu);
+	direct->codes_in_use++;
+	weft_publish(direct->values[use->code], value);
 }
 
-static void free_code(void *owner, void *value)
-{
-	struct weft_direct *direct = owner;
-
-	*(uint32_t *)value = 0;
-	direct->free_codes++;
-}
-
-static void let_go(struct weft_direct *direct, struct weft_rcu *rcu, uint32_t value)
+void weft_direct_release(struct weft_direct *direct, uint32_t value)
 {
 	struct weft_direct_use *use = &direct->uses[value];
 
 	if (--use->prefixes || !use->code)
 		return;
-	weft_rcu_defer(rcu, free_code, direct, &direct->values[use->code]);
+	weft_numbers_return(&direct->codes, direct->rcu, use->code);
+	direct->codes_in_use--;
 	use->code = 0;
 }
 
-static void paint(void *table, uint32_t from, uint32_t to, uint32_t entry)
+unsigned weft_direct_code_for(const struct weft_direct *direct, uint32_t entry)
 {
-	struct weft_direct *direct = table;
-	uint8_t code = entry ? WEFT_DIRECT_ASK : WEFT_DIRECT_DEFAULT;
-
-	if (entry && !(entry & WEFT_TRIE_NODE) && direct->uses[entry].code)
-		code = direct->uses[entry].code;
-	for (uint32_t block = from; block < to; block++)
-		weft_publish(direct->codes[block], code);
-}
-
-void weft_direct_update(struct weft_direct *direct, const struct weft_trie *trie,
-			const struct weft_prefix *prefix, uint32_t old, uint32_t value)
-{
-	const bool whole_blocks = prefix->length <= WEFT_BLOCK_BITS;
-
-	if (whole_blocks && value)
-		hold(direct, value);
-	weft_blocks_paint(trie, prefix, paint, direct);
-	if (whole_blocks && old)
-		let_go(direct, trie->rcu, old);
+	if (!entry)
+		return WEFT_DIRECT_DEFAULT;
+	return (entry & WEFT_TRIE_NODE ? 0 : direct->uses[entry].code) ?: WEFT_DIRECT_DEEPER;
 }

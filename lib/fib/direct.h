@@ -1,29 +1,51 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * IPv4's short cut: one byte for each /24, naming one of a few values. Routers have many routes but
- * few next hops, so nearly every lookup is one load from 16 MB. What does not fit asks the trie.
+ * IPv4's direct table has a short code for each /24, which names a value. Routers have many routes
+ * but few adjacencies, so codes take one byte until more than 254 values need one, and two after.
  */
 #pragma once
 
-#include <weft/addr.h>
+#include "base/numbers.h"
 
-#include "fib/trie.h"
-
-#define WEFT_DIRECT_DEFAULT 0 /* the code where only the default route can match */
-#define WEFT_DIRECT_ASK 255 /* its value is WEFT_TRIE_NODE */
+#define WEFT_DIRECT_CODES 65536
+#define WEFT_DIRECT_DEFAULT 0 /* Only the default route can match in a /24 with this code. */
+#define WEFT_DIRECT_DEEPER 1 /* The /24 holds longer prefixes, or its value has no code. */
 
 struct weft_direct {
-	uint8_t *codes;
-	uint32_t values[256]; /* by code */
+	uint8_t *narrow; /* Readers use this table for as long as `wide` is NULL. */
+	uint16_t *wide;
 
-	struct weft_direct_use *uses; /* by value */
-	unsigned free_codes;
+	struct weft_rcu *rcu;
+	struct weft_direct_use *uses; /* They are indexed by value. */
+	struct weft_numbers codes;
+	unsigned codes_in_use;
+	uint32_t values[WEFT_DIRECT_CODES];
 };
 
-int weft_direct_init(struct weft_direct *direct, struct weft_error *error);
-void weft_direct_fini(struct weft_direct *direct);
-size_t weft_direct_bytes(void);
+/* Returns NULL for want of memory. */
+struct weft_direct *weft_direct_create(struct weft_rcu *rcu);
+/* No reader may be using it, and no release of its own may be pending. */
+void weft_direct_destroy(struct weft_direct *direct);
+size_t weft_direct_bytes(const struct weft_direct *direct);
 
-/* After the trie's value for a prefix other than /0 has gone from `old` to `value`. */
-void weft_direct_update(struct weft_direct *direct, const struct weft_trie *trie,
-			const struct weft_prefix *prefix, uint32_t old, uint32_t value);
+/* These count the prefixes of up to 24 bits that have a value. It has a code while it has any. */
+void weft_direct_hold(struct weft_direct *direct, uint32_t value);
+void weft_direct_release(struct weft_direct *direct, uint32_t value);
+
+/* Returns the code for an entry of the trie. */
+unsigned weft_direct_code_for(const struct weft_direct *direct, uint32_t entry);
+
+static inline unsigned weft_direct_get(const struct weft_direct *direct, uint32_t slash24)
+{
+	const uint16_t *wide = weft_observe(direct->wide);
+
+	return wide ? weft_peek(wide[slash24]) : weft_peek(direct->narrow[slash24]);
+}
+
+static inline void weft_direct_set(struct weft_direct *direct, uint32_t slash24, unsigned code)
+{
+	if (direct->wide)
+		weft_publish(direct->wide[slash24], code);
+	else
+		weft_publish(direct->narrow[slash24], code);
+}

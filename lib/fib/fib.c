@@ -1,155 +1,195 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "fib/fib.h"
 
-#include <stdlib.h>
-
 #include "base/addr.h"
 #include "base/memory.h"
-#include "fib/blocks.h"
-#include "fib/lookup.h"
+#include "fib/direct.h"
+#include "fib/slash24.h"
 
-/* Few of its pages are ever written, so they are small ones. */
-static int make_starts(struct weft_fib *fib, struct weft_error *error)
+#define SLASH24_BYTES (WEFT_SLASH24S * sizeof(uint32_t))
+
+/* These are the two flat tables, which are filled before readers learn of them. */
+struct flat_tables {
+	struct weft_direct *direct;
+	uint32_t *slash24;
+};
+
+void weft_fib_init(struct weft_fib *fib, enum weft_family family, struct weft_arena *arena)
 {
-	fib->starts = weft_reserve(WEFT_BLOCKS * sizeof(*fib->starts), false);
-	return fib->starts ? 0 : weft_fail_memory(error, "the IPv6 table");
+	*fib = (struct weft_fib){.family = family, .tree.trie = {arena->base, .arena = arena}};
 }
 
-static void paint_starts(void *table, uint32_t from, uint32_t to, uint32_t entry)
+void weft_fib_fini(struct weft_fib *fib)
 {
-	uint32_t *starts = table;
-
-	for (uint32_t block = from; block < to; block++)
-		weft_publish(starts[block], entry);
-}
-
-struct weft_fib *weft_fib_create(enum weft_family family, struct weft_rcu *rcu,
-				 struct weft_error *error)
-{
-	struct weft_fib *fib = weft_zalloc(sizeof(*fib));
-
-	if (!fib) {
-		weft_fail_memory(error, "a routing table");
-		return NULL;
-	}
-	fib->family = family;
-	if (weft_trie_init(&fib->tree.trie, rcu, error) != 0 ||
-	    (family == WEFT_IP4 ? weft_direct_init(&fib->direct, error)
-				: make_starts(fib, error)) != 0) {
-		weft_fib_destroy(fib);
-		return NULL;
-	}
-	return fib;
-}
-
-void weft_fib_destroy(struct weft_fib *fib)
-{
-	if (!fib)
-		return;
-	weft_rcu_synchronize(fib->tree.trie.rcu);
 	weft_tree_clear(&fib->tree);
-	weft_trie_fini(&fib->tree.trie);
-	weft_direct_fini(&fib->direct);
-	weft_unreserve(fib->starts, WEFT_BLOCKS * sizeof(*fib->starts));
-	free(fib);
+	if (fib->slash24)
+		weft_rcu_synchronize(fib->tree.trie.arena->rcu);
+	weft_direct_destroy(fib->direct);
+	weft_unreserve(fib->slash24, SLASH24_BYTES);
 }
 
-static void changed(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_t old,
-		    uint32_t value)
+/* Equal entries are not stored again, so that untouched pages stay free. */
+static void fill_ip6(void *context, uint32_t from, uint32_t to, uint32_t entry)
+{
+	const struct flat_tables *flat = context;
+
+	for (uint32_t at = from; at < to; at++)
+		if (flat->slash24[at] != entry)
+			weft_publish(flat->slash24[at], entry);
+}
+
+/* A reader that still saw the code DEEPER must find a current entry in the second table. */
+static void fill_ip4(void *context, uint32_t from, uint32_t to, uint32_t entry)
+{
+	const struct flat_tables *flat = context;
+	const unsigned code = weft_direct_code_for(flat->direct, entry);
+
+	for (uint32_t at = from; at < to; at++) {
+		const unsigned old = weft_direct_get(flat->direct, at);
+
+		if (code == WEFT_DIRECT_DEEPER || old == WEFT_DIRECT_DEEPER)
+			weft_publish(flat->slash24[at], entry);
+		if (code != old)
+			weft_direct_set(flat->direct, at, code);
+	}
+}
+
+static void fill(const struct weft_fib *fib, struct flat_tables flat,
+		 const struct weft_prefix *prefix)
+{
+	weft_slash24_update(&fib->tree.trie, prefix, flat.direct ? fill_ip4 : fill_ip6, &flat);
+}
+
+static bool needs_code(const struct weft_prefix *prefix, uint32_t value)
+{
+	return value && prefix->length && prefix->length <= 24;
+}
+
+static int hold_code(const struct weft_prefix *prefix, uint32_t value, void *direct)
+{
+	if (needs_code(prefix, value))
+		weft_direct_hold(direct, value);
+	return 0;
+}
+
+int weft_fib_index(struct weft_fib *fib, struct weft_error *error)
+{
+	const struct weft_prefix all = {.ip.family = fib->family};
+	/* Few pages of the second table are ever written, so they are small ones. */
+	struct flat_tables flat = {.slash24 = weft_reserve(SLASH24_BYTES, false)};
+
+	if (flat.slash24 && fib->family == WEFT_IP4)
+		flat.direct = weft_direct_create(fib->tree.trie.arena->rcu);
+	if (!flat.slash24 || (fib->family == WEFT_IP4 && !flat.direct)) {
+		weft_unreserve(flat.slash24, SLASH24_BYTES);
+		return weft_fail_memory(error, "a routing table's index");
+	}
+	if (flat.direct) {
+		flat.direct->values[WEFT_DIRECT_DEFAULT] = fib->default_route.value;
+		weft_fib_walk(fib, &all, hold_code, flat.direct);
+	}
+	if (fib->tree.top)
+		fill(fib, flat, &all);
+	fib->direct = flat.direct;
+	weft_publish(fib->slash24, flat.slash24);
+	return 0;
+}
+
+static void publish_change(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_t old,
+			   uint32_t value)
 {
 	weft_publish(fib->count, fib->count + !!value - !!old);
+	if (fib->direct)
+		hold_code(prefix, value, fib->direct);
 	if (!prefix->length) {
-		weft_publish(fib->default_value, value);
-		weft_publish(fib->direct.values[WEFT_DIRECT_DEFAULT], value);
-	} else if (fib->starts) {
-		weft_blocks_paint(&fib->tree.trie, prefix, paint_starts, fib->starts);
-	} else if (old != value) {
-		weft_direct_update(&fib->direct, &fib->tree.trie, prefix, old, value);
+		weft_publish(fib->default_route.value, value);
+		if (fib->direct)
+			weft_publish(fib->direct->values[WEFT_DIRECT_DEFAULT], value);
+	} else if (fib->slash24) {
+		fill(fib, (struct flat_tables){fib->direct, fib->slash24}, prefix);
 	}
-	weft_trie_settle(&fib->tree.trie);
+	if (fib->direct && needs_code(prefix, old))
+		weft_direct_release(fib->direct, old);
+	weft_trie_commit(&fib->tree.trie);
 }
 
 int weft_fib_set(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_t value,
 		 uint32_t *old, struct weft_error *error)
 {
-	if (fib->count == WEFT_FIB_MAX_PREFIXES && !weft_fib_exact(fib, prefix))
-		return weft_fail(error, ENOSPC, "the routing table is at its limit of %u routes",
-				 WEFT_FIB_MAX_PREFIXES);
-	*old = fib->default_value;
+	*old = prefix->length ? WEFT_FIB_NONE : fib->default_route.value;
 
 	const int status =
 		prefix->length ? weft_tree_set(&fib->tree, prefix, value, old, error) : 0;
-	changed(fib, prefix, *old, status ? *old : value); /* a failure too may have moved nodes */
+	/* A failure may have moved nodes as well. */
+	publish_change(fib, prefix, *old, status ? *old : value);
 	return status;
 }
 
 uint32_t weft_fib_remove(struct weft_fib *fib, const struct weft_prefix *prefix)
 {
 	const uint32_t old =
-		prefix->length ? weft_tree_remove(&fib->tree, prefix) : fib->default_value;
+		prefix->length ? weft_tree_remove(&fib->tree, prefix) : fib->default_route.value;
 
-	changed(fib, prefix, old, WEFT_FIB_NONE);
+	if (!prefix->length)
+		fib->default_route.data = 0;
+	publish_change(fib, prefix, old, WEFT_FIB_NONE);
 	return old;
 }
 
-uint32_t weft_fib_exact(const struct weft_fib *fib, const struct weft_prefix *prefix)
+struct weft_tree_entry *weft_fib_exact(struct weft_fib *fib, const struct weft_prefix *prefix)
 {
-	return prefix->length ? weft_tree_get(&fib->tree, prefix) : fib->default_value;
+	if (prefix->length)
+		return weft_tree_find(&fib->tree, prefix);
+	return fib->default_route.value ? &fib->default_route : NULL;
 }
 
-uint32_t weft_fib_longest(const struct weft_fib *fib, const struct weft_ip *ip,
-			  struct weft_prefix *matched)
+const struct weft_tree_entry *weft_fib_longest(const struct weft_fib *fib,
+					       struct weft_prefix *prefix)
 {
-	uint32_t value = WEFT_FIB_NONE;
+	const struct weft_tree_entry *entry =
+		prefix->length ? weft_tree_longest(&fib->tree, prefix) : NULL;
 
-	for (int length = weft_family_bits(fib->family); length >= 0 && !value; length--) {
-		*matched = weft_prefix_network(&(struct weft_prefix){*ip, length});
-		value = weft_fib_exact(fib, matched);
-	}
-	return value;
+	prefix->length = entry ? prefix->length : 0;
+	*prefix = weft_prefix_network(prefix);
+	return entry ?: fib->default_route.value ? &fib->default_route : NULL;
 }
 
-int weft_fib_walk(struct weft_fib *fib,
+int weft_fib_walk(struct weft_fib *fib, const struct weft_prefix *within,
 		  int (*visit)(const struct weft_prefix *, uint32_t value, void *context),
 		  void *context)
 {
-	struct weft_prefix prefix = {.ip.family = fib->family};
-	int status = fib->default_value ? visit(&prefix, fib->default_value, context) : 0;
+	struct weft_prefix prefix = *within;
+
+	if (within->length && !weft_tree_may_have_within(&fib->tree, within))
+		return 0;
+
+	const struct weft_tree_entry *first = weft_fib_exact(fib, within);
+	int status = first ? visit(&prefix, first->value, context) : 0;
 
 	while (!status) {
 		const uint32_t value = weft_tree_next(&fib->tree, &prefix);
 
-		if (!value)
+		if (!value || !weft_prefix_contains(within, &prefix.ip))
 			break;
 		status = visit(&prefix, value, context);
 	}
 	return status;
 }
 
-size_t weft_fib_count(const struct weft_fib *fib)
-{
-	return fib->count;
-}
-
 size_t weft_fib_bytes(const struct weft_fib *fib)
 {
-	return (size_t)fib->tree.trie.used_lines * WEFT_TRIE_LINE +
-	       fib->tree.branches * sizeof(struct weft_branch) +
-	       fib->tree.twigs * sizeof(struct weft_twig) +
-	       (fib->family == WEFT_IP4 ? weft_direct_bytes() : 0);
+	return fib->tree.branches * sizeof(struct weft_branch) +
+	       fib->tree.entries * sizeof(struct weft_tree_entry) +
+	       (fib->direct ? weft_direct_bytes(fib->direct) : 0);
 }
 
-uint32_t weft_fib_lookup(const struct weft_fib *fib, const uint8_t *address)
+uint32_t weft_fib_lookup(const struct weft_fib *fib, const struct weft_ip *ip)
 {
-	struct weft_ip ip = weft_ip_at(fib->family, address);
-	const uint32_t blocks[WEFT_WIDTH] = {weft_block_of(address)};
-	const struct weft_fib_keys keys = {blocks, &(uint8_t *){ip.bytes}};
-	uint32_t values[WEFT_LANES];
+	const uint8_t *base = fib->tree.trie.base;
+	uint32_t entry = weft_observe(fib->tree.trie.top);
 
-	weft_store(values, weft_splat(0));
-	if (fib->family == WEFT_IP4)
-		weft_fib_lookup_ip4(fib, keys, 1, values, WEFT_FIB_NONE + 1);
-	else
-		weft_fib_lookup_ip6(fib, keys, 1, values, WEFT_FIB_NONE + 1);
-	return values[0];
+	while (entry & WEFT_TRIE_NODE)
+		entry = weft_trie_follow(base, entry,
+					 weft_trie_seek(base, entry, ip->bytes, false));
+	return entry ?: weft_observe(fib->default_route.value);
 }

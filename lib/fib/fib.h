@@ -1,23 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A prefix table of one family: longest-prefix match from address to value.
- * One writer changes it while any number of RCU readers look up. Needs no EAL.
+ * One writer changes it while any number of RCU readers look up. It needs no EAL.
  */
 #pragma once
 
 #include <weft/addr.h>
 
-#include "base/rcu.h"
+#include "fib/tree.h"
 
-#define WEFT_FIB_NONE 0 /* no prefix matches */
+#define WEFT_FIB_NONE 0 /* This value means that no prefix matches. */
 #define WEFT_FIB_MAX_VALUE ((1u << 18) - 1)
-#define WEFT_FIB_MAX_PREFIXES 16000000
 
-struct weft_fib;
+struct weft_fib {
+	/* These stand in front of the trie once the table is indexed. Only IPv4 has `direct`. */
+	struct weft_direct *direct;
+	uint32_t *slash24; /* It holds the trie's entry for each /24, unless a code says it all. */
+	uint32_t count;
+	enum weft_family family;
+	struct weft_tree_entry default_route;
+	struct weft_tree tree;
+};
 
-struct weft_fib *weft_fib_create(enum weft_family family, struct weft_rcu *rcu,
-				 struct weft_error *error);
-void weft_fib_destroy(struct weft_fib *fib);
+/* An empty table takes no memory beyond its struct. */
+void weft_fib_init(struct weft_fib *fib, enum weft_family family, struct weft_arena *arena);
+/* No reader may be able to reach the table any more. */
+void weft_fib_fini(struct weft_fib *fib);
+
+/* Adds the flat tables that make lookups fastest. They take up to 32 MB for IPv4, 64 for IPv6. */
+int weft_fib_index(struct weft_fib *fib, struct weft_error *error);
 
 /*
  * Adds a prefix, or changes its value, which cannot fail. A lookup under way gets the old result
@@ -25,22 +36,23 @@ void weft_fib_destroy(struct weft_fib *fib);
  */
 int weft_fib_set(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_t value,
 		 uint32_t *old, struct weft_error *error);
-/* Cannot fail. Returns the value that it had, or WEFT_FIB_NONE. */
+/* Returns the value that the prefix had, or WEFT_FIB_NONE. It cannot fail. */
 uint32_t weft_fib_remove(struct weft_fib *fib, const struct weft_prefix *prefix);
 
-/* The writer's queries. */
-uint32_t weft_fib_exact(const struct weft_fib *fib, const struct weft_prefix *prefix);
-uint32_t weft_fib_longest(const struct weft_fib *fib, const struct weft_ip *ip,
-			  struct weft_prefix *matched);
+/* The writer's queries return an entry that is valid until the next change, or NULL. */
+struct weft_tree_entry *weft_fib_exact(struct weft_fib *fib, const struct weft_prefix *prefix);
+/* Shortens `prefix` to the longest one in the table that covers it. */
+const struct weft_tree_entry *weft_fib_longest(const struct weft_fib *fib,
+					       struct weft_prefix *prefix);
 /*
- * In order of address, then length, until `visit` returns non-zero. `visit` may change or remove
- * the prefix that it is given. Cannot fail.
+ * Visits the prefixes within `within`, itself included, in order of address and then length, until
+ * `visit` returns non-zero. `visit` may change the table.
  */
-int weft_fib_walk(struct weft_fib *fib,
+int weft_fib_walk(struct weft_fib *fib, const struct weft_prefix *within,
 		  int (*visit)(const struct weft_prefix *, uint32_t value, void *context),
 		  void *context);
-size_t weft_fib_count(const struct weft_fib *fib);
+/* This leaves out the trie's nodes, which the arena counts. */
 size_t weft_fib_bytes(const struct weft_fib *fib);
 
-/* For readers: one address, in network order. lookup.h has the lookups of whole batches. */
-uint32_t weft_fib_lookup(const struct weft_fib *fib, const uint8_t *address);
+/* Readers look up one address with this. lookup.h has the lookups of whole batches. */
+uint32_t weft_fib_lookup(const struct weft_fib *fib, const struct weft_ip *ip);

@@ -5,38 +5,30 @@
  */
 #pragma once
 
-#include <rte_byteorder.h>
-
 #include "base/vector.h"
 #include "fib/direct.h"
 #include "fib/fib.h"
-#include "fib/tree.h"
 
-#define WEFT_FIB_SMALL 2048 /* prefixes */
+#define WEFT_FIB_SMALL 2048 /* A table of so many prefixes stays in a core's own caches. */
 
-struct weft_fib {
-	uint32_t default_value;
-	enum weft_family family;
-	struct weft_tree tree;
-	struct weft_direct direct; /* IPv4 only */
-	uint32_t *starts; /* IPv6 only: the trie's entry for each /24 */
-	size_t count;
-};
-
-/* Whether what lookups read may not all stay in a core's own caches. */
 static inline bool weft_fib_is_large(const struct weft_fib *fib)
 {
 	return weft_observe(fib->count) > WEFT_FIB_SMALL;
 }
 
-/* The addresses to look up. */
+static inline bool weft_fib_is_indexed(const struct weft_fib *fib)
+{
+	return weft_observe(fib->slash24);
+}
+
+/* These are the addresses to look up. */
 struct weft_fib_keys {
-	const uint32_t *blocks; /* their top 24 bits; any such number in the other lanes */
+	const uint32_t *slash24; /* Each lane, even an unused one, has a 24-bit number here. */
 	uint8_t *const *frames;
-	size_t offset; /* of the address in a frame, with 16 bytes readable */
+	size_t offset; /* The address lies here in a frame, with 16 bytes readable. */
 };
 
-/* Keeps a lane's entry. If it is a node of a large table, that is then on its way. */
+/* Stores a lane's entry, and in a large table prefetches the node that it names. */
 static __rte_always_inline void weft_fib_reach(const uint8_t *arena, uint32_t entry,
 					       uint32_t *value, bool large)
 {
@@ -52,7 +44,7 @@ static __rte_always_inline const uint32_t *weft_fib_seek(const uint8_t *arena, u
 	return weft_trie_seek(arena, entry, keys.frames[lane] + keys.offset, flat);
 }
 
-/* One step for lanes that are all at one entry, which is then taken apart only once. */
+/* Takes one step for lanes that are all at one entry, which is decoded only once. */
 static __rte_always_inline void weft_fib_step_together(const uint8_t *arena, uint32_t entry,
 						       struct weft_fib_keys keys, weft_lanes lanes,
 						       uint32_t *values)
@@ -74,14 +66,14 @@ static __rte_always_inline void weft_fib_step_together(const uint8_t *arena, uin
 
 /*
  * All lanes go down one level before any goes further, so that their loads overlap. In a `large`
- * table they even keep abreast within a level, where a node's runs are a second cache miss.
+ * table each level takes two passes, because a node's runs are a second cache miss.
  */
 static __rte_always_inline void weft_fib_descend(const uint8_t *arena, struct weft_fib_keys keys,
 						 weft_lanes lanes, uint32_t *values, bool large)
 {
 	const uint32_t *places[WEFT_LANES];
 
-	/* WEFT_TRIE_NODE is the sign. */
+	/* WEFT_TRIE_NODE is the sign bit, so a negative entry is a node. */
 	while ((lanes &= ~weft_where_above(values, lanes, -1))) {
 		weft_for_each_lane(lane, large ? lanes : 0) {
 			places[lane] = weft_fib_seek(arena, values[lane], keys, lane, false);
@@ -98,17 +90,76 @@ static __rte_always_inline void weft_fib_descend(const uint8_t *arena, struct we
 	}
 }
 
-/* From the entries that lanes have reached to their values. */
-static __rte_always_inline void weft_fib_finish(const struct weft_fib *fib,
-						struct weft_fib_keys keys, weft_lanes lanes,
-						uint32_t *values)
+/* Looks each lane up in a table of its own. The tables share an arena, and need no index. */
+static __rte_always_inline void weft_fib_lookup_each(const struct weft_fib *const *fibs,
+						     struct weft_fib_keys keys, weft_lanes lanes,
+						     uint32_t *restrict values)
 {
-	const uint32_t otherwise = weft_observe(fib->default_value);
+	const uint8_t *arena = fibs[weft_first_lane(lanes)]->tree.trie.base;
 
-	if (weft_fib_is_large(fib))
-		weft_fib_descend(fib->tree.trie.arena, keys, lanes, values, true);
-	else
-		weft_fib_descend(fib->tree.trie.arena, keys, lanes, values, false);
+	weft_for_each_lane(lane, lanes)
+		values[lane] = weft_observe(fibs[lane]->tree.trie.top);
+	weft_fib_descend(arena, keys, lanes, values, false);
+	weft_for_each_lane(lane, lanes & ~weft_where_above(values, lanes, 0))
+		values[lane] = weft_observe(fibs[lane]->default_route.value);
+}
+
+/* Prefetches the direct table's codes for one vector of IPv4 lanes. */
+static __rte_always_inline void weft_fib_prefetch(const struct weft_direct *direct,
+						  const uint32_t *slash24)
+{
+	/* Loading a word again is cheaper than extracting it from a vector register. */
+	const volatile uint32_t *stored = slash24;
+	const uint16_t *wide = weft_observe(direct->wide);
+
+	if (wide) {
+#pragma GCC unroll 8
+		for (unsigned n = 0; n < WEFT_WIDTH; n++)
+			__builtin_prefetch(&wide[stored[n]]);
+	} else {
+#pragma GCC unroll 8
+		for (unsigned n = 0; n < WEFT_WIDTH; n++)
+			__builtin_prefetch(&direct->narrow[stored[n]]);
+	}
+}
+
+/* Reads the direct table for whole vectors. The flag is a constant, and says which table is in use.
+ */
+static __rte_always_inline weft_lanes weft_fib_read_codes(const struct weft_direct *direct,
+							  const uint32_t *slash24, weft_lanes lanes,
+							  uint32_t *restrict values, int32_t least,
+							  bool is_wide)
+{
+	const uint16_t *wide = is_wide ? direct->wide : NULL;
+	const uint8_t *narrow = direct->narrow;
+	weft_lanes found = 0;
+
+	weft_for_each_vector(at, lanes) {
+		const weft_vector words = weft_collect(
+			lane, at,
+			weft_peek(direct->values[is_wide ? weft_peek(wide[slash24[lane]])
+							 : weft_peek(narrow[slash24[lane]])]));
+
+		weft_store(&values[at], words);
+		found |= weft_where((weft_signed)words > least - 1, at);
+	}
+	return found;
+}
+
+/* Resolves a /24 that holds longer prefixes. One node chooses by the address's last byte. */
+static __rte_always_inline uint32_t weft_fib_last_byte(const uint8_t *arena, uint32_t entry,
+						       uint8_t byte)
+{
+	return likely(entry & WEFT_TRIE_NODE) ? weft_trie_slot(weft_trie_node(arena, entry), byte)
+					      : entry;
+}
+
+/* Gives the default route's value to the lanes that no other prefix matched. */
+static __rte_always_inline void weft_fib_apply_default(const struct weft_fib *fib, weft_lanes lanes,
+						       uint32_t *values)
+{
+	const uint32_t otherwise = weft_observe(fib->default_route.value);
+
 	if (!otherwise)
 		return;
 	weft_for_each_vector(at, lanes) {
@@ -120,83 +171,72 @@ static __rte_always_inline void weft_fib_finish(const struct weft_fib *fib,
 }
 
 /*
- * IPv4's short cut. WEFT_TRIE_NODE: ask the trie. The loads are plain, which saves two
- * instructions: neither can tear, and the second depends on the first.
- */
-static __rte_always_inline uint32_t weft_fib_direct(const struct weft_fib *fib, uint32_t block)
-{
-	return fib->direct.values[fib->direct.codes[block]];
-}
-
-/* Of one vector of IPv4 blocks. */
-static __rte_always_inline void weft_fib_prefetch(const struct weft_fib *fib,
-						  const uint32_t *blocks)
-{
-	const volatile uint32_t *stored = blocks; /* cheaper to load again than to extract */
-
-#pragma GCC unroll 8
-	for (unsigned n = 0; n < WEFT_WIDTH; n++)
-		__builtin_prefetch(&fib->direct.codes[stored[n]]);
-}
-
-/*
- * Gives a set its values, and returns the lanes that got `least` (above 0) or more. May spoil the
- * values of other lanes.
+ * Gives lanes their values from an indexed IPv4 table, and returns those that got `least` (above 0)
+ * or more. It works on whole vectors, so it overwrites the values of other lanes.
  */
 static __rte_always_inline weft_lanes weft_fib_lookup_ip4(const struct weft_fib *fib,
 							  struct weft_fib_keys keys,
 							  weft_lanes lanes,
 							  uint32_t *restrict values, int32_t least)
 {
-	weft_lanes found = 0;
+	const struct weft_direct *direct = fib->direct;
+	weft_lanes found;
 
-	if (weft_is_uniform(keys.blocks, lanes)) { /* a train of packets */
-		const uint32_t value = weft_fib_direct(fib, keys.blocks[weft_first_lane(lanes)]);
+	if (weft_is_uniform(keys.slash24, lanes)) {
+		const unsigned code = weft_direct_get(direct, keys.slash24[weft_first_lane(lanes)]);
+		const uint32_t value = weft_peek(direct->values[code]);
 
 		weft_for_each_vector(at, UINT64_MAX)
 			weft_store(&values[at], weft_splat(value));
 		found = (int32_t)value >= least ? lanes : 0;
+	} else if (weft_observe(direct->wide)) {
+		found = weft_fib_read_codes(direct, keys.slash24, lanes, values, least, true);
 	} else {
-		weft_for_each_vector(at, lanes) {
-			const weft_vector words =
-				weft_collect(lane, at, weft_fib_direct(fib, keys.blocks[lane]));
-
-			weft_store(&values[at], words);
-			found |= weft_where((weft_signed)words > least - 1, at);
-		}
+		found = weft_fib_read_codes(direct, keys.slash24, lanes, values, least, false);
 	}
 	if (likely(!(lanes & ~found)))
 		return lanes;
 
-	const weft_lanes asking = lanes & ~weft_where_above(values, lanes, -1);
-	if (!asking)
+	const weft_lanes deeper = lanes & ~weft_where_above(values, lanes, -1);
+	const uint8_t *arena = fib->tree.trie.base;
+	const uint32_t *entries = fib->slash24;
+
+	if (!deeper)
 		return lanes & found;
-	weft_fib_step_together(fib->tree.trie.arena, weft_observe(fib->tree.trie.top), keys, asking,
-			       values);
-	weft_fib_finish(fib, keys, asking, values);
+	weft_fence_acquire();
+	weft_map_lanes(lane, deeper,
+		       values[lane] =
+			       weft_fib_last_byte(arena, weft_observe(entries[keys.slash24[lane]]),
+						  keys.frames[lane][keys.offset + 3]));
+	weft_fib_apply_default(fib, deeper, values);
 	return weft_where_above(values, lanes, least - 1);
 }
 
-/* The same, but other lanes keep their values. */
+/* Does the same for an indexed IPv6 table, but other lanes keep their values. */
 static __rte_always_inline weft_lanes weft_fib_lookup_ip6(const struct weft_fib *fib,
 							  struct weft_fib_keys keys,
 							  weft_lanes lanes,
 							  uint32_t *restrict values, int32_t least)
 {
-	const uint8_t *arena = fib->tree.trie.arena;
-	const uint32_t *starts = fib->starts;
+	const uint8_t *arena = fib->tree.trie.base;
+	const uint32_t *entries = fib->slash24;
 
-	if (weft_is_uniform(keys.blocks, lanes)) { /* as within one site's prefix */
-		const uint32_t start = weft_observe(starts[keys.blocks[weft_first_lane(lanes)]]);
+	/* Lanes share their first 24 bits when the traffic is for one site. */
+	if (weft_is_uniform(keys.slash24, lanes)) {
+		const uint32_t start = weft_observe(entries[keys.slash24[weft_first_lane(lanes)]]);
 
 		weft_fib_step_together(arena, start, keys, lanes, values);
 		if (weft_where_above(values, lanes, least - 1) == lanes)
 			return lanes;
 	} else {
 		weft_for_each_lane(lane, lanes)
-			weft_fib_reach(arena, weft_observe(starts[keys.blocks[lane]]),
+			weft_fib_reach(arena, weft_observe(entries[keys.slash24[lane]]),
 				       &values[lane], true);
 	}
-	weft_fib_finish(fib, keys, lanes, values);
+	if (weft_fib_is_large(fib))
+		weft_fib_descend(arena, keys, lanes, values, true);
+	else
+		weft_fib_descend(arena, keys, lanes, values, false);
+	weft_fib_apply_default(fib, lanes, values);
 	return weft_where_above(values, lanes, least - 1);
 }

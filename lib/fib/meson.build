@@ -1,1 +1,1 @@
-sources += files('blocks.c', 'direct.c', 'fib.c', 'order.c', 'tree.c', 'trie.c')
+sources += files('arena.c', 'direct.c', 'fib.c', 'order.c', 'slash24.c', 'tree.c', 'trie.c')

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tree's prefixes in order. It starts from the top each time, so the tree may change between.
- */
+/* Lists a tree's prefixes in order. Each step starts at the top, so the tree may change between. */
 #include "fib/tree.h"
 
 static bool comes_before(const struct weft_prefix *a, const struct weft_prefix *b)
@@ -19,13 +18,13 @@ static void first_of_length(const struct weft_branch *branch, unsigned bits, uns
 
 	memcpy(prefix.ip.bytes, branch->key, branch->depth);
 	for (unsigned at = weft_branch_seek(branch, (256 + from_slot) >> (8 - bits));
-	     at < branch->count && branch->twigs[at].place < 2u << bits; at++) {
-		prefix.ip.bytes[branch->depth] = branch->twigs[at].place << (8 - bits);
+	     at < branch->count && branch->entries[at].place < 2u << bits; at++) {
+		prefix.ip.bytes[branch->depth] = branch->entries[at].place << (8 - bits);
 		if (!comes_before(after, &prefix))
 			continue;
 		if (!*value || comes_before(&prefix, best)) {
 			*best = prefix;
-			*value = branch->twigs[at].value;
+			*value = branch->entries[at].value;
 		}
 		return;
 	}
@@ -42,8 +41,8 @@ static uint32_t first_after(const struct weft_branch *branch, const struct weft_
 		return 0;
 	for (unsigned at = weft_branch_seek(branch, WEFT_TREE_CHILDREN + from_slot);
 	     at < branch->count && !value; at++)
-		value = first_after(branch->twigs[at].child, after, best);
-	for (unsigned bits = 1; bits <= 8 && branch->twigs->place < WEFT_TREE_CHILDREN; bits++)
+		value = first_after(branch->entries[at].child, after, best);
+	for (unsigned bits = 1; bits <= 8 && branch->entries->place < WEFT_TREE_CHILDREN; bits++)
 		first_of_length(branch, bits, from_slot, after, best, &value);
 	return value;
 }

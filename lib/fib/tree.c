@@ -5,7 +5,7 @@
 
 enum {
 	FIRST_CAPACITY = 2,
-	FLAT_NODES = 16, /* so few are faster uncompressed, and still fit in the first cache */
+	FLAT_NODES = 16, /* So few nodes are faster uncompressed, and still fit in the L1 cache. */
 };
 
 static unsigned depth_of(const struct weft_prefix *prefix)
@@ -32,7 +32,7 @@ unsigned weft_branch_seek(const struct weft_branch *branch, unsigned place)
 	while (low < high) {
 		const unsigned middle = (low + high) / 2;
 
-		if (branch->twigs[middle].place < place)
+		if (branch->entries[middle].place < place)
 			low = middle + 1;
 		else
 			high = middle;
@@ -40,11 +40,12 @@ unsigned weft_branch_seek(const struct weft_branch *branch, unsigned place)
 	return low;
 }
 
-struct weft_twig *weft_branch_twig(const struct weft_branch *branch, unsigned place)
+struct weft_tree_entry *weft_branch_entry(const struct weft_branch *branch, unsigned place)
 {
 	const unsigned at = weft_branch_seek(branch, place);
 
-	return at < branch->count && branch->twigs[at].place == place ? &branch->twigs[at] : NULL;
+	return at < branch->count && branch->entries[at].place == place ? &branch->entries[at]
+									: NULL;
 }
 
 /*
@@ -60,9 +61,10 @@ static struct weft_branch *descend(const struct weft_tree *tree, const uint8_t *
 		if ((*below)->depth == depth)
 			return *below;
 
-		const struct weft_twig *twig = weft_branch_twig(*below, place_under(*below, key));
+		const struct weft_tree_entry *entry =
+			weft_branch_entry(*below, place_under(*below, key));
 		*parent = *below;
-		*below = twig ? twig->child : NULL;
+		*below = entry ? entry->child : NULL;
 	}
 	return NULL;
 }
@@ -77,7 +79,7 @@ static struct weft_branch *find(const struct weft_tree *tree, const struct weft_
 static struct weft_trie_node *node_of(const struct weft_tree *tree,
 				      const struct weft_branch *branch)
 {
-	return weft_trie_node(tree->trie.arena, branch->node);
+	return weft_trie_node(tree->trie.base, branch->node);
 }
 
 static uint32_t entry_of(const struct weft_branch *branch)
@@ -97,26 +99,26 @@ static uint32_t inherited_by(const struct weft_tree *tree, const struct weft_bra
 	if (!parent)
 		return 0;
 	for (unsigned place = 256 + branch->key[parent->depth]; place > 1; place /= 2) {
-		const struct weft_twig *twig = weft_branch_twig(parent, place);
+		const struct weft_tree_entry *entry = weft_branch_entry(parent, place);
 
-		if (twig)
-			return twig->value;
+		if (entry)
+			return entry->value;
 	}
 	return node_of(tree, parent)->inherited;
 }
 
 /* Brings up to date what the children in slots `from` up to `to` inherit, and so on down. */
-static void bequeath(const struct weft_tree *tree, const struct weft_branch *branch, unsigned from,
-		     unsigned to)
+static void update_inherited(const struct weft_tree *tree, const struct weft_branch *branch,
+			     unsigned from, unsigned to)
 {
 	for (unsigned at = weft_branch_seek(branch, WEFT_TREE_CHILDREN + from);
-	     at < branch->count && branch->twigs[at].place < WEFT_TREE_CHILDREN + to; at++) {
-		const struct weft_branch *child = branch->twigs[at].child;
+	     at < branch->count && branch->entries[at].place < WEFT_TREE_CHILDREN + to; at++) {
+		const struct weft_branch *child = branch->entries[at].child;
 		const uint32_t value = inherited_by(tree, child);
 
 		if (node_of(tree, child)->inherited != value) {
 			weft_publish(node_of(tree, child)->inherited, value);
-			bequeath(tree, child, 0, 256);
+			update_inherited(tree, child, 0, 256);
 		}
 	}
 }
@@ -125,24 +127,24 @@ static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t i
 {
 	uint32_t slots[256] = {0};
 
-	for (const struct weft_twig *twig = branch->twigs; twig < branch->twigs + branch->count;
-	     twig++) {
-		if (twig->place >= WEFT_TREE_CHILDREN) {
-			slots[twig->place - WEFT_TREE_CHILDREN] = entry_of(twig->child);
+	for (const struct weft_tree_entry *entry = branch->entries;
+	     entry < branch->entries + branch->count; entry++) {
+		if (entry->place >= WEFT_TREE_CHILDREN) {
+			slots[entry->place - WEFT_TREE_CHILDREN] = entry_of(entry->child);
 			continue;
 		}
-		const unsigned spare_bits = __builtin_clz(twig->place) - __builtin_clz(256);
-		uint32_t *covered = &slots[(twig->place << spare_bits) - 256];
+		const unsigned spare_bits = __builtin_clz(entry->place) - __builtin_clz(256);
+		uint32_t *covered = &slots[(entry->place << spare_bits) - 256];
 
 		for (unsigned n = 0; n < 1u << spare_bits; n++)
-			covered[n] = twig->value;
+			covered[n] = entry->value;
 	}
 	branch->node = weft_trie_build(&tree->trie, slots, branch->key, branch->depth, inherited,
 				       tree->branches <= FLAT_NODES);
 }
 
 /* Puts a branch, and its node, where its parent has a child already. */
-static void graft(struct weft_tree *tree, struct weft_branch *branch)
+static void attach(struct weft_tree *tree, struct weft_branch *branch)
 {
 	const struct weft_branch *parent = branch->parent;
 
@@ -153,7 +155,7 @@ static void graft(struct weft_tree *tree, struct weft_branch *branch)
 	}
 	struct weft_trie_node *node = node_of(tree, parent);
 
-	parent->twigs[weft_branch_seek(parent, place_under(parent, branch->key))].child = branch;
+	parent->entries[weft_branch_seek(parent, place_under(parent, branch->key))].child = branch;
 	weft_publish(node->runs[weft_trie_run(node, branch->key[parent->depth])], entry_of(branch));
 }
 
@@ -162,7 +164,7 @@ static void rebuild(struct weft_tree *tree, struct weft_branch *branch)
 	const uint32_t old = branch->node;
 
 	build(tree, branch, node_of(tree, branch)->inherited);
-	graft(tree, branch);
+	attach(tree, branch);
 	weft_trie_retire(&tree->trie, old);
 }
 
@@ -172,44 +174,45 @@ static bool make_room(struct weft_tree *tree, struct weft_branch *branch)
 		return true;
 
 	const unsigned more = branch->capacity / 2 + FIRST_CAPACITY;
-	struct weft_twig *twigs =
-		reallocarray(branch->twigs, branch->capacity + more, sizeof(*twigs));
+	struct weft_tree_entry *entries =
+		reallocarray(branch->entries, branch->capacity + more, sizeof(*entries));
 
-	if (!twigs)
+	if (!entries)
 		return false;
-	branch->twigs = twigs;
+	branch->entries = entries;
 	branch->capacity += more;
-	tree->twigs += more;
+	tree->entries += more;
 	return true;
 }
 
-static void insert(struct weft_branch *branch, struct weft_twig twig)
+static void insert(struct weft_branch *branch, struct weft_tree_entry entry)
 {
-	const unsigned at = weft_branch_seek(branch, twig.place);
+	const unsigned at = weft_branch_seek(branch, entry.place);
 
-	memmove(&branch->twigs[at + 1], &branch->twigs[at], (branch->count++ - at) * sizeof(twig));
-	branch->twigs[at] = twig;
+	memmove(&branch->entries[at + 1], &branch->entries[at],
+		(branch->count++ - at) * sizeof(entry));
+	branch->entries[at] = entry;
 }
 
 static void erase(struct weft_branch *branch, unsigned place)
 {
 	const unsigned at = weft_branch_seek(branch, place);
 
-	memmove(&branch->twigs[at], &branch->twigs[at + 1],
-		(--branch->count - at) * sizeof(*branch->twigs));
+	memmove(&branch->entries[at], &branch->entries[at + 1],
+		(--branch->count - at) * sizeof(*branch->entries));
 }
 
 static void free_branch(struct weft_tree *tree, struct weft_branch *branch)
 {
 	tree->branches--;
-	tree->twigs -= branch->capacity;
-	free(branch->twigs);
+	tree->entries -= branch->capacity;
+	free(branch->entries);
 	free(branch);
 }
 
 /* Adds a branch without prefixes between `parent` and `below`. Lookups give what they gave. */
-static struct weft_branch *sprout(struct weft_tree *tree, const uint8_t *key, unsigned depth,
-				  struct weft_branch *parent, struct weft_branch *below)
+static struct weft_branch *add_branch(struct weft_tree *tree, const uint8_t *key, unsigned depth,
+				      struct weft_branch *parent, struct weft_branch *below)
 {
 	struct weft_branch *branch = calloc(1, sizeof(*branch));
 
@@ -225,14 +228,15 @@ static struct weft_branch *sprout(struct weft_tree *tree, const uint8_t *key, un
 	memcpy(branch->key, key, depth);
 	if (below) {
 		below->parent = branch;
-		insert(branch, (struct weft_twig){place_under(branch, below->key), .child = below});
+		insert(branch,
+		       (struct weft_tree_entry){place_under(branch, below->key), .child = below});
 	}
 	build(tree, branch, inherited_by(tree, branch));
 	if (parent && !below) {
-		insert(parent, (struct weft_twig){place_under(parent, key), .child = branch});
+		insert(parent, (struct weft_tree_entry){place_under(parent, key), .child = branch});
 		rebuild(tree, parent);
 	} else {
-		graft(tree, branch);
+		attach(tree, branch);
 	}
 	return branch;
 }
@@ -241,12 +245,12 @@ static struct weft_branch *sprout(struct weft_tree *tree, const uint8_t *key, un
 static void prune(struct weft_tree *tree, struct weft_branch *branch)
 {
 	while (branch && (!branch->count ||
-			  (branch->count == 1 && branch->twigs->place >= WEFT_TREE_CHILDREN))) {
+			  (branch->count == 1 && branch->entries->place >= WEFT_TREE_CHILDREN))) {
 		struct weft_branch *parent = branch->parent;
 
 		if (branch->count) {
-			branch->twigs->child->parent = parent;
-			graft(tree, branch->twigs->child);
+			branch->entries->child->parent = parent;
+			attach(tree, branch->entries->child);
 		} else if (parent) {
 			erase(parent, place_under(parent, branch->key));
 			rebuild(tree, parent);
@@ -260,7 +264,8 @@ static void prune(struct weft_tree *tree, struct weft_branch *branch)
 	}
 }
 
-static struct weft_branch *grow(struct weft_tree *tree, const uint8_t *key, unsigned depth)
+static struct weft_branch *find_or_add_branch(struct weft_tree *tree, const uint8_t *key,
+					      unsigned depth)
 {
 	struct weft_branch *parent, *below, *branch = descend(tree, key, depth, &parent, &below);
 	unsigned shared = 0;
@@ -270,12 +275,12 @@ static struct weft_branch *grow(struct weft_tree *tree, const uint8_t *key, unsi
 	while (below && shared < depth && key[shared] == below->key[shared])
 		shared++;
 	if (below && shared < depth) {
-		parent = sprout(tree, key, shared, parent, below);
+		parent = add_branch(tree, key, shared, parent, below);
 		below = NULL;
 		if (!parent)
 			return NULL;
 	}
-	branch = sprout(tree, key, depth, parent, below);
+	branch = add_branch(tree, key, depth, parent, below);
 	if (!branch)
 		prune(tree, parent);
 	return branch;
@@ -287,47 +292,80 @@ static void publish_change(struct weft_tree *tree, struct weft_branch *branch,
 	const unsigned first = prefix->ip.bytes[branch->depth];
 
 	rebuild(tree, branch);
-	bequeath(tree, branch, first, first + (256 >> (prefix->length - 8 * branch->depth)));
+	update_inherited(tree, branch, first,
+			 first + (256 >> (prefix->length - 8 * branch->depth)));
 }
 
 int weft_tree_set(struct weft_tree *tree, const struct weft_prefix *prefix, uint32_t value,
 		  uint32_t *old, struct weft_error *error)
 {
-	if (tree->branches + 2 > WEFT_TRIE_MAX_NODES && !find(tree, prefix))
+	if (tree->trie.arena->nodes + 2 > WEFT_ARENA_MAX_NODES && !find(tree, prefix))
 		return weft_fail(error, ENOSPC,
 				 "the routing table is at its limit of %u nodes; "
 				 "aggregate its longest prefixes",
-				 WEFT_TRIE_MAX_NODES);
+				 WEFT_ARENA_MAX_NODES);
 
-	struct weft_branch *branch = grow(tree, prefix->ip.bytes, depth_of(prefix));
-	struct weft_twig *twig = branch ? weft_branch_twig(branch, place_of(prefix)) : NULL;
+	struct weft_branch *branch = find_or_add_branch(tree, prefix->ip.bytes, depth_of(prefix));
+	struct weft_tree_entry *entry = branch ? weft_branch_entry(branch, place_of(prefix)) : NULL;
 
-	if (!branch || (!twig && !make_room(tree, branch)))
+	if (!branch || (!entry && !make_room(tree, branch)))
 		return weft_fail_memory(error, "a route");
-	*old = twig ? twig->value : 0;
-	if (twig)
-		twig->value = value;
+	*old = entry ? entry->value : 0;
+	if (entry)
+		entry->value = value;
 	else
-		insert(branch, (struct weft_twig){place_of(prefix), .value = value});
+		insert(branch, (struct weft_tree_entry){place_of(prefix), .value = value});
 	publish_change(tree, branch, prefix);
 	return 0;
 }
 
-uint32_t weft_tree_get(const struct weft_tree *tree, const struct weft_prefix *prefix)
+struct weft_tree_entry *weft_tree_find(const struct weft_tree *tree,
+				       const struct weft_prefix *prefix)
 {
 	const struct weft_branch *branch = find(tree, prefix);
-	const struct weft_twig *twig = branch ? weft_branch_twig(branch, place_of(prefix)) : NULL;
 
-	return twig ? twig->value : 0;
+	return branch ? weft_branch_entry(branch, place_of(prefix)) : NULL;
+}
+
+const struct weft_tree_entry *weft_tree_longest(const struct weft_tree *tree,
+						struct weft_prefix *prefix)
+{
+	struct weft_branch *parent, *below;
+	const struct weft_branch *branch =
+		descend(tree, prefix->ip.bytes, depth_of(prefix), &parent, &below) ?: parent;
+
+	for (; branch; branch = branch->parent) {
+		prefix->length = RTE_MIN(prefix->length, 8 * branch->depth + 8);
+		for (; prefix->length > 8 * branch->depth; prefix->length--) {
+			const struct weft_tree_entry *entry =
+				weft_branch_entry(branch, place_of(prefix));
+
+			if (entry)
+				return entry;
+		}
+	}
+	return NULL;
+}
+
+bool weft_tree_may_have_within(const struct weft_tree *tree, const struct weft_prefix *prefix)
+{
+	struct weft_branch *parent, *below;
+
+	descend(tree, prefix->ip.bytes, depth_of(prefix), &parent, &below);
+	return below &&
+	       memcmp(below->key, prefix->ip.bytes, RTE_MIN(below->depth, depth_of(prefix))) == 0;
 }
 
 uint32_t weft_tree_remove(struct weft_tree *tree, const struct weft_prefix *prefix)
 {
-	const uint32_t old = weft_tree_get(tree, prefix);
 	struct weft_branch *branch = find(tree, prefix);
+	const struct weft_tree_entry *entry =
+		branch ? weft_branch_entry(branch, place_of(prefix)) : NULL;
 
-	if (!old || !branch)
+	if (!entry)
 		return 0;
+
+	const uint32_t old = entry->value;
 	erase(branch, place_of(prefix));
 	publish_change(tree, branch, prefix);
 	prune(tree, branch);
@@ -337,7 +375,9 @@ uint32_t weft_tree_remove(struct weft_tree *tree, const struct weft_prefix *pref
 static void free_all(struct weft_tree *tree, struct weft_branch *branch)
 {
 	for (unsigned at = weft_branch_seek(branch, WEFT_TREE_CHILDREN); at < branch->count; at++)
-		free_all(tree, branch->twigs[at].child);
+		free_all(tree, branch->entries[at].child);
+	weft_trie_retire(&tree->trie, branch->node);
+	weft_trie_commit(&tree->trie);
 	free_branch(tree, branch);
 }
 

@@ -15,39 +15,47 @@
  */
 #define WEFT_TREE_CHILDREN 512
 
-struct weft_twig {
+struct weft_tree_entry {
 	uint16_t place;
+	uint32_t value;
 	union {
-		uint32_t value;
+		uint64_t data; /* The table's user keeps this beside the value. It starts as 0. */
 		struct weft_branch *child;
 	};
 };
 
 struct weft_branch {
 	struct weft_branch *parent;
-	struct weft_twig *twigs; /* by place */
+	struct weft_tree_entry *entries; /* They are sorted by place. */
 	uint16_t count, capacity;
 	uint8_t depth;
-	uint32_t node; /* its entry in the trie */
+	uint32_t node; /* This is the branch's entry in the trie. */
 	uint8_t key[WEFT_TRIE_KEY_SIZE];
 };
 
 struct weft_tree {
 	struct weft_trie trie;
 	struct weft_branch *top;
-	size_t branches, twigs;
+	size_t branches, entries;
 };
 
 void weft_tree_clear(struct weft_tree *tree);
 int weft_tree_set(struct weft_tree *tree, const struct weft_prefix *prefix, uint32_t value,
 		  uint32_t *old, struct weft_error *error);
 uint32_t weft_tree_remove(struct weft_tree *tree, const struct weft_prefix *prefix);
-uint32_t weft_tree_get(const struct weft_tree *tree, const struct weft_prefix *prefix);
+/* Returns the entry of exactly this prefix, or NULL. It is valid until the next change. */
+struct weft_tree_entry *weft_tree_find(const struct weft_tree *tree,
+				       const struct weft_prefix *prefix);
+/* Shortens `prefix` to the longest one in the tree that covers it. Returns its entry, or NULL. */
+const struct weft_tree_entry *weft_tree_longest(const struct weft_tree *tree,
+						struct weft_prefix *prefix);
+/* Returns false only if the tree has nothing within the prefix. It is much faster than a search. */
+bool weft_tree_may_have_within(const struct weft_tree *tree, const struct weft_prefix *prefix);
 
 /* Moves `prefix` to the next one in order of address, then length. Returns its value, or 0. */
 uint32_t weft_tree_next(const struct weft_tree *tree, struct weft_prefix *prefix);
 
-/* The first twig at or after a place. */
+/* Returns the index of the first entry at or after a place. */
 unsigned weft_branch_seek(const struct weft_branch *branch, unsigned place);
-/* The twig at a place, or NULL. */
-struct weft_twig *weft_branch_twig(const struct weft_branch *branch, unsigned place);
+/* Returns the entry at a place, or NULL. */
+struct weft_tree_entry *weft_branch_entry(const struct weft_branch *branch, unsigned place);

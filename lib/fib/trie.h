@@ -10,7 +10,7 @@
 #include <rte_branch_prediction.h>
 #include <rte_common.h>
 
-#include "base/rcu.h"
+#include "fib/arena.h"
 
 /* An entry is a value, or with this bit a node: its place in the arena, in cache lines. */
 #define WEFT_TRIE_NODE (UINT32_C(1) << 31)
@@ -18,50 +18,44 @@
 #define WEFT_TRIE_LONG_KEY (UINT32_C(1) << 30)
 /* The node's `depth` is in its entry too, so that the address can be read while the node is. */
 #define WEFT_TRIE_DEPTH_SHIFT 26
-#define WEFT_TRIE_LINE 64
 #define WEFT_TRIE_KEY_SIZE 16
 #define WEFT_TRIE_HEAD_SIZE 8
-#define WEFT_TRIE_SIZE_CLASSES 4
-#define WEFT_TRIE_MAX_NODES 2000000u
 
 /* Only `inherited` and the entries of children change in place; otherwise a node is replaced. */
 struct weft_trie_node {
-	uint32_t starts[8]; /* a bit for each of the 256 slots that starts a run */
-	uint8_t runs_before[8]; /* that start in earlier words */
-	uint8_t key_head[WEFT_TRIE_HEAD_SIZE]; /* of an address that leads here */
-	uint32_t inherited; /* the value of the longest prefix above, for slots that hold 0 */
+	uint32_t starts[8]; /* Each of the 256 slots has a bit, set if the slot starts a run. */
+	uint8_t runs_before[8]; /* These count the runs that start in earlier words of `starts`. */
+	uint8_t key_head[WEFT_TRIE_HEAD_SIZE]; /* Addresses that lead here start like this. */
+	uint32_t inherited; /* A slot that holds 0 has this value, from the covering prefix. */
 	uint16_t run_count;
-	uint8_t depth; /* the address byte that picks the slot */
-	uint32_t runs[]; /* then the rest of the key */
+	uint8_t depth; /* This byte of the address picks the slot. */
+	uint32_t runs[]; /* The rest of the key follows the runs. */
 };
 
 struct weft_trie {
-	uint8_t *arena;
+	uint8_t *base; /* This copy of the arena's base saves readers a load. */
 	uint32_t top;
 
-	struct weft_rcu *rcu;
-	uint32_t used_lines;
-	uint32_t free_lists[WEFT_TRIE_SIZE_CLASSES];
-	/* Of the change under way: at most a node at each depth, and two that were rebuilt. */
+	struct weft_arena *arena;
+	/* One change retires at most a node at each depth, and two nodes that it rebuilt. */
 	uint32_t retired[WEFT_TRIE_KEY_SIZE + 4], retired_count;
 };
 
-int weft_trie_init(struct weft_trie *trie, struct weft_rcu *rcu, struct weft_error *error);
-void weft_trie_fini(struct weft_trie *trie);
 /*
- * Returns the entry of a new node; if `flat`, each slot is a run. Cannot fail while there are at
- * most WEFT_TRIE_MAX_NODES.
+ * Returns the entry of a new node; if `flat`, each slot is a run. It cannot fail while the arena
+ * has at most WEFT_ARENA_MAX_NODES.
  */
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
 			 unsigned depth, uint32_t inherited, bool flat);
 /* Notes that a node has left the trie. */
 void weft_trie_retire(struct weft_trie *trie, uint32_t entry);
-/* Ends a change, when nothing leads to those nodes. They are freed once readers have left. */
-void weft_trie_settle(struct weft_trie *trie);
+/* Ends a change, once nothing leads to the retired nodes. They are freed when readers have left. */
+void weft_trie_commit(struct weft_trie *trie);
 
 static inline struct weft_trie_node *weft_trie_node(const uint8_t *arena, uint32_t entry)
 {
-	return (void *)(arena + (uint32_t)(entry * WEFT_TRIE_LINE)); /* the flags overflow */
+	/* The flags of the entry overflow out of the 32-bit product. */
+	return (void *)(arena + (uint32_t)(entry * WEFT_ARENA_LINE));
 }
 
 static inline size_t weft_trie_run(const struct weft_trie_node *node, size_t slot)
@@ -70,7 +64,7 @@ static inline size_t weft_trie_run(const struct weft_trie_node *node, size_t slo
 	       __builtin_popcount(node->starts[slot / 32] << (~slot % 32));
 }
 
-/* Without a branch, since a wrong guess would undo the loads of the lanes behind. */
+/* This has no branch, since a misprediction would discard the loads of the following lanes. */
 static inline uint32_t weft_trie_or_else(uint32_t entry, uint32_t otherwise)
 {
 	return entry | (otherwise & -(uint32_t)!entry);
@@ -82,9 +76,9 @@ static inline uint32_t weft_trie_slot(const struct weft_trie_node *node, size_t 
 				 weft_observe(node->inherited));
 }
 
-/* The bits in which a word of an address, from byte `at`, strays from the way to a node. */
-static __rte_always_inline uint64_t weft_trie_strays(size_t depth, const void *key,
-						     const uint8_t *address, size_t at)
+/* Returns the bits in which 8 bytes of an address, from byte `at`, differ from a node's key. */
+static __rte_always_inline uint64_t weft_trie_mismatch(size_t depth, const void *key,
+						       const uint8_t *address, size_t at)
 {
 	static const uint64_t ones_then_zeros[4] = {UINT64_MAX, UINT64_MAX};
 	uint64_t wanted, given, mask;
@@ -97,7 +91,7 @@ static __rte_always_inline uint64_t weft_trie_strays(size_t depth, const void *k
 }
 
 /*
- * The first half of a step: where the next entry lies. Reads WEFT_TRIE_KEY_SIZE bytes of address.
+ * Returns where the next entry lies, so that it can be prefetched. It reads 16 bytes of address.
  * `flat` promises a flat node, and spares the counting of runs.
  */
 static __rte_always_inline const uint32_t *weft_trie_seek(const uint8_t *arena, uint32_t entry,
@@ -105,18 +99,18 @@ static __rte_always_inline const uint32_t *weft_trie_seek(const uint8_t *arena, 
 {
 	const struct weft_trie_node *node = weft_trie_node(arena, entry);
 	const size_t depth = entry >> WEFT_TRIE_DEPTH_SHIFT & 15;
-	uint64_t strays = weft_trie_strays(depth, node->key_head, address, 0);
+	uint64_t mismatch = weft_trie_mismatch(depth, node->key_head, address, 0);
 
 	if (unlikely(entry & WEFT_TRIE_LONG_KEY))
-		strays |= weft_trie_strays(depth, &node->runs[node->run_count], address,
-					   WEFT_TRIE_HEAD_SIZE);
+		mismatch |= weft_trie_mismatch(depth, &node->runs[node->run_count], address,
+					       WEFT_TRIE_HEAD_SIZE);
 
-	/* Arithmetic, or the compiler would branch. `inherited` lies two words before the runs. */
+	/* Arithmetic avoids a branch here. `inherited` lies two words before the runs. */
 	const size_t run = flat ? address[depth] : weft_trie_run(node, address[depth]);
-	return &node->inherited + ((run + 2) & -(size_t)!strays);
+	return &node->inherited + ((run + 2) & -(size_t)!mismatch);
 }
 
-/* The second half. */
+/* Returns the entry that weft_trie_seek() found. */
 static __rte_always_inline uint32_t weft_trie_follow(const uint8_t *arena, uint32_t entry,
 						     const uint32_t *place)
 {

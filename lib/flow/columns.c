@@ -89,15 +89,15 @@ static __rte_noinline void parse_more(struct weft_runner *runner, weft_lanes lan
 const struct weft_headers *weft_parse(struct weft_batch *batch, weft_lanes lanes)
 {
 	struct weft_runner *runner = weft_runner(batch);
-	const weft_lanes missing = lanes & ~runner->parsed;
+	const weft_lanes missing = lanes & ~runner->marks.parsed;
 
 	if (!missing)
 		return &runner->headers;
-	if (likely(!runner->parsed))
+	if (likely(!runner->marks.parsed))
 		parse_afresh(runner, missing, &runner->headers);
 	else
 		parse_more(runner, missing);
-	runner->parsed |= missing;
+	runner->marks.parsed |= missing;
 	return &runner->headers;
 }
 
@@ -118,14 +118,14 @@ static void hash_afresh(struct weft_batch *batch, weft_lanes lanes, uint32_t *ha
 const uint32_t *weft_flow_hashes(struct weft_batch *batch, weft_lanes lanes)
 {
 	struct weft_runner *runner = weft_runner(batch);
-	const weft_lanes missing = lanes & ~runner->hashed;
+	const weft_lanes missing = lanes & ~runner->marks.hashed;
 	uint32_t more[WEFT_LANES];
 
 	if (!missing)
 		return runner->hashes;
-	hash_afresh(batch, missing, runner->hashed ? more : runner->hashes);
-	weft_for_each_lane(lane, runner->hashed ? missing : 0)
+	hash_afresh(batch, missing, runner->marks.hashed ? more : runner->hashes);
+	weft_for_each_lane(lane, runner->marks.hashed ? missing : 0)
 		runner->hashes[lane] = more[lane];
-	runner->hashed |= missing;
+	runner->marks.hashed |= missing;
 	return runner->hashes;
 }

@@ -65,7 +65,7 @@ static __rte_always_inline void finish(struct weft_batch *batch, unsigned lane, 
 
 	if (checksum)
 		adjust(checksum, change, proto == IPPROTO_UDP || proto == IPPROTO_UDPLITE);
-	runner->hashed &= ~weft_bit(lane);
+	runner->marks.hashed &= ~weft_bit(lane);
 }
 
 bool weft_set_address(struct weft_batch *batch, unsigned lane, enum weft_flow_end end,

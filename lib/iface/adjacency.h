@@ -1,99 +1,115 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Next hops: the values of the FIB. A number's range tells its kind, without a memory access. */
+/*
+ * An adjacency says what becomes of a routed packet: the header to write, and the port to leave by.
+ * Routing tables hold their numbers. A number's range tells its kind, without a memory access.
+ */
 #pragma once
-
-#include <string.h>
 
 #include <weft/neighbor.h>
 #include <weft/route.h>
 
 #include "fib/fib.h"
-#include "iface/iface.h"
+#include "pipeline/runner.h"
 
 enum {
-	WEFT_HOP_NONE = WEFT_FIB_NONE,
-	WEFT_HOP_BLACKHOLE = WEFT_ROUTE_BLACKHOLE,
-	WEFT_HOP_UNREACHABLE = WEFT_ROUTE_UNREACHABLE,
-	WEFT_HOP_PROHIBIT = WEFT_ROUTE_PROHIBIT,
+	WEFT_ADJ_NONE = WEFT_FIB_NONE,
+	WEFT_ADJ_BLACKHOLE = WEFT_ROUTE_BLACKHOLE,
+	WEFT_ADJ_UNREACHABLE = WEFT_ROUTE_UNREACHABLE,
+	WEFT_ADJ_PROHIBIT = WEFT_ROUTE_PROHIBIT,
 
-	/* Each of these four has the interface's index added. */
-	WEFT_HOP_IFACE_RANGE = 8192,
-	WEFT_HOP_LOCAL = 1 * WEFT_HOP_IFACE_RANGE,
-	WEFT_HOP_BROADCAST = 2 * WEFT_HOP_IFACE_RANGE,
-	WEFT_HOP_CONNECTED = 3 * WEFT_HOP_IFACE_RANGE, /* the subnet of an address */
-	WEFT_HOP_ON_LINK = 4 * WEFT_HOP_IFACE_RANGE, /* a route with `dev` alone */
+	/* Each of the next four ranges has one number for each interface. */
+	WEFT_ADJ_IFACE_RANGE = WEFT_MAX_INTERFACES + 1,
+	WEFT_ADJ_LOCAL = 1 * WEFT_ADJ_IFACE_RANGE,
+	WEFT_ADJ_BROADCAST = 2 * WEFT_ADJ_IFACE_RANGE,
+	WEFT_ADJ_CONNECTED = 3 * WEFT_ADJ_IFACE_RANGE, /* The subnet of an address leads here. */
+	WEFT_ADJ_ON_LINK = 4 * WEFT_ADJ_IFACE_RANGE, /* A route with `dev` alone leads here. */
 
-	/* Local and broadcast routes that no address brought, and no interface has. */
-	WEFT_HOP_ADDED_LOCAL = WEFT_HOP_LOCAL + WEFT_MAX_IFACES,
-	WEFT_HOP_ADDED_BROADCAST = WEFT_HOP_BROADCAST + WEFT_MAX_IFACES,
+	/* These serve local and broadcast routes that belong to no interface. */
+	WEFT_ADJ_ADDED_LOCAL = WEFT_ADJ_LOCAL + WEFT_MAX_INTERFACES,
+	WEFT_ADJ_ADDED_BROADCAST = WEFT_ADJ_BROADCAST + WEFT_MAX_INTERFACES,
 
-	WEFT_HOP_GROUP = 5 * WEFT_HOP_IFACE_RANGE,
-	WEFT_HOP_NEIGHBOR = WEFT_HOP_GROUP + WEFT_MAX_NEXTHOP_GROUPS,
-	WEFT_HOPS = WEFT_HOP_NEIGHBOR + WEFT_MAX_NEIGHBORS,
+	WEFT_ADJ_GROUP = 5 * WEFT_ADJ_IFACE_RANGE,
+	WEFT_ADJ_NEIGHBOR = WEFT_ADJ_GROUP + WEFT_MAX_NEXTHOP_GROUPS,
+	WEFT_ADJACENCIES = WEFT_ADJ_NEIGHBOR + WEFT_MAX_NEIGHBORS,
 };
 
-_Static_assert(WEFT_MAX_IFACES < WEFT_HOP_IFACE_RANGE && WEFT_HOPS <= WEFT_FIB_MAX_VALUE,
-	       "next hops must fit their ranges, and the FIB");
+_Static_assert(WEFT_ADJACENCIES <= WEFT_FIB_MAX_VALUE, "adjacencies must fit in the FIB");
 
-/* All that forwarding reads of a next hop. Each half changes in one store. Zeros but for
- * neighbours. */
-struct weft_hop {
-	uint64_t first_bytes; /* of the frame: the destination, and two bytes of the source */
-	union weft_hop_rest {
+/* A packet with one of these flags needs more than its MAC addresses written. */
+enum {
+	WEFT_EGRESS_VIRTUAL = 1 << 0, /* The interface is not a port. */
+	WEFT_EGRESS_NOTE_USE =
+		1 << 1, /* The neighbour is stale, and will expire unless it is used. */
+};
+
+/* Rewrite reads this word of every packet's adjacency, a vector at a time. */
+union weft_egress {
+	struct {
+		uint16_t max_frame; /* This is the MTU plus 14, or 0 while packets cannot leave. */
+		uint8_t port;
+		uint8_t flags;
+	};
+	uint32_t word;
+};
+
+/*
+ * The first 12 bytes are the frame's MAC addresses. Each of the two 64-bit words changes in one
+ * store, and the second last, so a nonzero `max_frame` means that the addresses are valid.
+ */
+struct weft_adjacency {
+	union {
 		struct {
-			uint32_t last_bytes; /* of the source */
-			union {
-				struct {
-					uint16_t limit; /* the longest frame; 0 while unusable */
-					uint8_t port;
-				};
-				uint32_t exit; /* both of those */
-			};
+			struct weft_mac destination, source;
+			union weft_egress egress;
 		};
-		uint64_t word;
-	} rest;
-};
+		uint64_t words[2];
+	};
+	union weft_output output;
+} __rte_aligned(32);
 
-/* For the four ranges above. */
-static inline unsigned weft_hop_range(uint32_t hop)
+/* Returns the start of the range of a number below WEFT_ADJ_GROUP. */
+static inline unsigned weft_adjacency_range(uint32_t adjacency)
 {
-	return hop & -(uint32_t)WEFT_HOP_IFACE_RANGE;
+	return adjacency & -(uint32_t)WEFT_ADJ_IFACE_RANGE;
 }
 
-/* Whether the destination itself is the neighbour. */
-static inline bool weft_hop_is_link(uint32_t hop)
+/* Returns whether the packet's destination is itself the neighbour. */
+static inline bool weft_adjacency_is_link(uint32_t adjacency)
 {
-	return hop >= WEFT_HOP_CONNECTED && hop < WEFT_HOP_GROUP;
+	return adjacency >= WEFT_ADJ_CONNECTED && adjacency < WEFT_ADJ_GROUP;
 }
 
-static inline bool weft_hop_is_ours(uint32_t hop)
+/* Returns whether the packet is for the router itself. */
+static inline bool weft_adjacency_is_local(uint32_t adjacency)
 {
-	return hop >= WEFT_HOP_LOCAL && hop < WEFT_HOP_CONNECTED;
+	return adjacency >= WEFT_ADJ_LOCAL && adjacency < WEFT_ADJ_CONNECTED;
 }
 
-static inline bool weft_hop_has_paths(uint32_t hop)
+static inline bool weft_adjacency_is_group(uint32_t adjacency)
 {
-	return hop >= WEFT_HOP_LOCAL && hop != WEFT_HOP_ADDED_LOCAL &&
-	       hop != WEFT_HOP_ADDED_BROADCAST;
+	return adjacency >= WEFT_ADJ_GROUP && adjacency < WEFT_ADJ_NEIGHBOR;
 }
 
-static inline bool weft_hop_is_group(uint32_t hop)
+/* Returns whether it belongs to an interface, or is a group of adjacencies. */
+static inline bool weft_adjacency_has_paths(uint32_t adjacency)
 {
-	return hop >= WEFT_HOP_GROUP && hop < WEFT_HOP_NEIGHBOR;
+	return adjacency >= WEFT_ADJ_LOCAL && adjacency != WEFT_ADJ_ADDED_LOCAL &&
+	       adjacency != WEFT_ADJ_ADDED_BROADCAST;
 }
 
-/* Takes a reference to the next hop of a route, or of one of its paths. Returns it, or fails. */
-int weft_hop_get(struct weft_net *net, const struct weft_route *route, struct weft_error *error);
-void weft_hop_put(struct weft_net *net, uint32_t hop);
+static inline struct weft_adjacency weft_adjacency_read(const struct weft_adjacency *adjacency)
+{
+	struct weft_adjacency copy = {.words[1] = weft_observe(adjacency->words[1])};
 
-/* The next hop without the paths through an interface, as a new reference; or WEFT_HOP_NONE. */
-uint32_t weft_hop_without(struct weft_net *net, uint32_t hop, unsigned iface);
-bool weft_hop_uses(const struct weft_net *net, uint32_t hop, unsigned iface);
+	copy.words[0] = weft_observe(adjacency->words[0]);
+	copy.output.word = weft_observe(adjacency->output.word);
+	return copy;
+}
 
-/* Of any next hop that has paths, but a group. Also for workers. */
-unsigned weft_hop_iface(const struct weft_net *net, uint32_t hop);
-bool weft_hop_is_alive(const struct weft_net *net, uint32_t hop);
-
-/* Fills in a route's type and next hops, which go in `paths`. */
-void weft_hop_describe(const struct weft_net *net, uint32_t hop, struct weft_route *route,
-		       struct weft_nexthop paths[WEFT_MAX_NEXTHOPS]);
+static inline void weft_adjacency_write(struct weft_adjacency *adjacency,
+					const struct weft_adjacency *value)
+{
+	weft_publish(adjacency->output.word, value->output.word);
+	weft_publish(adjacency->words[0], value->words[0]);
+	weft_publish(adjacency->words[1], value->words[1]);
+}

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What several stages do to a whole frame. */
-#include "ip/stage.h"
+#include "iface/stage.h"
 
 void weft_pad(struct rte_mbuf *mbuf)
 {
@@ -37,19 +37,11 @@ void weft_fit(struct weft_batch *batch, unsigned lane, unsigned length)
 	weft_refresh(batch, lane);
 }
 
-void weft_pass_by_type(struct weft_batch *batch, unsigned lane)
+unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane)
 {
-	switch (weft_get16(batch->frame[lane] + WEFT_ETH_TYPE)) {
-	case RTE_ETHER_TYPE_IPV4:
-		weft_pass(batch, weft_bit(lane), WEFT_NODE_IP4_INPUT);
-		break;
-	case RTE_ETHER_TYPE_IPV6:
-		weft_pass(batch, weft_bit(lane), WEFT_NODE_IP6_INPUT);
-		break;
-	case RTE_ETHER_TYPE_ARP:
-		weft_pass(batch, weft_bit(lane), WEFT_NODE_ARP);
-		break;
-	default:
-		weft_drop(batch, weft_bit(lane), WEFT_DROP_ETHERTYPE);
-	}
+	const struct weft_runner *runner = (const struct weft_runner *)batch;
+	const struct weft_net *net = runner->pipeline->slots[WEFT_NODE_VLAN_INPUT].context;
+	const unsigned iface = runner->iface[lane];
+
+	return iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vlan) : 0;
 }

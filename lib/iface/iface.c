@@ -1,26 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Ports and VLANs as interfaces. */
 #include <ctype.h>
 #include <stdlib.h>
 
-#include <rte_ether.h>
+#include <rte_jhash.h>
 #include <rte_string_fns.h>
 
+#include "core/module.h"
 #include "iface/group.h"
 #include "iface/neighbor.h"
-#include "ip/route.h"
+#include "pipeline/hook.h"
+
+static unsigned bucket_of(const char *name)
+{
+	uint32_t words[WEFT_NAME_SIZE / sizeof(uint32_t)] = {0};
+
+	memcpy(words, name, strnlen(name, sizeof(words)));
+	return rte_jhash_32b(words, RTE_DIM(words), 0) % WEFT_NAME_BUCKETS;
+}
 
 int weft_iface_find(const struct weft_net *net, const char *name, struct weft_error *error)
 {
-	for (unsigned iface = 0; name && *name && iface < net->iface_end; iface++)
-		if (strcmp(net->ifaces[iface].name, name) == 0)
-			return iface;
-	return weft_fail(error, ENODEV,
-			 "there is no interface '%.64s'; expected the name of a port or VLAN",
+	for (unsigned link = name ? net->name_buckets[bucket_of(name)] : 0; link;
+	     link = net->ifaces[link - 1].next_by_name)
+		if (strcmp(net->ifaces[link - 1].name, name) == 0)
+			return link - 1;
+	return weft_fail(error, ENODEV, "there is no interface '%.64s'; see `interface show`",
 			 name ? name : "");
 }
 
-static int check_name(const struct weft_net *net, const char *name, struct weft_error *error)
+int weft_iface_check_name(const struct weft_net *net, const char *name, struct weft_error *error)
 {
 	const size_t length = name ? strnlen(name, WEFT_NAME_SIZE) : 0;
 	bool plain = length > 0 && length < WEFT_NAME_SIZE;
@@ -32,103 +40,189 @@ static int check_name(const struct weft_net *net, const char *name, struct weft_
 				 "that is not a name for an interface; "
 				 "expected 1 to %d characters, without space or '#'",
 				 WEFT_NAME_SIZE - 1);
-	if (weft_iface_find(net, name, NULL) >= 0)
+
+	/* Saved configurations may call a port `lo`. It hides the loopback, if that is unused. */
+	const int other = weft_iface_find(net, name, NULL);
+	if (other >= 0 && (other != WEFT_LOOPBACK || net->ifaces[other].addresses))
 		return weft_fail(error, EEXIST, "interface %s exists; expected a new name", name);
 	return 0;
 }
 
-static void occupy(struct weft_net *net, unsigned index, const char *name, unsigned port,
-		   unsigned vlan)
+/* Tells vlan-input of an interface with a VLAN id. */
+static void publish_vlan(struct weft_net *net, unsigned index, bool present)
 {
+	const struct weft_iface *iface = &net->ifaces[index];
+	const uint16_t entry =
+		index | (iface->vrf ? WEFT_VLAN_IN_VRF : 0) | (iface->down ? WEFT_VLAN_DOWN : 0);
+
+	if (iface->vlan)
+		weft_publish(net->ifaces[iface->parent].vlans[iface->vlan], present ? entry : 0);
+}
+
+/* The loopback is older than every module, and never changes. */
+static void notify(const struct weft_net *net, enum weft_event_kind kind, unsigned index)
+{
+	const struct weft_iface *iface = &net->ifaces[index];
+
+	if (index != WEFT_LOOPBACK)
+		weft_modules_notify(net->weft,
+				    &(struct weft_event){kind, index, iface->name, iface->link.mtu,
+							 iface->link.up},
+				    NULL);
+}
+
+static int choose_index(struct weft_net *net, const struct weft_iface *model,
+			struct weft_error *error)
+{
+	if (model->parent == WEFT_NO_IFACE && model->port != WEFT_NO_PORT)
+		return model->port;
+	while (net->first_free_iface < WEFT_MAX_INTERFACES &&
+	       net->ifaces[net->first_free_iface].kind)
+		net->first_free_iface++;
+	if (net->first_free_iface == WEFT_MAX_INTERFACES)
+		return weft_fail(error, ENOSPC, "the limit of %d interfaces is reached",
+				 WEFT_MAX_INTERFACES);
+	return net->first_free_iface;
+}
+
+int weft_iface_add(struct weft_net *net, const char *name, const struct weft_iface *model,
+		   struct weft_error *error)
+{
+	const int index =
+		weft_iface_check_name(net, name, error) ?: choose_index(net, model, error);
+
+	if (index < 0)
+		return index;
+	if (model->vlan && !net->ifaces[model->parent].vlans) {
+		uint16_t *vlans = calloc(RTE_ETHER_MAX_VLAN_ID + 1, sizeof(*vlans));
+
+		if (!vlans)
+			return weft_fail_memory(error, "a VLAN");
+		weft_publish(net->ifaces[model->parent].vlans, vlans);
+	}
+
 	struct weft_iface *iface = &net->ifaces[index];
+	uint16_t *bucket = &net->name_buckets[bucket_of(name)];
 
+	weft_publish(iface->port, model->port);
+	weft_publish(iface->vlan, model->vlan);
+	iface->kind = model->kind;
+	iface->parent = model->parent;
+	iface->down = iface->deleting = false;
+	iface->own_mtu = 0;
 	rte_strscpy(iface->name, name, sizeof(iface->name));
-	iface->port = port;
-	iface->vlan = vlan;
-	net->iface_end = RTE_MAX(net->iface_end, index + 1);
+	iface->next_by_name = *bucket;
+	*bucket = index + 1;
+	net->iface_end = RTE_MAX(net->iface_end, index + 1u);
+	net->vlan_count += !!iface->vlan;
+	if (iface->parent != WEFT_NO_IFACE)
+		net->ifaces[iface->parent].children++;
+
+	const struct weft_adjacency unresolved = weft_adjacency_for(net, index);
+	weft_adjacency_write(&net->adjacencies[WEFT_ADJ_CONNECTED + index], &unresolved);
+	weft_adjacency_write(&net->adjacencies[WEFT_ADJ_ON_LINK + index], &unresolved);
+	notify(net, WEFT_EVENT_ADDED, index);
+	return index;
 }
 
-int weft_iface_add_port(struct weft_net *net, unsigned port, const char *name,
-			struct weft_error *error)
+/* Workers have left the interface, so its counters can be zeroed for the index's next user. */
+static void clear_counters(const struct weft_pipeline *pipeline, unsigned index)
 {
-	const int status = check_name(net, name, error);
-
-	if (!status)
-		occupy(net, port, name, port, 0);
-	return status;
-}
-
-int weft_iface_add_vlan(struct weft_net *net, const struct weft_vlan *vlan,
-			struct weft_error *error)
-{
-	const int status = check_name(net, vlan->name, error);
-	const int port = status ? status : weft_iface_find(net, vlan->port, error);
-	unsigned index = WEFT_MAX_PORTS;
-
-	if (port < 0)
-		return port;
-	if (port >= WEFT_MAX_PORTS)
-		return weft_fail(error, EINVAL, "%s is a VLAN itself; expected a port", vlan->port);
-	if (vlan->id < 1 || vlan->id >= RTE_ETHER_MAX_VLAN_ID)
-		return weft_fail(error, EINVAL, "%u is not a VLAN id; expected 1 to 4094",
-				 vlan->id);
-
-	struct weft_link *link = &net->links[port];
-	if (link->vlans && link->vlans[vlan->id])
-		return weft_fail(error, EEXIST, "%s already has VLAN %u, as %s", vlan->port,
-				 vlan->id, net->ifaces[link->vlans[vlan->id]].name);
-	if (net->vlan_count == WEFT_MAX_VLANS)
-		return weft_fail(error, ENOSPC, "the limit of %d VLANs is reached", WEFT_MAX_VLANS);
-	if (!link->vlans)
-		weft_publish(link->vlans, calloc(RTE_ETHER_MAX_VLAN_ID + 1, sizeof(*link->vlans)));
-	if (!link->vlans)
-		return weft_fail_memory(error, "a VLAN");
-	while (net->ifaces[index].name[0])
-		index++;
-	occupy(net, index, vlan->name, port, vlan->id);
-	weft_publish(net->vlan_count, net->vlan_count + 1);
-	weft_publish(link->vlans[vlan->id], index);
-	return 0;
+	for (unsigned worker = 0; worker < pipeline->workers; worker++) {
+		pipeline->runners[worker]->traffic[index] = (struct weft_iface_traffic){0};
+		pipeline->runners[worker]->drops[index] = (struct weft_iface_drops){0};
+	}
 }
 
 void weft_iface_del(struct weft_net *net, unsigned index)
 {
 	struct weft_iface *iface = &net->ifaces[index];
+	uint16_t *link = &net->name_buckets[bucket_of(iface->name)];
 
-	for (unsigned vlan = WEFT_MAX_PORTS; !iface->vlan && vlan < net->iface_end; vlan++)
-		if (net->ifaces[vlan].name[0] && net->ifaces[vlan].port == index)
-			weft_iface_del(net, vlan);
-	if (iface->vlan)
-		weft_publish(net->links[iface->port].vlans[iface->vlan], 0);
-	weft_iface_address_flush(net, index);
-	weft_routes_forget(net, index);
-	/* Old reports must not bring its neighbours back, or land on the index's next user. */
+	iface->deleting = true;
+	for (unsigned child = 0; iface->children; child++)
+		if (net->ifaces[child].kind && net->ifaces[child].parent == index)
+			weft_iface_del(net, child);
+	/* No frame may come in once the interface's filters have gone. */
+	publish_vlan(net, index, false);
+	weft_publish(iface->link.word, 0);
 	weft_rcu_synchronize(net->rcu);
-	weft_neighbors_read_reports(net);
+	notify(net, WEFT_EVENT_DELETING, index);
+	weft_hooks_forget(net->pipeline, index);
+	net->on_iface_gone(net, index);
 	weft_neighbors_forget(net, index);
+	/* After this wait, only packets that are already queued can refer to the interface. */
 	weft_rcu_synchronize(net->rcu);
-	weft_publish(net->vlan_count, net->vlan_count - !!iface->vlan);
+	weft_publish(net->pipeline->generations[index], net->pipeline->generations[index] + 1);
+	weft_rcu_synchronize(net->rcu);
+	clear_counters(net->pipeline, index);
+	while (*link != index + 1)
+		link = &net->ifaces[*link - 1].next_by_name;
+	*link = iface->next_by_name;
+	if (iface->parent != WEFT_NO_IFACE)
+		net->ifaces[iface->parent].children--;
+	if (index > WEFT_LOOPBACK)
+		net->first_free_iface = RTE_MIN(net->first_free_iface, index);
+	net->vlan_count -= !!iface->vlan;
+	weft_publish(iface->vrf, 0);
+	iface->kind = NULL;
 	iface->name[0] = '\0';
 }
 
-/* RFC 4291 appendix A. */
-static struct weft_ip link_local_of(const struct weft_mac *mac)
+static void spread_link(struct weft_net *net, unsigned index)
 {
-	const uint8_t *b = mac->bytes;
+	const struct weft_iface *iface = &net->ifaces[index];
 
-	if (weft_mac_is_zero(mac))
-		return (struct weft_ip){0};
-	return (struct weft_ip){
-		WEFT_IP6, {0xfe, 0x80, [8] = b[0] ^ 2, b[1], b[2], 0xff, 0xfe, b[3], b[4], b[5]}};
+	weft_neighbors_follow_link(net, index);
+	net->groups_outdated = true;
+	for (unsigned child = 0; iface->children && child < net->iface_end; child++)
+		if (net->ifaces[child].kind && net->ifaces[child].parent == index)
+			net->ifaces[child].kind->follow_parent(net, child);
+	/* The groups are refreshed once for a parent and all its children. */
+	if (iface->parent == WEFT_NO_IFACE)
+		weft_groups_refresh(net);
 }
 
-void weft_link_update(struct weft_net *net, unsigned port, const struct weft_link_state *state)
+void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_state link)
 {
-	struct weft_link *link = &net->links[port];
+	struct weft_iface *iface = &net->ifaces[index];
+	const bool changed = link.word != iface->link.word;
 
-	link->state = *state;
-	link->link_local = link_local_of(&state->mac);
-	weft_neighbors_follow_link(net, port);
-	net->groups_outdated = true;
-	weft_groups_refresh(net);
+	if (iface->deleting)
+		return;
+	weft_publish(iface->link.word, link.word);
+	publish_vlan(net, index, true);
+	if (changed)
+		spread_link(net, index);
+	notify(net, WEFT_EVENT_CHANGED, index);
+}
+
+void weft_iface_describe(struct weft_net *net, unsigned index, struct weft_interface *info)
+{
+	const struct weft_iface *iface = &net->ifaces[index];
+
+	*info = (struct weft_interface){
+		.name = iface->name,
+		.kind = iface->kind->name,
+		.parent = iface->parent != WEFT_NO_IFACE ? net->ifaces[iface->parent].name : NULL,
+		.index = index,
+		.mac = iface->link.mac,
+		.mtu = iface->link.mtu,
+		.own_mtu = iface->own_mtu,
+		.down = iface->down,
+		.link_up = iface->link.up,
+	};
+	for (unsigned worker = 0; worker < net->pipeline->workers; worker++) {
+		const struct weft_runner *runner = net->pipeline->runners[worker];
+		const struct weft_iface_traffic *traffic = &runner->traffic[index];
+
+		info->rx_packets += weft_counter_read(&traffic->rx_packets);
+		info->rx_bytes += weft_counter_read(&traffic->rx_bytes);
+		info->tx_packets += weft_counter_read(&traffic->tx_packets);
+		info->tx_bytes += weft_counter_read(&traffic->tx_bytes);
+		info->rx_dropped += weft_counter_read(&runner->drops[index].rx);
+		info->tx_dropped += weft_counter_read(&runner->drops[index].tx);
+	}
+	if (iface->kind->add_counters)
+		iface->kind->add_counters(net, index, info);
 }

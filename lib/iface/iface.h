@@ -1,29 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Interfaces, the links under them, and their addresses. */
+/* Interfaces: ports, VLANs, the loopback, and whatever other kinds modules bring. */
 #pragma once
 
 #include <weft/interface.h>
 
-#include "base/error.h"
+#include "base/addr.h"
+#include "pipeline/pipeline.h"
 
-/* A port's interface has the port's index; VLANs follow. */
-#define WEFT_MAX_IFACES (WEFT_MAX_PORTS + WEFT_MAX_VLANS)
-#define WEFT_NO_IFACE UINT16_MAX
+#define WEFT_LOOPBACK WEFT_MAX_PORTS /* The interface `lo` has this index. */
 
 struct weft_net;
 
-/* What the router knows of a port. */
-struct weft_link_state {
-	struct weft_mac mac; /* zeros until the device has been probed */
-	uint16_t mtu;
-	bool up;
-	bool promiscuous;
+/* This is what workers need to know of a link. It is one word, so that it changes atomically. */
+union weft_link_state {
+	struct {
+		struct weft_mac mac; /* It is all zeros until the device has been probed. */
+		uint16_t mtu : 14;
+		uint16_t up : 1; /* The interface is enabled, and has a carrier. */
+		uint16_t promiscuous : 1;
+	};
+	uint64_t word;
 };
 
-struct weft_link {
-	struct weft_link_state state;
-	struct weft_ip link_local; /* from the MAC address; its VLANs share both */
-	uint16_t *vlans; /* interfaces by VLAN id, 0 for none; NULL before the first */
+/* Each kind of interface has one of these tables. Operations that it does not need are NULL. */
+struct weft_iface_kind {
+	const char *name;
+	/* Checks new settings, stores them, and calls weft_iface_set_link(). */
+	int (*set)(struct weft_net *net, unsigned index, bool down, unsigned mtu,
+		   struct weft_error *error);
+	/* Runs when the parent's link has changed, and calls weft_iface_set_link(). */
+	void (*follow_parent)(struct weft_net *net, unsigned index);
+	/* Adds what workers have not counted. */
+	void (*add_counters)(struct weft_net *net, unsigned index, struct weft_interface *info);
 };
 
 struct weft_addresses {
@@ -34,35 +42,83 @@ struct weft_addresses {
 	} list[];
 };
 
-/* Never freed, so that a queued packet may hold the index of one that has gone. */
+/* An entry of a parent's `vlans` table is an interface's index with these flags, or 0. */
+enum {
+	WEFT_VLAN_IFACE = 0x1fff,
+	WEFT_VLAN_IN_VRF = 0x2000,
+	WEFT_VLAN_DOWN = 0x4000,
+};
+
+/* The struct is never freed, so a queued packet may hold the index of an interface that has gone.
+ */
 struct weft_iface {
-	struct weft_addresses *addresses; /* replaced under RCU; NULL for none */
-	uint16_t vlan;
-	uint8_t port;
-	char name[WEFT_NAME_SIZE]; /* "" if not in use */
+	/* Workers read these members. */
+	union weft_link_state link;
+	struct weft_addresses *addresses; /* The list is replaced under RCU, and NULL if empty. */
+	uint16_t *vlans; /* The table is indexed by VLAN id, and NULL before the first VLAN. */
+	uint16_t vlan; /* Frames leave with this VLAN id, unless it is 0. */
+	uint16_t vrf;
+	uint8_t port; /* Frames leave by this port. */
+
+	/* The rest belongs to the control thread. */
+	bool down; /* The user has disabled it. */
+	bool deleting; /* Housekeeping runs during a long deletion, and must leave it alone. */
+	uint16_t own_mtu; /* If this is 0, the interface has its parent's MTU. */
+	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
+	uint16_t children;
+	uint16_t next_by_name;
+	uint32_t first_neighbor;
+	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
+	char name[WEFT_NAME_SIZE];
 };
 
 /* Returns the index, or fails. */
 int weft_iface_find(const struct weft_net *net, const char *name, struct weft_error *error);
+/* Fails unless a new interface may have this name. */
+int weft_iface_check_name(const struct weft_net *net, const char *name, struct weft_error *error);
 
-int weft_iface_add_port(struct weft_net *net, unsigned port, const char *name,
-			struct weft_error *error);
-int weft_iface_add_vlan(struct weft_net *net, const struct weft_vlan *vlan,
-			struct weft_error *error);
-/* With all that refers to it: for a port, its VLANs too. */
+/*
+ * Adds an interface with a dead link, and returns its index. `model` gives its kind, parent, port
+ * and VLAN id. A model without a parent, whose `port` is valid, gets that port's index.
+ */
+int weft_iface_add(struct weft_net *net, const char *name, const struct weft_iface *model,
+		   struct weft_error *error);
+/* Removes an interface with its children, and all that refers to them. */
 void weft_iface_del(struct weft_net *net, unsigned index);
-void weft_link_update(struct weft_net *net, unsigned port, const struct weft_link_state *state);
+/* Brings adjacencies, next-hop groups and children into step with the new link. */
+void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_state link);
+/* Fills in the public description, with the counters of all workers. */
+void weft_iface_describe(struct weft_net *net, unsigned index, struct weft_interface *info);
 
-int weft_iface_address_add(struct weft_net *net, unsigned iface,
-			   const struct weft_iface_address *added, struct weft_error *error);
-int weft_iface_address_del(struct weft_net *net, unsigned iface, const struct weft_prefix *address,
-			   struct weft_error *error);
-void weft_iface_address_flush(struct weft_net *net, unsigned iface);
-/* The interface with the longest subnet that holds `ip`, or WEFT_NO_IFACE. */
-unsigned weft_iface_towards(const struct weft_net *net, const struct weft_ip *ip);
+static inline union weft_link_state weft_iface_link(const struct weft_iface *iface)
+{
+	return (union weft_link_state){.word = weft_observe(iface->link.word)};
+}
 
-/* These two serve workers as well. */
-bool weft_iface_owns(const struct weft_net *net, unsigned iface, const struct weft_ip *ip);
-/* The address to speak from, to a peer behind the interface. Zeros if the router has none. */
-struct weft_ip weft_iface_source(const struct weft_net *net, unsigned iface,
-				 const struct weft_ip *peer);
+/* The address comes from the MAC address (RFC 4291 appendix A), and has no family without one. */
+static inline struct weft_ip weft_iface_link_local(const struct weft_iface *iface)
+{
+	const struct weft_mac mac = weft_iface_link(iface).mac;
+	const uint8_t *b = mac.bytes;
+
+	if (weft_mac_is_zero(&mac))
+		return (struct weft_ip){0};
+	return (struct weft_ip){
+		WEFT_IP6, {0xfe, 0x80, [8] = b[0] ^ 2, b[1], b[2], 0xff, 0xfe, b[3], b[4], b[5]}};
+}
+
+static inline unsigned weft_address_count(const struct weft_addresses *addresses)
+{
+	return addresses ? addresses->count : 0;
+}
+
+static inline bool weft_iface_owns(const struct weft_iface *iface, const struct weft_ip *ip)
+{
+	const struct weft_addresses *addresses = weft_observe(iface->addresses);
+	const struct weft_ip link_local = weft_iface_link_local(iface);
+
+	for (unsigned n = 0; n < weft_address_count(addresses); n++)
+		if (weft_ip_equal(&addresses->list[n].prefix.ip, ip))
+			return true;
+	return weft_ip_equal(&link_local, ip);
+}

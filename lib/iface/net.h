@@ -1,76 +1,74 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The router's tables. Workers read them under RCU; only the control thread writes. */
+/* The tables below IP. Workers read them under RCU, and only the control thread writes. */
 #pragma once
 
-#include <weft/neighbor.h>
-
-#include "base/addr.h"
 #include "base/numbers.h"
-#include "base/token_bucket.h"
-#include "fib/fib.h"
 #include "iface/adjacency.h"
 #include "iface/iface.h"
-#include "ip/endpoint.h"
-#include "pipeline/pipeline.h"
 
 #define WEFT_NEIGHBOR_BUCKETS (1u << 16)
 #define WEFT_GROUP_BUCKETS (1u << 12)
-#define WEFT_HOLD_SIZE 256 /* packets that one worker keeps for unresolved neighbours */
-#define WEFT_REASSEMBLY_SIZE 256 /* and fragments */
-#define WEFT_NET_HOLDS (WEFT_HOLD_SIZE + WEFT_REASSEMBLY_SIZE)
+#define WEFT_NAME_BUCKETS (1u << 12)
 
 struct weft_net {
-	struct weft_fib *fib4, *fib6;
-	struct weft_hop *hops;
-	struct weft_net_worker *workers;
-	unsigned vlan_count;
-	uint32_t neighbor_changes; /* odd while a neighbour is becoming usable */
+	struct weft_adjacency *adjacencies;
+	uint32_t *slots; /* Each group of next hops has WEFT_GROUP_SLOTS adjacencies here. */
+	uint32_t neighbor_changes; /* It is odd while a neighbour is becoming usable. */
 	uint32_t hash_seed;
-	struct weft_link links[WEFT_MAX_PORTS];
-
 	struct weft_neighbor_entry *neighbors;
 	uint32_t *neighbor_buckets;
-	struct weft_group **groups;
-	struct rte_ring *reports; /* of struct weft_neighbor_report, from the workers */
-	struct weft_neighbor_timers timers;
-	uint16_t lender4, lender6; /* interfaces whose address those without one may use */
-	uint32_t icmp_rate;
-	struct weft_token_bucket icmp_bucket __rte_cache_aligned;
+	struct weft_iface *ifaces;
 
-	/* The rest is the control thread's alone, but for the last two. */
-	struct weft_rcu *rcu __rte_cache_aligned;
+	/* The rest belongs to the control thread. */
+	struct weft *weft __rte_cache_aligned;
+	struct weft_rcu *rcu;
 	struct weft_pipeline *pipeline;
+	/* The IP layer learns here that a neighbour was first resolved, or is being removed. */
+	void (*on_neighbor)(struct weft_net *net, uint32_t adjacency, bool present);
+	/* The IP layer removes the addresses and routes of an interface here. */
+	void (*on_iface_gone)(struct weft_net *net, unsigned iface);
 	struct weft_numbers neighbor_numbers, group_numbers;
 	unsigned learnt_count, incomplete_count;
 	uint64_t next_deadline_ms;
+	struct weft_nexthop_group **groups;
 	bool groups_outdated;
 	uint32_t group_buckets[WEFT_GROUP_BUCKETS];
-	unsigned iface_end; /* none is in use from here on */
-	struct weft_iface ifaces[WEFT_MAX_IFACES];
-	struct weft_endpoints endpoints;
+	unsigned iface_end; /* No interface from this index on is in use. */
+	unsigned first_free_iface; /* No index after the loopback's and below this one is free. */
+	unsigned vlan_count;
+	uint16_t name_buckets[WEFT_NAME_BUCKETS]; /* A link holds an index plus 1, or 0 at the end.
+						   */
 };
 
-extern const struct weft_drop_name weft_net_drop_names[];
+/* Makes the tables and `lo`, and adds the Ethernet stages to the pipeline. It needs no EAL. */
+int weft_net_init(struct weft_net *net, struct weft *weft, struct weft_pipeline *pipeline,
+		  bool avx2, struct weft_error *error);
+/* This is safe after a failed weft_net_init(). */
+void weft_net_fini(struct weft_net *net);
 
-/* Adds the protocols' stages and hooks to the pipeline. Needs no EAL. */
-struct weft_net *weft_net_create(struct weft_pipeline *pipeline, bool avx2,
-				 struct weft_error *error);
-void weft_net_destroy(struct weft_net *net);
-
-/* With the EAL up, before the worker runs. weft_net_stop() undoes it for all, after a discard. */
-int weft_net_start_worker(struct weft_net *net, unsigned worker, int node,
-			  struct weft_error *error);
-void weft_net_stop(struct weft_net *net);
-
-/* Call it every few milliseconds while the workers run. */
-void weft_net_service(struct weft_net *net, uint64_t now_ms);
-
-static inline struct weft_fib *weft_net_fib(const struct weft_net *net, unsigned family)
+/* The adjacency must have paths, and not be a group. */
+static inline unsigned weft_adjacency_iface(const struct weft_net *net, uint32_t adjacency)
 {
-	return family == WEFT_IP4 ? net->fib4 : net->fib6;
+	if (adjacency < WEFT_ADJ_NEIGHBOR)
+		return adjacency - weft_adjacency_range(adjacency);
+	return weft_adjacency_read(&net->adjacencies[adjacency]).output.iface;
 }
 
-static inline const struct weft_link *weft_link_of(const struct weft_net *net, unsigned iface)
+/* Returns the longest untagged frame that may leave by an adjacency, or 0 if none may. */
+static inline unsigned weft_adjacency_max_frame(const struct weft_net *net, uint32_t adjacency)
 {
-	return &net->links[net->ifaces[iface].port];
+	return weft_adjacency_read(&net->adjacencies[adjacency]).egress.max_frame;
+}
+
+/* Returns an adjacency that leads out of an interface, but has no neighbour yet. */
+static inline struct weft_adjacency weft_adjacency_for(const struct weft_net *net, unsigned index)
+{
+	const struct weft_iface *iface = &net->ifaces[index];
+
+	return (struct weft_adjacency){
+		.source = iface->link.mac,
+		.egress.port = iface->port,
+		.egress.flags = index < WEFT_MAX_PORTS ? 0 : WEFT_EGRESS_VIRTUAL,
+		.output = {{index, iface->vlan}},
+	};
 }

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The addresses of interfaces, and the routes that come with them. */
+#include "ip/address.h"
+
 #include <stdlib.h>
 
 #include "iface/neighbor.h"
+#include "ip/routes.h"
 
 enum {
 	MAX_IMPLIED = 3,
@@ -12,21 +14,16 @@ struct implied {
 	unsigned count;
 	struct {
 		struct weft_prefix prefix;
-		uint32_t hop;
+		uint32_t adjacency;
 	} routes[MAX_IMPLIED];
 };
-
-static unsigned count_of(const struct weft_addresses *addresses)
-{
-	return addresses ? addresses->count : 0;
-}
 
 static bool same_prefix(const struct weft_prefix *a, const struct weft_prefix *b)
 {
 	return memcmp(a, b, sizeof(*a)) == 0;
 }
 
-/* Link-local addresses imply none: every link has the same subnet. */
+/* A link-local address implies no route, since every link has the same subnet. */
 static struct implied implied_by(unsigned iface, const struct weft_iface_address *entry)
 {
 	const struct weft_prefix *address = &entry->prefix;
@@ -36,79 +33,88 @@ static struct implied implied_by(unsigned iface, const struct weft_iface_address
 
 	if (entry->routeless || weft_ip_is_link_local(&address->ip))
 		return (struct implied){0};
-	/* IPv4's directed broadcast, or IPv6's subnet-router anycast (RFC 4291 2.6.1). */
+	/* `all` is IPv4's directed broadcast, or IPv6's subnet-router anycast (RFC 4291 2.6.1). */
 	for (unsigned bit = address->length; bits == 32 && bit < bits; bit++)
 		all.ip.bytes[bit / 8] |= 0x80 >> bit % 8;
 
+	/* As in Linux, the loopback's whole IPv4 subnet is local, and its IPv6 subnet unreachable.
+	 */
+	const uint32_t on_link = iface != WEFT_LOOPBACK ? WEFT_ADJ_CONNECTED + iface
+				 : bits == 32		? WEFT_ADJ_LOCAL + iface
+							: WEFT_ADJ_UNREACHABLE;
 	struct implied implied = {
-		.count = RTE_MIN(bits - address->length + 1, (unsigned)MAX_IMPLIED), /* RFC 3021 */
-		.routes = {{{address->ip, bits}, WEFT_HOP_LOCAL + iface},
-			   {subnet, WEFT_HOP_CONNECTED + iface},
-			   {all, (bits == 32 ? WEFT_HOP_BROADCAST : WEFT_HOP_LOCAL) + iface}},
+		/* A /31 has no broadcast address (RFC 3021), and a /32 no subnet. */
+		.count = RTE_MIN(bits - address->length + 1, (unsigned)MAX_IMPLIED),
+		.routes = {{{address->ip, bits}, WEFT_ADJ_LOCAL + iface},
+			   {subnet, on_link},
+			   {all, (bits == 32 ? WEFT_ADJ_BROADCAST : WEFT_ADJ_LOCAL) + iface}},
 	};
 	implied.count -= implied.count == MAX_IMPLIED && weft_ip_equal(&all.ip, &address->ip);
 	return implied;
 }
 
+static struct weft_candidate candidate_for(uint32_t adjacency)
+{
+	return (struct weft_candidate){adjacency, .source = WEFT_ROUTE_FROM_ADDRESS};
+}
+
 static bool still_implied(const struct weft_net *net, unsigned iface,
-			  const struct weft_prefix *prefix)
+			  const struct weft_prefix *prefix, uint32_t adjacency)
 {
 	const struct weft_addresses *addresses = net->ifaces[iface].addresses;
 
-	for (unsigned n = 0; n < count_of(addresses); n++) {
+	for (unsigned n = 0; n < weft_address_count(addresses); n++) {
 		const struct implied implied = implied_by(iface, &addresses->list[n]);
 
 		for (unsigned r = 0; r < implied.count; r++)
-			if (same_prefix(&implied.routes[r].prefix, prefix))
+			if (same_prefix(&implied.routes[r].prefix, prefix) &&
+			    implied.routes[r].adjacency == adjacency)
 				return true;
 	}
 	return false;
 }
 
 /* Removes the routes of an address that the interface does not have, unless another needs them. */
-static void withdraw(struct weft_net *net, unsigned iface, const struct weft_iface_address *address)
+static void withdraw(struct weft_router *router, unsigned iface,
+		     const struct weft_iface_address *address)
 {
+	struct weft_rib *rib = weft_rib_of(router, iface, address->prefix.ip.family);
 	const struct implied implied = implied_by(iface, address);
 
 	for (unsigned r = 0; r < implied.count; r++)
-		if (!still_implied(net, iface, &implied.routes[r].prefix))
-			weft_fib_remove(weft_net_fib(net, address->prefix.ip.family),
-					&implied.routes[r].prefix);
+		if (!still_implied(&router->net, iface, &implied.routes[r].prefix,
+				   implied.routes[r].adjacency))
+			weft_routes_withdraw(rib, &implied.routes[r].prefix,
+					     candidate_for(implied.routes[r].adjacency), false);
 }
 
-static int install(struct weft_net *net, unsigned iface, const struct weft_iface_address *address,
-		   struct weft_error *error)
+static int install(struct weft_router *router, unsigned iface,
+		   const struct weft_iface_address *address, struct weft_error *error)
 {
-	struct weft_fib *fib = weft_net_fib(net, address->prefix.ip.family);
+	struct weft_rib *rib = weft_rib_of(router, iface, address->prefix.ip.family);
 	const struct implied implied = implied_by(iface, address);
 	int status = 0;
 
-	for (unsigned r = 0; r < implied.count; r++) {
-		const uint32_t hop = weft_fib_exact(fib, &implied.routes[r].prefix);
+	for (unsigned r = 0; r < implied.count && !status; r++) {
+		const struct weft_candidate candidate = candidate_for(implied.routes[r].adjacency);
 
-		if (hop && hop != implied.routes[r].hop)
-			return weft_fail(error, EEXIST,
-					 "%s needs the route to %s, which another address or route "
-					 "has; delete that first",
-					 weft_prefix_text(&address->prefix).s,
-					 weft_prefix_text(&implied.routes[r].prefix).s);
+		if (!weft_routes_find(rib, &implied.routes[r].prefix, candidate))
+			status = weft_routes_put(rib, &implied.routes[r].prefix, candidate, error);
 	}
-	for (uint32_t r = 0, old; r < implied.count && !status; r++)
-		status = weft_fib_set(fib, &implied.routes[r].prefix, implied.routes[r].hop, &old,
-				      error);
 	if (status)
-		withdraw(net, iface, address);
+		withdraw(router, iface, address);
 	return status;
 }
 
-/* One in the peer's subnet, or else the first of its family and scope, or else NULL. */
+/* Returns an address in the peer's subnet, or else the first of its family and scope, or NULL. */
 static const struct weft_ip *best_for(const struct weft_net *net, unsigned iface,
 				      const struct weft_ip *peer)
 {
-	const struct weft_addresses *addresses = weft_observe(net->ifaces[iface].addresses);
+	const struct weft_addresses *addresses =
+		iface == WEFT_NO_IFACE ? NULL : weft_observe(net->ifaces[iface].addresses);
 	const struct weft_ip *first = NULL;
 
-	for (unsigned n = 0; n < count_of(addresses); n++) {
+	for (unsigned n = 0; n < weft_address_count(addresses); n++) {
 		const struct weft_prefix *address = &addresses->list[n].prefix;
 
 		if (weft_prefix_contains(address, peer))
@@ -120,66 +126,86 @@ static const struct weft_ip *best_for(const struct weft_net *net, unsigned iface
 	return first;
 }
 
-static uint16_t find_lender(const struct weft_net *net, enum weft_family family)
+/* As in Linux, the loopback's address is preferred, and then that of the first interface. */
+static bool is_better_source(unsigned iface, unsigned than)
 {
-	for (unsigned iface = 0; iface < net->iface_end; iface++)
-		if (best_for(net, iface, &(struct weft_ip){.family = family}))
-			return iface;
-	return 0;
+	return than != WEFT_LOOPBACK && (iface == WEFT_LOOPBACK || iface < than);
 }
 
-static void replace_list(struct weft_net *net, unsigned iface, struct weft_addresses *addresses)
+/* Call it after the addresses of an interface have changed. */
+static void choose_unnumbered_source(struct weft_router *router, unsigned changed,
+				     enum weft_family family)
 {
-	struct weft_addresses *old = net->ifaces[iface].addresses;
+	const struct weft_net *net = &router->net;
+	const struct weft_ip any = {.family = family};
+	uint16_t *source = &weft_vrf_of(router, changed)->unnumbered_source[family == WEFT_IP6];
+	unsigned best = *source;
 
-	weft_publish(net->ifaces[iface].addresses, addresses);
-	weft_rcu_free(net->rcu, old);
-	weft_publish(net->lender4, find_lender(net, WEFT_IP4));
-	weft_publish(net->lender6, find_lender(net, WEFT_IP6));
+	if (best_for(net, changed, &any)) {
+		best = is_better_source(changed, best) ? changed : best;
+	} else if (best == changed) {
+		best = WEFT_NO_IFACE;
+		for (unsigned iface = 0; iface < net->iface_end; iface++)
+			if (net->ifaces[iface].vrf == net->ifaces[changed].vrf &&
+			    is_better_source(iface, best) && best_for(net, iface, &any))
+				best = iface;
+	}
+	weft_publish(*source, best);
 }
 
-/* A copy of the list without `omit`, and with room for one more. */
+static void replace_list(struct weft_router *router, unsigned iface,
+			 struct weft_addresses *addresses)
+{
+	struct weft_addresses *old = router->net.ifaces[iface].addresses;
+
+	weft_publish(router->net.ifaces[iface].addresses, addresses);
+	weft_rcu_free(router->net.rcu, old);
+	choose_unnumbered_source(router, iface, WEFT_IP4);
+	choose_unnumbered_source(router, iface, WEFT_IP6);
+}
+
+/* Returns a copy of the list without `omit`, and with room for one more address. */
 static struct weft_addresses *copy_list(const struct weft_addresses *old,
 					const struct weft_prefix *omit)
 {
 	struct weft_addresses *copy =
-		calloc(1, sizeof(*copy) + (count_of(old) + 1) * sizeof(*copy->list));
+		calloc(1, sizeof(*copy) + (weft_address_count(old) + 1) * sizeof(*copy->list));
 
-	for (unsigned n = 0; copy && n < count_of(old); n++)
+	for (unsigned n = 0; copy && n < weft_address_count(old); n++)
 		if (!same_prefix(&old->list[n].prefix, omit))
 			copy->list[copy->count++] = old->list[n];
 	return copy;
 }
 
-/* A gateway or a given neighbour. One that was only learnt ages out. */
-static bool is_anothers(const struct weft_net *net, unsigned iface, const struct weft_ip *ip)
+/* Returns whether a gateway or a permanent neighbour has the address. A learnt one ages out. */
+static bool is_neighbors(const struct weft_net *net, unsigned iface, const struct weft_ip *ip)
 {
-	const uint32_t hop = weft_neighbor_find(net, iface, ip);
+	const uint32_t adjacency = weft_neighbor_find(net, iface, ip);
 
-	return hop && (weft_neighbor_at(net, hop)->references ||
-		       weft_neighbor_at(net, hop)->state == WEFT_NEIGHBOR_PERMANENT);
+	return adjacency && (weft_neighbor_at(net, adjacency)->references ||
+			     weft_neighbor_at(net, adjacency)->state == WEFT_NEIGHBOR_PERMANENT);
 }
 
-int weft_iface_address_add(struct weft_net *net, unsigned iface,
-			   const struct weft_iface_address *added, struct weft_error *error)
+int weft_addresses_add(struct weft_router *router, unsigned iface,
+		       const struct weft_iface_address *added, struct weft_error *error)
 {
 	const struct weft_prefix *address = &added->prefix;
-	const struct weft_iface *owner = &net->ifaces[iface];
+	const struct weft_iface *owner = &router->net.ifaces[iface];
 
 	if (!weft_ip_is_unicast(&address->ip) || !address->length)
 		return weft_fail(
 			error, EINVAL,
 			"an interface cannot have %s; expected a unicast address in a subnet",
 			weft_prefix_text(address).s);
-	if (weft_iface_owns(net, iface, &address->ip))
+	if (weft_iface_owns(owner, &address->ip))
 		return weft_fail(error, EEXIST, "%s already has %s", owner->name,
 				 weft_ip_text(&address->ip).s);
 	/* Whoever brings the routes may take over a gateway's address, as VRRP does. */
-	if (!added->routeless && is_anothers(net, iface, &address->ip))
+	if (!added->routeless && is_neighbors(&router->net, iface, &address->ip))
 		return weft_fail(error, EEXIST,
 				 "%s is a gateway or a neighbour on %s; delete that first",
 				 weft_ip_text(&address->ip).s, owner->name);
-	if (count_of(owner->addresses) == WEFT_MAX_ADDRESSES)
+	if (weft_address_count(owner->addresses) == WEFT_MAX_ADDRESSES)
 		return weft_fail(error, ENOSPC, "%s is at the limit of %d addresses", owner->name,
 				 WEFT_MAX_ADDRESSES);
 
@@ -187,20 +213,20 @@ int weft_iface_address_add(struct weft_net *net, unsigned iface,
 	if (!addresses)
 		return weft_fail_memory(error, "an address");
 
-	const int status = install(net, iface, added, error);
+	const int status = install(router, iface, added, error);
 	if (status) {
 		free(addresses);
 		return status;
 	}
 	addresses->list[addresses->count++] = *added;
-	replace_list(net, iface, addresses);
+	replace_list(router, iface, addresses);
 	return 0;
 }
 
-int weft_iface_address_del(struct weft_net *net, unsigned iface, const struct weft_prefix *address,
-			   struct weft_error *error)
+int weft_addresses_del(struct weft_router *router, unsigned iface,
+		       const struct weft_prefix *address, struct weft_error *error)
 {
-	const struct weft_iface *owner = &net->ifaces[iface];
+	const struct weft_iface *owner = &router->net.ifaces[iface];
 	struct weft_addresses *addresses = copy_list(owner->addresses, address);
 
 	if (!addresses)
@@ -216,63 +242,37 @@ int weft_iface_address_del(struct weft_net *net, unsigned iface, const struct we
 		place++;
 
 	const struct weft_iface_address gone = *place;
-	replace_list(net, iface, addresses);
-	withdraw(net, iface, &gone);
+	replace_list(router, iface, addresses);
+	withdraw(router, iface, &gone);
 	return 0;
 }
 
-void weft_iface_address_flush(struct weft_net *net, unsigned iface)
+void weft_addresses_flush(struct weft_router *router, unsigned iface)
 {
-	const struct weft_addresses *addresses = net->ifaces[iface].addresses;
-	const unsigned count = count_of(addresses);
+	const struct weft_addresses *addresses = router->net.ifaces[iface].addresses;
+	const unsigned count = weft_address_count(addresses);
 	struct weft_iface_address gone[WEFT_MAX_ADDRESSES];
 
 	if (count)
 		memcpy(gone, addresses->list, count * sizeof(*gone));
-	replace_list(net, iface, NULL);
+	replace_list(router, iface, NULL);
 	for (unsigned n = 0; n < count; n++)
-		withdraw(net, iface, &gone[n]);
+		withdraw(router, iface, &gone[n]);
 }
 
-unsigned weft_iface_towards(const struct weft_net *net, const struct weft_ip *ip)
+struct weft_ip weft_source_address(const struct weft_router *router, unsigned iface,
+				   const struct weft_ip *peer)
 {
-	unsigned best = WEFT_NO_IFACE, best_length = 0;
-
-	for (unsigned iface = 0; iface < net->iface_end; iface++) {
-		const struct weft_addresses *addresses = net->ifaces[iface].addresses;
-
-		for (unsigned n = 0; n < count_of(addresses); n++) {
-			const struct weft_prefix *subnet = &addresses->list[n].prefix;
-
-			if (subnet->length > best_length && weft_prefix_contains(subnet, ip)) {
-				best = iface;
-				best_length = subnet->length;
-			}
-		}
-	}
-	return best;
-}
-
-bool weft_iface_owns(const struct weft_net *net, unsigned iface, const struct weft_ip *ip)
-{
-	const struct weft_addresses *addresses = weft_observe(net->ifaces[iface].addresses);
-
-	for (unsigned n = 0; n < count_of(addresses); n++)
-		if (weft_ip_equal(&addresses->list[n].prefix.ip, ip))
-			return true;
-	return weft_ip_equal(&weft_link_of(net, iface)->link_local, ip);
-}
-
-struct weft_ip weft_iface_source(const struct weft_net *net, unsigned iface,
-				 const struct weft_ip *peer)
-{
-	const bool ip4 = peer->family == WEFT_IP4;
+	const struct weft_net *net = &router->net;
+	const bool is_ip6 = peer->family == WEFT_IP6;
 	const struct weft_ip *source = best_for(net, iface, peer);
 
 	if (!source && !weft_ip_is_link_local(peer))
 		source = best_for(
-			net, ip4 ? weft_observe(net->lender4) : weft_observe(net->lender6), peer);
+			net, weft_observe(weft_vrf_of(router, iface)->unnumbered_source[is_ip6]),
+			peer);
 	if (source)
 		return *source;
-	return ip4 ? (struct weft_ip){.family = WEFT_IP4} : weft_link_of(net, iface)->link_local;
+	return is_ip6 ? weft_iface_link_local(&net->ifaces[iface])
+		      : (struct weft_ip){.family = WEFT_IP4};
 }

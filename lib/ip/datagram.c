@@ -14,7 +14,6 @@ static bool has_ports(uint8_t protocol)
 struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned lane)
 {
 	const struct weft_runner *runner = (const struct weft_runner *)batch;
-	const struct weft_net *net = runner->pipeline->slots[WEFT_NODE_L4_DISPATCH].context;
 	const struct rte_mbuf *mbuf = batch->mbuf[lane];
 	const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 	const struct weft_payload payload = weft_ip_payload(ip, mbuf->data_len - WEFT_L3);
@@ -26,7 +25,7 @@ struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned l
 		.traffic_class = ip4 ? ip[1] : weft_get16(ip) >> 4,
 		.ttl = ip[ip4 ? WEFT_IP4_TTL : WEFT_IP6_HOPS],
 		.dont_fragment = ip4 && (weft_get16(ip + WEFT_IP4_FRAGMENT) & RTE_IPV4_HDR_DF_FLAG),
-		.to_many = weft_columns(net, batch)->flooded & weft_bit(lane),
+		.to_many = runner->marks.to_group & weft_bit(lane),
 		.segment_size = mbuf->ol_flags & RTE_MBUF_F_RX_LRO ? mbuf->tso_segsz : 0,
 		.scope = runner->iface[lane],
 		.offset = WEFT_L3 + payload.start,
@@ -67,7 +66,7 @@ struct rte_mbuf *weft_datagram_take(struct weft_batch *batch, unsigned lane)
 	return mbuf;
 }
 
-static enum weft_net_drop add_headers(const struct weft_datagram *datagram, struct rte_mbuf *mbuf)
+static unsigned add_headers(const struct weft_datagram *datagram, struct rte_mbuf *mbuf)
 {
 	const unsigned family = datagram->destination.family, protocol = datagram->protocol;
 	const unsigned ip_size = weft_ip_header_size(family);
@@ -106,7 +105,7 @@ void weft_send(struct weft_batch *batch, const struct weft_datagram *datagram,
 	       struct rte_mbuf *mbuf)
 {
 	struct weft_counters *counters = &weft_runner(batch)->counters;
-	const enum weft_net_drop fault = add_headers(datagram, mbuf);
+	const unsigned fault = add_headers(datagram, mbuf);
 
 	if (fault) {
 		weft_count(&counters->generated, 1);
@@ -114,11 +113,11 @@ void weft_send(struct weft_batch *batch, const struct weft_datagram *datagram,
 		return;
 	}
 	mbuf->ol_flags &= ~(RTE_MBUF_F_RX_LRO | RTE_MBUF_F_RX_RSS_HASH);
-	mbuf->ol_flags |= WEFT_UNSEALED;
+	mbuf->ol_flags |= WEFT_NEEDS_CHECKSUM;
 	if (datagram->protocol == IPPROTO_TCP && datagram->segment_size) {
 		mbuf->ol_flags |= RTE_MBUF_F_TX_TCP_SEG;
 		mbuf->tso_segsz = datagram->segment_size;
 	}
 	weft_send_own(batch, mbuf,
-		      datagram->scope < WEFT_MAX_IFACES ? datagram->scope : WEFT_NO_IFACE);
+		      datagram->scope < WEFT_MAX_INTERFACES ? datagram->scope : WEFT_NO_IFACE);
 }

@@ -2,14 +2,10 @@
 /* Why the protocols drop packets. */
 #pragma once
 
-#include "base/counters.h"
+#include "iface/stage.h"
 
 /* clang-format off */
-#define WEFT_NET_DROPS(X) \
-	X(RUNT, "runt", "too short for its Ethernet header or VLAN tag") \
-	X(OTHER_MAC, "other-mac", "sent to another station's MAC address") \
-	X(ETHERTYPE, "ethertype", "not IPv4, IPv6 or ARP") \
-	X(UNKNOWN_VLAN, "unknown-vlan", "tagged for a VLAN that the port does not have") \
+#define WEFT_IP_DROPS(X) \
 	X(ARP_MALFORMED, "arp-malformed", "not a well-formed ARP request or reply") \
 	X(ARP_OTHER_HOST, "arp-other-host", "asks for an address that the interface does not have") \
 	X(IP4_HEADER, "ip4-header", "wrong IP version or header length") \
@@ -29,11 +25,8 @@
 	X(UNREACHABLE, "unreachable", "matched an unreachable route") \
 	X(PROHIBITED, "prohibited", "matched a prohibit route") \
 	X(TTL, "ttl-exceeded", "its TTL or hop limit ran out") \
-	X(TOO_BIG, "too-big", "over the MTU, and may not be fragmented") \
-	X(LINK_DOWN, "link-down", "the next hop's link is down") \
 	X(HOLD_FULL, "hold-full", "too many packets were waiting for neighbours") \
 	X(NO_NEIGHBOR, "no-neighbor", "the next hop did not answer ARP or neighbour discovery") \
-	X(NO_BUFFER, "no-buffer", "no mbuf or headroom for a fragment, a header or an answer") \
 	X(LOCAL_FRAGMENT, "local-fragment", "a fragment for the router that was not reassembled") \
 	X(L4_MALFORMED, "l4-malformed", "too short for its ICMP, UDP or TCP header") \
 	X(L4_CHECKSUM, "l4-checksum", "wrong ICMP, UDP or TCP checksum") \
@@ -44,10 +37,12 @@
 	X(ND_OTHER_HOST, "nd-other-host", "solicits an address that the interface does not have")
 /* clang-format on */
 
-enum weft_net_drop {
-	WEFT_DROP_NOTHING = 0, /* as a verdict: the packet is good */
-	WEFT_DROP_BEFORE_NET = WEFT_DROPS_OF_NET - 1,
+/* A function that checks a packet returns one of these or of WEFT_LINK_DROPS, or 0 if it is good.
+ */
+enum {
+	WEFT_DROP_NOTHING = 0,
+	WEFT_DROP_BEFORE_IP = WEFT_DROPS_OF_IP - 1,
 #define WEFT_ENUMERATE(id, name, description) WEFT_DROP_##id,
-	WEFT_NET_DROPS(WEFT_ENUMERATE)
+	WEFT_IP_DROPS(WEFT_ENUMERATE)
 #undef WEFT_ENUMERATE
 };

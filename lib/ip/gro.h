@@ -11,5 +11,5 @@
 weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes sound,
 			  enum weft_gro mode);
 
-/* A stage for the forward hook. Its context is the struct weft_net. */
+/* A stage for the forward hook. Its context is the struct weft_router. */
 weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *context);

@@ -89,7 +89,7 @@ uint16_t weft_payload_checksum(const struct rte_mbuf *mbuf, const uint8_t *ip,
 	return ~(sum + (sum >> 16));
 }
 
-void weft_payload_seal(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at)
+void weft_payload_set_checksum(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at)
 {
 	const struct weft_payload payload = weft_ip_first_payload(ip);
 
@@ -101,8 +101,7 @@ void weft_payload_seal(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at)
 		   !checksum && payload.protocol == IPPROTO_UDP ? 0xffff : checksum);
 }
 
-enum weft_net_drop weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip,
-				 struct weft_payload payload)
+unsigned weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip, struct weft_payload payload)
 {
 	const uint8_t *header = ip + payload.start;
 	const unsigned size = payload.end - payload.start;

@@ -13,10 +13,6 @@
 
 /* Offsets, since 22.11 and 24.11 spell some of DPDK's header structs differently. */
 enum {
-	WEFT_ETH_TYPE = 12,
-	WEFT_L3 = RTE_ETHER_HDR_LEN,
-	WEFT_MIN_FRAME = RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN,
-
 	WEFT_IP4_LENGTH = 2,
 	WEFT_IP4_ID = 4,
 	WEFT_IP4_FRAGMENT = 6,
@@ -119,7 +115,6 @@ void weft_ip_resize(uint8_t *ip, unsigned size);
 uint16_t weft_payload_checksum(const struct rte_mbuf *mbuf, const uint8_t *ip,
 			       const struct weft_payload *payload);
 /* Computes it, and writes it `at` bytes into the payload. */
-void weft_payload_seal(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at);
+void weft_payload_set_checksum(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at);
 /* Checks the header and checksum of UDP and TCP. Any other payload passes. */
-enum weft_net_drop weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip,
-				 struct weft_payload payload);
+unsigned weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip, struct weft_payload payload);

@@ -3,6 +3,7 @@
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
+#include "ip/address.h"
 #include "ip/stage.h"
 
 enum {
@@ -59,9 +60,9 @@ static bool may_answer(const uint8_t *ip, unsigned readable)
 	return (type & ICMP6_INFOMSG_MASK) && type != ND_REDIRECT;
 }
 
-static bool take_token(struct weft_net *net)
+static bool take_token(struct weft_router *router)
 {
-	const uint32_t rate = weft_observe(net->icmp_rate);
+	const uint32_t rate = weft_observe(router->icmp_rate);
 
 	if (!rate)
 		return false;
@@ -69,33 +70,33 @@ static bool take_token(struct weft_net *net)
 	const uint64_t burst = RTE_MAX(RTE_MIN(rate, (uint32_t)MIN_BURST), rate / 20);
 	const struct weft_token_rate limit = weft_token_rate(rate, burst, rte_get_tsc_hz());
 
-	return weft_token_bucket_take(&net->icmp_bucket, &limit, rte_rdtsc(), 1);
+	return weft_token_bucket_take(&router->icmp_bucket, &limit, rte_rdtsc(), 1);
 }
 
 /* The address that the packet was for, if it is ours; otherwise the one that it came in by. */
-static struct weft_ip source_for(const struct weft_net *net, const uint8_t *cause, unsigned iface)
+static struct weft_ip source_for(const struct weft_router *router, const uint8_t *cause,
+				 unsigned iface)
 {
 	const struct weft_ip peer = weft_ip_source(cause), wanted = weft_ip_destination(cause);
 
-	if (weft_iface_owns(net, iface, &wanted) ||
-	    weft_hop_range(weft_fib_lookup(weft_net_fib(net, wanted.family), wanted.bytes)) ==
-		    WEFT_HOP_LOCAL)
+	if (weft_iface_owns(&router->net.ifaces[iface], &wanted) ||
+	    weft_adjacency_range(weft_route_lookup_one(router, iface, &wanted)) == WEFT_ADJ_LOCAL)
 		return wanted;
-	return weft_iface_source(net, iface, &peer);
+	return weft_source_address(router, iface, &peer);
 }
 
-void weft_icmp_error(struct weft_net *net, struct weft_batch *batch, const struct rte_mbuf *mbuf,
-		     unsigned iface, enum weft_net_drop reason, uint32_t detail)
+void weft_icmp_error(struct weft_router *router, struct weft_batch *batch,
+		     const struct rte_mbuf *mbuf, unsigned iface, unsigned reason, uint32_t detail)
 {
 	const uint8_t *cause = rte_pktmbuf_mtod_offset(mbuf, const uint8_t *, WEFT_L3);
 	const bool ip4 = weft_is_ip4(cause);
 	const struct message kind = ip4 ? messages[reason].ip4 : messages[reason].ip6;
 	const unsigned readable = RTE_MIN(weft_ip_size(cause), (unsigned)mbuf->data_len - WEFT_L3);
 
-	if (!kind.type || !may_answer(cause, readable) || !take_token(net))
+	if (!kind.type || !may_answer(cause, readable) || !take_token(router))
 		return;
 
-	const struct weft_ip peer = weft_ip_source(cause), self = source_for(net, cause, iface);
+	const struct weft_ip peer = weft_ip_source(cause), self = source_for(router, cause, iface);
 	struct rte_mbuf *error = weft_ip_is_zero(&self) ? NULL : weft_alloc(batch);
 	if (!error)
 		return;
@@ -117,15 +118,15 @@ void weft_icmp_error(struct weft_net *net, struct weft_batch *batch, const struc
 	message[1] = kind.code;
 	weft_put32(message + 4, detail);
 	memcpy(message + WEFT_ICMP_SIZE, cause, quoted);
-	weft_payload_seal(error, ip, WEFT_ICMP_CHECKSUM);
+	weft_payload_set_checksum(error, ip, WEFT_ICMP_CHECKSUM);
 	weft_send_own(batch, error, iface);
 }
 
-void weft_reject(struct weft_net *net, struct weft_batch *batch, weft_lanes lanes,
-		 enum weft_net_drop reason, uint32_t detail)
+void weft_drop_with_error(struct weft_router *router, struct weft_batch *batch, weft_lanes lanes,
+			  unsigned reason, uint32_t detail)
 {
 	weft_for_each_lane(lane, batch->port == WEFT_NO_PORT ? 0 : lanes)
-		weft_icmp_error(net, batch, batch->mbuf[lane], weft_runner(batch)->iface[lane],
+		weft_icmp_error(router, batch, batch->mbuf[lane], weft_runner(batch)->iface[lane],
 				reason, detail);
 	weft_drop(batch, lanes, reason);
 }

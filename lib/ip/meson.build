@@ -1,7 +1,8 @@
 sources += files(
-  'address.c', 'datagram.c', 'endpoint.c', 'headers.c', 'icmp_error.c', 'nexthop.c', 'options.c',
-  'reachability.c', 'route.c', 'router.c', 'segments.c',
-  'api/endpoint.c', 'api/module.c', 'api/neighbor.c', 'api/route.c',
+  'address.c', 'datagram.c', 'endpoint.c', 'headers.c', 'host_route.c', 'icmp_error.c', 'nexthop.c',
+  'options.c', 'reachability.c', 'rib.c', 'router.c', 'routes.c', 'segments.c',
+  'api/address.c', 'api/endpoint.c', 'api/module.c', 'api/neighbor.c', 'api/route.c',
+  'api/route_load.c',
   'cli/address.c', 'cli/icmp.c', 'cli/neighbor.c', 'cli/route.c', 'cli/route_load.c',
   'cli/route_parse.c', 'cli/route_show.c',
   'stages/arp.c', 'stages/fragment.c', 'stages/gro.c', 'stages/gso.c', 'stages/hold.c',
@@ -11,5 +12,5 @@ sources += files(
 )
 vector_sources += files(
   'stages/ip4_input.c', 'stages/ip4_lookup.c', 'stages/ip6_input.c', 'stages/ip6_lookup.c',
-  'stages/rewrite.c',
+  'stages/ecmp.c', 'stages/rewrite.c',
 )

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Between the next hops that users write and the numbers that the FIB holds. */
+#include "ip/nexthop.h"
+
 #include "iface/group.h"
 #include "iface/neighbor.h"
 
@@ -7,18 +8,56 @@ enum {
 	MAX_WEIGHT = 256,
 };
 
-static int iface_of_path(const struct weft_net *net, const struct weft_nexthop *path,
-			 struct weft_error *error)
+/* Addresses that bring no routes can be found only by looking at every interface. */
+static unsigned search_addresses(const struct weft_net *net, unsigned vrf, const struct weft_ip *ip)
+{
+	unsigned best = WEFT_NO_IFACE, best_length = 0;
+
+	for (unsigned iface = 0; iface < net->iface_end; iface++) {
+		const struct weft_addresses *addresses = net->ifaces[iface].addresses;
+
+		for (unsigned n = 0; n < weft_address_count(addresses); n++) {
+			const struct weft_prefix *subnet = &addresses->list[n].prefix;
+
+			if (net->ifaces[iface].vrf == vrf && subnet->length > best_length &&
+			    weft_prefix_contains(subnet, ip)) {
+				best = iface;
+				best_length = subnet->length;
+			}
+		}
+	}
+	return best;
+}
+
+/* Returns the interface with the longest subnet that holds an address, or WEFT_NO_IFACE. */
+static unsigned iface_towards(const struct weft_router *router, unsigned vrf,
+			      const struct weft_ip *ip)
+{
+	const struct weft_rib *rib = &router->vrfs[vrf]->ribs[ip->family == WEFT_IP6];
+	struct weft_prefix subnet = {*ip, weft_family_bits(ip->family)};
+
+	for (const struct weft_route_set *set;
+	     (set = weft_rib_longest(rib, &subnet)) && subnet.length; subnet.length--)
+		for (const struct weft_candidate *at = set->candidates;
+		     at < set->candidates + set->count; at++)
+			if (at->source != WEFT_ROUTE_STATIC &&
+			    weft_adjacency_is_link(at->adjacency))
+				return weft_adjacency_iface(&router->net, at->adjacency);
+	return search_addresses(&router->net, vrf, ip);
+}
+
+static int iface_of_path(const struct weft_router *router, unsigned vrf,
+			 const struct weft_nexthop *path, struct weft_error *error)
 {
 	if (path->dev)
-		return weft_iface_find(net, path->dev, error);
+		return weft_iface_find(&router->net, path->dev, error);
 	if (!path->via.family)
 		return weft_fail(error, EINVAL, "a next hop is empty; expected `via` or `dev`");
 	if (weft_ip_is_link_local(&path->via))
 		return weft_fail(error, EINVAL, "gateway %s is link-local; expected `dev NAME` too",
 				 weft_ip_text(&path->via).s);
 
-	const unsigned iface = weft_iface_towards(net, &path->via);
+	const unsigned iface = iface_towards(router, vrf, &path->via);
 	if (iface == WEFT_NO_IFACE)
 		return weft_fail(error, ENETUNREACH,
 				 "gateway %s is in no interface's subnet; "
@@ -27,14 +66,20 @@ static int iface_of_path(const struct weft_net *net, const struct weft_nexthop *
 	return iface;
 }
 
-static int get_path(struct weft_net *net, const struct weft_nexthop *path, struct weft_error *error)
+static int get_path(struct weft_router *router, unsigned vrf, const struct weft_nexthop *path,
+		    struct weft_error *error)
 {
+	struct weft_net *net = &router->net;
 	const bool has_lladdr = !weft_mac_is_zero(&path->lladdr);
 	const int iface = (path->via.family ? weft_ip_check(&path->via, error) : 0)
-				  ?: iface_of_path(net, path, error);
+				  ?: iface_of_path(router, vrf, path, error);
 
 	if (iface < 0)
 		return iface;
+	if (iface == WEFT_LOOPBACK)
+		return weft_fail(
+			error, EINVAL,
+			"no packet can leave by lo; expected another interface, or a blackhole route");
 	if (path->weight > MAX_WEIGHT)
 		return weft_fail(error, EINVAL, "weight %u is too large; expected 1 to %d",
 				 path->weight, MAX_WEIGHT);
@@ -44,19 +89,21 @@ static int get_path(struct weft_net *net, const struct weft_nexthop *path, struc
 		return weft_neighbor_get_mac(net, iface, &path->lladdr, error);
 	if (path->via.family)
 		return weft_neighbor_get_gateway(net, iface, &path->via, error);
-	return WEFT_HOP_ON_LINK + iface;
+	return WEFT_ADJ_ON_LINK + iface;
 }
 
-int weft_hop_get(struct weft_net *net, const struct weft_route *route, struct weft_error *error)
+int weft_nexthop_get(struct weft_router *router, unsigned vrf, const struct weft_route *route,
+		     struct weft_error *error)
 {
+	struct weft_net *net = &router->net;
 	struct weft_member members[WEFT_MAX_NEXTHOPS];
 	unsigned count = 0;
-	int hop = 0;
+	int adjacency = 0;
 
 	if (route->type == WEFT_ROUTE_LOCAL && !route->nexthop_count)
-		return WEFT_HOP_ADDED_LOCAL;
+		return WEFT_ADJ_ADDED_LOCAL;
 	if (route->type == WEFT_ROUTE_BROADCAST && !route->nexthop_count)
-		return WEFT_HOP_ADDED_BROADCAST;
+		return WEFT_ADJ_ADDED_BROADCAST;
 	if ((unsigned)route->type > WEFT_ROUTE_PROHIBIT)
 		return weft_fail(error, EINVAL, "routes of that type come from addresses only");
 	if (route->type != WEFT_ROUTE_UNICAST && route->nexthop_count)
@@ -68,123 +115,102 @@ int weft_hop_get(struct weft_net *net, const struct weft_route *route, struct we
 		return weft_fail(error, EINVAL, "the route has %u next hops; expected 1 to %d",
 				 route->nexthop_count, WEFT_MAX_NEXTHOPS);
 	if (route->nexthop_count == 1)
-		return get_path(net, route->nexthops, error);
+		return get_path(router, vrf, route->nexthops, error);
 
-	while (count < route->nexthop_count && hop >= 0) {
+	while (count < route->nexthop_count && adjacency >= 0) {
 		const struct weft_nexthop *path = &route->nexthops[count];
 
-		hop = get_path(net, path, error);
-		if (hop >= 0)
+		adjacency = get_path(router, vrf, path, error);
+		if (adjacency >= 0)
 			members[count++] =
-				(struct weft_member){hop, path->weight ? path->weight : 1};
+				(struct weft_member){adjacency, path->weight ? path->weight : 1};
 	}
-	if (hop >= 0)
-		hop = weft_group_get(net, members, count, error);
+	if (adjacency >= 0)
+		adjacency = weft_group_get(net, members, count, error);
 	while (count)
-		weft_hop_put(net, members[--count].hop);
-	return hop;
+		weft_adjacency_put(net, members[--count].adjacency);
+	return adjacency;
 }
 
-void weft_hop_put(struct weft_net *net, uint32_t hop)
-{
-	if (hop >= WEFT_HOP_NEIGHBOR)
-		weft_neighbor_put(net, hop);
-	else if (weft_hop_is_group(hop))
-		weft_group_put(net, hop);
-}
-
-unsigned weft_hop_iface(const struct weft_net *net, uint32_t hop)
-{
-	if (hop >= WEFT_HOP_NEIGHBOR)
-		return weft_neighbor_at(net, hop)->iface;
-	return hop - weft_hop_range(hop);
-}
-
-bool weft_hop_is_alive(const struct weft_net *net, uint32_t hop)
-{
-	if (hop >= WEFT_HOP_NEIGHBOR)
-		return net->hops[hop].rest.limit != 0;
-	return weft_link_of(net, weft_hop_iface(net, hop))->state.up;
-}
-
-/* The paths of a next hop that do not use the interface. Returns how many there were in all. */
-static unsigned paths_avoiding(const struct weft_net *net, uint32_t hop, unsigned iface,
+/* Collects the paths that do not use the interface. Returns how many paths there were in all. */
+static unsigned paths_avoiding(const struct weft_net *net, uint32_t adjacency, unsigned iface,
 			       struct weft_member *kept, unsigned *count)
 {
-	const struct weft_member alone = {hop, 1}, *members = &alone;
-	unsigned all = weft_hop_has_paths(hop);
+	const struct weft_member alone = {adjacency, 1}, *members = &alone;
+	unsigned all = weft_adjacency_has_paths(adjacency);
 
-	if (weft_hop_is_group(hop)) {
-		members = weft_group_at(net, hop)->members;
-		all = weft_group_at(net, hop)->count;
+	if (weft_adjacency_is_group(adjacency)) {
+		members = weft_group_at(net, adjacency)->members;
+		all = weft_group_at(net, adjacency)->count;
 	}
 	*count = 0;
 	for (unsigned n = 0; n < all; n++)
-		if (weft_hop_iface(net, members[n].hop) != iface)
+		if (weft_adjacency_iface(net, members[n].adjacency) != iface)
 			kept[(*count)++] = members[n];
 	return all;
 }
 
-bool weft_hop_uses(const struct weft_net *net, uint32_t hop, unsigned iface)
+bool weft_nexthop_uses(const struct weft_net *net, uint32_t adjacency, unsigned iface)
 {
 	struct weft_member kept[WEFT_MAX_NEXTHOPS];
 	unsigned count;
-	const unsigned all = paths_avoiding(net, hop, iface, kept, &count);
+	const unsigned all = paths_avoiding(net, adjacency, iface, kept, &count);
 
 	return count < all;
 }
 
-uint32_t weft_hop_without(struct weft_net *net, uint32_t hop, unsigned iface)
+uint32_t weft_nexthop_without(struct weft_net *net, uint32_t adjacency, unsigned iface)
 {
 	struct weft_member kept[WEFT_MAX_NEXTHOPS];
 	unsigned count;
 
-	paths_avoiding(net, hop, iface, kept, &count);
+	paths_avoiding(net, adjacency, iface, kept, &count);
 	if (!count)
-		return WEFT_HOP_NONE;
+		return WEFT_ADJ_NONE;
 
 	const int group = count > 1 ? weft_group_get(net, kept, count, NULL) : -1;
 	if (group >= 0)
 		return group;
-	/* Also without room for another group: one path is better than none. */
-	weft_neighbor_hold(net, kept[0].hop);
-	return kept[0].hop;
+	/* If there is no room for another group, one path is better than none. */
+	weft_adjacency_hold(net, kept[0].adjacency);
+	return kept[0].adjacency;
 }
 
-static enum weft_route_type type_of(uint32_t hop)
+static enum weft_route_type type_of(uint32_t adjacency)
 {
-	switch (weft_hop_range(hop)) {
+	switch (weft_adjacency_range(adjacency)) {
 	case 0:
-		return hop;
-	case WEFT_HOP_LOCAL:
+		return adjacency;
+	case WEFT_ADJ_LOCAL:
 		return WEFT_ROUTE_LOCAL;
-	case WEFT_HOP_BROADCAST:
+	case WEFT_ADJ_BROADCAST:
 		return WEFT_ROUTE_BROADCAST;
-	case WEFT_HOP_CONNECTED:
+	case WEFT_ADJ_CONNECTED:
 		return WEFT_ROUTE_CONNECTED;
 	default:
 		return WEFT_ROUTE_UNICAST;
 	}
 }
 
-void weft_hop_describe(const struct weft_net *net, uint32_t hop, struct weft_route *route,
-		       struct weft_nexthop paths[WEFT_MAX_NEXTHOPS])
+void weft_nexthop_describe(const struct weft_net *net, uint32_t adjacency, struct weft_route *route,
+			   struct weft_nexthop paths[WEFT_MAX_NEXTHOPS])
 {
 	struct weft_member members[WEFT_MAX_NEXTHOPS];
 
-	route->type = type_of(hop);
+	route->type = type_of(adjacency);
 	route->nexthops = paths;
-	paths_avoiding(net, hop, WEFT_NO_IFACE, members, &route->nexthop_count);
+	paths_avoiding(net, adjacency, WEFT_NO_IFACE, members, &route->nexthop_count);
 	for (unsigned n = 0; n < route->nexthop_count; n++) {
 		paths[n] = (struct weft_nexthop){
-			.dev = net->ifaces[weft_hop_iface(net, members[n].hop)].name,
+			.dev = net->ifaces[weft_adjacency_iface(net, members[n].adjacency)].name,
 			.weight = members[n].weight,
-			.dead = !weft_hop_is_alive(net, members[n].hop),
+			.dead = !weft_adjacency_is_alive(net, members[n].adjacency),
 		};
-		if (members[n].hop < WEFT_HOP_NEIGHBOR)
+		if (members[n].adjacency < WEFT_ADJ_NEIGHBOR)
 			continue;
 
-		const struct weft_neighbor_entry *neighbor = weft_neighbor_at(net, members[n].hop);
+		const struct weft_neighbor_entry *neighbor =
+			weft_neighbor_at(net, members[n].adjacency);
 		if (neighbor->ip.family)
 			paths[n].via = neighbor->ip;
 		else

@@ -7,7 +7,7 @@
 #include "ip/drops.h"
 
 struct weft_options_verdict {
-	enum weft_net_drop fault;
+	unsigned fault;
 	uint16_t offset; /* of the fault, in the IP packet */
 	bool silent; /* IPv6: the fault is not to be answered */
 };

@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <stdlib.h>
-#include <sys/random.h>
 
 #include <rte_ip_frag.h>
 
+#include "base/memory.h"
 #include "base/ring.h"
-#include "base/time.h"
 #include "iface/group.h"
-#include "iface/neighbor.h"
+#include "ip/address.h"
+#include "ip/host_route.h"
+#include "ip/reachability.h"
+#include "ip/routes.h"
 #include "ip/stage.h"
 
 enum {
@@ -15,32 +17,32 @@ enum {
 	DEFAULT_ICMP_RATE = 1000,
 };
 
-#define NAME(id, name, description) {name, description},
-const struct weft_drop_name weft_net_drop_names[] = {WEFT_NET_DROPS(NAME){NULL}};
+#define WORKER_BYTES (WEFT_MAX_WORKERS * sizeof(struct weft_ip_worker))
 
-static const struct weft_node ingress_hook = {"ingress", .hook = WEFT_HOOK_INGRESS,
-					      .next = WEFT_TO(ETH_INPUT) | WEFT_TO(TRANSMIT)};
+#define NAME(id, name, description) {name, description},
+const struct weft_drop_name weft_ip_drop_names[] = {WEFT_IP_DROPS(NAME){NULL}};
+
+static const struct weft_node prerouting_hook = {"prerouting", .hook = WEFT_HOOK_PREROUTING,
+						 .next = WEFT_TO(IP4_LOOKUP) | WEFT_TO(IP6_LOOKUP)};
 static const struct weft_node local_hook = {"local", .hook = WEFT_HOOK_LOCAL,
 					    .next = WEFT_TO(IP_LOCAL)};
 static const struct weft_node forward_hook = {"forward", .hook = WEFT_HOOK_FORWARD,
 					      .next = WEFT_TO(REWRITE)};
-static const struct weft_node egress_hook = {"egress", .hook = WEFT_HOOK_EGRESS,
-					     .next = WEFT_TO(VLAN_OUTPUT) | WEFT_TO(GSO) |
-						     WEFT_TO(FRAGMENT) | WEFT_TO(TRANSMIT)};
+static const struct weft_node postrouting_hook = {"postrouting", .hook = WEFT_HOOK_POSTROUTING,
+						  .next = WEFT_TO(EGRESS)};
 
-static void add_nodes(struct weft_net *net, bool avx2)
+static void add_nodes(struct weft_router *router, bool avx2)
 {
 	const struct weft_node *const nodes[] = {
-		[WEFT_NODE_INGRESS] = &ingress_hook,
-		[WEFT_NODE_ETH_INPUT] = WEFT_PICK(weft_eth_input, avx2),
-		[WEFT_NODE_VLAN_INPUT] = &weft_vlan_input,
 		[WEFT_NODE_ARP] = &weft_arp,
 		[WEFT_NODE_IP4_INPUT] = WEFT_PICK(weft_ip4_input, avx2),
 		[WEFT_NODE_IP4_CHECK] = &weft_ip4_check,
-		[WEFT_NODE_IP4_LOOKUP] = WEFT_PICK(weft_ip4_lookup, avx2),
 		[WEFT_NODE_IP6_INPUT] = WEFT_PICK(weft_ip6_input, avx2),
 		[WEFT_NODE_IP6_CHECK] = &weft_ip6_check,
+		[WEFT_NODE_PREROUTING] = &prerouting_hook,
+		[WEFT_NODE_IP4_LOOKUP] = WEFT_PICK(weft_ip4_lookup, avx2),
 		[WEFT_NODE_IP6_LOOKUP] = WEFT_PICK(weft_ip6_lookup, avx2),
+		[WEFT_NODE_ECMP] = WEFT_PICK(weft_ecmp, avx2),
 		[WEFT_NODE_RESOLVE] = &weft_resolve,
 		[WEFT_NODE_LOCAL] = &local_hook,
 		[WEFT_NODE_IP_LOCAL] = &weft_ip_local,
@@ -53,112 +55,118 @@ static void add_nodes(struct weft_net *net, bool avx2)
 		[WEFT_NODE_IP_OUTPUT] = &weft_ip_output,
 		[WEFT_NODE_REWRITE] = WEFT_PICK(weft_rewrite, avx2),
 		[WEFT_NODE_HOLD] = &weft_hold,
-		[WEFT_NODE_LINK_OUTPUT] = &weft_link_output,
-		[WEFT_NODE_EGRESS] = &egress_hook,
-		[WEFT_NODE_VLAN_OUTPUT] = &weft_vlan_output,
+		[WEFT_NODE_POSTROUTING] = &postrouting_hook,
 		[WEFT_NODE_GSO] = &weft_gso,
 		[WEFT_NODE_FRAGMENT] = &weft_fragment,
 	};
 
 	for (unsigned number = 0; number < RTE_DIM(nodes); number++)
-		weft_pipeline_add(net->pipeline, number, nodes[number], net);
-	net->pipeline->route_entry = WEFT_NODE_IP_OUTPUT;
-	net->pipeline->transmit_entry = WEFT_NODE_LINK_OUTPUT;
+		if (nodes[number])
+			weft_pipeline_add(router->net.pipeline, number, nodes[number], router);
 }
 
-static bool allocate_tables(struct weft_net *net)
+static void on_neighbor(struct weft_net *net, uint32_t adjacency, bool present)
 {
-	net->hops = calloc(WEFT_HOPS, sizeof(*net->hops));
-	net->workers = weft_reserve(WEFT_MAX_WORKERS * sizeof(*net->workers), false);
-	net->neighbors = calloc(WEFT_MAX_NEIGHBORS, sizeof(*net->neighbors));
-	net->neighbor_buckets = calloc(WEFT_NEIGHBOR_BUCKETS, sizeof(*net->neighbor_buckets));
-	net->groups = calloc(WEFT_MAX_NEXTHOP_GROUPS, sizeof(*net->groups));
-	net->reports = weft_ring_create(sizeof(struct weft_neighbor_report), REPORTS);
-	return net->hops && net->workers && net->neighbors && net->neighbor_buckets &&
-	       net->groups && net->reports &&
-	       weft_numbers_init(&net->neighbor_numbers, WEFT_MAX_NEIGHBORS) &&
-	       weft_numbers_init(&net->group_numbers, WEFT_MAX_NEXTHOP_GROUPS);
+	const struct weft_neighbor_entry *entry = weft_neighbor_at(net, adjacency);
+	const struct weft_router *router = container_of(net, struct weft_router, net);
+
+	weft_host_route_announce(weft_rib_of(router, entry->iface, entry->ip.family), &entry->ip,
+				 present);
 }
 
-struct weft_net *weft_net_create(struct weft_pipeline *pipeline, bool avx2,
-				 struct weft_error *error)
+static void on_iface_gone(struct weft_net *net, unsigned iface)
 {
-	struct weft_net *net = weft_zalloc(sizeof(*net));
+	struct weft_router *router = container_of(net, struct weft_router, net);
 
-	if (net) {
-		net->pipeline = pipeline;
-		net->rcu = pipeline->rcu;
+	weft_addresses_flush(router, iface);
+	weft_routes_forget(router, iface);
+}
+
+static int make_default_vrf(struct weft_router *router, struct weft_error *error)
+{
+	int status = 0;
+
+	router->vrfs[0] = &router->default_vrf;
+	for (unsigned is_ip6 = 0; is_ip6 < 2 && !status; is_ip6++) {
+		struct weft_rib *rib = &router->default_vrf.ribs[is_ip6];
+
+		status = weft_arena_init(&router->arenas[is_ip6], router->net.rcu, error);
+		weft_rib_init(rib, is_ip6 ? WEFT_IP6 : WEFT_IP4, 0, &router->arenas[is_ip6],
+			      &router->route_sets);
+		status = status ?: weft_fib_index(&rib->fib, error);
+		router->default_vrf.unnumbered_source[is_ip6] = WEFT_NO_IFACE;
 	}
-	if (!net || !allocate_tables(net))
+	return status;
+}
+
+static int allocate_tables(struct weft_router *router, struct weft_error *error)
+{
+	router->workers = weft_reserve(WORKER_BYTES, false);
+	router->reports = weft_ring_create(sizeof(struct weft_neighbor_report), REPORTS);
+	if (!router->workers || !router->reports ||
+	    !weft_route_sets_init(&router->route_sets, &router->net))
+		return weft_fail_memory(error, "the router's tables");
+	return make_default_vrf(router, error);
+}
+
+struct weft_router *weft_router_create(struct weft *weft, struct weft_pipeline *pipeline, bool avx2,
+				       struct weft_error *error)
+{
+	struct weft_router *router = weft_zalloc(sizeof(*router));
+
+	if (!router) {
 		weft_fail_memory(error, "the router's tables");
-	else
-		net->fib4 = weft_fib_create(WEFT_IP4, net->rcu, error);
-	if (net && net->fib4)
-		net->fib6 = weft_fib_create(WEFT_IP6, net->rcu, error);
-	if (!net || !net->fib6) {
-		weft_net_destroy(net);
 		return NULL;
 	}
-	if (getrandom(&net->hash_seed, sizeof(net->hash_seed), GRND_NONBLOCK) < 0)
-		net->hash_seed = weft_now_ns();
-	/* So that a port which does not exist has a dead link. */
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		net->ifaces[port].port = port;
-	net->icmp_rate = DEFAULT_ICMP_RATE;
-	add_nodes(net, avx2);
-	return net;
+	router->net.on_neighbor = on_neighbor;
+	router->net.on_iface_gone = on_iface_gone;
+	if (weft_net_init(&router->net, weft, pipeline, avx2, error) != 0 ||
+	    allocate_tables(router, error) != 0) {
+		weft_router_destroy(router);
+		return NULL;
+	}
+	router->icmp_rate = DEFAULT_ICMP_RATE;
+	add_nodes(router, avx2);
+	return router;
 }
 
-void weft_net_destroy(struct weft_net *net)
+void weft_router_destroy(struct weft_router *router)
 {
-	if (!net)
+	if (!router)
 		return;
-	weft_rcu_synchronize(net->rcu);
-	for (unsigned bucket = 0; bucket < WEFT_GROUP_BUCKETS; bucket++) {
-		for (uint32_t hop = net->group_buckets[bucket]; hop;) {
-			struct weft_group *group = weft_group_at(net, hop);
-
-			hop = group->next;
-			free(group);
-		}
+	for (unsigned is_ip6 = 0; is_ip6 < 2; is_ip6++) {
+		weft_rib_fini(&router->default_vrf.ribs[is_ip6]);
+		weft_rcu_synchronize(router->net.rcu);
+		weft_arena_fini(&router->arenas[is_ip6]);
 	}
-	for (unsigned iface = 0; iface < net->iface_end; iface++)
-		free(net->ifaces[iface].addresses);
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		free(net->links[port].vlans);
-	weft_endpoints_clear(&net->endpoints);
-	weft_fib_destroy(net->fib4);
-	weft_fib_destroy(net->fib6);
-	weft_numbers_fini(&net->neighbor_numbers);
-	weft_numbers_fini(&net->group_numbers);
-	weft_unreserve(net->workers, WEFT_MAX_WORKERS * sizeof(*net->workers));
-	free(net->hops);
-	free(net->neighbors);
-	free(net->neighbor_buckets);
-	free(net->groups);
-	free(net->reports);
-	free(net);
+	weft_route_sets_fini(&router->route_sets);
+	weft_endpoints_clear(&router->endpoints);
+	weft_net_fini(&router->net);
+	weft_unreserve(router->workers, WORKER_BYTES);
+	free(router->reports);
+	free(router);
 }
 
-int weft_net_start_worker(struct weft_net *net, unsigned worker, int node, struct weft_error *error)
+int weft_router_start_worker(struct weft_router *router, unsigned worker, int node,
+			     struct weft_error *error)
 {
-	net->workers[worker].fragments =
+	router->workers[worker].fragments =
 		weft_reassembly_create(node) ?: weft_reassembly_create(SOCKET_ID_ANY);
-	return net->workers[worker].fragments ? 0 : weft_fail_memory(error, "reassembly");
+	return router->workers[worker].fragments ? 0 : weft_fail_memory(error, "reassembly");
 }
 
-void weft_net_stop(struct weft_net *net)
+void weft_router_stop(struct weft_router *router)
 {
-	for (unsigned worker = 0; worker < net->pipeline->workers; worker++) {
-		if (net->workers[worker].fragments)
-			rte_ip_frag_table_destroy(net->workers[worker].fragments);
-		net->workers[worker].fragments = NULL;
+	for (unsigned worker = 0; worker < router->net.pipeline->workers; worker++) {
+		if (router->workers[worker].fragments)
+			rte_ip_frag_table_destroy(router->workers[worker].fragments);
+		router->workers[worker].fragments = NULL;
 	}
 }
 
-void weft_net_service(struct weft_net *net, uint64_t now_ms)
+void weft_router_service(struct weft_router *router, uint64_t now_ms)
 {
-	weft_neighbors_read_reports(net);
-	weft_neighbors_age(net, now_ms);
-	weft_groups_refresh(net);
+	weft_neighbors_read_reports(router);
+	weft_neighbors_age(router, now_ms);
+	weft_groups_refresh(&router->net);
 }

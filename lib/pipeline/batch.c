@@ -8,18 +8,30 @@ const struct weft_drop_name weft_pipeline_drop_names[] = {
 	{"no-such-port", "a stage sent it to a port index out of range"},
 	{"chained", "a stage redirected, or injected as received, a frame of several segments"},
 	{"shutdown", "still held when its worker stopped"},
+	{"interface-gone", "its interface was deleted or moved while it waited"},
 	{NULL},
 };
+
+/* A packet that was made here and never routed belongs to no interface. */
+static void count_for_iface(struct weft_runner *runner, unsigned lane)
+{
+	if (runner->marks.outbound & weft_bit(lane))
+		weft_count(&runner->drops[weft_output_of(runner, lane).iface].tx, 1);
+	else if (runner->batch.port != WEFT_NO_PORT)
+		weft_count(&runner->drops[runner->iface[lane]].rx, 1);
+}
 
 void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason)
 {
 	struct weft_runner *runner = weft_runner(batch);
 
-	lanes &= ~(runner->dropped | runner->taken);
-	runner->dropped |= lanes;
+	lanes &= ~(runner->marks.dropped | runner->marks.taken);
+	runner->marks.dropped |= lanes;
 	reason = reason < WEFT_MAX_DROP_REASONS ? reason : WEFT_DROP_BY_STAGE;
-	weft_for_each_lane(lane, lanes)
+	weft_for_each_lane(lane, lanes) {
 		weft_count_drop(&runner->counters, batch->mbuf[lane], batch->port, reason);
+		count_for_iface(runner, lane);
+	}
 }
 
 void weft_take(struct weft_batch *batch, weft_lanes lanes)
@@ -29,7 +41,7 @@ void weft_take(struct weft_batch *batch, weft_lanes lanes)
 
 void weft_redirect(struct weft_batch *batch, weft_lanes lanes)
 {
-	weft_runner(batch)->redirected |= lanes;
+	weft_marks(batch)->redirected |= lanes;
 }
 
 void weft_refresh(struct weft_batch *batch, unsigned lane)
@@ -37,6 +49,22 @@ void weft_refresh(struct weft_batch *batch, unsigned lane)
 	batch->frame[lane] = rte_pktmbuf_mtod(batch->mbuf[lane], uint8_t *);
 	batch->length[lane] = batch->mbuf[lane]->pkt_len;
 	weft_forget_headers(batch, weft_bit(lane));
+}
+
+const uint16_t *weft_ingress_interfaces(const struct weft_batch *batch)
+{
+	return ((const struct weft_runner *)batch)->iface;
+}
+
+const uint16_t *weft_egress_interfaces(struct weft_batch *batch)
+{
+	struct weft_runner *runner = weft_runner(batch);
+
+	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+		runner->egress_iface[lane] = batch->egress[lane];
+	weft_for_each_lane(lane, runner->marks.tx_virtual)
+		runner->egress_iface[lane] = runner->output[lane].iface;
+	return runner->egress_iface;
 }
 
 struct rte_mbuf *weft_alloc(struct weft_batch *batch)
@@ -58,7 +86,7 @@ void weft_release(struct weft_batch *batch, const struct weft_injected *packet)
 
 	if (packet->port >= WEFT_MAX_PORTS && packet->port != WEFT_NO_PORT)
 		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_NO_SUCH_PORT);
-	else if (packet->node == WEFT_NODE_FIRST && rte_pktmbuf_linearize(packet->mbuf) != 0)
+	else if (packet->node == WEFT_NODE_ETH_INPUT && rte_pktmbuf_linearize(packet->mbuf) != 0)
 		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_CHAINED);
 	else if (runner->inject_tail - runner->inject_head == WEFT_INJECT_SIZE)
 		weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_INJECT_FULL);
@@ -66,17 +94,17 @@ void weft_release(struct weft_batch *batch, const struct weft_injected *packet)
 		runner->injected[runner->inject_tail++ % WEFT_INJECT_SIZE] = *packet;
 }
 
-void weft_generate(struct weft_batch *batch, const struct weft_injected *packet)
+void weft_generate(struct weft_batch *batch, struct weft_injected packet)
 {
+	packet.generation = weft_generation(weft_runner(batch)->pipeline, packet.iface);
 	weft_count(&weft_runner(batch)->counters.generated, 1);
 	weft_count(&weft_runner(batch)->counters.held, 1);
-	weft_release(batch, packet);
+	weft_release(batch, &packet);
 }
 
 void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
 		 struct rte_mbuf *mbuf)
 {
-	const struct weft_pipeline *pipeline = weft_runner(batch)->pipeline;
 	struct weft_injected packet = {.mbuf = mbuf, .port = WEFT_NO_PORT};
 
 	/* What the mbuf said of its last packet is not true of this one. */
@@ -84,13 +112,13 @@ void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
 		~(RTE_MBUF_F_TX_OFFLOAD_MASK | RTE_MBUF_F_RX_LRO | RTE_MBUF_F_RX_RSS_HASH);
 	packet.iface = RTE_MIN(port, (unsigned)WEFT_MAX_PORTS);
 	if (entry == WEFT_ENTRY_ROUTE) {
-		packet.node = pipeline->route_entry;
-		packet.iface = port < WEFT_MAX_PORTS ? port : UINT16_MAX;
+		packet.node = WEFT_NODE_IP_OUTPUT;
+		packet.iface = port < WEFT_MAX_PORTS ? port : WEFT_NO_IFACE;
 	} else if (entry == WEFT_ENTRY_TRANSMIT && port < WEFT_MAX_PORTS) {
-		packet.node = pipeline->transmit_entry;
+		packet.node = WEFT_NODE_LINK_OUTPUT;
 	} else {
-		packet.node = WEFT_NODE_FIRST;
+		packet.node = WEFT_NODE_ETH_INPUT;
 		packet.port = packet.iface;
 	}
-	weft_generate(batch, &packet);
+	weft_generate(batch, packet);
 }

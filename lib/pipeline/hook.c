@@ -8,12 +8,44 @@
 #include "base/memory.h"
 #include "base/vector.h"
 
-weft_lanes weft_lanes_towards(const struct weft_batch *batch, unsigned port)
+static bool is_outbound(unsigned node)
 {
-	return weft_where_byte(batch->egress, port);
+	return node == WEFT_NODE_POSTROUTING || node == WEFT_NODE_EGRESS;
 }
 
-static weft_lanes stand_in(struct weft_batch *batch, weft_lanes lanes, void *context)
+/* Returns whether a port's stage on this hook leaves out the packets of the port's VLANs. */
+static bool is_exact(unsigned node)
+{
+	return node == WEFT_NODE_PREROUTING || node == WEFT_NODE_POSTROUTING ||
+	       node == WEFT_NODE_NON_IP;
+}
+
+static bool in_set(const struct weft_attachment *at, unsigned iface)
+{
+	return weft_peek(at->ifaces[iface / 64]) >> iface % 64 & 1;
+}
+
+weft_lanes weft_hook_select_lanes(const struct weft_runner *runner, unsigned node,
+				  const struct weft_attachment *at, weft_lanes lanes)
+{
+	const bool outbound = is_outbound(node);
+	const weft_lanes virtual = outbound ? runner->marks.tx_virtual : runner->marks.rx_virtual;
+	weft_lanes chosen = 0;
+
+	if (at->port != WEFT_NO_PORT) {
+		lanes &= is_exact(node) ? ~virtual : UINT64_MAX;
+		if (outbound)
+			return lanes & weft_where_byte(runner->batch.egress, at->port);
+		return runner->batch.port == at->port ? lanes : 0;
+	}
+	weft_for_each_lane(lane, lanes & virtual)
+		chosen |= (weft_lanes)in_set(at, outbound ? runner->output[lane].iface
+							  : runner->iface[lane])
+			  << lane;
+	return chosen;
+}
+
+static weft_lanes call_other_kind(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_stage *stage = context;
 	weft_lanes onward = 0;
@@ -32,19 +64,21 @@ void weft_hook_withdraw(struct weft_runner *runner, weft_lanes lanes)
 	struct weft_batch *batch = &runner->batch;
 
 	weft_for_each_bit(node, runner->active) {
-		runner->stations[node].pending &= ~lanes;
-		if (!runner->stations[node].pending)
+		runner->states[node].pending &= ~lanes;
+		if (!runner->states[node].pending)
 			runner->active &= ~weft_bit(node);
 	}
-	weft_drop(batch, lanes & ~runner->redirected, WEFT_DROP_BY_STAGE);
-	weft_for_each_lane(lane, runner->redirected & ~(runner->dropped | runner->taken)) {
+	weft_drop(batch, lanes & ~runner->marks.redirected, WEFT_DROP_BY_STAGE);
+	weft_for_each_lane(lane, runner->marks.redirected &
+					 ~(runner->marks.dropped | runner->marks.taken)) {
 		if (batch->egress[lane] >= WEFT_MAX_PORTS)
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_NO_SUCH_PORT);
 		else if (batch->mbuf[lane]->nb_segs > 1)
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_CHAINED);
 	}
-	weft_pass(batch, lanes & ~(runner->dropped | runner->taken), WEFT_NODE_TRANSMIT);
-	runner->redirected = 0;
+	weft_pass(batch, lanes & ~(runner->marks.dropped | runner->marks.taken),
+		  WEFT_NODE_TRANSMIT);
+	runner->marks.redirected = 0;
 }
 
 void weft_hooks_tick(const struct weft_pipeline *pipeline, struct weft_batch *batch)
@@ -56,24 +90,58 @@ void weft_hooks_tick(const struct weft_pipeline *pipeline, struct weft_batch *ba
 				at->stage.tick(batch, at->stage.context);
 }
 
-/* The link that points at the attachment, or at NULL. Any name matches a NULL one. */
-static struct weft_attachment **find(struct weft_hook_state *hook, unsigned port, const char *name)
+static bool is_set(unsigned iface)
+{
+	return iface >= WEFT_MAX_PORTS && iface != WEFT_ANY_IFACE;
+}
+
+static struct weft_hook_state *state_of(struct weft_pipeline *pipeline, unsigned hook,
+					unsigned iface)
+{
+	return &pipeline->hooks[hook == WEFT_HOOK_INGRESS && is_set(iface) ? WEFT_HOOK_IFACE_INGRESS
+									   : hook];
+}
+
+/* Returns the link that points at the attachment, or at NULL. Any name matches a NULL one. */
+static struct weft_attachment **find(struct weft_hook_state *hook, unsigned iface, const char *name)
 {
 	struct weft_attachment **link = &hook->first;
 
-	while (*link && ((*link)->port != port || (name && strcmp((*link)->name, name) != 0)))
+	while (*link && (!(is_set(iface) ? in_set(*link, iface) : (*link)->port == iface) ||
+			 (name && strcmp((*link)->name, name) != 0)))
 		link = &(*link)->next;
 	return link;
 }
 
-int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsigned port,
+static bool is_same_stage(const struct weft_stage *a, const struct weft_stage *b)
+{
+	return strcmp(a->name, b->name) == 0 && a->batch == b->batch && a->packet == b->packet &&
+	       a->tap == b->tap && a->tick == b->tick && a->context == b->context &&
+	       a->priority == b->priority && (a->tap || a->flags == b->flags);
+}
+
+static void set_member(struct weft_attachment *at, unsigned iface, bool member)
+{
+	uint64_t *word = &at->ifaces[iface / 64];
+
+	weft_publish(*word, member ? *word | weft_bit(iface % 64) : *word & ~weft_bit(iface % 64));
+	at->iface_count += member ? 1 : -1;
+}
+
+int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsigned iface,
 		     const struct weft_stage *stage, struct weft_error *error)
 {
-	struct weft_hook_state *state = &pipeline->hooks[hook];
+	struct weft_hook_state *state = state_of(pipeline, hook, iface);
 	struct weft_attachment **link = &state->first;
 
-	if (*find(state, port, stage->name))
+	if (*find(state, iface, stage->name))
 		return weft_fail(error, EEXIST, "stage %s is already attached there", stage->name);
+	for (struct weft_attachment *at = state->first; at && is_set(iface); at = at->next) {
+		if (at->iface_count && is_same_stage(&at->stage, stage)) {
+			set_member(at, iface, true);
+			return 0;
+		}
+	}
 
 	struct weft_attachment *added = weft_zalloc(sizeof(*added));
 	if (!added)
@@ -82,13 +150,15 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 	added->stage = *stage;
 	added->stage.name = added->name;
 	added->stage.flags |= stage->tap ? WEFT_STAGE_KEEPS_HEADERS : 0;
-	added->run = stage->batch ?: stand_in;
+	added->run = stage->batch ?: call_other_kind;
 	added->context = stage->batch ? stage->context : &added->stage;
-	added->port = port;
-	if (port == WEFT_ANY_PORT)
-		added->sources = UINT64_MAX;
-	else if (hook != WEFT_HOOK_EGRESS)
-		added->sources = weft_bit(port);
+	added->port = is_set(iface) ? WEFT_NO_PORT : iface;
+	if (is_set(iface))
+		set_member(added, iface, true);
+	else if (iface == WEFT_ANY_IFACE)
+		added->whole_batches = UINT64_MAX;
+	else if (!is_outbound(state->node) && !is_exact(state->node))
+		added->whole_batches = weft_bit(iface);
 	while (*link && (*link)->stage.priority <= stage->priority)
 		link = &(*link)->next;
 	added->next = *link;
@@ -98,26 +168,31 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 	return 0;
 }
 
-bool weft_hook_detach(struct weft_pipeline *pipeline, enum weft_hook hook, unsigned port,
+bool weft_hook_detach(struct weft_pipeline *pipeline, enum weft_hook hook, unsigned iface,
 		      const char *name)
 {
-	struct weft_hook_state *state = &pipeline->hooks[hook];
-	struct weft_attachment **link = find(state, port, name), *gone = *link;
+	struct weft_hook_state *state = state_of(pipeline, hook, iface);
+	struct weft_attachment **link = find(state, iface, name), *at = *link;
 
-	if (!gone)
+	if (!at)
 		return false;
-	weft_publish(*link, gone->next);
-	if (!state->first)
-		weft_publish(pipeline->hooked, pipeline->hooked & ~weft_bit(state->node));
-	weft_publish(pipeline->ticking_stages, pipeline->ticking_stages - !!gone->stage.tick);
+	if (is_set(iface))
+		set_member(at, iface, false);
+	if (!at->iface_count) {
+		weft_publish(*link, at->next);
+		if (!state->first)
+			weft_publish(pipeline->hooked, pipeline->hooked & ~weft_bit(state->node));
+		weft_publish(pipeline->ticking_stages, pipeline->ticking_stages - !!at->stage.tick);
+	}
 	weft_rcu_synchronize(pipeline->rcu);
-	free(gone);
+	if (!at->iface_count)
+		free(at);
 	return true;
 }
 
-void weft_hooks_forget(struct weft_pipeline *pipeline, unsigned port)
+void weft_hooks_forget(struct weft_pipeline *pipeline, unsigned iface)
 {
-	for (unsigned hook = 0; hook < WEFT_HOOKS; hook++)
-		while (weft_hook_detach(pipeline, hook, port, NULL))
+	for (unsigned hook = 0; hook < WEFT_HOOK_IFACE_INGRESS; hook++)
+		while (weft_hook_detach(pipeline, hook, iface, NULL))
 			;
 }

@@ -41,7 +41,7 @@ void weft_pipeline_destroy(struct weft_pipeline *pipeline)
 		}
 	}
 	for (unsigned worker = 0; worker < WEFT_MAX_WORKERS; worker++)
-		free(pipeline->runners[worker]);
+		weft_unreserve(pipeline->runners[worker], sizeof(struct weft_runner));
 	free(pipeline->posted);
 	free(pipeline);
 }
@@ -62,13 +62,14 @@ void weft_pipeline_add(struct weft_pipeline *pipeline, unsigned number,
 int weft_pipeline_start(struct weft_pipeline *pipeline, unsigned workers, struct weft_error *error)
 {
 	for (; pipeline->workers < workers; pipeline->workers++) {
-		struct weft_runner *runner = weft_zalloc(sizeof(*runner));
+		/* Only the counters of interfaces that are in use then take memory. */
+		struct weft_runner *runner = weft_reserve(sizeof(*runner), false);
 
 		if (!runner)
 			return weft_fail_memory(error, "a worker's batch");
 		runner->pipeline = pipeline;
 		for (unsigned node = 0; node < WEFT_MAX_NODES; node++)
-			runner->stations[node].slot = pipeline->slots[node];
+			runner->states[node].slot = pipeline->slots[node];
 		runner->batch.worker = pipeline->workers;
 		pipeline->runners[pipeline->workers] = runner;
 	}
@@ -80,12 +81,13 @@ struct weft_runner *weft_pipeline_runner(struct weft_pipeline *pipeline, unsigne
 	return pipeline->runners[worker];
 }
 
-void weft_pipeline_post(struct weft_pipeline *pipeline, const struct weft_injected *packet)
+void weft_pipeline_post(struct weft_pipeline *pipeline, struct weft_injected packet)
 {
+	packet.generation = weft_generation(pipeline, packet.iface);
 	weft_count(&pipeline->counters->generated, 1);
 	weft_count(&pipeline->counters->held, 1);
-	if (!rte_ring_sp_enqueue_bulk_elem(pipeline->posted, packet, sizeof(*packet), 1, NULL))
-		weft_drop_held(pipeline->counters, packet->mbuf, WEFT_DROP_INJECT_FULL);
+	if (!rte_ring_sp_enqueue_bulk_elem(pipeline->posted, &packet, sizeof(packet), 1, NULL))
+		weft_drop_held(pipeline->counters, packet.mbuf, WEFT_DROP_INJECT_FULL);
 }
 
 void weft_pipeline_discard(struct weft_pipeline *pipeline)

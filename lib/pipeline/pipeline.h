@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * The graph of stages, as the control thread sees it. Its nodes are the built-in stages and the
- * hooks. Their numbers are a topological order: a node passes lanes only to higher ones.
- */
+/* The graph of stages, as the control thread sees it. Its nodes are built-in stages and hooks. */
 #pragma once
 
 #include <rte_ring.h>
@@ -12,18 +9,14 @@
 #include "base/bits.h"
 #include "base/drop.h"
 #include "base/rcu.h"
+#include "pipeline/nodes.h"
 #include "pipeline/worker.h"
 
-/* The ends of the graph. The protocols number the nodes between. */
-enum {
-	WEFT_NODE_INGRESS = 0,
-	WEFT_NODE_FIRST = 1, /* gets what a port received */
-	WEFT_NODE_TRANSMIT = 63,
-	WEFT_MAX_NODES,
-};
+/* Ingress stages of interfaces other than ports run later, on this hook of their own. */
+#define WEFT_HOOK_IFACE_INGRESS (WEFT_HOOK_NON_IP + 1)
+#define WEFT_HOOKS (WEFT_HOOK_IFACE_INGRESS + 1)
 
-#define WEFT_HOOKS (WEFT_HOOK_EGRESS + 1)
-#define WEFT_TO(node) (UINT64_C(1) << WEFT_NODE_##node)
+#define WEFT_NO_IFACE UINT16_MAX
 
 enum {
 	WEFT_DROP_BY_STAGE = WEFT_DROPS_OF_PIPELINE,
@@ -31,6 +24,7 @@ enum {
 	WEFT_DROP_NO_SUCH_PORT,
 	WEFT_DROP_CHAINED,
 	WEFT_DROP_SHUTDOWN,
+	WEFT_DROP_IFACE_GONE,
 };
 
 extern const struct weft_drop_name weft_pipeline_drop_names[];
@@ -43,17 +37,18 @@ struct weft_node {
 	bool (*tick)(struct weft_batch *batch, void *context);
 	/* Drops what the node holds on the batch's worker. */
 	void (*discard)(struct weft_batch *batch, void *context);
-	uint64_t next; /* the nodes that it passes to, for the diagram */
-	enum weft_hook hook;
+	uint64_t next; /* The diagram shows that it passes to these nodes. */
+	unsigned hook; /* This is an enum weft_hook, or WEFT_HOOK_IFACE_INGRESS. */
 };
 
 /* A packet on its way to a node, with the columns that it starts with. */
 struct weft_injected {
 	struct rte_mbuf *mbuf;
-	uint32_t next_hop;
+	uint32_t adjacency;
 	uint16_t iface;
 	uint8_t port;
 	uint8_t node;
+	uint32_t generation; /* The interface had this generation when the packet was queued. */
 };
 
 struct weft_pipeline {
@@ -61,18 +56,17 @@ struct weft_pipeline {
 		void (*run)(struct weft_batch *batch, weft_lanes lanes, void *context);
 		void *context;
 	} slots[WEFT_MAX_NODES];
-	uint64_t hooked; /* the hook nodes that have stages */
+	uint64_t hooked; /* These hook nodes have stages. */
 	unsigned ticking_stages;
 	uint32_t hash_seed; /* of weft_flow_hashes() */
 	bool avx2;
-	struct rte_ring *posted; /* of struct weft_injected, from the control thread */
+	struct rte_ring *posted; /* The control thread puts struct weft_injected here. */
 	struct rte_mempool *pools[WEFT_MAX_WORKERS];
 
 	struct weft_hook_state {
-		struct weft_attachment *first; /* a list in running order, under RCU */
+		struct weft_attachment *first; /* The list is in running order, under RCU. */
 		uint8_t node;
 	} hooks[WEFT_HOOKS];
-	uint8_t route_entry, transmit_entry; /* the nodes behind enum weft_entry */
 
 	struct weft_watch {
 		struct weft_drop_watcher watcher;
@@ -85,12 +79,21 @@ struct weft_pipeline {
 	struct weft_runner *runners[WEFT_MAX_WORKERS];
 	unsigned workers;
 	struct weft_rcu *rcu;
-	struct weft_counters *counters; /* the control thread's */
+	struct weft_counters *counters; /* These are the control thread's. */
+
+	/* An interface's generation changes when packets that wait for it must no longer be sent.
+	 */
+	uint32_t generations[WEFT_MAX_INTERFACES];
 };
+
+static inline uint32_t weft_generation(const struct weft_pipeline *pipeline, unsigned iface)
+{
+	return iface < WEFT_MAX_INTERFACES ? weft_observe(pipeline->generations[iface]) : 0;
+}
 
 /* The most mbufs that the pipeline itself holds. */
 enum {
-	WEFT_INJECT_SIZE = 512, /* a worker */
+	WEFT_INJECT_SIZE = 512, /* Each worker has a queue of this size. */
 	WEFT_POSTED_SIZE = 256,
 };
 
@@ -99,13 +102,13 @@ struct weft_pipeline *weft_pipeline_create(struct weft_rcu *rcu, struct weft_cou
 					   struct weft_error *error);
 void weft_pipeline_destroy(struct weft_pipeline *pipeline);
 
-/* All nodes first, then the start, and only then any worker. */
+/* All nodes must be added before the start, which must come before any worker runs. */
 void weft_pipeline_add(struct weft_pipeline *pipeline, unsigned number,
 		       const struct weft_node *node, void *context);
 int weft_pipeline_start(struct weft_pipeline *pipeline, unsigned workers, struct weft_error *error);
 
 /* Hands a new packet to whichever worker comes first. Always takes the mbuf. */
-void weft_pipeline_post(struct weft_pipeline *pipeline, const struct weft_injected *packet);
+void weft_pipeline_post(struct weft_pipeline *pipeline, struct weft_injected packet);
 
 /* Once the workers have stopped: drops whatever is still held. */
 void weft_pipeline_discard(struct weft_pipeline *pipeline);

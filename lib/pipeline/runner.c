@@ -6,13 +6,14 @@
 #include "pipeline/hook.h"
 
 enum {
-	TIMED_PERIOD = 1021, /* prime, so that the samples fall on all of a worker's queues */
+	TIMED_PERIOD =
+		1021, /* It is prime, so that the samples fall on all of a worker's queues. */
 	WIDEST_VECTOR = 8,
 	/* Ends a round even if injected packets inject more for ever. */
 	INJECTED_BATCHES_A_ROUND = 2 * WEFT_INJECT_SIZE,
 };
 
-/* What the lanes past the count point at, so that a vector may run over them. */
+/* The lanes past the count point at this, so that a vector may run over them. */
 static const uint8_t blank_frame[128] __rte_cache_aligned;
 
 static __rte_always_inline void fill_lane(struct weft_batch *batch, size_t lane)
@@ -31,7 +32,6 @@ static void fill_columns(struct weft_batch *batch, size_t count)
 	for (size_t lane = count; lane % WIDEST_VECTOR; lane++)
 		batch->frame[lane] = (uint8_t *)blank_frame;
 	batch->count = count;
-	weft_forget_headers(batch, UINT64_MAX);
 }
 
 /* The flags are constants in the copy that nearly every batch runs. */
@@ -39,21 +39,21 @@ static __rte_always_inline void run_active(struct weft_runner *runner, bool time
 {
 	while (runner->active) {
 		const size_t node = (unsigned)__builtin_ctzll(runner->active);
-		struct weft_station *station = &runner->stations[node];
-		const weft_lanes lanes = station->pending;
+		struct weft_node_state *state = &runner->states[node];
+		const weft_lanes lanes = state->pending;
 
 		runner->active &= runner->active - 1;
-		station->pending = 0;
-		if (!station->slot.run) {
-			weft_hook_run(runner, station->slot.context, lanes, timed, watched);
+		state->pending = 0;
+		if (!state->slot.run) {
+			weft_hook_run(runner, state->slot.context, lanes, timed, watched);
 			continue;
 		}
 		if (watched)
 			weft_watch_stage(runner, lanes, runner->pipeline->nodes[node]->name, node);
 
 		const uint64_t started = timed ? rte_rdtsc() : 0;
-		station->slot.run(&runner->batch, lanes, station->slot.context);
-		weft_stage_count(&station->counters, lanes, started);
+		state->slot.run(&runner->batch, lanes, state->slot.context);
+		weft_stage_count(&state->counters, lanes, started);
 	}
 }
 
@@ -76,21 +76,21 @@ static void run_nodes(struct weft_runner *runner, bool received)
 		run_observed(runner, received);
 	else
 		run_active(runner, false, false);
-	/* Only now, since vectors read every lane's frame whatever the mask. */
-	weft_for_each_lane(lane, runner->dropped)
+	/* Mbufs are freed only now, since vectors read every lane's frame whatever the mask. */
+	weft_for_each_lane(lane, runner->marks.dropped)
 		rte_pktmbuf_free(runner->batch.mbuf[lane]);
-	runner->dropped = runner->taken = runner->trains = runner->to_segment = 0;
+	weft_clear(&runner->marks, sizeof(runner->marks));
 	runner->batch.count = 0;
 }
 
 static void enter(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
-	if (node == WEFT_NODE_FIRST)
+	if (node == WEFT_NODE_ETH_INPUT)
 		weft_offer(batch, lanes, WEFT_NODE_INGRESS);
 	weft_pass(batch, lanes, node);
 }
 
-/* One batch: the oldest packets that share a port and a node. Stages may spoil later columns. */
+/* Runs the oldest packets that share a port and a node as one batch. */
 static void run_injected(struct weft_runner *runner)
 {
 	struct weft_batch *batch = &runner->batch;
@@ -99,18 +99,25 @@ static void run_injected(struct weft_runner *runner)
 
 	runner->hooked = weft_observe(runner->pipeline->hooked);
 	batch->port = first.port;
-	for (; count < WEFT_LANES && runner->inject_head != runner->inject_tail; count++) {
+	while (count < WEFT_LANES && runner->inject_head != runner->inject_tail) {
 		const struct weft_injected *packet =
 			&runner->injected[runner->inject_head % WEFT_INJECT_SIZE];
 
 		if (packet->port != first.port || packet->node != first.node)
 			break;
 		runner->inject_head++;
+		if (packet->generation != weft_generation(runner->pipeline, packet->iface)) {
+			weft_drop_held(&runner->counters, packet->mbuf, WEFT_DROP_IFACE_GONE);
+			continue;
+		}
 		batch->mbuf[count] = packet->mbuf;
 		runner->iface[count] = packet->iface;
-		runner->next_hop[count] = packet->next_hop;
+		runner->adjacency[count] = packet->adjacency;
+		if (packet->iface != packet->port && packet->port != WEFT_NO_PORT)
+			runner->marks.rx_virtual |= weft_bit(count);
 		if (packet->mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG)
-			runner->to_segment |= weft_bit(count);
+			runner->marks.to_segment |= weft_bit(count);
+		count++;
 	}
 	enter(batch, weft_first_bits(count), first.node);
 	weft_count(&runner->counters.held, -(uint64_t)count);
@@ -134,7 +141,7 @@ void weft_runner_receive(struct weft_runner *runner, unsigned port, unsigned cou
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
 		runner->iface[lane] = port;
 	runner->hooked = weft_observe(runner->pipeline->hooked);
-	enter(batch, weft_first_bits(count), WEFT_NODE_FIRST);
+	enter(batch, weft_first_bits(count), WEFT_NODE_ETH_INPUT);
 	run_nodes(runner, true);
 	drain_injected(runner);
 }

@@ -2,6 +2,7 @@
 /* What a built-in stage works with: the rest of its batch, and ways to pass lanes on. */
 #pragma once
 
+#include <rte_ether.h>
 #include <rte_mbuf.h>
 
 #include <weft/flow.h>
@@ -13,30 +14,69 @@ struct weft_stage_counters {
 	uint64_t timed_cycles, timed_lanes;
 };
 
-/* All that a worker needs to run a node, in one cache line. */
-struct weft_station {
-	struct weft_slot slot; /* a copy of the pipeline's */
+/* This is all that a worker needs to run a node, in one cache line. */
+struct weft_node_state {
+	struct weft_slot slot; /* This is a copy of the pipeline's. */
 	weft_lanes pending;
 	struct weft_stage_counters counters;
 } __rte_cache_aligned;
 
+/* These sets of lanes are all empty when a batch starts. */
+struct weft_marks {
+	weft_lanes dropped, taken, redirected;
+	/* These came in by, or will leave by, an interface that is not a port. */
+	weft_lanes rx_virtual, tx_virtual;
+	/*
+	 * These mbufs still start with their VLAN tag. Their `frame` and `length` columns skip four
+	 * bytes, so the EtherType and all that follows lie as in an untagged frame.
+	 */
+	weft_lanes tag_in_place;
+	weft_lanes to_group; /* These were sent to a broadcast or multicast address. */
+	weft_lanes in_vrf; /* These came in by an interface outside the default VRF. */
+	weft_lanes prerouted; /* A prerouting stage has seen these, and may have changed them. */
+	/* These IPv4 and IPv6 packets are on the fast path, where rewrite lowers the TTL. */
+	weft_lanes fast[2];
+	weft_lanes outbound; /* These have an egress interface, which their drops count against. */
+	weft_lanes to_segment; /* These mbufs have RTE_MBUF_F_TX_TCP_SEG. */
+	weft_lanes to_cut; /* These must be fragmented or segmented before they leave. */
+	/* These have become several frames of one segment each, linked by the mbuf's `next`. */
+	weft_lanes frame_lists;
+	weft_lanes parsed, hashed; /* The columns `headers` and `hashes` are filled for these. */
+};
+
+/* Workers count the traffic of interfaces other than ports, whose devices count for them. */
+struct weft_iface_traffic {
+	uint64_t rx_packets, rx_bytes, tx_packets, tx_bytes;
+};
+
+struct weft_iface_drops {
+	uint64_t rx, tx;
+};
+
+/* This names an egress interface, and the VLAN id to tag its frames with, or 0. */
+union weft_output {
+	struct {
+		uint16_t iface, vlan;
+	};
+	uint32_t word;
+};
+
 struct weft_runner {
 	struct weft_batch batch;
-	uint32_t next_hop[WEFT_LANES] __rte_cache_aligned;
-	uint16_t iface[WEFT_LANES]; /* that a packet came in by; a port's is its index */
+	uint32_t adjacency[WEFT_LANES] __rte_cache_aligned;
+	uint16_t iface[WEFT_LANES]; /* A packet came in by this interface. */
 
-	uint64_t active; /* the nodes that lanes wait for */
-	uint64_t hooked; /* the pipeline's, as this batch found it */
-	weft_lanes dropped, taken, redirected;
-	/* Lanes that have become several frames, linked by `next` and each of one segment. */
-	weft_lanes trains;
-	weft_lanes to_segment; /* lanes whose mbuf has RTE_MBUF_F_TX_TCP_SEG */
-	weft_lanes parsed, hashed; /* the lanes for which `headers` and `hashes` are filled */
-	bool watched; /* by a trace or a capture */
-	int until_timed; /* batches before the next sample for the cycle counts */
-	uint64_t ticking; /* the nodes that want their tick */
+	struct weft_marks marks;
+	uint64_t active; /* Lanes are waiting for these nodes. */
+	uint64_t hooked; /* This is the pipeline's `hooked`, as the batch found it. */
+	bool watched; /* A trace or a capture is looking at this batch. */
+	int until_timed; /* So many batches come before the next sample for the cycle counts. */
+	uint64_t ticking; /* These nodes want their tick. */
 	struct weft_pipeline *pipeline;
-	struct weft_station stations[WEFT_MAX_NODES];
+	struct weft_node_state states[WEFT_MAX_NODES];
+
+	union weft_output output[WEFT_LANES]; /* The lanes in `tx_virtual` have this column. */
+	uint16_t egress_iface[WEFT_LANES]; /* weft_egress_interfaces() fills this column. */
 
 	struct weft_headers headers __rte_cache_aligned;
 	uint32_t hashes[WEFT_LANES];
@@ -44,6 +84,8 @@ struct weft_runner {
 	unsigned inject_head, inject_tail;
 	struct weft_counters counters;
 	struct weft_injected injected[WEFT_INJECT_SIZE];
+	struct weft_iface_traffic traffic[WEFT_MAX_INTERFACES] __rte_cache_aligned;
+	struct weft_iface_drops drops[WEFT_MAX_INTERFACES];
 };
 
 static inline struct weft_runner *weft_runner(struct weft_batch *batch)
@@ -51,18 +93,57 @@ static inline struct weft_runner *weft_runner(struct weft_batch *batch)
 	return (struct weft_runner *)batch;
 }
 
+static inline struct weft_marks *weft_marks(struct weft_batch *batch)
+{
+	return &weft_runner(batch)->marks;
+}
+
+/* The lane must be in the set `outbound`. */
+static inline union weft_output weft_output_of(const struct weft_runner *runner, unsigned lane)
+{
+	if (runner->marks.tx_virtual & weft_bit(lane))
+		return runner->output[lane];
+	return (union weft_output){.iface = runner->batch.egress[lane]};
+}
+
+/* Makes the mbufs of lanes start where their `frame` does. The MAC addresses are not moved. */
+static inline void weft_skip_tags(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_for_each_lane(lane, lanes & weft_marks(batch)->tag_in_place) {
+		struct rte_mbuf *mbuf = batch->mbuf[lane];
+
+		mbuf->data_off += RTE_VLAN_HLEN;
+		mbuf->data_len -= RTE_VLAN_HLEN;
+		mbuf->pkt_len -= RTE_VLAN_HLEN;
+	}
+	weft_marks(batch)->tag_in_place &= ~lanes;
+}
+
+/* Takes the tags out of received frames. A stage calls it before it reads an mbuf or a MAC address.
+ */
+static inline void weft_strip_tags(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_for_each_lane(lane, lanes & weft_marks(batch)->tag_in_place) {
+		uint8_t macs[2 * RTE_ETHER_ADDR_LEN];
+
+		memcpy(macs, batch->frame[lane] - RTE_VLAN_HLEN, sizeof(macs));
+		memcpy(batch->frame[lane], macs, sizeof(macs));
+	}
+	weft_skip_tags(batch, lanes);
+}
+
 static inline void weft_pass(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
 	struct weft_runner *runner = weft_runner(batch);
 
-	/* A branch, so that the CPU can start on the next stage before this one's result is in. */
+	/* With a branch here, the CPU can start the next stage before this one's result is in. */
 	if (!lanes)
 		return;
-	runner->stations[node].pending |= lanes;
+	runner->states[node].pending |= lanes;
 	runner->active |= weft_bit(node);
 }
 
-/* The same, for a set that is nearly always empty. */
+/* Passes on a set that is nearly always empty. */
 static inline void weft_divert(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
 	if (unlikely(lanes))
@@ -82,8 +163,8 @@ static inline void weft_offer(struct weft_batch *batch, weft_lanes lanes, unsign
 /* Whatever changes a packet's addresses, protocol or ports, or moves its IP header, calls this. */
 static inline void weft_forget_headers(struct weft_batch *batch, weft_lanes lanes)
 {
-	weft_runner(batch)->parsed &= ~lanes;
-	weft_runner(batch)->hashed &= ~lanes;
+	weft_marks(batch)->parsed &= ~lanes;
+	weft_marks(batch)->hashed &= ~lanes;
 }
 
 static inline void weft_want_tick(struct weft_batch *batch, unsigned node)
@@ -98,14 +179,14 @@ static inline void weft_keep(struct weft_batch *batch, weft_lanes lanes, uint64_
 {
 	if (unlikely(weft_runner(batch)->watched))
 		weft_watch_kept(weft_runner(batch), lanes, counter);
-	weft_runner(batch)->taken |= lanes;
+	weft_marks(batch)->taken |= lanes;
 	weft_count(counter, weft_count_bits(lanes));
 }
 
 /* Counts lanes as delivered, and has them freed. */
 static inline void weft_consume(struct weft_batch *batch, weft_lanes lanes)
 {
-	weft_runner(batch)->dropped |= lanes;
+	weft_marks(batch)->dropped |= lanes;
 	weft_take(batch, lanes);
 }
 
@@ -120,8 +201,8 @@ static inline void weft_answer(struct weft_batch *batch, unsigned lane, unsigned
 
 /* Queues a packet that is already counted as held. It runs within this poll round. */
 void weft_release(struct weft_batch *batch, const struct weft_injected *packet);
-/* The same for a new packet. */
-void weft_generate(struct weft_batch *batch, const struct weft_injected *packet);
+/* Counts a new packet, and queues it in the same way. */
+void weft_generate(struct weft_batch *batch, struct weft_injected packet);
 /* Frees a packet that is counted as held. */
 void weft_drop_held(struct weft_counters *counters, struct rte_mbuf *mbuf, unsigned reason);
 

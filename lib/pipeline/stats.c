@@ -28,7 +28,7 @@ static int report(const struct walk *walk, unsigned node, const struct weft_atta
 		if (walk->worker != WEFT_ALL_WORKERS && walk->worker != (int)worker)
 			continue;
 		add(&sum, added ? &added->counters[worker].of
-				: &walk->pipeline->runners[worker]->stations[node].counters);
+				: &walk->pipeline->runners[worker]->states[node].counters);
 		for (const struct weft_attachment *at = stats.is_hook ? hook->first : NULL; at;
 		     at = at->next)
 			add(&sum, &at->counters[worker].of);

@@ -57,7 +57,7 @@ void weft_watch_received(struct weft_runner *runner)
 void weft_watch_stage(struct weft_runner *runner, weft_lanes lanes, const char *name, unsigned node)
 {
 	const struct visit visit = arrive(&runner->pipeline->watch);
-	const bool framed = node != runner->pipeline->route_entry;
+	const bool framed = node != WEFT_NODE_IP_OUTPUT;
 
 	for_each_observer(observer, visit) {
 		if (observer->stage)

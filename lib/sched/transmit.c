@@ -6,7 +6,7 @@
 #include "pipeline/runner.h"
 #include "qdisc/sender.h"
 
-static void append_trains(struct weft_sender *sender, struct weft_batch *batch, weft_lanes lanes)
+static void append_lists(struct weft_sender *sender, struct weft_batch *batch, weft_lanes lanes)
 {
 	weft_for_each_lane(lane, lanes) {
 		for (struct rte_mbuf *frame = batch->mbuf[lane], *next; frame; frame = next) {
@@ -21,8 +21,8 @@ static void transmit(struct weft_batch *batch, weft_lanes lanes, void *senders)
 {
 	struct weft_sender *sender = ((struct weft_sender **)senders)[batch->worker];
 
-	if (unlikely(weft_runner(batch)->trains)) {
-		append_trains(sender, batch, lanes);
+	if (unlikely(weft_marks(batch)->frame_lists)) {
+		append_lists(sender, batch, lanes);
 		return;
 	}
 	do {

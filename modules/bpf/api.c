@@ -27,26 +27,26 @@ static struct weft_bpf *bpf_of(const struct weft *weft)
 static enum weft_bpf_route route(void *context, enum weft_family family, const uint8_t *address,
 				 uint32_t flow, struct weft_bpf_hop *found)
 {
-	const struct weft_net *net = context;
+	const struct weft_router *router = context;
+	const struct weft_net *net = &router->net;
 	const struct weft_ip ip = weft_ip_at(family, address);
-	uint32_t hop = weft_fib_lookup(weft_net_fib(net, family), ip.bytes);
+	uint32_t number =
+		weft_adjacency_choose(net, weft_route_lookup_one(router, WEFT_NO_IFACE, &ip), flow);
 
-	if (weft_hop_is_group(hop))
-		hop = weft_observe(weft_group_at(net, hop)->slots[flow % WEFT_GROUP_SLOTS]);
-	if (hop < WEFT_HOP_CONNECTED)
-		return weft_hop_is_ours(hop) ? WEFT_BPF_ROUTE_LOCAL : WEFT_BPF_ROUTE_NONE;
-	if (weft_hop_is_link(hop))
-		hop = weft_resolve_link(net, hop, &ip);
+	if (number < WEFT_ADJ_CONNECTED)
+		return weft_adjacency_is_local(number) ? WEFT_BPF_ROUTE_LOCAL : WEFT_BPF_ROUTE_NONE;
+	if (weft_adjacency_is_link(number))
+		number = weft_resolve_link(net, number, &ip);
 
-	const struct weft_iface *iface = &net->ifaces[weft_hop_iface(net, hop)];
-	const struct weft_link_state *link = &net->links[iface->port].state;
-	*found = (struct weft_bpf_hop){.port = iface->port, .vlan = iface->vlan, .mtu = link->mtu};
-	memcpy(found->src_mac, &link->mac, sizeof(found->src_mac));
-	if (!weft_observe(net->hops[hop].rest.limit))
+	const struct weft_adjacency adjacency = weft_adjacency_read(&net->adjacencies[number]);
+	const union weft_link_state link = weft_iface_link(&net->ifaces[adjacency.output.iface]);
+
+	*found = (struct weft_bpf_hop){
+		.port = adjacency.egress.port, .vlan = adjacency.output.vlan, .mtu = link.mtu};
+	memcpy(found->src_mac, &link.mac, sizeof(found->src_mac));
+	if (!adjacency.egress.max_frame)
 		return WEFT_BPF_ROUTE_UNRESOLVED;
-
-	const uint64_t first_bytes = weft_observe(net->hops[hop].first_bytes);
-	memcpy(found->dst_mac, &first_bytes, sizeof(found->dst_mac));
+	memcpy(found->dst_mac, &adjacency.destination, sizeof(found->dst_mac));
 	return WEFT_BPF_ROUTE_FOUND;
 }
 
@@ -218,7 +218,7 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 {
 	struct weft_bpf *bpf = state;
 
-	bpf->host = (struct weft_bpf_host){weft, &weft->rcu, 0, 0, route, weft->net};
+	bpf->host = (struct weft_bpf_host){weft, &weft->rcu, 0, 0, route, weft->router};
 	TAILQ_INIT(&bpf->host.tables);
 	return 0;
 }

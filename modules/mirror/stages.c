@@ -25,7 +25,7 @@ enum {
 	IPPROTO_VRRP = 112,
 };
 
-/* A frame, with its VLAN tag if any out of the way. */
+/* This describes a frame that may be for Linux. */
 struct arrival {
 	struct weft_twin *twin;
 	unsigned vlan;
@@ -81,11 +81,6 @@ static bool hand_over(struct weft_mirror *mirror, struct weft_batch *batch, unsi
 	return false;
 }
 
-static bool is_ip(const uint8_t *type)
-{
-	return weft_get16(type) == RTE_ETHER_TYPE_IPV4 || weft_get16(type) == RTE_ETHER_TYPE_IPV6;
-}
-
 /* A reply, or a request for the sender's own address (RFC 5227 2.3). */
 static bool is_arp_news(const struct arrival *arrival)
 {
@@ -98,38 +93,50 @@ static bool is_arp_news(const struct arrival *arrival)
 	       arp.arp_data.arp_sip == arp.arp_data.arp_tip;
 }
 
-static __rte_noinline bool examine_frame(struct weft_mirror *mirror, struct weft_batch *batch,
-					 unsigned lane)
+/* The frame has no tag any more. Without a twin, it is the engine's alone. */
+static struct arrival arrival_of(struct weft_mirror *mirror, const struct weft_batch *batch,
+				 unsigned lane, enum weft_punt_class class)
 {
-	const uint8_t *type = batch->frame[lane] + WEFT_TAG_AT;
-	const unsigned tag = weft_get16(type) == RTE_ETHER_TYPE_VLAN ? RTE_VLAN_HLEN : 0;
+	const unsigned vlan = weft_vlan_of(batch, lane);
 
-	if (batch->length[lane] < RTE_ETHER_HDR_LEN + tag)
-		return true;
-
-	struct arrival arrival = {
-		.vlan = tag ? weft_get16(type + RTE_ETHER_TYPE_LEN) & RTE_ETHER_MAX_VLAN_ID : 0,
-		.type = type + tag,
-		.size = batch->length[lane] - RTE_ETHER_HDR_LEN - tag,
-		.class = WEFT_PUNT_LINK,
+	return (struct arrival){
+		.twin = batch->port == WEFT_NO_PORT ? NULL : mirror->by_vlan[batch->port][vlan],
+		.vlan = vlan,
+		.type = batch->frame[lane] + WEFT_TAG_AT,
+		.size = batch->length[lane] - RTE_ETHER_HDR_LEN,
+		.class = class,
 	};
-	arrival.twin = mirror->by_vlan[batch->port][arrival.vlan];
-	if (!arrival.twin || (arrival.twin->up && is_ip(arrival.type)))
+}
+
+/* All that is not IP is for Linux: ARP, LLDP, IS-IS. */
+static bool non_ip(struct weft_batch *batch, unsigned lane, void *mirror)
+{
+	struct arrival arrival = arrival_of(mirror, batch, lane, WEFT_PUNT_LINK);
+
+	if (!arrival.twin)
 		return true;
 	arrival.shared = arrival.twin->up && is_arp_news(&arrival);
 	return hand_over(mirror, batch, lane, &arrival);
 }
 
-/* All that is not IP is Linux's: ARP, LLDP, IS-IS. */
-static weft_lanes ingress(struct weft_batch *batch, weft_lanes lanes, void *mirror)
+static weft_lanes drop_all(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	weft_lanes onward = lanes;
+	const struct weft_mirror *mirror = context;
 
-	weft_for_each_lane(lane, lanes)
-		if (unlikely(!is_ip(batch->frame[lane] + WEFT_TAG_AT)) &&
-		    !examine_frame(mirror, batch, lane))
-			onward &= ~((weft_lanes)1 << lane);
-	return onward;
+	weft_drop(batch, lanes, mirror->drop_down);
+	return 0;
+}
+
+int weft_mirror_block(struct weft_mirror *mirror, const char *dev, bool blocked,
+		      struct weft_error *error)
+{
+	const struct weft_stage stage = {STAGE_NAME, drop_all, .context = mirror,
+					 .priority = INT_MAX};
+
+	if (blocked)
+		return weft_stage_attach(mirror->weft, WEFT_HOOK_INGRESS, dev, &stage, error);
+	weft_stage_detach(mirror->weft, WEFT_HOOK_INGRESS, dev, STAGE_NAME, NULL);
+	return 0;
 }
 
 static bool is_routing_port(uint8_t protocol, uint16_t port)
@@ -169,15 +176,8 @@ static void classify(struct arrival *arrival)
 static bool local(struct weft_batch *batch, unsigned lane, void *context)
 {
 	struct weft_mirror *mirror = context;
-	struct arrival arrival = {
-		.vlan = weft_vlan_of(batch, lane),
-		.type = batch->frame[lane] + WEFT_TAG_AT,
-		.size = batch->length[lane] - RTE_ETHER_HDR_LEN,
-		.class = WEFT_PUNT_OTHER,
-	};
+	struct arrival arrival = arrival_of(mirror, batch, lane, WEFT_PUNT_OTHER);
 
-	if (batch->port != WEFT_NO_PORT)
-		arrival.twin = mirror->by_vlan[batch->port][arrival.vlan];
 	if (!arrival.twin)
 		return true;
 	classify(&arrival);
@@ -237,7 +237,7 @@ static int add_reason(struct weft_mirror *mirror, unsigned *number, const char *
 /* Last on their hooks, so that filters and policers guard Linux too. */
 int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error)
 {
-	const struct weft_stage frames = {STAGE_NAME, ingress, .tick = send_for_linux,
+	const struct weft_stage frames = {STAGE_NAME, .packet = non_ip, .tick = send_for_linux,
 					  .context = mirror, .priority = INT_MAX};
 	const struct weft_stage packets = {STAGE_NAME, .packet = local, .context = mirror,
 					   .priority = INT_MAX};
@@ -250,12 +250,12 @@ int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error)
 	status = status
 			 ?: add_reason(mirror, &mirror->drop_down, "mirror-down",
 				       "came in by an interface whose twin is down", error);
-	status = status ?: weft_stage_attach(mirror->weft, WEFT_HOOK_INGRESS, NULL, &frames, error);
+	status = status ?: weft_stage_attach(mirror->weft, WEFT_HOOK_NON_IP, NULL, &frames, error);
 	return status ?: weft_stage_attach(mirror->weft, WEFT_HOOK_LOCAL, NULL, &packets, error);
 }
 
 void weft_mirror_detach(struct weft_mirror *mirror)
 {
-	weft_stage_detach(mirror->weft, WEFT_HOOK_INGRESS, NULL, STAGE_NAME, NULL);
+	weft_stage_detach(mirror->weft, WEFT_HOOK_NON_IP, NULL, STAGE_NAME, NULL);
 	weft_stage_detach(mirror->weft, WEFT_HOOK_LOCAL, NULL, STAGE_NAME, NULL);
 }

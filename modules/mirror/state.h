@@ -73,6 +73,7 @@ struct weft_twin {
 	uint32_t flags; /* IFF_*, as netlink last told */
 	bool touched; /* netlink has told of it since its settings were read */
 	bool carrier;
+	bool blocked; /* weft_mirror_block() is in force. */
 	struct weft_twin_settings agreed; /* a side that differs from these has been changed */
 	atomic_bool up;
 	_Atomic uint64_t to_linux, from_linux, errors;
@@ -144,6 +145,9 @@ void weft_twins_reconcile(struct weft_mirror *mirror);
 /* stages.c */
 int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error);
 void weft_mirror_detach(struct weft_mirror *mirror);
+/* While a VLAN's twin is down, all that the VLAN receives is dropped. */
+int weft_mirror_block(struct weft_mirror *mirror, const char *dev, bool blocked,
+		      struct weft_error *error);
 
 /* The threads, whose context is the mirror. */
 void *weft_mirror_pump(void *context);

@@ -261,6 +261,8 @@ void weft_twin_del(struct weft_mirror *mirror, struct weft_twin *twin)
 		if (!mirror->open_twins)
 			weft_mirror_detach(mirror);
 	}
+	if (twin->blocked)
+		weft_mirror_block(mirror, twin->dev, false, NULL);
 	twin->dev[0] = '\0';
 }
 
@@ -283,6 +285,12 @@ static void reconcile(struct weft_mirror *mirror, struct weft_twin *twin,
 	if (!twin->vlan)
 		write_port(mirror, twin, &in_linux, port);
 	if (follow_port(mirror, twin, &in_linux, port, &error) != 0)
+		weft_mirror_refuse(mirror, &error);
+	if (!twin->vlan || twin->blocked != twin->up)
+		return;
+	if (weft_mirror_block(mirror, twin->dev, !twin->up, &error) == 0)
+		twin->blocked = !twin->up;
+	else
 		weft_mirror_refuse(mirror, &error);
 }
 

@@ -5,7 +5,7 @@
 #include <rte_string_fns.h>
 
 #include "core/core.h"
-#include "net/net.h"
+#include "iface/net.h"
 #include "port/port.h"
 #include "trace/capture.h"
 

@@ -54,9 +54,10 @@ static int config(struct weft_call *call)
 static const struct weft_command commands[] = {
 	{"add", "NAME dev PORT id N",
 	 "Adds an interface for frames with the 802.1Q tag N.\n"
-	 "It shares the port's MAC address and MTU.",
+	 "It shares the port's MAC address, and its MTU unless `interface set` gives it a lower one.",
 	 add},
-	{"del", "NAME", "Removes a VLAN, with its addresses, neighbours and routes.", del},
+	{"del", "NAME", "Removes a VLAN, with its addresses, neighbours and routes.", del,
+	 .bulk = true},
 	{"show", "", "Lists the VLANs.", show},
 	{0},
 };

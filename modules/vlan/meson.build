@@ -1,1 +1,1 @@
-sources += files('cli.c')
+sources += files('cli.c', 'vlan.c')

@@ -13,7 +13,7 @@
 #include "base/time.h"
 #include "core/core.h"
 #include "fuzz.h"
-#include "iface/neighbor.h"
+#include "ip/reachability.h"
 #include "script.h"
 
 enum {
@@ -181,7 +181,7 @@ static void forget(struct rig *rig)
 static void end_batch(struct rig *rig, unsigned port, struct outcome *outcome)
 {
 	poll_and_note(rig, port, outcome);
-	weft_neighbors_read_reports(rig->weft->net);
+	weft_neighbors_read_reports(rig->weft->router);
 	poll_and_note(rig, port, outcome);
 }
 

@@ -84,6 +84,7 @@ route add 198.19.1.0/24 lladdr 02:00:00:00:00:07 dev p1
 route add 198.19.2.0/24 dev p2
 route add 198.19.3.0/24 via fe80::9 dev p0
 route add blackhole 198.19.4.0/24
+route add 198.19.4.0/24 dev p2 metric 7
 route add unreachable 2001:2:0:f::/64
 route add prohibit 2001:2:0:f0::/60
 icmp rate 77
@@ -216,26 +217,37 @@ def test_route_load_reads_what_linux_lists(lab):
         route add ::/0 dev p0 pref high expires 600
         route add 2001:2:0:e::/64 nexthop via fe80::9 dev p0 nexthop via fe80::9 dev p1""")
     expected = {
-        "0.0.0.0/0 via 198.18.1.9 dev p1",
+        "0.0.0.0/0 via 198.18.1.9 dev p1 metric 50", "0.0.0.0/0 via 198.18.0.9 dev p0 metric 100",
+        "198.18.0.0/24 via 198.18.1.9 dev p1 metric 9",
         "198.19.0.0/24 nexthop via 198.18.0.9 dev p0 weight 2 nexthop via 198.18.1.9 dev p1",
         "198.19.1.7/32 via 198.19.255.1 dev p0", "198.19.2.0/24 dev p1",
         "198.19.3.0/24 via fe80::9 dev p0", "blackhole 198.19.4.0/24",
-        "unreachable 2001:2:0:f::/64", "::/0 dev p0",
-        "2001:2:0:e::/64 nexthop via fe80::9 dev p0 nexthop via fe80::9 dev p1"}
+        "unreachable 2001:2:0:f::/64 metric 1024", "::/0 dev p0 metric 1024",
+        "2001:2:0:e::/64 nexthop via fe80::9 dev p0 nexthop via fe80::9 dev p1 metric 1024"}
     listing = lab.folder / "routes"
     for form in "route show", "-o route show", "-d route show table all":
         listing.write_text(run(f"ip -4 {form}").stdout + run(f"ip -6 {form}").stdout)
         assert routes(f"{BASE}route load {listing}") == expected, listing.read_text()
 
 
-def test_the_lowest_metric_wins_in_any_order(tmp_path):
+def test_each_metric_loads_and_the_first_of_equals_wins(tmp_path):
     def table(port, metric):
         return "".join(f"198.19.{n >> 8}.{n & 255} dev {port} metric {metric}\n"
                        for n in range(3000))
 
     (tmp_path / "routes").write_text(table("p0", 20) + table("p1", 10) + table("p0", 10))
     loaded = routes(f"{BASE}route load {tmp_path}/routes")
-    assert len(loaded) == 3000 and all(route.endswith("dev p1") for route in loaded)
+    assert len(loaded) == 6000
+    assert all(route.endswith(("dev p1 metric 10", "dev p0 metric 20")) for route in loaded)
+
+
+def test_a_kernel_route_that_no_address_gives_is_loaded(tmp_path):
+    (tmp_path / "routes").write_text("""198.19.1.0/24 via 198.18.1.9 dev p1 proto kernel
+        198.19.2.1 dev p1 proto kernel scope link src 198.18.1.1
+        198.19.3.0/24 dev docker0 proto kernel scope link src 198.19.3.1
+        2001:2:0:ff::1 dev lo proto kernel metric 256 pref medium""")
+    assert routes(f"{BASE}route load {tmp_path}/routes") == {
+        "198.19.1.0/24 via 198.18.1.9 dev p1", "198.19.2.1/32 dev p1"}
 
 
 def test_route_load_reads_route_show(tmp_path):

@@ -27,6 +27,8 @@ metrics listen 9469
 
 # PATH:TYPE, where a path leaves out the indices of lists.
 FIELDS = {
+    "interface show": "name kind parent state link mtu mac rx_packets rx_bytes rx_dropped "
+                      "tx_packets tx_bytes tx_dropped",
     "port show": """
         device:text driver:text in_software:text index:int link:text mac:text mtu:int name:text
         numa_node:int pmd:text promiscuous:flag rx_packets:int rx_path:text rx_queues:int

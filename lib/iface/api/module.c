@@ -1,16 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "core/core.h"
-#include "iface/net.h"
+#include <weft/module.h>
 
-extern const struct weft_noun weft_address_noun, weft_neighbor_noun;
+extern const struct weft_noun weft_interface_noun;
 
-static void periodic(struct weft *weft, void *state, uint64_t now_ms)
-{
-	weft_net_service(weft->net, now_ms);
-}
+/* clang-format off */
+static const struct weft_metric_table metrics[] = {
+	{"interface show", NULL, {{"interface", "name"}, {"kind", "kind"}}, (const struct weft_metric[]){
+		{"link", "interface_up", "1 while the interface is enabled and has a carrier."},
+		{"rx_packets", "interface_rx_packets_total", "Packets received."},
+		{"rx_bytes", "interface_rx_bytes_total", "Bytes received."},
+		{"rx_dropped", "interface_rx_dropped_total", "Packets dropped after they came in."},
+		{"tx_packets", "interface_tx_packets_total", "Packets sent."},
+		{"tx_bytes", "interface_tx_bytes_total", "Bytes sent."},
+		{"tx_dropped", "interface_tx_dropped_total", "Packets dropped on their way out."},
+		{0}}},
+	{0},
+};
+/* clang-format on */
 
 const struct weft_module weft_iface_module = {
 	.name = "iface",
-	.periodic = periodic,
-	.nouns = (const struct weft_noun *const[]){&weft_address_noun, &weft_neighbor_noun, NULL},
+	.nouns = (const struct weft_noun *const[]){&weft_interface_noun, NULL},
+	.metrics = metrics,
 };

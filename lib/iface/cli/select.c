@@ -4,22 +4,16 @@
 
 #include "cli/command.h"
 
-static int is_named(const struct weft_vlan *vlan, void *call)
-{
-	return weft_call_selects(call, vlan->name);
-}
-
 bool weft_call_select_dev(struct weft_call *call, struct weft_args *args)
 {
-	struct weft_port_info port;
+	struct weft_interface interface;
+	struct weft_error error;
 
 	if (!weft_keyword(args, "dev"))
 		return false;
 	call->only_dev = weft_arg_word(args, "an interface name");
-	if (weft_port_get(call->weft, call->only_dev, &port, NULL) != 0 &&
-	    !weft_vlan_walk(call->weft, is_named, call))
-		weft_args_fail(args, "there is no interface '%.64s'; expected a port or a VLAN",
-			       call->only_dev);
+	if (weft_interface_get(call->weft, call->only_dev, &interface, &error) != 0)
+		weft_args_fail(args, "%s", error.message);
 	return true;
 }
 

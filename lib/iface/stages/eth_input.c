@@ -1,62 +1,65 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps the frames that are for this station, and splits them by type. */
+/* Keeps the frames that are for this station, and splits them by EtherType. */
 #include "base/vector.h"
-#include "ip/stage.h"
+#include "iface/stage.h"
 
-static __rte_noinline void classify_one_by_one(struct weft_batch *batch, weft_lanes lanes,
-					       weft_lanes ours, weft_lanes *flooded)
+/* Handles frames for groups and for other stations. Returns those that may be IP for this one. */
+static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
+					   weft_lanes ours, weft_lanes known_types)
 {
-	weft_for_each_lane(lane, lanes) {
-		const uint8_t *frame = batch->frame[lane];
-		const bool to_group = frame[0] & RTE_ETHER_GROUP_ADDR;
+	weft_lanes *to_group = &weft_marks(batch)->to_group, runts = 0;
 
-		*flooded |= (weft_lanes)to_group << lane;
-		if (batch->length[lane] < WEFT_L3)
-			weft_drop(batch, weft_bit(lane), WEFT_DROP_RUNT);
-		else if (!to_group && !(ours & weft_bit(lane)))
-			weft_drop(batch, weft_bit(lane), WEFT_DROP_OTHER_MAC);
-		else if (weft_get16(frame + WEFT_ETH_TYPE) == RTE_ETHER_TYPE_VLAN)
-			weft_pass(batch, weft_bit(lane), WEFT_NODE_VLAN_INPUT);
-		else
-			weft_pass_by_type(batch, lane);
+	weft_for_each_lane(lane, lanes) {
+		*to_group |= (weft_lanes)(batch->frame[lane][0] & RTE_ETHER_GROUP_ADDR) << lane;
+		runts |= (weft_lanes)(batch->length[lane] < WEFT_L3) << lane;
 	}
+	weft_drop(batch, runts, WEFT_DROP_RUNT);
+	lanes &= ~runts;
+	weft_pass_non_ip(batch, lanes & ~known_types);
+	weft_drop(batch, lanes & known_types & ~(ours | *to_group), WEFT_DROP_OTHER_MAC);
+	return lanes & known_types & *to_group;
 }
 
 static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_net *net = context;
-	const struct weft_link_state *link = &net->links[batch->port].state;
-	weft_lanes ours = 0, ip4 = 0, ip6 = 0, *flooded = &weft_columns(net, batch)->flooded;
-	uint32_t mac[2] = {0}, care[2] = {RTE_ETHER_GROUP_ADDR, 0};
+	const struct weft_iface *iface = &net->ifaces[batch->port];
+	const union weft_link_state link = weft_iface_link(iface);
+	/* A promiscuous port compares only the group bit of the destination. */
+	const uint64_t care = link.promiscuous ? RTE_ETHER_GROUP_ADDR : weft_first_bits(48);
+	const uint64_t mac = link.promiscuous ? 0 : link.word;
+	weft_lanes ours = 0, ip4 = 0, ip6 = 0, tagged = 0;
 
-	if (!link->promiscuous) {
-		memcpy(mac, &link->mac, sizeof(link->mac));
-		memset(care, 0xff, sizeof(link->mac));
-	}
 	weft_for_each_vector(at, lanes) {
 		weft_vector words[4];
 
 		weft_transpose(&batch->frame[at], 0, words);
 
 		const weft_vector other =
-			((words[0] ^ mac[0]) & care[0]) | ((words[1] ^ mac[1]) & care[1]);
+			((words[0] ^ (uint32_t)mac) & (uint32_t)care) |
+			((words[1] ^ (uint32_t)(mac >> 32)) & (uint32_t)(care >> 32));
 		const weft_vector type = words[3] & 0xffff;
 
 		ours |= weft_where(other == 0, at);
 		ip4 |= weft_where(type == RTE_BE16(RTE_ETHER_TYPE_IPV4), at);
 		ip6 |= weft_where(type == RTE_BE16(RTE_ETHER_TYPE_IPV6), at);
+		tagged |= weft_where(type == RTE_BE16(RTE_ETHER_TYPE_VLAN), at);
 	}
-	ours &= lanes;
-	*flooded = 0;
-	weft_pass(batch, ours & ip4, WEFT_NODE_IP4_INPUT);
-	weft_pass(batch, ours & ip6, WEFT_NODE_IP6_INPUT);
-	lanes &= ~(ours & (ip4 | ip6));
-	if (lanes)
-		classify_one_by_one(batch, lanes, ours, flooded);
+
+	const weft_lanes known_types = ip4 | ip6 | tagged;
+	weft_lanes accepted = lanes & ours & known_types;
+
+	if (unlikely(accepted != lanes))
+		accepted |= slow_path(batch, lanes & ~accepted, ours, known_types);
+	if (unlikely(weft_observe(iface->vrf)))
+		weft_marks(batch)->in_vrf = lanes;
+	weft_pass(batch, accepted & ip4, WEFT_NODE_IP4_INPUT);
+	weft_pass(batch, accepted & ip6, WEFT_NODE_IP6_INPUT);
+	weft_pass(batch, accepted & tagged, WEFT_NODE_VLAN_INPUT);
 }
 
 const struct weft_node WEFT_VARIANT(weft_eth_input) = {
 	.name = "eth-input",
 	.run = eth_input,
-	.next = WEFT_TO(VLAN_INPUT) | WEFT_TO(ARP) | WEFT_TO(IP4_INPUT) | WEFT_TO(IP6_INPUT),
+	.next = WEFT_TO(VLAN_INPUT) | WEFT_TO(NON_IP) | WEFT_TO(IP4_INPUT) | WEFT_TO(IP6_INPUT),
 };

@@ -1,32 +1,42 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts the 802.1Q tag on. */
-#include "ip/stage.h"
+/* Puts the 802.1Q tag on. A frame that came in tagged has the room for it already. */
+#include "base/vector.h"
+#include "iface/stage.h"
 
-static void vlan_output(struct weft_batch *batch, weft_lanes lanes, void *net)
+/* Makes the mbufs of lanes start four bytes before their frames. Returns those without headroom. */
+static weft_lanes make_room(struct weft_batch *batch, weft_lanes lanes)
 {
-	const struct weft_net_worker *columns = weft_columns(net, batch);
+	weft_lanes failed = 0;
 
-	weft_for_each_lane(lane, lanes) {
-		const bool fits = batch->length[lane] <= columns->limit[lane] &&
-				  !(weft_runner(batch)->to_segment & weft_bit(lane));
-		uint8_t *frame = (uint8_t *)rte_pktmbuf_prepend(batch->mbuf[lane], RTE_VLAN_HLEN);
-
-		if (!frame) {
-			weft_drop(batch, weft_bit(lane), WEFT_DROP_NO_BUFFER);
-			continue;
-		}
-		memmove(frame, frame + RTE_VLAN_HLEN, WEFT_ETH_TYPE);
-		weft_put16(frame + WEFT_ETH_TYPE, RTE_ETHER_TYPE_VLAN);
-		weft_put16(frame + WEFT_L3, columns->vlan[lane]);
-		weft_refresh(batch, lane);
-		if (fits)
-			weft_pass(batch, weft_bit(lane), WEFT_NODE_TRANSMIT);
-		else
-			weft_pass_to_cut(batch, weft_bit(lane));
-	}
+	weft_for_each_lane(lane, lanes)
+		if (unlikely(!rte_pktmbuf_prepend(batch->mbuf[lane], RTE_VLAN_HLEN)))
+			failed |= weft_bit(lane);
+	return failed;
 }
 
-const struct weft_node weft_vlan_output = {
+static __rte_always_inline void tag(struct weft_runner *runner, size_t lane)
+{
+	const union weft_output output = runner->output[lane];
+	const rte_be32_t tag = rte_cpu_to_be_32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | output.vlan);
+
+	weft_push_word(runner->batch.frame[lane], tag);
+	weft_count_packet(&runner->traffic[output.iface].tx_packets, runner->batch.length[lane]);
+}
+
+/* The `frame` and `length` columns go on skipping four bytes, as after vlan-input. */
+static void vlan_output(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	const weft_lanes failed = make_room(batch, lanes & ~weft_marks(batch)->tag_in_place);
+
+	if (unlikely(failed))
+		weft_drop(batch, failed, WEFT_DROP_NO_BUFFER);
+	lanes &= ~failed;
+	weft_map_lanes(lane, lanes, tag(weft_runner(batch), lane));
+	weft_marks(batch)->tag_in_place |= lanes;
+	weft_pass_to_port(batch, lanes);
+}
+
+const struct weft_node WEFT_VARIANT(weft_vlan_output) = {
 	.name = "vlan-output",
 	.run = vlan_output,
 	.next = WEFT_TO(GSO) | WEFT_TO(FRAGMENT) | WEFT_TO(TRANSMIT),

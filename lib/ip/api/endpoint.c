@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "core/core.h"
-#include "iface/net.h"
 #include "ip/gro.h"
+#include "ip/router.h"
 #include "sched/sched.h"
 #include "sched/worker.h"
 
@@ -35,7 +35,7 @@ int weft_endpoint_add(struct weft *weft, const struct weft_endpoint *endpoint,
 
 	if (status)
 		return status;
-	status = weft_endpoints_add(&weft->net->endpoints, endpoint, error);
+	status = weft_endpoints_add(&weft->router->endpoints, endpoint, error);
 	if (status && flow.policy)
 		weft_sched_del_flow(weft->sched, &flow.match, true, NULL);
 	return status;
@@ -44,7 +44,7 @@ int weft_endpoint_add(struct weft *weft, const struct weft_endpoint *endpoint,
 int weft_endpoint_del(struct weft *weft, const char *name, struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_endpoint_entry *entry = weft_endpoints_remove(&weft->net->endpoints, name);
+	struct weft_endpoint_entry *entry = weft_endpoints_remove(&weft->router->endpoints, name);
 
 	if (!entry)
 		return weft_fail(error, ENOENT, "there is no endpoint %s", name);
@@ -61,7 +61,7 @@ int weft_forward_gro_set(struct weft *weft, const char *port, bool on, struct we
 {
 	const struct weft_stage gro = {.name = "gro",
 				       .batch = weft_gro_forwarded,
-				       .context = weft->net,
+				       .context = weft->router,
 				       .priority = INT_MIN};
 	const int status = on ? weft_stage_attach(weft, WEFT_HOOK_FORWARD, port, &gro, error)
 			      : weft_stage_detach(weft, WEFT_HOOK_FORWARD, port, gro.name, error);

@@ -1,7 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <weft/module.h>
+#include "core/core.h"
+#include "ip/router.h"
 
-extern const struct weft_noun weft_route_noun, weft_icmp_noun;
+extern const struct weft_noun weft_address_noun, weft_neighbor_noun, weft_route_noun,
+	weft_icmp_noun;
+
+static void periodic(struct weft *weft, void *state, uint64_t now_ms)
+{
+	weft_router_service(weft->router, now_ms);
+}
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {
@@ -15,6 +22,8 @@ static const struct weft_metric_table metrics[] = {
 
 const struct weft_module weft_ip_module = {
 	.name = "ip",
-	.nouns = (const struct weft_noun *const[]){&weft_route_noun, &weft_icmp_noun, NULL},
+	.periodic = periodic,
+	.nouns = (const struct weft_noun *const[]){&weft_address_noun, &weft_neighbor_noun,
+						   &weft_route_noun, &weft_icmp_noun, NULL},
 	.metrics = metrics,
 };

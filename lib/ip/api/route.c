@@ -1,53 +1,127 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* <weft/route.h> */
-#include "ip/route.h"
-
+/* The calls of <weft/route.h> that change one route, or report routes. */
 #include "core/core.h"
+#include "iface/group.h"
+#include "ip/nexthop.h"
+#include "ip/routes.h"
 
 struct visitor {
-	const struct weft_net *net;
+	struct weft_rib *rib;
 	int (*visit)(const struct weft_route *, void *context);
 	void *context;
 };
 
-int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error)
+static struct weft_rib *rib_for(struct weft *weft, enum weft_family family)
+{
+	return &weft->router->default_vrf.ribs[family == WEFT_IP6];
+}
+
+static int check(const struct weft_route *route, struct weft_error *error)
+{
+	if ((unsigned)route->source >= WEFT_ROUTE_FROM_ADDRESS)
+		return weft_fail(error, EINVAL, "routes of that source come from addresses only");
+	return weft_routes_check(&route->prefix, error);
+}
+
+static int set(struct weft *weft, const struct weft_route *route, bool replace,
+	       struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
+	struct weft_rib *rib = rib_for(weft, route->prefix.ip.family);
+	struct weft_candidate candidate = {.metric = route->metric, .source = route->source};
+	int status = check(route, error);
 
-	return weft_routes_set(weft->net, route, false, error);
+	if (status)
+		return status;
+	if (!replace && weft_routes_find(rib, &route->prefix, candidate))
+		return weft_fail(error, EEXIST,
+				 "there is a route to %s; use `route replace`, or another metric",
+				 weft_prefix_text(&route->prefix).s);
+
+	const int adjacency = weft_nexthop_get(weft->router, rib->vrf, route, error);
+	if (adjacency < 0)
+		return adjacency;
+	candidate.adjacency = adjacency;
+	status = weft_routes_put(rib, &route->prefix, candidate, error);
+	weft_adjacency_put(weft->net, adjacency);
+	return status;
+}
+
+int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error)
+{
+	return set(weft, route, false, error);
 }
 
 int weft_route_replace(struct weft *weft, const struct weft_route *route, struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	return set(weft, route, true, error);
+}
 
-	return weft_routes_set(weft->net, route, true, error);
+static int withdraw(struct weft *weft, const struct weft_route *route, bool any_metric,
+		    struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct weft_rib *rib = rib_for(weft, route->prefix.ip.family);
+	const struct weft_candidate unwanted = {.metric = route->metric, .source = route->source};
+	const int status = check(route, error);
+
+	if (status)
+		return status;
+
+	const struct weft_route_set *set = weft_rib_exact(rib, &route->prefix);
+	if (set && weft_routes_draft(rib, &route->prefix, unwanted, any_metric) < set->count) {
+		weft_routes_withdraw(rib, &route->prefix, unwanted, any_metric);
+		return 0;
+	}
+	if (set && any_metric && set->candidates->source == WEFT_ROUTE_FROM_ADDRESS &&
+	    weft_adjacency_has_paths(set->candidates->adjacency))
+		return weft_fail(error, EEXIST,
+				 "the route to %s comes from an address of %s; change that instead",
+				 weft_prefix_text(&route->prefix).s,
+				 weft->net
+					 ->ifaces[weft_adjacency_iface(weft->net,
+								       set->candidates->adjacency)]
+					 .name);
+	return weft_fail(error, ENOENT, "there is no %sroute to %s; see `route show`",
+			 set ? "such " : "", weft_prefix_text(&route->prefix).s);
 }
 
 int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
-
-	return weft_routes_del(weft->net, prefix, error);
+	return withdraw(weft, &(struct weft_route){*prefix}, true, error);
 }
 
-int weft_route_load(struct weft *weft,
-		    int (*next)(struct weft_route *, void *context, struct weft_error *),
-		    void *context, struct weft_error *error)
+int weft_route_remove(struct weft *weft, const struct weft_route *route, struct weft_error *error)
 {
-	WEFT_LOCKED_BULK(weft);
-
-	return weft_routes_load(weft->net, next, context, error);
+	return withdraw(weft, route, false, error);
 }
 
-static int visit_prefix(const struct weft_prefix *prefix, uint32_t hop, void *context)
+static int visit_candidate(const struct visitor *visitor, const struct weft_prefix *prefix,
+			   const struct weft_route_set *set, unsigned place)
+{
+	const struct weft_candidate *candidate = &set->candidates[place];
+	struct weft_nexthop paths[WEFT_MAX_NEXTHOPS];
+	struct weft_route route = {*prefix, .metric = candidate->metric,
+				   .source = candidate->source,
+				   .backup = place != weft_route_set_active(set)};
+
+	weft_nexthop_describe(visitor->rib->sets->net, candidate->adjacency, &route, paths);
+	return visitor->visit(&route, visitor->context);
+}
+
+static int visit_prefix(const struct weft_prefix *prefix, uint32_t adjacency, void *context)
 {
 	const struct visitor *visitor = context;
-	struct weft_nexthop paths[WEFT_MAX_NEXTHOPS];
-	struct weft_route route = {.prefix = *prefix};
+	struct weft_route_set *set = weft_rib_exact(visitor->rib, prefix);
+	int status = 0;
 
-	weft_hop_describe(visitor->net, hop, &route, paths);
-	return visitor->visit(&route, visitor->context);
+	if (!set)
+		return 0;
+	set->references++; /* The visitor may remove the route that it is given. */
+	for (unsigned place = 0; place < set->count && !status; place++)
+		status = visit_candidate(visitor, prefix, set, place);
+	weft_route_set_put(set);
+	return status;
 }
 
 int weft_route_get(struct weft *weft, const struct weft_ip *ip,
@@ -55,16 +129,17 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 		   struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
+	const struct visitor visitor = {rib_for(weft, ip->family), visit, context};
+	struct weft_prefix prefix = {*ip, weft_family_bits(ip->family)};
 	const int status = weft_ip_check(ip, error);
-	struct weft_prefix prefix;
 
 	if (status)
 		return status;
 
-	const uint32_t hop = weft_fib_longest(weft_net_fib(weft->net, ip->family), ip, &prefix);
-	if (!hop)
+	const struct weft_route_set *set = weft_rib_longest(visitor.rib, &prefix);
+	if (!set)
 		return weft_fail(error, ENETUNREACH, "there is no route to %s", weft_ip_text(ip).s);
-	return visit_prefix(&prefix, hop, &(struct visitor){weft->net, visit, context});
+	return visit_candidate(&visitor, &prefix, set, weft_route_set_active(set));
 }
 
 int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
@@ -76,28 +151,33 @@ int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
 		return 0;
 
 	const struct weft_prefix network = weft_prefix_network(prefix);
-	const uint32_t hop = weft_fib_exact(weft_net_fib(weft->net, network.ip.family), &network);
-	return hop ? visit_prefix(&network, hop, &(struct visitor){weft->net, visit, context}) : 0;
+	return visit_prefix(&network, WEFT_ADJ_NONE,
+			    &(struct visitor){rib_for(weft, network.ip.family), visit, context});
+}
+
+static int walk_family(struct weft *weft, enum weft_family family, struct visitor visitor)
+{
+	visitor.rib = rib_for(weft, family);
+	return weft_fib_walk(&visitor.rib->fib, &(struct weft_prefix){.ip.family = family},
+			     visit_prefix, &visitor);
 }
 
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context)
 {
 	WEFT_LOCKED_BULK(weft);
-	struct visitor visitor = {weft->net, visit, context};
-	int status = 0;
+	const struct visitor visitor = {.visit = visit, .context = context};
 
-	if (family != WEFT_IP6)
-		status = weft_fib_walk(weft_net_fib(weft->net, WEFT_IP4), visit_prefix, &visitor);
-	if (family != WEFT_IP4 && !status)
-		status = weft_fib_walk(weft_net_fib(weft->net, WEFT_IP6), visit_prefix, &visitor);
-	return status;
+	return (family == WEFT_IP6 ? 0 : walk_family(weft, WEFT_IP4, visitor))
+		       ?: family == WEFT_IP4 ? 0
+					     : walk_family(weft, WEFT_IP6, visitor);
 }
 
-static void add_usage(struct weft_route_usage *usage, const struct weft_fib *fib)
+static void add_usage(struct weft_route_usage *usage, const struct weft_rib *rib)
 {
-	usage->routes += weft_fib_count(fib);
-	usage->bytes += weft_fib_bytes(fib);
+	usage->routes += rib->routes;
+	usage->bytes += rib->bytes + weft_fib_bytes(&rib->fib) + weft_fib_bytes(&rib->neighbors) +
+			weft_arena_bytes(rib->fib.tree.trie.arena);
 }
 
 void weft_route_usage_get(struct weft *weft, enum weft_family family,
@@ -107,7 +187,7 @@ void weft_route_usage_get(struct weft *weft, enum weft_family family,
 
 	*usage = (struct weft_route_usage){0};
 	if (family != WEFT_IP6)
-		add_usage(usage, weft_net_fib(weft->net, WEFT_IP4));
+		add_usage(usage, rib_for(weft, WEFT_IP4));
 	if (family != WEFT_IP4)
-		add_usage(usage, weft_net_fib(weft->net, WEFT_IP6));
+		add_usage(usage, rib_for(weft, WEFT_IP6));
 }

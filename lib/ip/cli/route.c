@@ -6,8 +6,9 @@
 #include "base/addr.h"
 
 #define NEXTHOP "[via ADDRESS|lladdr MAC] [dev DEV]"
-#define ROUTE \
-	"[blackhole|unreachable|prohibit] PREFIX|default " NEXTHOP " [nexthop ... [weight N]]..."
+#define ROUTE                                                      \
+	"[blackhole|unreachable|prohibit] PREFIX|default " NEXTHOP \
+	" [nexthop ... [weight N]]... [metric N]"
 
 static int parse(struct weft_route_text *text, struct weft_args *args, bool needs_nexthop)
 {
@@ -50,32 +51,47 @@ static bool has_nexthop(const struct weft_route *route, const struct weft_nextho
 	return false;
 }
 
-static int differs(const struct weft_route *route, void *context)
+/* Finds the first static route that is as the command says, and gives the command its metric. */
+static int matches(const struct weft_route *route, void *context)
 {
-	const struct weft_route *said = context;
+	struct weft_route_text *text = context;
+	struct weft_route *said = &text->route;
 
 	for (unsigned i = 0; i < said->nexthop_count; i++)
 		if (!has_nexthop(route, &said->nexthops[i]))
-			return true;
+			return false;
 	/* To name one path of several is not to ask for all of them to go. */
-	return (said->nexthop_count && said->nexthop_count < route->nexthop_count) ||
-	       (said->type && said->type != route->type);
+	if (route->source != WEFT_ROUTE_STATIC ||
+	    (text->has_metric && said->metric != route->metric) ||
+	    (said->nexthop_count && said->nexthop_count < route->nexthop_count) ||
+	    (said->type && said->type != route->type))
+		return false;
+	said->metric = route->metric;
+	return true;
+}
+
+static int is_static(const struct weft_route *route, void *unused)
+{
+	return route->source == WEFT_ROUTE_STATIC;
 }
 
 /* As in iproute2, a late withdrawal does not take away a route that has changed since. */
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	struct weft_route_text text;
-	const struct weft_prefix *prefix = &text.route.prefix;
+	const struct weft_route *route = &text.route;
 
 	if (parse(&text, args, false))
 		return args->status;
-	if (weft_route_find(call->weft, prefix, differs, &text.route))
+	if (!(route->nexthop_count || route->type || text.has_metric) ||
+	    !weft_route_find(call->weft, &route->prefix, is_static, NULL))
+		return weft_route_del(call->weft, &route->prefix, call->error);
+	if (!weft_route_find(call->weft, &route->prefix, matches, &text))
 		return weft_fail(call->error, ESRCH,
 				 "the route to %s is a different one; expected what `route show` "
 				 "gives, or the prefix alone",
-				 weft_prefix_text(prefix).s);
-	return weft_route_del(call->weft, prefix, call->error);
+				 weft_prefix_text(&route->prefix).s);
+	return weft_route_remove(call->weft, route, call->error);
 }
 
 static json_t *usage_json(struct weft *weft, enum weft_family family)
@@ -96,15 +112,16 @@ static int summary(struct weft_call *call, struct weft_args *args)
 
 static const struct weft_command commands[] = {
 	{"add", ROUTE,
-	 "Adds the route to a prefix that has none.\n"
+	 "Adds a route to a prefix that has no static one of this metric.\n"
+	 "The lowest metric whose next hop is alive forwards, and the others are backups.\n"
 	 "A next hop is a gateway (via), a bare MAC address as in l3fwd (lladdr and dev), or the\n"
 	 "link itself (dev alone). Several, each after the word `nexthop`, share the flows by\n"
 	 "weight. `default` is of its gateway's family; 0.0.0.0/0 and ::/0 leave no doubt.\n"
 	 "`onlink` is accepted and changes nothing: with dev, a gateway may lie in any subnet.",
 	 add},
-	{"replace", ROUTE, "Adds a route, or changes it in one step.", replace},
-	{"del", "PREFIX|default",
-	 "Removes the route to a prefix.\nIf a type or next hops follow, it must have just those.",
+	{"replace", ROUTE, "Adds a route, or changes the one of this metric in one step.", replace},
+	{"del", "PREFIX|default [metric N]",
+	 "Removes the static routes to a prefix.\nIf a type, next hops or a metric follow, it removes only the route that has just those.",
 	 del},
 	{"get", "ADDRESS", "Shows the route that packets to an address take.", weft_route_run_get,
 	 WEFT_AS_LINES},

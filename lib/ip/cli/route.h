@@ -11,12 +11,13 @@ struct weft_route_text {
 	bool is_default;
 	bool is_implied; /* it comes with an address, so it is not to be added */
 	bool has_ip4_mark, has_ip6_mark; /* of the family of a `default` */
-	uint32_t metric;
+	bool has_metric;
+	bool is_kernels; /* Linux made it, perhaps for an address. */
 	struct weft_nexthop nexthops[WEFT_MAX_NEXTHOPS];
 	char devs[WEFT_MAX_NEXTHOPS][WEFT_NAME_SIZE];
 };
 
-extern const char *const weft_route_type_names[];
+extern const char *const weft_route_type_names[], *const weft_route_source_names[];
 
 /* Takes "[TYPE] PREFIX|default", and what follows on the line. */
 int weft_route_parse(struct weft_route_text *text, struct weft_args *args, bool is_listing);

@@ -4,20 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <rte_jhash.h>
-
 #include "base/addr.h"
 #include "cli/control.h"
 #include "ip/cli/route.h"
-
-/* The lowest metric seen for each prefix, by open addressing. */
-struct metrics {
-	struct metric {
-		struct weft_prefix prefix; /* of no family where the slot is free */
-		uint32_t lowest;
-	} * slots;
-	size_t size, used;
-};
 
 struct load {
 	struct weft_call *call;
@@ -25,50 +14,9 @@ struct load {
 	bool lenient;
 	size_t rules_skipped;
 	unsigned route_line; /* where the route last given began; 0 after a mistake in reading */
-	struct metrics metrics;
 	char rule_ports[WEFT_MAX_PORTS][WEFT_NAME_SIZE];
 	struct weft_route_text text;
 };
-
-static struct metric *find_slot(const struct metrics *metrics, const struct weft_prefix *prefix)
-{
-	for (size_t i = rte_jhash(prefix, sizeof(*prefix), 0);; i++) {
-		struct metric *slot = &metrics->slots[i & (metrics->size - 1)];
-
-		if (!slot->prefix.ip.family || memcmp(&slot->prefix, prefix, sizeof(*prefix)) == 0)
-			return slot;
-	}
-}
-
-static bool grow(struct metrics *metrics)
-{
-	struct metrics larger = {.size = metrics->size * 2 ?: 1024, .used = metrics->used};
-
-	larger.slots = calloc(larger.size, sizeof(*larger.slots));
-	if (!larger.slots)
-		return false;
-	for (const struct metric *m = metrics->slots; m && m < metrics->slots + metrics->size; m++)
-		if (m->prefix.ip.family)
-			*find_slot(&larger, &m->prefix) = *m;
-	free(metrics->slots);
-	*metrics = larger;
-	return true;
-}
-
-/* Returns 1 if no earlier route to the prefix is as good. */
-static int is_best(struct metrics *metrics, const struct weft_route_text *text,
-		   struct weft_error *error)
-{
-	if (metrics->used >= metrics->size / 4 * 3 && !grow(metrics))
-		return weft_fail_memory(error, "the routes' metrics");
-
-	struct metric *slot = find_slot(metrics, &text->route.prefix);
-	if (slot->prefix.ip.family && slot->lowest <= text->metric)
-		return 0;
-	metrics->used += !slot->prefix.ip.family;
-	*slot = (struct metric){text->route.prefix, text->metric};
-	return 1;
-}
 
 /* Port N of a rule is the port named pN or, where no port is named like that, the Nth added. */
 static int note_port(const struct weft_port_info *port, void *context)
@@ -137,20 +85,28 @@ static int read_rule(struct load *load, struct weft_args *args)
 	return 1;
 }
 
-static int gives_route(const struct weft_address *address, void *context)
+static int is_same_subnet(const struct weft_route *known, void *dev)
 {
-	const struct weft_route *route = context;
-	const struct weft_prefix subnet = weft_prefix_network(&address->prefix);
-
-	return memcmp(&subnet, &route->prefix, sizeof(subnet)) == 0 &&
-	       strcmp(address->dev, route->nexthops->dev) == 0;
+	return known->source == WEFT_ROUTE_FROM_ADDRESS && known->nexthop_count &&
+	       strcmp(known->nexthops->dev, dev) == 0;
 }
 
-/* DHCP and router advertisements put their own name on the route to a subnet. */
-static bool is_connected(struct weft *weft, struct weft_route *route)
+/*
+ * Linux lists a route for each of its addresses. Those are left out where an address here gives the
+ * same route, and where the interface is `lo` or one that only Linux has.
+ */
+static bool comes_with_address(struct weft *weft, const struct weft_route_text *text)
 {
-	return route->nexthop_count == 1 && route->nexthops->dev && !route->nexthops->via.family &&
-	       weft_address_walk(weft, gives_route, route);
+	const struct weft_route *route = &text->route;
+	struct weft_interface interface;
+
+	if (route->nexthop_count != 1 || !route->nexthops->dev || route->nexthops->via.family)
+		return false;
+	if (text->is_kernels &&
+	    (weft_interface_get(weft, route->nexthops->dev, &interface, NULL) != 0 ||
+	     strcmp(interface.kind, "loopback") == 0))
+		return true;
+	return weft_route_find(weft, &route->prefix, is_same_subnet, (char *)route->nexthops->dev);
 }
 
 static int read_listed(struct load *load, struct weft_args *args, struct weft_error *error)
@@ -171,9 +127,8 @@ static int read_listed(struct load *load, struct weft_args *args, struct weft_er
 	weft_route_settle(text);
 	if (weft_ip_is_link_local(ip) || (ip->family == WEFT_IP6 && ip->bytes[0] == 0xff))
 		return 0;
-	status = is_best(&load->metrics, text, error);
-	return status > 0 ? !text->is_implied && !is_connected(load->call->weft, &text->route)
-			  : status;
+	text->route.if_absent = true; /* Of two routes with one metric, Linux uses the first. */
+	return !text->is_implied && !comes_with_address(load->call->weft, text);
 }
 
 static int next_route(struct weft_route *route, void *context, struct weft_error *error)
@@ -209,7 +164,6 @@ int weft_route_run_load(struct weft_call *call, struct weft_args *args)
 	number_ports(&load);
 
 	const int status = weft_route_load(call->weft, next_route, &load, call->error);
-	free(load.metrics.slots);
 	/* The reader may have looked ahead for more next hops. */
 	load.reader->line = load.route_line ?: load.reader->line;
 	if (!status && load.rules_skipped)

@@ -12,10 +12,16 @@ const char *const weft_route_type_names[] = {
 	[WEFT_ROUTE_BROADCAST] = "broadcast",	  NULL,
 };
 
+const char *const weft_route_source_names[] = {
+	[WEFT_ROUTE_STATIC] = "static",
+	[WEFT_ROUTE_FROM_LINUX] = "linux",
+	[WEFT_ROUTE_FROM_ADDRESS] = "address",
+};
+
 /* What Linux lists that does not bear on where a packet goes. */
 static const char *const idle_flags[] = {
 	"linkdown",	     "dead",   "offload",   "rt_offload", "trap", "rt_trap",
-	"rt_offload_failed", "notify", "pervasive", "\\",	  NULL,
+	"rt_offload_failed", "notify", "pervasive", "backup",	  "\\",	  NULL,
 };
 static const char *const idle_attributes[] = {
 	"scope",
@@ -92,6 +98,9 @@ static bool parse_nexthop_word(struct weft_route_text *text, struct weft_args *a
 		open_nexthop(text, args);
 	} else if (weft_keyword(args, "weight")) {
 		last_nexthop(text, args)->weight = weft_arg_number(args, "a weight", 1, 256);
+	} else if (weft_keyword(args, "metric")) {
+		text->route.metric = weft_arg_number(args, "a metric", 0, UINT32_MAX);
+		text->has_metric = true;
 	} else {
 		return weft_keyword(args, "onlink");
 	}
@@ -101,9 +110,11 @@ static bool parse_nexthop_word(struct weft_route_text *text, struct weft_args *a
 static bool parse_listing_word(struct weft_route_text *text, struct weft_args *args)
 {
 	if (weft_keyword(args, "proto")) {
-		text->is_implied |= strcmp(weft_arg_word(args, "a protocol"), "kernel") == 0;
-	} else if (weft_keyword(args, "metric")) {
-		text->metric = weft_arg_number(args, "a metric", 0, UINT32_MAX);
+		const char *protocol = weft_arg_word(args, "a protocol");
+
+		text->is_kernels = strcmp(protocol, "kernel") == 0;
+		text->is_implied |=
+			strcmp(protocol, weft_route_source_names[WEFT_ROUTE_FROM_ADDRESS]) == 0;
 	} else if (weft_keyword(args, "pref")) {
 		weft_arg_word(args, "a preference");
 		text->has_ip6_mark = true;

@@ -36,7 +36,8 @@ static json_t *hop_json(const struct weft_nexthop *nexthop, bool weighted)
 			 nexthop->dead ? json_true() : NULL);
 }
 
-static json_t *route_json(const struct weft_route *route)
+/* As in iproute2, text does not mention that a route is static. */
+static json_t *route_json(const struct weft_call *call, const struct weft_route *route)
 {
 	const unsigned count = route->nexthop_count;
 	json_t *json = json_pack("{ss ss* so*}", "prefix", weft_prefix_text(&route->prefix).s,
@@ -49,6 +50,13 @@ static json_t *route_json(const struct weft_route *route)
 	for (unsigned i = 0; count > 1 && i < count; i++)
 		failed |= json_array_append_new(json_object_get(json, "nexthops"),
 						hop_json(&route->nexthops[i], true));
+	if (route->metric)
+		failed |= json_object_set_new(json, "metric", json_integer(route->metric));
+	if (call->json || route->source != WEFT_ROUTE_STATIC)
+		failed |= json_object_set_new(json, "proto",
+					      json_string(weft_route_source_names[route->source]));
+	if (route->backup)
+		failed |= json_object_set_new(json, "backup", json_true());
 	if (failed)
 		json_decref(json);
 	return failed ? NULL : json;
@@ -59,7 +67,7 @@ static int show_route(const struct weft_route *route, void *context)
 	const struct selection *selection = context;
 	struct weft_call *call = selection->call;
 
-	return is_selected(selection, route) ? weft_reply_item(call, route_json(route))
+	return is_selected(selection, route) ? weft_reply_item(call, route_json(call, route))
 					     : weft_yield(call->weft, call->error);
 }
 
@@ -92,7 +100,7 @@ static int reply_found(const struct weft_route *found, void *call)
 		if (!found->nexthops[i].dead || i + 1 == found->nexthop_count)
 			dev = weft_json_text(found->nexthops[i].dev ?: "");
 
-	json_t *route = route_json(found);
+	json_t *route = route_json(call, found);
 	if (json_object_set_new(route, "dev", dev) == 0)
 		return weft_reply(call, route);
 	json_decref(route);
@@ -113,7 +121,8 @@ static int config_route(const struct weft_route *route, void *context)
 	const enum weft_route_type type = route->type;
 	char hops[WEFT_MAX_NEXTHOPS * 256], *end = hops;
 
-	if (type > WEFT_ROUTE_PROHIBIT || weft_is_learnt_route(call->weft, &route->prefix))
+	if (type > WEFT_ROUTE_PROHIBIT || route->source != WEFT_ROUTE_STATIC ||
+	    weft_is_learnt_route(call->weft, &route->prefix))
 		return weft_yield(call->weft, call->error);
 	*end = 0;
 	for (unsigned i = 0; i < route->nexthop_count; i++) {
@@ -129,6 +138,8 @@ static int config_route(const struct weft_route *route, void *context)
 		if (nexthop->weight > 1)
 			end += sprintf(end, " weight %u", nexthop->weight);
 	}
+	if (route->metric)
+		sprintf(end, " metric %u", route->metric);
 	return weft_reply_line(call, "route add %s%s%s%s", type ? weft_route_type_names[type] : "",
 			       type ? " " : "", weft_prefix_text(&route->prefix).s, hops);
 }

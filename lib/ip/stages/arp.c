@@ -2,7 +2,8 @@
 /* ARP (RFC 826): answers requests, and tells the control thread who was heard. */
 #include <rte_arp.h>
 
-#include "iface/neighbor.h"
+#include "ip/address.h"
+#include "ip/reachability.h"
 #include "ip/stage.h"
 
 /* Ethernet, IPv4, and the lengths of their addresses. */
@@ -19,11 +20,12 @@ struct arp_frame {
 	uint8_t target[4];
 };
 
-static void write_frame(struct rte_mbuf *mbuf, const struct weft_link *link, uint16_t operation,
+static void write_frame(struct rte_mbuf *mbuf, const struct weft_iface *iface, uint16_t operation,
 			const struct weft_ip *sender, const struct weft_ip *target,
 			const struct weft_mac *target_mac)
 {
-	struct arp_frame arp = {.from = link->state.mac, .sender_mac = link->state.mac};
+	const struct weft_mac own = weft_iface_link(iface).mac;
+	struct arp_frame arp = {.from = own, .sender_mac = own};
 
 	if (target_mac)
 		arp.to = arp.target_mac = *target_mac;
@@ -38,15 +40,15 @@ static void write_frame(struct rte_mbuf *mbuf, const struct weft_link *link, uin
 	mbuf->pkt_len = mbuf->data_len = sizeof(arp);
 }
 
-void weft_arp_solicit(const struct weft_net *net, struct rte_mbuf *mbuf, unsigned iface,
+void weft_arp_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, unsigned iface,
 		      const struct weft_ip *target, const struct weft_mac *mac)
 {
-	const struct weft_ip source = weft_iface_source(net, iface, target);
+	const struct weft_ip source = weft_source_address(router, iface, target);
 
-	write_frame(mbuf, weft_link_of(net, iface), RTE_ARP_OP_REQUEST, &source, target, mac);
+	write_frame(mbuf, &router->net.ifaces[iface], RTE_ARP_OP_REQUEST, &source, target, mac);
 }
 
-static void receive(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+static void receive(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	const struct arp_frame *arp = (const struct arp_frame *)batch->frame[lane];
 	const unsigned iface = weft_runner(batch)->iface[lane];
@@ -65,32 +67,31 @@ static void receive(struct weft_net *net, struct weft_batch *batch, unsigned lan
 		return;
 	}
 
-	const bool for_us = weft_iface_owns(net, iface, &target);
-	if (!is_probe && !weft_iface_owns(net, iface, &sender))
-		weft_neighbor_report(
-			net, &(struct weft_neighbor_report){
-				     .ip = sender,
-				     .mac = sender_mac,
-				     .iface = iface,
-				     .create = is_request && for_us,
-				     .confirmed = !is_request && weft_mac_is_unicast(&arp->to),
-				     .override = true,
-			     });
+	const bool for_us = weft_iface_owns(&router->net.ifaces[iface], &target);
+	struct weft_neighbor_report heard = weft_neighbor_heard_on(router, iface);
+
+	heard.ip = sender;
+	heard.mac = sender_mac;
+	heard.create = is_request && for_us;
+	heard.confirmed = !is_request && weft_mac_is_unicast(&arp->to);
+	heard.override = true;
+	if (!is_probe && !weft_iface_owns(&router->net.ifaces[iface], &sender))
+		weft_neighbor_report(router, &heard);
 	if (is_request && !for_us) {
 		weft_drop(batch, weft_bit(lane), WEFT_DROP_ARP_OTHER_HOST);
 	} else if (is_request) {
-		write_frame(batch->mbuf[lane], weft_link_of(net, iface), RTE_ARP_OP_REPLY, &target,
-			    &sender, &sender_mac);
+		write_frame(batch->mbuf[lane], &router->net.ifaces[iface], RTE_ARP_OP_REPLY,
+			    &target, &sender, &sender_mac);
 		weft_answer(batch, lane, WEFT_NODE_LINK_OUTPUT);
 	} else {
 		weft_consume(batch, weft_bit(lane));
 	}
 }
 
-static void arp(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void arp(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		receive(net, batch, lane);
+		receive(router, batch, lane);
 }
 
 const struct weft_node weft_arp = {.name = "arp", .run = arp, .next = WEFT_TO(LINK_OUTPUT)};

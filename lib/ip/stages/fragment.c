@@ -28,20 +28,20 @@ static void mark_ip6(uint8_t *ip, unsigned offset, bool more, uint32_t id)
 	ip[WEFT_IP6_NEXT] = IPPROTO_FRAGMENT;
 }
 
-static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
-	const unsigned link_size = weft_link_size(weft_columns(net, batch), lane);
-	const uint8_t *whole = batch->frame[lane] + link_size;
+	const unsigned link_size = weft_link_size(batch, lane);
+	const uint8_t *whole = batch->frame[lane] + WEFT_L3;
 	const bool ip4 = weft_is_ip4(whole);
 	const struct weft_payload payload = weft_ip_first_payload(whole);
 	const unsigned added = ip4 ? 0 : WEFT_IP6_FRAGMENT_SIZE;
-	const unsigned mtu = weft_columns(net, batch)->limit[lane] - WEFT_L3;
+	const unsigned mtu = weft_ip_worker(router, batch)->egress[lane].max_frame - WEFT_L3;
 	const unsigned most = RTE_ALIGN_FLOOR(mtu - payload.start - added, 8);
-	const uint32_t id = weft_next_id(net, batch);
-	struct weft_train train = weft_train_start(batch, lane, link_size + payload.start);
+	const uint32_t id = weft_next_id(router, batch);
+	struct weft_segments list = weft_segments_start(batch, lane, link_size + payload.start);
 
 	if (mtu < payload.start + added + 8 || payload.end <= payload.start ||
-	    link_size + payload.end > batch->length[lane] ||
+	    WEFT_L3 + payload.end > batch->length[lane] ||
 	    (ip4 &&
 	     (weft_get16(whole + WEFT_IP4_FRAGMENT) & RTE_IPV4_HDR_OFFSET_MASK) * 8u + payload.end >
 		     UINT16_MAX))
@@ -49,7 +49,7 @@ static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, un
 	for (unsigned offset = 0, size = payload.end - payload.start; offset < size;
 	     offset += most) {
 		const unsigned part = RTE_MIN(most, size - offset);
-		struct rte_mbuf *piece = weft_train_add(&train, added, offset, part);
+		struct rte_mbuf *piece = weft_segments_add(&list, added, offset, part);
 
 		if (!piece)
 			return WEFT_DROP_NO_BUFFER;
@@ -61,14 +61,14 @@ static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, un
 			mark_ip6(ip, offset, offset + part < size, id);
 		weft_ip_resize(ip, payload.start + added + part);
 	}
-	weft_train_finish(&train);
+	weft_segments_finish(&list);
 	return WEFT_DROP_NOTHING;
 }
 
-static void fragment(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void fragment(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		weft_drop_or_pass(batch, lane, cut(net, batch, lane), WEFT_NODE_TRANSMIT);
+		weft_drop_or_pass(batch, lane, cut(router, batch, lane), WEFT_NODE_TRANSMIT);
 }
 
 const struct weft_node weft_fragment = {

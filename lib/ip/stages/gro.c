@@ -143,7 +143,7 @@ weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes
 
 weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	const struct weft_net *net = context;
+	const struct weft_router *router = context;
 	struct weft_runner *runner = weft_runner(batch);
 	weft_lanes tcp = 0, sound = 0;
 
@@ -160,7 +160,7 @@ weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *
 		tcp |= weft_bit(lane);
 		/* One that is damaged or too big must fare as it would have alone. */
 		if (batch->length[lane] <=
-			    weft_observe(net->hops[runner->next_hop[lane]].rest.limit) &&
+			    weft_adjacency_max_frame(&router->net, runner->adjacency[lane]) &&
 		    !weft_l4_fault(mbuf, ip, payload))
 			sound |= weft_bit(lane);
 	}
@@ -169,7 +169,7 @@ weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *
 	weft_for_each_lane(lane, left & sound) {
 		if (batch->mbuf[lane]->nb_segs > 1) {
 			batch->mbuf[lane]->ol_flags |= RTE_MBUF_F_TX_TCP_SEG;
-			runner->to_segment |= weft_bit(lane);
+			runner->marks.to_segment |= weft_bit(lane);
 		}
 	}
 	return lanes & ~(tcp & ~left);

@@ -19,48 +19,48 @@ static void number(uint8_t *ip, uint8_t *tcp, unsigned index, unsigned offset, b
 		tcp[WEFT_TCP_FLAGS] &= ~(RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG);
 }
 
-static enum weft_net_drop cut(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
-	struct weft_net_worker *columns = weft_columns(net, batch);
-	const unsigned link_size = weft_link_size(columns, lane);
-	const uint8_t *whole = batch->frame[lane] + link_size;
+	struct weft_ip_worker *worker = weft_ip_worker(router, batch);
+	const unsigned link_size = weft_link_size(batch, lane);
+	const uint8_t *whole = batch->frame[lane] + WEFT_L3;
 	const struct weft_payload payload = weft_ip_first_payload(whole);
 	const unsigned headers = payload.start + weft_tcp_header_size(whole + payload.start);
 	const int most = RTE_MIN((int)batch->mbuf[lane]->tso_segsz,
-				 columns->limit[lane] - WEFT_L3 - (int)headers);
-	struct weft_train train = weft_train_start(batch, lane, link_size + headers);
+				 worker->egress[lane].max_frame - WEFT_L3 - (int)headers);
+	struct weft_segments list = weft_segments_start(batch, lane, link_size + headers);
 	unsigned offset = 0;
 
 	/* A stage may have made something else of it since it was merged. */
 	if (payload.protocol != IPPROTO_TCP || payload.end < headers ||
 	    link_size + headers > batch->mbuf[lane]->data_len ||
-	    link_size + payload.end > batch->length[lane])
+	    WEFT_L3 + payload.end > batch->length[lane])
 		return WEFT_DROP_L4_MALFORMED;
 	if (most <= 0)
 		return WEFT_DROP_TOO_BIG;
 	do {
 		const unsigned left = payload.end - headers - offset;
 		const unsigned part = RTE_MIN(left, (unsigned)most);
-		struct rte_mbuf *piece = weft_train_add(&train, 0, offset, part);
+		struct rte_mbuf *piece = weft_segments_add(&list, 0, offset, part);
 
 		if (!piece)
 			return WEFT_DROP_NO_BUFFER;
 
 		uint8_t *ip = rte_pktmbuf_mtod_offset(piece, uint8_t *, link_size);
-		number(ip, ip + payload.start, train.count - 1, offset, part == left);
+		number(ip, ip + payload.start, list.count - 1, offset, part == left);
 		weft_ip_resize(ip, headers + part);
-		weft_payload_seal(piece, ip, WEFT_TCP_CHECKSUM);
+		weft_payload_set_checksum(piece, ip, WEFT_TCP_CHECKSUM);
 		offset += part;
 	} while (headers + offset < payload.end);
-	columns->ids_used += train.count - 1;
-	weft_train_finish(&train);
+	worker->ids_used += list.count - 1;
+	weft_segments_finish(&list);
 	return WEFT_DROP_NOTHING;
 }
 
-static void gso(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void gso(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		weft_drop_or_pass(batch, lane, cut(net, batch, lane), WEFT_NODE_TRANSMIT);
+		weft_drop_or_pass(batch, lane, cut(router, batch, lane), WEFT_NODE_TRANSMIT);
 }
 
 const struct weft_node weft_gso = {.name = "gso", .run = gso, .next = WEFT_TO(TRANSMIT)};

@@ -2,26 +2,30 @@
 /* Keeps packets, in order, until their neighbour answers (RFC 1122 2.3.2.2, RFC 4861 7.2.2). */
 #include <rte_cycles.h>
 
-#include "iface/neighbor.h"
+#include "ip/reachability.h"
 #include "ip/stage.h"
 
 enum {
 	MAX_FOR_ONE_NEIGHBOR = WEFT_LANES,
-	LOOKS_A_SECOND = 50, /* for deadlines; an answer is noticed at once */
+	LOOKS_A_SECOND = 50, /* Deadlines are checked so often. An answer is noticed at once. */
 };
 
 static struct weft_held_packet describe(const struct weft_net *net, struct weft_batch *batch,
 					unsigned lane)
 {
-	const uint32_t hop = weft_runner(batch)->next_hop[lane];
+	const uint32_t adjacency = weft_runner(batch)->adjacency[lane];
+	const unsigned in = weft_runner(batch)->iface[lane],
+		       out = weft_adjacency_iface(net, adjacency);
 
 	return (struct weft_held_packet){
-		.packet = {batch->mbuf[lane], .iface = weft_runner(batch)->iface[lane],
-			   .port = batch->port, .node = WEFT_NODE_REWRITE},
-		.neighbor = hop >= WEFT_HOP_NEIGHBOR
-				    ? weft_neighbor_at(net, hop)->ip
+		.packet = {batch->mbuf[lane], .iface = in, .port = batch->port,
+			   .node = WEFT_NODE_REWRITE,
+			   .generation = weft_generation(net->pipeline, in)},
+		.neighbor = adjacency >= WEFT_ADJ_NEIGHBOR
+				    ? weft_neighbor_at(net, adjacency)->ip
 				    : weft_ip_destination(batch->frame[lane] + WEFT_L3),
-		.iface = weft_hop_iface(net, hop),
+		.iface = out,
+		.generation = weft_generation(net->pipeline, out),
 	};
 }
 
@@ -31,54 +35,56 @@ static unsigned count_ahead(const struct weft_held *held, const struct weft_held
 
 	for (unsigned n = 0; n < held->count; n++)
 		count += held->packets[n].iface == packet->iface &&
+			 held->packets[n].generation == packet->generation &&
 			 weft_ip_equal(&held->packets[n].neighbor, &packet->neighbor);
 	return count;
 }
 
-weft_lanes weft_hold_followers(struct weft_net *net, struct weft_batch *batch, weft_lanes lanes)
+weft_lanes weft_hold_followers(struct weft_router *router, struct weft_batch *batch,
+			       weft_lanes lanes)
 {
-	const struct weft_held *held = &weft_columns(net, batch)->held;
+	const struct weft_held *held = &weft_ip_worker(router, batch)->held;
 	weft_lanes followers = 0;
 
-	/* Unless a neighbour has answered since the last look, none of these lanes can overtake. */
-	if (!held->count || held->changes_seen == weft_observe(net->neighbor_changes))
-		return 0;
 	weft_for_each_lane(lane, lanes) {
-		const struct weft_held_packet packet = describe(net, batch, lane);
+		const struct weft_held_packet packet = describe(&router->net, batch, lane);
 
 		followers |= count_ahead(held, &packet) ? weft_bit(lane) : 0;
 	}
 	return followers;
 }
 
-static void ask_for(struct weft_net *net, const struct weft_held_packet *packet)
+static void ask_for(struct weft_router *router, const struct weft_held_packet *packet)
 {
-	if (packet->neighbor.family && !weft_neighbor_find(net, packet->iface, &packet->neighbor))
-		weft_neighbor_report(net, &(struct weft_neighbor_report){.ip = packet->neighbor,
-									 .iface = packet->iface,
-									 .create = true});
+	if (packet->neighbor.family &&
+	    !weft_neighbor_find(&router->net, packet->iface, &packet->neighbor))
+		weft_neighbor_report(
+			router, &(struct weft_neighbor_report){.ip = packet->neighbor,
+							       .iface = packet->iface,
+							       .generation = packet->generation,
+							       .create = true});
 }
 
 static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	struct weft_net *net = context;
-	struct weft_held *held = &weft_columns(net, batch)->held;
+	struct weft_router *router = context;
+	struct weft_held *held = &weft_ip_worker(router, batch)->held;
 	const uint64_t patience = rte_get_tsc_hz() / 1000 * WEFT_SOLICITATIONS *
-				  weft_observe(net->timers.retransmit_ms);
+				  weft_observe(router->timers.retransmit_ms);
 
 	weft_for_each_lane(lane, lanes) {
-		struct weft_held_packet packet = describe(net, batch, lane);
+		struct weft_held_packet packet = describe(&router->net, batch, lane);
 
-		if (!weft_link_of(net, packet.iface)->state.up) {
+		if (!weft_iface_link(&router->net.ifaces[packet.iface]).up) {
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_LINK_DOWN);
 			continue;
 		}
 
 		const bool answered =
-			weft_observe(net->hops[weft_runner(batch)->next_hop[lane]].rest.limit);
+			weft_adjacency_max_frame(&router->net, weft_runner(batch)->adjacency[lane]);
 		const unsigned ahead = count_ahead(held, &packet);
 		if (!ahead)
-			ask_for(net, &packet);
+			ask_for(router, &packet);
 		if ((ahead >= MAX_FOR_ONE_NEIGHBOR && !answered) ||
 		    held->buffers + batch->mbuf[lane]->nb_segs > WEFT_HOLD_SIZE) {
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_HOLD_FULL);
@@ -92,49 +98,66 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 	}
 }
 
-/* Finds the next hop of each packet whose neighbour has answered. Fails if one did meanwhile. */
-static bool look(struct weft_net *net, struct weft_held *held, uint32_t changes)
+static bool has_lost_an_iface(const struct weft_pipeline *pipeline,
+			      const struct weft_held_packet *at)
+{
+	return at->generation != weft_generation(pipeline, at->iface) ||
+	       at->packet.generation != weft_generation(pipeline, at->packet.iface);
+}
+
+/* Finds the adjacency of each packet whose neighbour has answered. Fails if one did meanwhile. */
+static bool look(const struct weft_net *net, struct weft_held *held, uint32_t changes)
 {
 	for (struct weft_held_packet *at = held->packets; at < held->packets + held->count; at++) {
-		const uint32_t hop = weft_neighbor_find(net, at->iface, &at->neighbor);
+		const uint32_t adjacency = weft_neighbor_find(net, at->iface, &at->neighbor);
 
-		at->packet.next_hop = weft_observe(net->hops[hop].rest.limit) ? hop : WEFT_HOP_NONE;
+		at->packet.adjacency =
+			weft_adjacency_max_frame(net, adjacency) ? adjacency : WEFT_ADJ_NONE;
 	}
 	return changes % 2 == 0 && changes == weft_observe(net->neighbor_changes);
 }
 
-static void give_up(struct weft_net *net, struct weft_batch *batch,
-		    const struct weft_injected *packet)
+static void give_up(struct weft_router *router, struct weft_batch *batch,
+		    const struct weft_held_packet *at)
 {
+	const struct weft_injected *packet = &at->packet;
+
 	if (packet->port != WEFT_NO_PORT)
-		weft_icmp_error(net, batch, packet->mbuf, packet->iface, WEFT_DROP_NO_NEIGHBOR, 0);
+		weft_icmp_error(router, batch, packet->mbuf, packet->iface, WEFT_DROP_NO_NEIGHBOR,
+				0);
+	weft_count(&weft_runner(batch)->drops[at->iface].tx, 1);
 	weft_drop_held(&weft_runner(batch)->counters, packet->mbuf, WEFT_DROP_NO_NEIGHBOR);
 }
 
 static bool tick(struct weft_batch *batch, void *context)
 {
-	struct weft_net *net = context;
-	struct weft_held *held = &weft_columns(net, batch)->held;
-	const uint32_t changes = weft_observe(net->neighbor_changes);
+	struct weft_router *router = context;
+	struct weft_held *held = &weft_ip_worker(router, batch)->held;
+	const uint32_t changes = weft_observe(router->net.neighbor_changes);
 	const uint64_t now = rte_rdtsc();
 	unsigned kept = 0;
 
-	if ((changes == held->changes_seen && now < held->next_look) || !look(net, held, changes))
+	if ((changes == held->changes_seen && now < held->next_look) ||
+	    !look(&router->net, held, changes))
 		return true;
+	held->buffers = 0;
 	for (struct weft_held_packet *at = held->packets; at < held->packets + held->count; at++) {
-		held->buffers -=
-			at->packet.next_hop || now >= at->deadline ? at->packet.mbuf->nb_segs : 0;
-		if (at->packet.next_hop)
+		if (has_lost_an_iface(router->net.pipeline, at)) {
+			weft_drop_held(&weft_runner(batch)->counters, at->packet.mbuf,
+				       WEFT_DROP_IFACE_GONE);
+		} else if (at->packet.adjacency) {
 			weft_release(batch, &at->packet);
-		else if (now >= at->deadline)
-			give_up(net, batch, &at->packet);
-		else
+		} else if (now >= at->deadline) {
+			give_up(router, batch, at);
+		} else {
+			held->buffers += at->packet.mbuf->nb_segs;
 			held->packets[kept++] = *at;
+		}
 	}
 	/* Reports can be lost or refused, and an entry can fail before its last packet does. */
 	if (kept && now >= held->next_look) {
 		for (unsigned n = 0; n < kept; n++)
-			ask_for(net, &held->packets[n]);
+			ask_for(router, &held->packets[n]);
 		held->next_look = now + rte_get_tsc_hz() / LOOKS_A_SECOND;
 	}
 	held->count = kept;
@@ -142,9 +165,9 @@ static bool tick(struct weft_batch *batch, void *context)
 	return kept;
 }
 
-static void discard(struct weft_batch *batch, void *net)
+static void discard(struct weft_batch *batch, void *router)
 {
-	struct weft_held *held = &weft_columns(net, batch)->held;
+	struct weft_held *held = &weft_ip_worker(router, batch)->held;
 
 	held->buffers = 0;
 	while (held->count)

@@ -3,6 +3,7 @@
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
+#include "ip/address.h"
 #include "ip/stage.h"
 
 static bool is_all_nodes_or_routers(const struct weft_ip *ip)
@@ -12,7 +13,7 @@ static bool is_all_nodes_or_routers(const struct weft_ip *ip)
 }
 
 /* In place, with a fresh header: the request's options and extensions are not returned. */
-static void echo(const struct weft_net *net, struct weft_batch *batch, unsigned lane,
+static void echo(const struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		 const struct weft_payload *payload)
 {
 	struct rte_mbuf *mbuf = batch->mbuf[lane];
@@ -23,8 +24,8 @@ static void echo(const struct weft_net *net, struct weft_batch *batch, unsigned 
 	struct weft_ip self = weft_ip_destination(ip);
 
 	if (is_all_nodes_or_routers(&self)) {
-		self = weft_iface_source(net, iface, &peer);
-	} else if (weft_columns(net, batch)->flooded & weft_bit(lane)) {
+		self = weft_source_address(router, iface, &peer);
+	} else if (weft_marks(batch)->to_group & weft_bit(lane)) {
 		weft_drop(batch, weft_bit(lane), WEFT_DROP_BROADCAST); /* RFC 1122 3.2.2.6 */
 		return;
 	}
@@ -36,15 +37,15 @@ static void echo(const struct weft_net *net, struct weft_batch *batch, unsigned 
 	/* The same DSCP; ip-output mends the checksum. */
 	weft_put16(ip, weft_get16(ip) | class_bits);
 	message[0] = peer.family == WEFT_IP4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY;
-	weft_payload_seal(mbuf, ip, WEFT_ICMP_CHECKSUM);
+	weft_payload_set_checksum(mbuf, ip, WEFT_ICMP_CHECKSUM);
 	weft_take(batch, weft_bit(lane));
 	weft_send_own(batch, mbuf, iface);
 }
 
-static void icmp(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void icmp(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes) {
-		const struct weft_payload *payload = &weft_columns(net, batch)->payload[lane];
+		const struct weft_payload *payload = &weft_ip_worker(router, batch)->payload[lane];
 		const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 		const uint8_t type = ip[payload->start];
 		const unsigned header_end = payload->start + WEFT_ICMP_SIZE;
@@ -54,7 +55,7 @@ static void icmp(struct weft_batch *batch, weft_lanes lanes, void *net)
 		else if (weft_payload_checksum(batch->mbuf[lane], ip, payload) != 0)
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_L4_CHECKSUM);
 		else if (type == (weft_is_ip4(ip) ? ICMP_ECHO : ICMP6_ECHO_REQUEST))
-			echo(net, batch, lane, payload);
+			echo(router, batch, lane, payload);
 		else if (!weft_is_ip4(ip) &&
 			 (type == ND_NEIGHBOR_SOLICIT || type == ND_NEIGHBOR_ADVERT))
 			weft_pass(batch, weft_bit(lane), WEFT_NODE_ND);

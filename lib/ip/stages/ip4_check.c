@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The IPv4 packets that are not plain: faults, options, padding, last hops and broadcasts. */
+/* Checks the IPv4 packets that are off the fast path: faults, options, padding, last hops and
+ * broadcasts. */
 #include <rte_ip.h>
 
 #include "ip/options.h"
 #include "ip/stage.h"
 
-static enum weft_net_drop header_fault(const uint8_t *ip, unsigned frame_length)
+static unsigned header_fault(const uint8_t *ip, unsigned frame_length)
 {
 	const unsigned header_size = weft_ip4_header_size(ip);
 
-	if (frame_length < WEFT_L3) /* eth-input went by the bytes that lay behind it */
+	if (frame_length < WEFT_L3) /* eth-input read the EtherType past its end. */
 		return WEFT_DROP_RUNT;
 	if (frame_length < WEFT_L3 + WEFT_IP4_SIZE)
 		return WEFT_DROP_IP4_LENGTH;
@@ -24,12 +25,12 @@ static enum weft_net_drop header_fault(const uint8_t *ip, unsigned frame_length)
 	return WEFT_DROP_NOTHING;
 }
 
-static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+static void check(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
-	struct weft_net_worker *columns = weft_columns(net, batch);
+	struct weft_ip_worker *worker = weft_ip_worker(router, batch);
 	const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 	const weft_lanes self = weft_bit(lane);
-	enum weft_net_drop fault = header_fault(ip, batch->length[lane]);
+	unsigned fault = header_fault(ip, batch->length[lane]);
 
 	if (fault) {
 		weft_drop(batch, self, fault);
@@ -42,7 +43,7 @@ static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 	const bool to_all = to == UINT32_MAX || IN_MULTICAST(to);
 	const struct weft_options_verdict options = weft_ip4_check_options(ip);
 
-	columns->block[false][lane] = to >> 8;
+	worker->slash24[false][lane] = to >> 8;
 	/* A host without an address yet may call on all (RFC 1122 3.2.1.3). */
 	if (!weft_ip_is_unicast(&source) && !(to_all && weft_ip_is_zero(&source)))
 		fault = WEFT_DROP_MARTIAN_SOURCE;
@@ -50,29 +51,31 @@ static void check(struct weft_net *net, struct weft_batch *batch, unsigned lane)
 		fault = WEFT_DROP_MARTIAN_DESTINATION;
 	else if (options.fault)
 		fault = options.fault;
-	else if (!to_all && (columns->flooded & self) &&
-		 !weft_hop_is_ours(weft_fib_lookup(net->fib4, destination.bytes)))
+	else if (!to_all && (weft_marks(batch)->to_group & self) &&
+		 !weft_adjacency_is_local(weft_route_lookup_one(
+			 router, weft_runner(batch)->iface[lane], &destination)))
 		fault = WEFT_DROP_BROADCAST; /* RFC 1812 5.3.4 */
 
-	columns->flooded |= to_all ? self : 0;
-	if (fault == WEFT_DROP_IP4_OPTION && !(columns->flooded & self))
-		weft_reject(net, batch, self, fault, options.offset);
+	weft_marks(batch)->to_group |= to_all ? self : 0;
+	if (fault == WEFT_DROP_IP4_OPTION && !(weft_marks(batch)->to_group & self))
+		weft_drop_with_error(router, batch, self, fault, options.offset);
 	else if (fault)
 		weft_drop(batch, self, fault);
 	else if (to_all)
 		weft_pass_local(batch, self);
 	else
-		weft_pass(batch, self, WEFT_NODE_IP4_LOOKUP);
+		weft_pass_to_lookup(batch, self, false);
 }
 
-static void ip4_check(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void ip4_check(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
+	weft_strip_tags(batch, lanes);
 	weft_for_each_lane(lane, lanes)
-		check(net, batch, lane);
+		check(router, batch, lane);
 }
 
 const struct weft_node weft_ip4_check = {
 	.name = "ip4-check",
 	.run = ip4_check,
-	.next = WEFT_TO(IP4_LOOKUP) | WEFT_TO(LOCAL),
+	.next = WEFT_TO(PREROUTING) | WEFT_TO(LOCAL),
 };

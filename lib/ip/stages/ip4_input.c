@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The header checks of RFC 1812 5.2.2 and 5.3.7, a vector at a time. It lets through the packets
- * that are plainly good, and leaves it to ip4-check to say what is the matter with the others.
+ * Makes the header checks of RFC 1812 5.2.2 and 5.3.7, a vector at a time. Packets that pass them
+ * all stay on the fast path, and ip4-check finds out what is the matter with the others.
  */
 #include <rte_ip.h>
 
@@ -9,8 +9,9 @@
 #include "ip/stage.h"
 
 /*
- * Zero where the header's halves add up to a multiple of 0xffff. Their sum is words - 0xffff *
- * highs, and modulo 2^32, -0x10001 times that is the quotient if there is one, and otherwise large.
+ * Returns zero where the header's 16-bit words add up to a multiple of 0xffff. Their sum is words -
+ * 0xffff * highs, and modulo 2^32, -0x10001 times that is the quotient if there is one, and
+ * otherwise large.
  */
 static inline weft_vector checksum_fault(const weft_vector head[4], weft_vector last)
 {
@@ -23,7 +24,8 @@ static inline weft_vector checksum_fault(const weft_vector head[4], weft_vector 
 	return ~(words * 0x10001 + highs) & ~15u;
 }
 
-/* Not zero for options, a last hop, or an address that starts with 0, 127, or 224 and up. */
+/* Returns nonzero for options, a TTL below 2, or an address that starts with 0, 127, or 224 and up.
+ */
 static inline weft_vector byte_fault(const weft_vector head[4], weft_vector destination)
 {
 	const weft_vector firsts = weft_firsts(head[0], head[2], head[3], destination);
@@ -34,7 +36,8 @@ static inline weft_vector byte_fault(const weft_vector head[4], weft_vector dest
 	       (weft_vector)((weft_bytes)firsts == (weft_bytes)loopback);
 }
 
-/* All ones where rewrite's plain sum would not give the next checksum: 0xfeff and 0xffff. */
+/* Returns nonzero for the checksums 0xfeff and 0xffff, which rewrite's simple addition gets wrong.
+ */
 static inline weft_vector carry_fault(const weft_vector head[4])
 {
 	return (weft_vector)(head[2] >> 17 == 0x7fff);
@@ -50,11 +53,11 @@ static inline weft_vector length_fault(const weft_vector head[4], weft_vector le
 
 static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	const struct weft_net *net = context;
-	struct weft_net_worker *columns = weft_columns(net, batch);
-	uint32_t *blocks = columns->block[false];
-	const bool large = weft_fib_is_large(net->fib4);
-	weft_lanes plain = 0;
+	const struct weft_router *router = context;
+	const struct weft_fib *fib = &router->default_vrf.ribs[false].fib;
+	uint32_t *slash24 = weft_ip_worker(router, batch)->slash24[false];
+	const bool large = weft_fib_is_large(fib);
+	weft_lanes fast = 0;
 
 	weft_for_each_vector(at, lanes) {
 		weft_vector head[4], tail[4];
@@ -67,18 +70,18 @@ static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 					  byte_fault(head, destination) | carry_fault(head) |
 					  length_fault(head, weft_load(&batch->length[at]))) == 0;
 
-		plain |= weft_where(good, at);
-		weft_store(&blocks[at], weft_field(destination, 0, 3) & (weft_vector)good);
-		if (large) /* the misses overlap the checks of the next vectors */
-			weft_fib_prefetch(net->fib4, &blocks[at]);
+		fast |= weft_where(good, at);
+		weft_store(&slash24[at], weft_field(destination, 0, 3) & (weft_vector)good);
+		if (large) /* The cache misses then overlap the checks of the next vectors. */
+			weft_fib_prefetch(fib->direct, &slash24[at]);
 	}
-	columns->plain[false] = plain &= ~columns->flooded;
-	weft_pass(batch, lanes & plain, WEFT_NODE_IP4_LOOKUP);
-	weft_divert(batch, lanes & ~plain, WEFT_NODE_IP4_CHECK);
+	weft_marks(batch)->fast[false] = fast &= lanes & ~weft_marks(batch)->to_group;
+	weft_pass_to_lookup(batch, fast, false);
+	weft_divert(batch, lanes & ~fast, WEFT_NODE_IP4_CHECK);
 }
 
 const struct weft_node WEFT_VARIANT(weft_ip4_input) = {
 	.name = "ip4-input",
 	.run = ip4_input,
-	.next = WEFT_TO(IP4_CHECK) | WEFT_TO(IP4_LOOKUP),
+	.next = WEFT_TO(IP4_CHECK) | WEFT_TO(PREROUTING),
 };

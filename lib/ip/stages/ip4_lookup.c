@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the next hop of IPv4 packets. */
+/* Finds the adjacency of IPv4 packets. */
 #include "ip/stages/lookup.h"
 
-static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
-	weft_route_lanes(net, batch, lanes, false);
+	weft_route_lanes(router, batch, lanes, false);
 }
 
 const struct weft_node WEFT_VARIANT(weft_ip4_lookup) = {
 	.name = "ip4-lookup",
 	.run = ip4_lookup,
-	.next = WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
+	.next = WEFT_TO(ECMP) | WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
 };

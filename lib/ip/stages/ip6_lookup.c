@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the next hop of IPv6 packets. */
+/* Finds the adjacency of IPv6 packets. */
 #include "ip/stages/lookup.h"
 
-static void ip6_lookup(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void ip6_lookup(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
-	weft_route_lanes(net, batch, lanes, true);
+	weft_route_lanes(router, batch, lanes, true);
 }
 
 const struct weft_node WEFT_VARIANT(weft_ip6_lookup) = {
 	.name = "ip6-lookup",
 	.run = ip6_lookup,
-	.next = WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
+	.next = WEFT_TO(ECMP) | WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
 };

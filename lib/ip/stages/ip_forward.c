@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * Lowers the TTL (RFC 1812 5.3.1, RFC 8200 3) of the packets in transit that cannot leave it to
- * rewrite: those that are not plain, and those that the forward hook is to see.
+ * rewrite: those off the fast path, and those that a forward stage is to see.
  */
+#include "ip/address.h"
 #include "ip/options.h"
 #include "ip/stage.h"
 
-/* The TTL one less, and so the checksum one more (RFC 1624). */
-static void age_ip4(uint8_t *ip)
+/* When the TTL falls by one, the high byte of the checksum rises by one (RFC 1624). */
+static void decrement_ip4_ttl(uint8_t *ip)
 {
 	const unsigned sum = weft_get16(ip + WEFT_IP4_CHECKSUM) + 0x100;
 
@@ -15,35 +16,38 @@ static void age_ip4(uint8_t *ip)
 	weft_put16(ip + WEFT_IP4_CHECKSUM, sum + (sum >= 0xffff));
 }
 
-/* With the address that the packet leaves by (RFC 1812 4.2.2.2). */
-static void record(const struct weft_net *net, uint8_t *ip, uint32_t hop)
+/* Options record the address of the interface that the packet leaves by (RFC 1812 4.2.2.2). */
+static void record(const struct weft_router *router, uint8_t *ip, uint32_t adjacency)
 {
 	const struct weft_ip destination = weft_ip_destination(ip);
-	const struct weft_ip address =
-		weft_iface_source(net, weft_hop_iface(net, hop), &destination);
+	const struct weft_ip address = weft_source_address(
+		router, weft_adjacency_iface(&router->net, adjacency), &destination);
 
 	if (!weft_ip_is_zero(&address))
 		weft_ip4_record(ip, &address);
 }
 
-static void ip_forward(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void ip_forward(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
-	weft_lanes expired = 0;
+	weft_lanes *fast = weft_marks(batch)->fast, expired = 0;
 
+	fast[false] &= ~lanes;
+	fast[true] &= ~lanes;
+	weft_strip_tags(batch, lanes);
 	weft_for_each_lane(lane, lanes) {
 		uint8_t *ip = batch->frame[lane] + WEFT_L3;
 
 		if (ip[weft_is_ip4(ip) ? WEFT_IP4_TTL : WEFT_IP6_HOPS] <= 1) {
 			expired |= weft_bit(lane);
 		} else if (weft_is_ip4(ip)) {
-			age_ip4(ip);
+			decrement_ip4_ttl(ip);
 			if (weft_ip4_header_size(ip) > WEFT_IP4_SIZE)
-				record(net, ip, weft_runner(batch)->next_hop[lane]);
+				record(router, ip, weft_runner(batch)->adjacency[lane]);
 		} else {
 			ip[WEFT_IP6_HOPS]--;
 		}
 	}
-	weft_reject(net, batch, expired, WEFT_DROP_TTL, 0);
+	weft_drop_with_error(router, batch, expired, WEFT_DROP_TTL, 0);
 	weft_offer(batch, lanes & ~expired, WEFT_NODE_FORWARD);
 	weft_pass(batch, lanes & ~expired, WEFT_NODE_REWRITE);
 }

@@ -30,20 +30,20 @@ static struct weft_options_verdict find_payload(const uint8_t *ip, unsigned read
 	return verdict;
 }
 
-void weft_pass_by_protocol(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+void weft_pass_by_protocol(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
-	struct weft_net_worker *columns = weft_columns(net, batch);
-	struct weft_payload *payload = &columns->payload[lane];
+	struct weft_payload *payload = &weft_ip_worker(router, batch)->payload[lane];
 	const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 	const weft_lanes self = weft_bit(lane);
 	const struct weft_options_verdict verdict =
 		find_payload(ip, batch->mbuf[lane]->data_len - WEFT_L3, payload);
 
-	if (verdict.fault && (verdict.silent || (columns->flooded & self)))
+	if (verdict.fault && (verdict.silent || (weft_marks(batch)->to_group & self)))
 		weft_drop(batch, self, verdict.fault);
 	else if (verdict.fault)
-		weft_reject(net, batch, self, verdict.fault, verdict.offset);
-	else if (payload->fragment && ((columns->flooded & self) || batch->mbuf[lane]->nb_segs > 1))
+		weft_drop_with_error(router, batch, self, verdict.fault, verdict.offset);
+	else if (payload->fragment &&
+		 ((weft_marks(batch)->to_group & self) || batch->mbuf[lane]->nb_segs > 1))
 		weft_drop(batch, self, WEFT_DROP_LOCAL_FRAGMENT);
 	else if (payload->fragment)
 		weft_pass(batch, self, WEFT_NODE_REASSEMBLY);
@@ -52,10 +52,10 @@ void weft_pass_by_protocol(struct weft_net *net, struct weft_batch *batch, unsig
 			  weft_is_icmp(ip, payload) ? WEFT_NODE_ICMP : WEFT_NODE_L4_DISPATCH);
 }
 
-static void ip_local(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void ip_local(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		weft_pass_by_protocol(net, batch, lane);
+		weft_pass_by_protocol(router, batch, lane);
 }
 
 const struct weft_node weft_ip_local = {

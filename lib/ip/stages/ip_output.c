@@ -1,14 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Routes the IP packets that are made here. They come without an Ethernet header. */
+#include "iface/group.h"
+#include "ip/address.h"
 #include "ip/stage.h"
 
 void weft_send_own(struct weft_batch *batch, struct rte_mbuf *mbuf, unsigned iface)
 {
-	weft_generate(batch, &(struct weft_injected){mbuf, .iface = iface, .port = WEFT_NO_PORT,
-						     .node = WEFT_NODE_IP_OUTPUT});
+	weft_generate(batch, (struct weft_injected){mbuf, .iface = iface, .port = WEFT_NO_PORT,
+						    .node = WEFT_NODE_IP_OUTPUT});
 }
 
-/* The application may have made it. */
+/* The packet must be checked, since the application may have made it. */
 static bool is_whole(const struct rte_mbuf *mbuf)
 {
 	const uint8_t *ip = rte_pktmbuf_mtod(mbuf, const uint8_t *);
@@ -21,8 +23,7 @@ static bool is_whole(const struct rte_mbuf *mbuf)
 	return ip[0] >> 4 == 6 && mbuf->data_len >= WEFT_IP6_SIZE;
 }
 
-static enum weft_net_drop add_link_header(struct weft_net *net, struct weft_batch *batch,
-					  unsigned lane)
+static unsigned add_link_header(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	struct rte_mbuf *mbuf = batch->mbuf[lane];
 	uint8_t *ip = batch->frame[lane];
@@ -33,7 +34,7 @@ static enum weft_net_drop add_link_header(struct weft_net *net, struct weft_batc
 	if (!rte_pktmbuf_prepend(mbuf, WEFT_L3))
 		return WEFT_DROP_NO_BUFFER;
 	if (weft_is_ip4(ip) && !weft_get16(ip + WEFT_IP4_ID))
-		weft_put16(ip + WEFT_IP4_ID, weft_next_id(net, batch));
+		weft_put16(ip + WEFT_IP4_ID, weft_next_id(router, batch));
 
 	weft_put16(ip - WEFT_L3 + WEFT_ETH_TYPE,
 		   weft_is_ip4(ip) ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
@@ -43,32 +44,38 @@ static enum weft_net_drop add_link_header(struct weft_net *net, struct weft_batc
 	return WEFT_DROP_NOTHING;
 }
 
-static enum weft_net_drop route(const struct weft_net *net, struct weft_batch *batch, unsigned lane)
+static unsigned route(const struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	struct weft_runner *runner = weft_runner(batch);
 	const struct weft_ip destination = weft_ip_destination(batch->frame[lane] + WEFT_L3);
-	uint32_t hop = WEFT_HOP_ON_LINK + runner->iface[lane];
+	uint32_t adjacency = WEFT_ADJ_ON_LINK + runner->iface[lane];
 
 	if (!weft_ip_is_unicast(&destination))
 		return WEFT_DROP_MARTIAN_DESTINATION;
 	if (!weft_ip_is_link_local(&destination))
-		hop = weft_fib_lookup(weft_net_fib(net, destination.family), destination.bytes);
-	else if (runner->iface[lane] == WEFT_NO_IFACE)
+		adjacency = weft_route_lookup_one(router, runner->iface[lane], &destination);
+	else if (runner->iface[lane] == WEFT_NO_IFACE || runner->iface[lane] == WEFT_LOOPBACK)
 		return WEFT_DROP_NO_ROUTE;
-	if (hop < WEFT_HOP_CONNECTED)
-		return weft_hop_refusal(hop);
-	runner->next_hop[lane] = weft_resolve_hop(net, batch, lane, hop);
+	if (weft_adjacency_is_group(adjacency))
+		adjacency = weft_adjacency_choose(&router->net, adjacency,
+						  weft_flow_hashes(batch, weft_bit(lane))[lane]);
+	if (adjacency < WEFT_ADJ_CONNECTED)
+		return weft_adjacency_refusal(adjacency);
+	runner->adjacency[lane] = weft_adjacency_is_link(adjacency)
+					  ? weft_resolve_link(&router->net, adjacency, &destination)
+					  : adjacency;
 	return WEFT_DROP_NOTHING;
 }
 
-static enum weft_net_drop choose_source(const struct weft_net *net, uint8_t *ip, uint32_t hop)
+static unsigned choose_source(const struct weft_router *router, uint8_t *ip, uint32_t adjacency)
 {
 	const struct weft_ip destination = weft_ip_destination(ip);
 	struct weft_ip source = weft_ip_source(ip);
 
 	if (!weft_ip_is_zero(&source))
 		return WEFT_DROP_NOTHING;
-	source = weft_iface_source(net, weft_hop_iface(net, hop), &destination);
+	source = weft_source_address(router, weft_adjacency_iface(&router->net, adjacency),
+				     &destination);
 	if (weft_is_ip4(ip))
 		memcpy(ip + WEFT_IP4_SOURCE, source.bytes, 4);
 	else
@@ -77,7 +84,7 @@ static enum weft_net_drop choose_source(const struct weft_net *net, uint8_t *ip,
 }
 
 /* Writes the checksums, which depend on the source. */
-static void seal(struct rte_mbuf *mbuf, uint8_t *ip)
+static void set_checksums(struct rte_mbuf *mbuf, uint8_t *ip)
 {
 	const struct weft_payload payload = weft_ip_first_payload(ip);
 	const unsigned at = payload.protocol == IPPROTO_TCP   ? WEFT_TCP_CHECKSUM
@@ -86,26 +93,28 @@ static void seal(struct rte_mbuf *mbuf, uint8_t *ip)
 							      : 0;
 
 	weft_ip_resize(ip, payload.end);
-	if (at && (mbuf->ol_flags & WEFT_UNSEALED) && !(mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG) &&
+	if (at && (mbuf->ol_flags & WEFT_NEEDS_CHECKSUM) &&
+	    !(mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG) &&
 	    payload.start + at + 2 <= RTE_MIN(payload.end, (uint32_t)mbuf->data_len - WEFT_L3))
-		weft_payload_seal(mbuf, ip, at);
-	mbuf->ol_flags &= ~WEFT_UNSEALED;
+		weft_payload_set_checksum(mbuf, ip, at);
+	mbuf->ol_flags &= ~WEFT_NEEDS_CHECKSUM;
 }
 
-static void ip_output(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void ip_output(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
-	const uint32_t *next_hop = weft_runner(batch)->next_hop;
+	const uint32_t *adjacency = weft_runner(batch)->adjacency;
 
 	weft_for_each_lane(lane, lanes) {
 		uint8_t *ip = batch->frame[lane];
-		const enum weft_net_drop fault = add_link_header(net, batch, lane)
-							 ?: route(net, batch, lane)
-							 ?: choose_source(net, ip, next_hop[lane]);
+		const unsigned fault = add_link_header(router, batch, lane)
+							 ?: route(router, batch, lane)
+							 ?: choose_source(router, ip, adjacency[lane]);
 
 		if (!fault)
-			seal(batch->mbuf[lane], ip);
+			set_checksums(batch->mbuf[lane], ip);
 		weft_drop_or_pass(batch, lane, fault, WEFT_NODE_REWRITE);
 	}
+	weft_forget_headers(batch, lanes);
 }
 
 const struct weft_node weft_ip_output = {

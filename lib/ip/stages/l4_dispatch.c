@@ -3,30 +3,29 @@
 #include "ip/gro.h"
 #include "ip/stage.h"
 
-static void refuse(struct weft_net *net, struct weft_batch *batch, unsigned lane)
+static void refuse(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
-	const struct weft_net_worker *columns = weft_columns(net, batch);
-	const struct weft_payload *payload = &columns->payload[lane];
+	const struct weft_ip_worker *worker = weft_ip_worker(router, batch);
+	const struct weft_payload *payload = &worker->payload[lane];
 	const weft_lanes self = weft_bit(lane);
 
 	if (weft_is_icmp(batch->frame[lane] + WEFT_L3, payload))
 		weft_drop(batch, self, WEFT_DROP_ICMP_IGNORED);
-	else if (columns->flooded & self)
+	else if (weft_marks(batch)->to_group & self)
 		weft_drop(batch, self, WEFT_DROP_BROADCAST);
 	else if (payload->protocol == IPPROTO_UDP || payload->protocol == IPPROTO_TCP)
-		weft_reject(net, batch, self, WEFT_DROP_CLOSED_PORT, 0);
+		weft_drop_with_error(router, batch, self, WEFT_DROP_CLOSED_PORT, 0);
 	else if (payload->protocol == IPPROTO_NONE)
 		weft_drop(batch, self, WEFT_DROP_PROTOCOL);
 	else
-		weft_reject(net, batch, self, WEFT_DROP_PROTOCOL, payload->named_at);
+		weft_drop_with_error(router, batch, self, WEFT_DROP_PROTOCOL, payload->named_at);
 }
 
-static const struct weft_endpoint *claim(struct weft_net *net, struct weft_batch *batch,
+static const struct weft_endpoint *claim(struct weft_router *router, struct weft_batch *batch,
 					 unsigned lane)
 {
-	const enum weft_net_drop fault =
-		weft_l4_fault(batch->mbuf[lane], batch->frame[lane] + WEFT_L3,
-			      weft_columns(net, batch)->payload[lane]);
+	const unsigned fault = weft_l4_fault(batch->mbuf[lane], batch->frame[lane] + WEFT_L3,
+					     weft_ip_worker(router, batch)->payload[lane]);
 
 	if (fault) {
 		weft_drop(batch, weft_bit(lane), fault);
@@ -34,11 +33,11 @@ static const struct weft_endpoint *claim(struct weft_net *net, struct weft_batch
 	}
 
 	const struct weft_datagram datagram = weft_datagram_of(batch, lane);
-	const struct weft_endpoint *endpoint = weft_endpoints_match(&net->endpoints, &datagram);
+	const struct weft_endpoint *endpoint = weft_endpoints_match(&router->endpoints, &datagram);
 	if (endpoint)
 		rte_pktmbuf_linearize(batch->mbuf[lane]); /* where it fits: a kindness */
 	else
-		refuse(net, batch, lane);
+		refuse(router, batch, lane);
 	return endpoint;
 }
 
@@ -50,17 +49,17 @@ static void deliver(struct weft_batch *batch, weft_lanes lanes,
 	if (endpoint->gro)
 		lanes = weft_gro_merge(batch, lanes, lanes, endpoint->gro);
 	endpoint->receive(batch, lanes, endpoint->context);
-	weft_consume(batch, lanes & ~(runner->dropped | runner->taken));
-	weft_runner(batch)->redirected = 0; /* that is for hooks alone */
+	weft_consume(batch, lanes & ~(runner->marks.dropped | runner->marks.taken));
+	weft_marks(batch)->redirected = 0; /* that is for hooks alone */
 }
 
-static void l4_dispatch(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void l4_dispatch(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	const struct weft_endpoint *endpoints[WEFT_LANES];
 	weft_lanes claimed = 0;
 
 	weft_for_each_lane(lane, lanes) {
-		endpoints[lane] = claim(net, batch, lane);
+		endpoints[lane] = claim(router, batch, lane);
 		claimed |= endpoints[lane] ? weft_bit(lane) : 0;
 	}
 	while (claimed) {

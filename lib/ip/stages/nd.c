@@ -2,7 +2,8 @@
 /* Neighbour discovery (RFC 4861): answers solicitations, and reports who was heard. */
 #include <netinet/icmp6.h>
 
-#include "iface/neighbor.h"
+#include "ip/address.h"
+#include "ip/reachability.h"
 #include "ip/stage.h"
 
 enum {
@@ -32,7 +33,7 @@ static struct weft_ip solicited_node(const struct weft_ip *ip)
 }
 
 /* Without `mac`, the destination is a group (RFC 2464 7). */
-static void write_frame(struct rte_mbuf *mbuf, const struct weft_link *link,
+static void write_frame(struct rte_mbuf *mbuf, const struct weft_iface *iface,
 			const struct weft_ip *source, const struct weft_ip *destination,
 			const struct weft_mac *mac, struct nd_message message)
 {
@@ -40,32 +41,32 @@ static void write_frame(struct rte_mbuf *mbuf, const struct weft_link *link,
 	const struct weft_mac macs[] = {
 		mac ? *mac
 		    : (struct weft_mac){{0x33, 0x33, group[0], group[1], group[2], group[3]}},
-		link->state.mac,
+		weft_iface_link(iface).mac,
 	};
 	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *), *ip = frame + WEFT_L3;
 
 	message.option =
 		(struct nd_option){message.type == ND_NEIGHBOR_SOLICIT ? ND_OPT_SOURCE_LINKADDR
 								       : ND_OPT_TARGET_LINKADDR,
-				   1, link->state.mac};
+				   1, macs[1]};
 	mbuf->pkt_len = mbuf->data_len = WEFT_L3 + WEFT_IP6_SIZE + sizeof(message);
 	memcpy(frame, macs, sizeof(macs));
 	weft_put16(frame + WEFT_ETH_TYPE, RTE_ETHER_TYPE_IPV6);
 	weft_ip_write(ip, source, destination, IPPROTO_ICMPV6, sizeof(message), ON_LINK_HOPS);
 	memcpy(ip + WEFT_IP6_SIZE, &message, sizeof(message));
-	weft_payload_seal(mbuf, ip, WEFT_ICMP_CHECKSUM);
+	weft_payload_set_checksum(mbuf, ip, WEFT_ICMP_CHECKSUM);
 }
 
-void weft_nd_solicit(const struct weft_net *net, struct rte_mbuf *mbuf, unsigned iface,
+void weft_nd_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, unsigned iface,
 		     const struct weft_ip *target, const struct weft_mac *mac)
 {
-	const struct weft_link *link = weft_link_of(net, iface);
+	const struct weft_iface *link = &router->net.ifaces[iface];
 	const struct weft_ip destination = mac ? *target : solicited_node(target);
-	struct weft_ip source = weft_iface_source(net, iface, target);
+	struct weft_ip source = weft_source_address(router, iface, target);
 	struct nd_message message = {.type = ND_NEIGHBOR_SOLICIT};
 
-	if (!weft_iface_owns(net, iface, &source))
-		source = link->link_local;
+	if (!weft_iface_owns(&router->net.ifaces[iface], &source))
+		source = weft_iface_link_local(link);
 	memcpy(message.target, target->bytes, sizeof(message.target));
 	write_frame(mbuf, link, &source, &destination, mac, message);
 }
@@ -112,21 +113,21 @@ static bool is_valid(const struct weft_batch *batch, unsigned lane,
 }
 
 /* RFC 4861 7.2.3 and 7.2.4. `heard` has the target, and the asker's MAC address. */
-static void advertise(struct weft_net *net, struct weft_batch *batch, unsigned lane,
+static void advertise(struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		      struct weft_neighbor_report heard)
 {
 	const struct weft_ip target = heard.ip,
 			     asker = weft_ip_source(batch->frame[lane] + WEFT_L3);
 	const bool detects_duplicate = weft_ip_is_zero(&asker);
-	const bool anycast = !weft_iface_owns(net, heard.iface, &target);
+	const bool anycast = !weft_iface_owns(&router->net.ifaces[heard.iface], &target);
 	struct nd_message message = {
 		.type = ND_NEIGHBOR_ADVERT,
 		.flags = FLAG_ROUTER | (anycast ? 0 : FLAG_OVERRIDE) |
 			 (detects_duplicate ? 0 : FLAG_SOLICITED),
 	};
 
-	if (anycast &&
-	    weft_fib_lookup(net->fib6, target.bytes) != WEFT_HOP_LOCAL + (uint32_t)heard.iface) {
+	if (anycast && weft_route_lookup_one(router, heard.iface, &target) !=
+			       WEFT_ADJ_LOCAL + (uint32_t)heard.iface) {
 		weft_drop(batch, weft_bit(lane), WEFT_DROP_ND_OTHER_HOST);
 		return;
 	}
@@ -134,31 +135,32 @@ static void advertise(struct weft_net *net, struct weft_batch *batch, unsigned l
 	heard.create = heard.override = true;
 	if (weft_mac_is_zero(&heard.mac))
 		memcpy(&heard.mac, batch->frame[lane] + RTE_ETHER_ADDR_LEN, sizeof(heard.mac));
-	else if (!weft_iface_owns(net, heard.iface, &asker))
-		weft_neighbor_report(net, &heard);
+	else if (!weft_iface_owns(&router->net.ifaces[heard.iface], &asker))
+		weft_neighbor_report(router, &heard);
 	memcpy(message.target, target.bytes, sizeof(message.target));
-	write_frame(batch->mbuf[lane], weft_link_of(net, heard.iface), &target,
+	write_frame(batch->mbuf[lane], &router->net.ifaces[heard.iface], &target,
 		    detects_duplicate ? &all_nodes : &asker, detects_duplicate ? NULL : &heard.mac,
 		    message);
 	weft_answer(batch, lane, WEFT_NODE_LINK_OUTPUT);
 }
 
-static void nd(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void nd(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes) {
-		const struct weft_payload *payload = &weft_columns(net, batch)->payload[lane];
+		const struct weft_payload *payload = &weft_ip_worker(router, batch)->payload[lane];
 		const struct nd_message *message =
 			(const struct nd_message *)(batch->frame[lane] + WEFT_L3 + payload->start);
-		struct weft_neighbor_report heard = {.iface = weft_runner(batch)->iface[lane]};
+		struct weft_neighbor_report heard =
+			weft_neighbor_heard_on(router, weft_runner(batch)->iface[lane]);
 
 		if (!is_valid(batch, lane, payload, &heard)) {
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_ND_MALFORMED);
 		} else if (message->type == ND_NEIGHBOR_SOLICIT) {
-			advertise(net, batch, lane, heard);
+			advertise(router, batch, lane, heard);
 		} else {
 			heard.confirmed = message->flags & FLAG_SOLICITED;
 			heard.override = message->flags & FLAG_OVERRIDE;
-			weft_neighbor_report(net, &heard);
+			weft_neighbor_report(router, &heard);
 			weft_consume(batch, weft_bit(lane));
 		}
 	}

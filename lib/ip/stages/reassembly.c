@@ -17,12 +17,12 @@ struct rte_ip_frag_tbl *weft_reassembly_create(int node)
 					PATIENCE_SECONDS * rte_get_tsc_hz(), node);
 }
 
-static void bury(struct weft_net *net, struct weft_batch *batch, struct rte_ip_frag_death_row *dead,
-		 unsigned reason)
+static void free_expired(struct weft_router *router, struct weft_batch *batch,
+			 struct rte_ip_frag_death_row *dead, unsigned reason)
 {
 	for (unsigned n = 0; n < dead->cnt; n++)
 		weft_drop_held(&weft_runner(batch)->counters, dead->row[n], reason);
-	weft_columns(net, batch)->fragments_held -= dead->cnt;
+	weft_ip_worker(router, batch)->fragments_held -= dead->cnt;
 	dead->cnt = 0;
 }
 
@@ -40,75 +40,76 @@ static bool is_sound(const uint8_t *ip, const struct weft_payload *payload)
 	       (ip4 || payload->start == WEFT_IP6_SIZE + WEFT_IP6_FRAGMENT_SIZE);
 }
 
-static void add(struct weft_net *net, struct weft_batch *batch, unsigned lane,
+static void add(struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		struct rte_ip_frag_death_row *dead)
 {
-	struct weft_net_worker *columns = weft_columns(net, batch);
+	struct weft_ip_worker *worker = weft_ip_worker(router, batch);
 	struct weft_runner *runner = weft_runner(batch);
 	struct rte_mbuf *mbuf = batch->mbuf[lane];
 	uint8_t *ip = batch->frame[lane] + WEFT_L3;
 
-	weft_shorten(mbuf, WEFT_L3 + columns->payload[lane].end);
+	weft_shorten(mbuf, WEFT_L3 + worker->payload[lane].end);
 	mbuf->l2_len = WEFT_L3;
-	mbuf->l3_len = columns->payload[lane].start;
+	mbuf->l3_len = worker->payload[lane].start;
 	weft_keep(batch, weft_bit(lane), &runner->counters.held);
-	columns->fragments_held++;
-	mbuf = weft_is_ip4(ip) ? rte_ipv4_frag_reassemble_packet(columns->fragments, dead, mbuf,
-								 rte_rdtsc(), (void *)ip)
-			       : rte_ipv6_frag_reassemble_packet(columns->fragments, dead, mbuf,
-								 rte_rdtsc(), (void *)ip,
-								 (void *)(ip + WEFT_IP6_SIZE));
-	bury(net, batch, dead, WEFT_DROP_LOCAL_FRAGMENT);
+	worker->fragments_held++;
+	mbuf = weft_is_ip4(ip)
+		       ? rte_ipv4_frag_reassemble_packet(worker->fragments, dead, mbuf, rte_rdtsc(),
+							 (void *)ip)
+		       : rte_ipv6_frag_reassemble_packet(worker->fragments, dead, mbuf, rte_rdtsc(),
+							 (void *)ip, (void *)(ip + WEFT_IP6_SIZE));
+	free_expired(router, batch, dead, WEFT_DROP_LOCAL_FRAGMENT);
 	if (!mbuf)
 		return;
 
 	/* The whole takes the lane of the fragment that completed it. */
-	columns->fragments_held -= mbuf->nb_segs;
+	worker->fragments_held -= mbuf->nb_segs;
 	weft_count(&runner->counters.held, -(uint64_t)mbuf->nb_segs);
 	weft_count(&runner->counters.merged, mbuf->nb_segs - 1);
-	runner->taken &= ~weft_bit(lane);
+	runner->marks.taken &= ~weft_bit(lane);
 	mbuf->ol_flags &= ~RTE_MBUF_F_TX_OFFLOAD_MASK;
 	batch->mbuf[lane] = mbuf;
 	weft_refresh(batch, lane);
 	weft_ip_resize(batch->frame[lane] + WEFT_L3, mbuf->pkt_len - WEFT_L3);
-	weft_pass_by_protocol(net, batch, lane);
+	weft_pass_by_protocol(router, batch, lane);
 }
 
-static void reassembly(struct weft_batch *batch, weft_lanes lanes, void *net)
+static void reassembly(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
-	const struct weft_net_worker *columns = weft_columns(net, batch);
+	const struct weft_ip_worker *worker = weft_ip_worker(router, batch);
 	struct rte_ip_frag_death_row dead;
 
 	dead.cnt = 0;
 	weft_for_each_lane(lane, lanes) {
-		if (is_sound(batch->frame[lane] + WEFT_L3, &columns->payload[lane]))
-			add(net, batch, lane, &dead);
+		if (is_sound(batch->frame[lane] + WEFT_L3, &worker->payload[lane]))
+			add(router, batch, lane, &dead);
 		else
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_LOCAL_FRAGMENT);
 	}
 	weft_want_tick(batch, WEFT_NODE_REASSEMBLY);
 }
 
-static bool expire(struct weft_net *net, struct weft_batch *batch, uint64_t now, unsigned reason)
+static bool expire(struct weft_router *router, struct weft_batch *batch, uint64_t now,
+		   unsigned reason)
 {
 	struct rte_ip_frag_death_row dead;
 
 	_Static_assert(RTE_DIM(dead.row) >= WEFT_REASSEMBLY_SIZE,
 		       "one call must be able to free all");
 	dead.cnt = 0;
-	rte_ip_frag_table_del_expired_entries(weft_columns(net, batch)->fragments, &dead, now);
-	bury(net, batch, &dead, reason);
-	return weft_columns(net, batch)->fragments_held;
+	rte_ip_frag_table_del_expired_entries(weft_ip_worker(router, batch)->fragments, &dead, now);
+	free_expired(router, batch, &dead, reason);
+	return weft_ip_worker(router, batch)->fragments_held;
 }
 
-static bool tick(struct weft_batch *batch, void *net)
+static bool tick(struct weft_batch *batch, void *router)
 {
-	return expire(net, batch, rte_rdtsc(), WEFT_DROP_LOCAL_FRAGMENT);
+	return expire(router, batch, rte_rdtsc(), WEFT_DROP_LOCAL_FRAGMENT);
 }
 
-static void discard(struct weft_batch *batch, void *net)
+static void discard(struct weft_batch *batch, void *router)
 {
-	expire(net, batch, UINT64_MAX, WEFT_DROP_SHUTDOWN);
+	expire(router, batch, UINT64_MAX, WEFT_DROP_SHUTDOWN);
 }
 
 const struct weft_node weft_reassembly = {

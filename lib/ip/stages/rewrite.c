@@ -1,105 +1,144 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Addresses each frame to its next hop, picks its port, and lowers the TTL of plain packets. */
+/* Addresses each frame to its neighbour, picks its port, and lowers the TTL on the fast path. */
 #include <rte_ip.h>
 
 #include "base/vector.h"
+#include "iface/neighbor.h"
 #include "ip/stage.h"
 
-/* Where a row has `amount` at one byte of the IP header. */
+/* This initializes a row that adds `amount` to one byte of the IP header. */
 #define AT(offset, amount) \
 	.words[(WEFT_L3 + (offset)) / 4] = (uint32_t)(amount) << (WEFT_L3 + (offset)) % 4 * 8
 
 enum {
-	KEEP,
-	AGE_IP4,
-	AGE_IP6,
+	KEEP_TTL,
+	LOWER_IP4,
+	LOWER_IP6,
 };
 
-/* What ip-forward would do to a plain packet, as sums. The frame is then written only once. */
-static const weft_row ageings[] = {
-	[AGE_IP4] = {AT(WEFT_IP4_TTL, -1), AT(WEFT_IP4_CHECKSUM, 1)},
-	[AGE_IP6] = {AT(WEFT_IP6_HOPS, -1)},
+/* Adding one of these rows lowers the TTL, so that one store writes all of a frame's changes. */
+static const weft_row ttl_changes[] = {
+	[LOWER_IP4] = {AT(WEFT_IP4_TTL, -1), AT(WEFT_IP4_CHECKSUM, 1)},
+	[LOWER_IP6] = {AT(WEFT_IP6_HOPS, -1)},
 };
 
-/* Each lane's place in `ageings`, in bytes. */
-static __rte_always_inline void choose_ageings(uint32_t *places, weft_lanes lanes,
-					       const weft_lanes to_age[2])
+/* These are the lanes that need more than their MAC addresses. */
+struct exceptions {
+	weft_lanes too_long; /* An adjacency that is not usable makes every frame too long. */
+	bool flagged; /* Some lane, perhaps outside the set, has an adjacency with flags. */
+};
+
+/* Gives each lane the offset of its row in `ttl_changes`. */
+static __rte_always_inline void choose_rows(uint32_t *offsets, weft_lanes lanes,
+					    const weft_lanes fast[2])
 {
 	weft_for_each_vector(at, lanes) {
-		const weft_vector ip4 = weft_spread(to_age[false], at) & AGE_IP4 * sizeof(weft_row);
-		const weft_vector ip6 = weft_spread(to_age[true], at) & AGE_IP6 * sizeof(weft_row);
+		const weft_vector ip4 = weft_spread(fast[false], at) & LOWER_IP4 * sizeof(weft_row);
+		const weft_vector ip6 = weft_spread(fast[true], at) & LOWER_IP6 * sizeof(weft_row);
 
-		weft_store(&places[at], ip4 | ip6);
+		weft_store(&offsets[at], ip4 | ip6);
 	}
 }
 
-/* In 32 bits, so that a WEFT_TRIE_NODE left in an unused lane reads next hop 0. */
-static __rte_always_inline const struct weft_hop *hop_at(const struct weft_hop *hops, uint32_t hop)
+/* The product has 32 bits, so that a WEFT_TRIE_NODE left in an unused lane reads adjacency 0. */
+static __rte_always_inline const struct weft_adjacency *
+adjacency_at(const struct weft_adjacency *table, uint32_t number)
 {
-	return (const void *)((const char *)hops + (uint32_t)(hop * sizeof(*hops)));
+	return (const void *)((const char *)table + (uint32_t)(number * sizeof(*table)));
 }
 
 /*
- * Writes whole vectors of frames. Returns the lanes above their next hop's limit, which is 0 if it
- * is unusable. The flags are constants, and say what need not be fetched for each lane.
+ * Writes whole vectors of frames. The last two arguments are constants, and say what need not be
+ * fetched for each lane.
  */
-static __rte_always_inline weft_lanes write_frames(struct weft_batch *batch, uint8_t *const *frames,
-						   weft_lanes lanes, const struct weft_hop *hops,
-						   const weft_lanes to_age[2], bool one_family,
-						   bool one_hop)
+static __rte_always_inline struct exceptions write_frames(struct weft_batch *batch,
+							  uint8_t *const *frames, weft_lanes lanes,
+							  const struct weft_adjacency *table,
+							  uint32_t *egress, bool one_family,
+							  bool one_neighbor)
 {
-	const uint32_t *next_hop = weft_runner(batch)->next_hop;
-	const weft_row ageing = ageings[to_age[true] ? AGE_IP6 : AGE_IP4];
-	const struct weft_hop *first = hop_at(hops, next_hop[weft_first_lane(lanes)]);
-	weft_vector exits = weft_splat(weft_observe(first->rest.exit));
-	const struct weft_hop common = *first;
-	uint32_t places[WEFT_LANES];
-	weft_lanes over_limit = 0;
+	const uint32_t *numbers = weft_runner(batch)->adjacency;
+	const weft_lanes *fast = weft_marks(batch)->fast;
+	const weft_row row = ttl_changes[lanes & fast[true] ? LOWER_IP6 : LOWER_IP4];
+	struct weft_adjacency common;
+	uint32_t offsets[WEFT_LANES];
+	weft_vector words, all_words = {0};
+	weft_lanes too_long = 0;
 
-	if (!one_family)
-		choose_ageings(places, lanes, to_age);
-	weft_for_each_vector(at, lanes) {
-		const struct weft_hop *hop[WEFT_WIDTH];
-
-#pragma GCC unroll 8
-		for (size_t n = 0; n < WEFT_WIDTH; n++)
-			hop[n] = one_hop ? &common : hop_at(hops, next_hop[at + n]);
-		if (!one_hop)
-			exits = weft_collect(n, 0, hop[n]->rest.exit);
-		__atomic_thread_fence(__ATOMIC_ACQUIRE); /* a limit vouches for the addresses */
-#pragma GCC unroll 8
-		for (size_t n = 0; n < WEFT_WIDTH; n++)
-			weft_patch(frames[at + n], hop[n],
-				   one_family ? &ageing : RTE_PTR_ADD(ageings, places[at + n]));
-
-		const weft_signed limit = (weft_signed)(exits & 0xffff);
-		over_limit |= weft_where((weft_signed)weft_load(&batch->length[at]) > limit, at);
-		weft_store_byte(&batch->egress[at], exits, 2);
+	if (one_neighbor) {
+		common = weft_adjacency_read(adjacency_at(table, numbers[weft_first_lane(lanes)]));
+		words = weft_splat(common.egress.word);
 	}
-	return over_limit & lanes;
+	if (!one_family)
+		choose_rows(offsets, lanes, fast);
+	weft_for_each_vector(at, lanes) {
+		const struct weft_adjacency *adjacency[WEFT_WIDTH];
+
+#pragma GCC unroll 8
+		for (size_t n = 0; n < WEFT_WIDTH; n++)
+			adjacency[n] =
+				one_neighbor ? &common : adjacency_at(table, numbers[at + n]);
+		if (!one_neighbor)
+			words = weft_collect(n, 0, weft_peek(adjacency[n]->egress.word));
+		/* The control thread sets the MTU last, so a nonzero MTU means the MACs are valid.
+		 */
+		weft_fence_acquire();
+#pragma GCC unroll 8
+		for (size_t n = 0; n < WEFT_WIDTH; n++)
+			weft_patch(frames[at + n], adjacency[n]->words,
+				   one_family ? &row : RTE_PTR_ADD(ttl_changes, offsets[at + n]));
+		too_long |= weft_where((weft_signed)weft_load(&batch->length[at]) >
+					       (weft_signed)(words & 0xffff),
+				       at);
+		weft_store_byte(&batch->egress[at], words, offsetof(union weft_egress, port));
+		weft_store(&egress[at], words);
+		all_words |= words;
+	}
+	return (struct exceptions){too_long & lanes, weft_where(all_words >> 24 != 0, 0)};
 }
 
-/* The same, but the frames of other lanes are spared. */
-static __rte_always_inline weft_lanes write_set(struct weft_batch *batch, weft_lanes lanes,
-						const struct weft_hop *hops,
-						const weft_lanes to_age[2])
+/* Writes the frames of a set. The lanes in its gaps write to a dummy frame. */
+static __rte_always_inline struct exceptions write_set(struct weft_batch *batch, weft_lanes lanes,
+						       const struct weft_adjacency *table,
+						       uint32_t *egress)
 {
 	const unsigned end = RTE_ALIGN_CEIL(weft_bits_end(lanes), WEFT_WIDTH);
-	const weft_lanes gaps = weft_first_bits(end) & ~lanes;
+	const weft_lanes gaps = weft_first_bits(end) & ~lanes, *fast = weft_marks(batch)->fast;
 	uint8_t *diverted[WEFT_LANES], **frames = batch->frame;
-	weft_row decoy = {0};
+	weft_row dummy = {0};
 
 	if (gaps) {
 		weft_copy_pointers(diverted, frames);
 		frames = diverted;
 		weft_for_each_lane(lane, gaps)
-			frames[lane] = (uint8_t *)&decoy;
+			frames[lane] = (uint8_t *)&dummy;
 	}
-	if (lanes != to_age[false] && lanes != to_age[true])
-		return write_frames(batch, frames, lanes, hops, to_age, false, false);
-	if (weft_is_uniform(weft_runner(batch)->next_hop, lanes)) /* as with a default route */
-		return write_frames(batch, frames, lanes, hops, to_age, true, true);
-	return write_frames(batch, frames, lanes, hops, to_age, true, false);
+	if ((lanes & ~fast[false]) && (lanes & ~fast[true]))
+		return write_frames(batch, frames, lanes, table, egress, false, false);
+	if (weft_is_uniform(weft_runner(batch)->adjacency, lanes))
+		return write_frames(batch, frames, lanes, table, egress, true, true);
+	return write_frames(batch, frames, lanes, table, egress, true, false);
+}
+
+/* Notes the egress interfaces that are not ports, and the use of stale neighbours. */
+static __rte_noinline void follow_flags(const struct weft_net *net, struct weft_runner *runner,
+					weft_lanes lanes, const uint32_t *egress)
+{
+	const struct weft_adjacency *table = net->adjacencies;
+	weft_lanes virtual = 0, stale = 0;
+
+	weft_for_each_vector(at, lanes) {
+		const weft_vector flags = weft_load(&egress[at]) >> 24;
+
+		virtual |= weft_where((flags & WEFT_EGRESS_VIRTUAL) != 0, at);
+		stale |= weft_where((flags & WEFT_EGRESS_NOTE_USE) != 0, at);
+	}
+	runner->marks.tx_virtual |= virtual &= lanes;
+	weft_map_lanes(lane, virtual,
+		       runner->output[lane].word =
+			       weft_peek(table[runner->adjacency[lane]].output.word));
+	weft_for_each_lane(lane, stale & lanes)
+		weft_neighbor_note_use(net, runner->adjacency[lane]);
 }
 
 /* Only its source may fragment an IPv6 packet (RFC 8200 4.5). */
@@ -110,66 +149,67 @@ static bool may_fragment(const struct weft_batch *batch, const uint8_t *ip)
 	return batch->port == WEFT_NO_PORT;
 }
 
-/* Sees to the lanes that need more than their MAC addresses, and returns the others. */
-static __rte_noinline weft_lanes sort_out(struct weft_net *net, struct weft_batch *batch,
-					  weft_lanes lanes, weft_lanes over_limit)
+/* Takes out the packets that must wait or are too big, and returns the lanes that go on. */
+static __rte_noinline weft_lanes slow_path(struct weft_router *router, struct weft_batch *batch,
+					   weft_lanes lanes, weft_lanes too_long)
 {
-	struct weft_net_worker *columns = weft_columns(net, batch);
-	const weft_lanes to_segment = lanes & weft_runner(batch)->to_segment;
-	weft_lanes waiting = weft_hold_followers(net, batch, lanes), tagged = 0, too_big = 0;
+	const struct weft_ip_worker *worker = weft_ip_worker(router, batch);
+	struct weft_marks *marks = weft_marks(batch);
+	weft_lanes waiting = 0, too_big = 0;
 
-	weft_for_each_lane(lane, (weft_observe(net->vlan_count) ? lanes : over_limit | to_segment) &
-					 ~waiting) {
-		const uint32_t hop = weft_runner(batch)->next_hop[lane];
-		const uint16_t limit = weft_observe(net->hops[hop].rest.limit);
+	if (weft_hold_is_stale(router, &worker->held))
+		waiting = weft_hold_followers(router, batch, lanes);
+	weft_skip_tags(batch, too_long | waiting);
+	weft_for_each_lane(lane, too_long & ~waiting) {
+		const unsigned max_frame = worker->egress[lane].max_frame;
 		const weft_lanes self = weft_bit(lane);
 
-		/* The second case: it was resolved just now, after its frame was written. */
-		if (!limit || ((over_limit & self) && batch->length[lane] <= limit)) {
+		if (!max_frame) {
 			waiting |= self;
-			continue;
-		}
-		if ((over_limit & ~to_segment & self) &&
-		    !may_fragment(batch, batch->frame[lane] + WEFT_L3)) {
-			weft_reject(net, batch, self, WEFT_DROP_TOO_BIG, limit - WEFT_L3);
+		} else if (!(marks->to_segment & self) &&
+			   !may_fragment(batch, batch->frame[lane] + WEFT_L3)) {
+			weft_drop_with_error(router, batch, self, WEFT_DROP_TOO_BIG,
+					     max_frame - WEFT_L3);
 			too_big |= self;
-			continue;
 		}
-		columns->limit[lane] = limit;
-		columns->vlan[lane] = net->ifaces[weft_hop_iface(net, hop)].vlan;
-		tagged |= columns->vlan[lane] ? self : 0;
 	}
-	lanes &= ~(waiting | too_big);
 	weft_pass(batch, waiting, WEFT_NODE_HOLD);
-	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
-	weft_pass(batch, tagged, WEFT_NODE_VLAN_OUTPUT);
-	weft_pass_to_cut(batch, lanes & (over_limit | to_segment) & ~tagged);
-	return lanes & ~(over_limit | to_segment | tagged);
+	lanes &= ~(waiting | too_big);
+	marks->to_cut = lanes & (too_long | marks->to_segment);
+	return lanes;
 }
 
 static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	struct weft_net *net = context;
-	weft_lanes *to_age = weft_columns(net, batch)->to_age;
-	const weft_lanes redirected = weft_runner(batch)->stations[WEFT_NODE_TRANSMIT].pending;
-	uint8_t egress[WEFT_LANES];
+	struct weft_router *router = context;
+	struct weft_runner *runner = weft_runner(batch);
+	struct weft_ip_worker *worker = weft_ip_worker(router, batch);
+	const weft_lanes redirected = runner->states[WEFT_NODE_TRANSMIT].pending;
+	uint32_t *egress = &worker->egress->word;
+	uint8_t ports[WEFT_LANES];
 
+	/* Whole vectors of ports are written, so those that a stage has chosen must be put back. */
 	if (unlikely(redirected))
-		memcpy(egress, batch->egress, sizeof(egress));
+		memcpy(ports, batch->egress, sizeof(ports));
 
-	const weft_lanes over_limit = write_set(batch, lanes, net->hops, to_age);
-	to_age[false] = to_age[true] = 0;
+	const struct exceptions found = write_set(batch, lanes, router->net.adjacencies, egress);
+
 	weft_for_each_lane(lane, redirected)
-		batch->egress[lane] = egress[lane];
-	if (unlikely(over_limit || weft_runner(batch)->to_segment ||
-		     weft_observe(net->vlan_count) || weft_columns(net, batch)->held.count))
-		lanes = sort_out(net, batch, lanes, over_limit);
-	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
-	weft_pass(batch, lanes, WEFT_NODE_TRANSMIT);
+		batch->egress[lane] = ports[lane];
+	runner->marks.outbound |= lanes;
+	if (found.flagged)
+		follow_flags(&router->net, runner, lanes, egress);
+	if (runner->marks.tag_in_place)
+		weft_skip_tags(batch, lanes & ~runner->marks.tx_virtual);
+	if (unlikely(found.too_long || runner->marks.to_segment ||
+		     weft_hold_is_stale(router, &worker->held)))
+		lanes = slow_path(router, batch, lanes, found.too_long);
+	weft_offer(batch, lanes, WEFT_NODE_POSTROUTING);
+	weft_pass_to_output(batch, lanes);
 }
 
 const struct weft_node WEFT_VARIANT(weft_rewrite) = {
 	.name = "rewrite",
 	.run = rewrite,
-	.next = WEFT_TO(HOLD) | WEFT_TO(EGRESS),
+	.next = WEFT_TO(HOLD) | WEFT_TO(POSTROUTING),
 };

@@ -1,30 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The control side of <weft/stage.h>. */
 #include "core/core.h"
+#include "iface/iface.h"
 #include "pipeline/hook.h"
-#include "port/port.h"
 
 /* Returns the index that an attachment is kept under, or fails. */
-static int place(struct weft *weft, enum weft_hook hook, const char *port_name, const char *name,
+static int place(struct weft *weft, enum weft_hook hook, const char *dev, const char *name,
 		 struct weft_error *error)
 {
-	if ((unsigned)hook >= WEFT_HOOKS)
+	if ((unsigned)hook >= WEFT_HOOK_IFACE_INGRESS)
 		return weft_fail(error, EINVAL, "%d is not a hook; see enum weft_hook", hook);
 	if (!name || !*name || strlen(name) >= WEFT_NAME_SIZE)
 		return weft_fail(error, EINVAL, "a stage needs a name of 1 to %d characters",
 				 WEFT_NAME_SIZE - 1);
-	if (!port_name)
-		return WEFT_ANY_PORT;
-
-	const struct weft_port *port = weft_engine_port(weft, port_name, error);
-	return port ? (int)port->index : -ENODEV;
+	return dev ? weft_iface_find(weft->net, dev, error) : WEFT_ANY_IFACE;
 }
 
-int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *port,
+int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *dev,
 		      const struct weft_stage *stage, struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const int index = place(weft, hook, port, stage->name, error);
+	const int index = place(weft, hook, dev, stage->name, error);
 
 	if (index < 0)
 		return index;
@@ -34,11 +30,11 @@ int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *port,
 	return weft_hook_attach(weft->pipeline, hook, index, stage, error);
 }
 
-int weft_stage_detach(struct weft *weft, enum weft_hook hook, const char *port, const char *name,
+int weft_stage_detach(struct weft *weft, enum weft_hook hook, const char *dev, const char *name,
 		      struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const int index = place(weft, hook, port, name, error);
+	const int index = place(weft, hook, dev, name, error);
 
 	if (index < 0)
 		return index;

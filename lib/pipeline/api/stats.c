@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 #include "core/core.h"
-#include "iface/net.h"
+#include "iface/stage.h"
+#include "ip/router.h"
 #include "qdisc/tx.h"
 
 const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsigned reason)
@@ -15,7 +16,8 @@ const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsi
 		{WEFT_DROPS_OF_PORT, weft_port_drop_names},
 		{WEFT_DROPS_OF_QDISC, weft_qdisc_drop_names},
 		{WEFT_DROPS_OF_PIPELINE, weft_pipeline_drop_names},
-		{WEFT_DROPS_OF_NET, weft_net_drop_names},
+		{WEFT_DROPS_OF_LINK, weft_link_drop_names},
+		{WEFT_DROPS_OF_IP, weft_ip_drop_names},
 	};
 
 	if (reason >= WEFT_DROPS_ADDED)

@@ -6,7 +6,7 @@
 
 #include "core/core.h"
 #include "drivers/drivers.h"
-#include "iface/net.h"
+#include "ip/router.h"
 #include "port/pools.h"
 #include "sched/sched.h"
 
@@ -24,17 +24,17 @@ static int about(const struct weft_port *port, int status, struct weft_error *er
 
 void weft_engine_follow_link(struct weft *weft, const struct weft_port *port)
 {
-	weft_link_update(weft->net, port->index,
-			 &(struct weft_link_state){
-				 .mac = port->device ? port->mac : port->config.mac,
-				 .mtu = port->config.mtu,
-				 .up = port->started && port->link_up,
-				 .promiscuous = port->config.promiscuous,
-			 });
-	weft_modules_notify(weft,
-			    &(struct weft_event){WEFT_EVENT_CHANGED, port->index, port->config.name,
-						 port->config.mtu, port->started && port->link_up},
-			    NULL);
+	struct weft_iface *iface = &weft->net->ifaces[port->index];
+
+	iface->down = port->config.down;
+	iface->own_mtu = port->config.mtu;
+	weft_iface_set_link(weft->net, port->index,
+			    (union weft_link_state){
+				    .mac = port->device ? port->mac : port->config.mac,
+				    .mtu = port->config.mtu,
+				    .up = port->started && port->link_up,
+				    .promiscuous = port->config.promiscuous,
+			    });
 }
 
 int weft_engine_provide(struct weft *weft, struct weft_error *error)
@@ -42,7 +42,7 @@ int weft_engine_provide(struct weft *weft, struct weft_error *error)
 	struct weft_port *open[WEFT_MAX_PORTS];
 	unsigned count = 0;
 	unsigned held = WEFT_POSTED_SIZE + weft->extra_mbufs +
-			weft->workers * (WEFT_LANES + WEFT_INJECT_SIZE + WEFT_NET_HOLDS);
+			weft->workers * (WEFT_LANES + WEFT_INJECT_SIZE + WEFT_ROUTER_HOLDS);
 
 	if (weft->phase != WEFT_RUNNING)
 		return 0;
@@ -225,6 +225,8 @@ void weft_engine_service_ports(struct weft *weft, uint64_t now_ms)
 	weft_for_each_port(port, weft) {
 		const enum weft_device_state state = weft_port_device_state(port);
 
+		if (weft->net->ifaces[port->index].deleting)
+			continue;
 		if (weft_port_removal_requested(port) || state == WEFT_DEVICE_LOST)
 			unplug(weft, port);
 		else if (state != WEFT_DEVICE_WORKING)

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "core/core.h"
 #include "iface/net.h"
-#include "pipeline/hook.h"
 #include "sched/sched.h"
 
 struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error)
@@ -44,19 +43,41 @@ static int settle(const struct weft *weft, const struct weft_port_config *given,
 	return weft_port_check_device(config->device, error);
 }
 
+static int set_interface(struct weft_net *net, unsigned index, bool down, unsigned mtu,
+			 struct weft_error *error)
+{
+	struct weft_port_config config = net->weft->ports[index]->config;
+
+	config.down = down;
+	config.mtu = mtu;
+	return weft_port_set(net->weft, &config, error);
+}
+
+static void add_counters(struct weft_net *net, unsigned index, struct weft_interface *info)
+{
+	struct weft_port *port = net->weft->ports[index];
+	struct weft_port_info device;
+	struct weft_qdisc_info qdisc;
+
+	weft_port_describe(port, &device);
+	weft_tx_describe(net->weft->tx, port, WEFT_ALL_WORKERS, &qdisc);
+	info->rx_packets = device.rx_packets;
+	info->rx_bytes = device.rx_bytes;
+	info->tx_packets = device.tx_packets;
+	info->tx_bytes = device.tx_bytes;
+	info->tx_dropped += qdisc.stats.dropped_full + qdisc.stats.dropped_codel +
+			    qdisc.stats.dropped_stalled + qdisc.stats.dropped_flushed;
+}
+
+static const struct weft_iface_kind port_kind = {"port", set_interface,
+						 .add_counters = add_counters};
+
 static void remove_port(struct weft *weft, struct weft_port *port)
 {
 	weft_engine_close_port(weft, port);
-	for (unsigned n = WEFT_MAX_PORTS; n < weft->net->iface_end; n++)
-		if (weft->net->ifaces[n].name[0] && weft->net->ifaces[n].port == port->index)
-			weft_vlan_del(weft, weft->net->ifaces[n].name, NULL);
-	weft_modules_notify(
-		weft, &(struct weft_event){WEFT_EVENT_DELETING, port->index, port->config.name},
-		NULL);
-	weft_hooks_forget(weft->pipeline, port->index);
+	weft_iface_del(weft->net, port->index);
 	weft_sched_forget(weft->sched, port);
 	weft_tx_forget(weft->tx, port);
-	weft_iface_del(weft->net, port->index);
 	weft->ports[port->index] = NULL;
 	free(port);
 }
@@ -82,16 +103,19 @@ int weft_port_add(struct weft *weft, const struct weft_port_config *config,
 		return weft_fail(error, ENOSPC, "the limit of %d ports is reached", WEFT_MAX_PORTS);
 
 	struct weft_port *port = weft_zalloc(sizeof(*port));
-	status = port ? weft_iface_add_port(weft->net, index, settled.name, error)
-		      : weft_fail_memory(error, "a port");
+	if (!port)
+		return weft_fail_memory(error, "a port");
+	*port = (struct weft_port){.config = settled, .index = index, .log = &weft->config.log};
+	weft->ports[index] = port;
+
+	const struct weft_iface model = {
+		.kind = &port_kind, .parent = WEFT_NO_IFACE, .port = index};
+	status = RTE_MIN(weft_iface_add(weft->net, settled.name, &model, error), 0);
 	if (status) {
+		weft->ports[index] = NULL;
 		free(port);
 		return status;
 	}
-	*port = (struct weft_port){.config = settled, .index = index, .log = &weft->config.log};
-	weft->ports[index] = port;
-	weft_modules_notify(weft, &(struct weft_event){WEFT_EVENT_ADDED, index, settled.name},
-			    NULL);
 	weft_engine_follow_link(weft, port);
 	if (weft->phase == WEFT_RUNNING)
 		status = weft_engine_open_port(weft, port, error);
@@ -133,7 +157,7 @@ int weft_port_set(struct weft *weft, const struct weft_port_config *config,
 
 int weft_port_del(struct weft *weft, const char *name, struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	struct weft_port *port = weft_engine_port(weft, name, error);
 
 	if (!port)

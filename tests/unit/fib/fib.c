@@ -11,8 +11,8 @@
 #include <cmocka.h>
 
 #include "base/addr.h"
-#include "fib/blocks.h"
 #include "fib/lookup.h"
+#include "fib/slash24.h"
 
 enum {
 	ORACLE_SIZE = 400,
@@ -20,7 +20,8 @@ enum {
 
 struct table {
 	struct weft_rcu rcu;
-	struct weft_fib *fib;
+	struct weft_arena arena;
+	struct weft_fib fib[1];
 	enum weft_family family;
 	unsigned short seed[3];
 	struct route {
@@ -30,23 +31,33 @@ struct table {
 	unsigned count, walked;
 };
 
-static struct table *open_table(enum weft_family family, unsigned seed)
+static struct table *open_unindexed(enum weft_family family, unsigned seed)
 {
 	struct table *table = calloc(1, sizeof(*table));
 
 	assert_non_null(table);
 	assert_int_equal(weft_rcu_init(&table->rcu, NULL), 0);
-	table->fib = weft_fib_create(family, &table->rcu, NULL);
-	assert_non_null(table->fib);
+	assert_int_equal(weft_arena_init(&table->arena, &table->rcu, NULL), 0);
+	weft_fib_init(table->fib, family, &table->arena);
 	table->family = family;
 	table->seed[1] = seed;
 	return table;
 }
 
+static struct table *open_table(enum weft_family family, unsigned seed)
+{
+	struct table *table = open_unindexed(family, seed);
+
+	assert_int_equal(weft_fib_index(table->fib, NULL), 0);
+	return table;
+}
+
 static void close_table(struct table *table)
 {
-	weft_fib_destroy(table->fib);
+	weft_fib_fini(table->fib);
+	assert_int_equal(table->arena.nodes, 0);
 	weft_rcu_fini(&table->rcu);
+	weft_arena_fini(&table->arena);
 	free(table);
 }
 
@@ -80,7 +91,7 @@ static uint32_t look_up(const struct table *table, const char *address)
 {
 	const struct weft_prefix host = parsed(address);
 
-	return weft_fib_lookup(table->fib, host.ip.bytes);
+	return weft_fib_lookup(table->fib, &host.ip);
 }
 
 /* Mostly one bit or one byte away from a known route, since that is where tables go wrong. */
@@ -111,6 +122,11 @@ static const struct route *linear_search(const struct table *table, const struct
 	return best;
 }
 
+static uint32_t value_of(const struct weft_tree_entry *entry)
+{
+	return entry ? entry->value : WEFT_FIB_NONE;
+}
+
 static void check_lookups(struct table *table)
 {
 	const weft_lanes lanes = (uint64_t)jrand48(table->seed) << 32 | below(table, INT32_MAX) | 1;
@@ -126,34 +142,62 @@ static void check_lookups(struct table *table)
 		ips[lane] = nearby(table);
 		memmove(ips[lane].bytes, ips[0].bytes, shared);
 		frames[lane] = &ips[lane].family;
-		blocks[lane] = weft_block_of(ips[lane].bytes);
+		blocks[lane] = weft_slash24_of(ips[lane].bytes);
 		values[lane] = -(lane % 2);
 	}
 
-	const weft_lanes found =
-		table->family == WEFT_IP4
-			? weft_fib_lookup_ip4(table->fib, keys, lanes, values, least)
-			: weft_fib_lookup_ip6(table->fib, keys, lanes, values, least);
+	const struct weft_fib *fibs[WEFT_LANES];
+	weft_lanes found;
+
+	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+		fibs[lane] = table->fib;
+	if (!weft_fib_is_indexed(table->fib)) {
+		weft_fib_lookup_each(fibs, keys, lanes, values);
+		found = weft_where_above(values, lanes, least - 1);
+	} else if (table->family == WEFT_IP4) {
+		found = weft_fib_lookup_ip4(table->fib, keys, lanes, values, least);
+	} else {
+		found = weft_fib_lookup_ip6(table->fib, keys, lanes, values, least);
+	}
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++) {
 		const struct route *best = linear_search(table, &ips[lane]);
 		const int32_t expected = best ? best->value : WEFT_FIB_NONE;
 		const bool asked = lanes & weft_bit(lane);
-		struct weft_prefix matched;
+		struct weft_prefix matched = {ips[lane], weft_family_bits(table->family)};
 
 		if (asked || table->family == WEFT_IP6)
 			assert_int_equal(values[lane], asked ? (uint32_t)expected : -(lane % 2));
 		assert_int_equal(found >> lane & 1, asked && expected >= least);
-		assert_int_equal(weft_fib_lookup(table->fib, ips[lane].bytes), expected);
-		assert_int_equal(weft_fib_longest(table->fib, &ips[lane], &matched), expected);
+		assert_int_equal(weft_fib_lookup(table->fib, &ips[lane]), expected);
+		assert_int_equal(value_of(weft_fib_longest(table->fib, &matched)), expected);
 		if (best)
 			assert_memory_equal(&matched, &best->prefix, sizeof(matched));
 	}
 }
 
+static int count_one(const struct weft_prefix *prefix, uint32_t value, void *count)
+{
+	++*(unsigned *)count;
+	return 0;
+}
+
+static void check_walk_within(struct table *table)
+{
+	const struct weft_prefix within = weft_prefix_network(&(struct weft_prefix){
+		nearby(table), below(table, weft_family_bits(table->family) + 1)});
+	unsigned expected = 0, walked = 0;
+
+	for (unsigned n = 0; n < table->count; n++)
+		expected += table->routes[n].prefix.length >= within.length &&
+			    weft_prefix_contains(&within, &table->routes[n].prefix.ip);
+	weft_fib_walk(table->fib, &within, count_one, &walked);
+	assert_int_equal(walked, expected);
+}
+
 static void change_at_random(struct table *table, unsigned values)
 {
 	const unsigned bits = weft_family_bits(table->family);
-	/* Short IPv4 prefixes are slow to paint, so they are rare. */
+	/* Short IPv4 prefixes are slow to fill in, so they are rare. */
 	const unsigned length = below(table, 50) ? 10 + below(table, bits - 9) : below(table, 10);
 	struct route route = {weft_prefix_network(&(struct weft_prefix){nearby(table), length}),
 			      1 + below(table, values)};
@@ -166,7 +210,7 @@ static void change_at_random(struct table *table, unsigned values)
 		at++;
 
 	const uint32_t old = at < table->count ? table->routes[at].value : WEFT_FIB_NONE;
-	assert_int_equal(weft_fib_exact(table->fib, &route.prefix), old);
+	assert_int_equal(value_of(weft_fib_exact(table->fib, &route.prefix)), old);
 	assert_int_equal(
 		removes ? unset(table, route.prefix) : set(table, route.prefix, route.value), old);
 	if (removes && old)
@@ -175,7 +219,7 @@ static void change_at_random(struct table *table, unsigned values)
 		table->routes[at] = route;
 		table->count += !old;
 	}
-	assert_int_equal(weft_fib_count(table->fib), table->count);
+	assert_int_equal(table->fib->count, table->count);
 }
 
 static int by_prefix(const void *a, const void *b)
@@ -196,9 +240,9 @@ static int check_and_remove(const struct weft_prefix *prefix, uint32_t value, vo
 
 static void assert_empty(struct table *table)
 {
-	assert_int_equal(weft_fib_count(table->fib), 0);
+	assert_int_equal(table->fib->count, 0);
 	assert_int_equal(table->fib->tree.branches, 0);
-	assert_int_equal(table->fib->tree.twigs, 0);
+	assert_int_equal(table->fib->tree.entries, 0);
 	table->count = 0;
 	check_lookups(table);
 }
@@ -206,12 +250,15 @@ static void assert_empty(struct table *table)
 static void agrees_with_a_linear_search_under_churn(void **state)
 {
 	for (unsigned seed = 0; seed < 8; seed++) {
-		struct table *table = open_table(seed % 2 ? WEFT_IP6 : WEFT_IP4, seed);
+		struct table *table = open_unindexed(seed % 2 ? WEFT_IP6 : WEFT_IP4, seed);
 
 		for (unsigned step = 0; step < 3000; step++) {
 			/* Few values, so that neighbours share them, or more than there are codes.
 			 */
 			change_at_random(table, seed < 4 ? 3 : WEFT_FIB_MAX_VALUE);
+			check_walk_within(table);
+			if (step == seed / 2 * 200)
+				assert_int_equal(weft_fib_index(table->fib, NULL), 0);
 			if (step % 10 != 0)
 				continue;
 			/* Every other time it passes for a large table, which is walked in its own
@@ -222,7 +269,10 @@ static void agrees_with_a_linear_search_under_churn(void **state)
 			table->fib->count -= extra;
 		}
 		qsort(table->routes, table->count, sizeof(*table->routes), by_prefix);
-		assert_int_equal(weft_fib_walk(table->fib, check_and_remove, table), 0);
+		assert_int_equal(weft_fib_walk(table->fib,
+					       &(struct weft_prefix){.ip.family = table->family},
+					       check_and_remove, table),
+				 0);
 		assert_int_equal(table->walked, table->count);
 		assert_empty(table);
 		close_table(table);
@@ -257,9 +307,9 @@ static void flapping_uses_nothing_up(void **state)
 		assert_int_equal(unset(table, parent_first ? parent : child), parent_first ? 1 : 2);
 		assert_int_equal(unset(table, parent_first ? child : parent), parent_first ? 2 : 1);
 		if (flap == 1000)
-			bytes = weft_fib_bytes(table->fib);
+			bytes = weft_arena_bytes(&table->arena);
 	}
-	assert_int_equal(weft_fib_bytes(table->fib), bytes);
+	assert_int_equal(weft_arena_bytes(&table->arena), bytes);
 	assert_empty(table);
 	close_table(table);
 }
@@ -280,13 +330,13 @@ static void a_stalled_reader_pins_little_memory(void **state)
 	for (unsigned n = 0; n < 256; n++)
 		set(table, (struct weft_prefix){{WEFT_IP4, {198, 18, 0, n}}, 32}, n + 1);
 
-	const size_t bytes = weft_fib_bytes(table->fib);
+	const size_t bytes = weft_arena_bytes(&table->arena);
 	weft_rcu_online(&table->rcu, 0);
 	assert_int_equal(pthread_create(&reader, NULL, leave_late, &table->rcu), 0);
 	for (unsigned n = 0; n < 20000; n++)
 		set(table, (struct weft_prefix){{WEFT_IP4, {198, 18}}, 32}, 300 + n % 2);
 	pthread_join(reader, NULL);
-	assert_in_range(weft_fib_bytes(table->fib) - bytes, 0, 5 << 20);
+	assert_in_range(weft_arena_bytes(&table->arena) - bytes, 0, 5 << 20);
 	close_table(table);
 }
 
@@ -298,11 +348,11 @@ static void hosts_in_a_thousand_subnets(void **state)
 		set(table, (struct weft_prefix){{WEFT_IP4, {198, 16 + n / 256, n % 256, 9}}, 32},
 		    n + 1);
 	for (unsigned n = 0; n < 1000; n++) {
-		uint8_t address[16] = {198, 16 + n / 256, n % 256, 9};
+		struct weft_ip address = {WEFT_IP4, {198, 16 + n / 256, n % 256, 9}};
 
-		assert_int_equal(weft_fib_lookup(table->fib, address), n + 1);
-		address[3]++;
-		assert_int_equal(weft_fib_lookup(table->fib, address), WEFT_FIB_NONE);
+		assert_int_equal(weft_fib_lookup(table->fib, &address), n + 1);
+		address.bytes[3]++;
+		assert_int_equal(weft_fib_lookup(table->fib, &address), WEFT_FIB_NONE);
 	}
 	close_table(table);
 }
@@ -315,12 +365,13 @@ static void a_refusal_names_the_limit_and_changes_nothing(void **state)
 	uint32_t old;
 
 	set(table, parsed("198.18.0.0/15"), 1);
-	table->fib->tree.branches += WEFT_TRIE_MAX_NODES;
+	table->arena.nodes += WEFT_ARENA_MAX_NODES;
 	assert_int_equal(weft_fib_set(table->fib, &refused, 2, &old, &error), -ENOSPC);
 	assert_non_null(strstr(error.message, "2000000"));
 	assert_int_equal(look_up(table, "198.19.0.9"), 1);
-	assert_int_equal(weft_fib_count(table->fib), 1);
+	assert_int_equal(table->fib->count, 1);
 	assert_int_equal(set(table, parsed("198.18.0.0/15"), 3), 1);
+	table->arena.nodes -= WEFT_ARENA_MAX_NODES;
 	close_table(table);
 }
 
@@ -344,16 +395,34 @@ static void default_route_covers_only_the_rest(void **state)
 	close_table(ip6);
 }
 
-static void a_popular_value_gets_a_code_however_late(void **state)
+static struct weft_prefix nth_slash24(unsigned n)
+{
+	return (struct weft_prefix){{WEFT_IP4, {10 + n / 65536, n / 256, n}}, 24};
+}
+
+static void codes_widen_and_then_run_out_without_harm(void **state)
 {
 	struct table *table = open_table(WEFT_IP4, 0);
 
-	for (unsigned n = 0; n < 2000; n++)
-		set(table, (struct weft_prefix){{WEFT_IP4, {10, n / 256, n % 256}}, 24},
-		    RTE_MIN(n + 1, 1000u));
-	assert_int_equal(weft_fib_direct(table->fib, 10 << 16 | 1999), 1000);
-	assert_int_equal(weft_fib_direct(table->fib, 10 << 16 | 500), WEFT_TRIE_NODE);
-	assert_int_equal(look_up(table, "10.1.244.1"), 501);
+	/* Codes that were given back are used again before the table widens. */
+	for (unsigned n = 0; n < 1000; n++)
+		set(table, nth_slash24(n % 253), 70001 + n);
+	assert_null(table->fib->direct->wide);
+	for (unsigned n = 0; n < 70000; n++)
+		set(table, nth_slash24(n), n + 1);
+	for (unsigned n = 0; n < 70000; n++) {
+		struct weft_ip ip = nth_slash24(n).ip;
+		const uint32_t slash24[WEFT_LANES] = {weft_slash24_of(ip.bytes)};
+		uint32_t values[WEFT_LANES];
+
+		weft_fib_lookup_ip4(table->fib,
+				    (struct weft_fib_keys){slash24, &(uint8_t *){ip.bytes}}, 1,
+				    values, 1);
+		assert_int_equal(values[0], n + 1);
+		assert_int_equal(weft_direct_get(table->fib->direct, *slash24) ==
+					 WEFT_DIRECT_DEEPER,
+				 n >= 65534);
+	}
 	close_table(table);
 }
 
@@ -367,7 +436,7 @@ int main(void)
 		cmocka_unit_test(hosts_in_a_thousand_subnets),
 		cmocka_unit_test(a_refusal_names_the_limit_and_changes_nothing),
 		cmocka_unit_test(default_route_covers_only_the_rest),
-		cmocka_unit_test(a_popular_value_gets_a_code_however_late),
+		cmocka_unit_test(codes_widen_and_then_run_out_without_harm),
 	};
 
 	return cmocka_run_group_tests_name("fib", tests, NULL, NULL);

@@ -157,9 +157,9 @@ static void check_batch(struct rig *rig)
 		expected |= (weft_lanes)should_drop(rig, batch->frame[lane], batch->length[lane])
 			    << lane;
 	batch->worker = below(rig, WORKERS);
-	rig->runner->dropped = 0;
+	rig->runner->marks.dropped = 0;
 	weft_filter_run(batch, lanes, rig->filter);
-	assert_int_equal(rig->runner->dropped, expected);
+	assert_int_equal(rig->runner->marks.dropped, expected);
 	assert_int_equal(rig->runner->counters.drops[BY_RULE], rig->dropped);
 	assert_int_equal(rig->runner->counters.drops[EVASIVE], rig->evasive);
 

@@ -5,7 +5,8 @@
 
 #include <rte_mempool.h>
 
-#include "iface/net.h"
+#include "iface/stage.h"
+#include "ip/router.h"
 #include "samples.h"
 
 static struct rig *open_configured(bool portable)
@@ -48,19 +49,26 @@ static void every_drop_is_counted_and_frees_its_buffer(void **state)
 }
 
 /* The others need a neighbour, a link or a pool in some state; other tests see to them. */
-static void the_samples_cover_the_reasons(void **state)
+static void assert_covered(const struct weft_drop_name *reasons)
 {
 	unsigned count;
 	const struct sample *all = samples(&count);
 
-	for (const struct weft_drop_name *reason = weft_net_drop_names; reason->name; reason++) {
-		bool found = strstr("link-down hold-full no-neighbor no-buffer", reason->name);
+	for (const struct weft_drop_name *reason = reasons; reason->name; reason++) {
+		bool found = strstr("interface-down link-down hold-full no-neighbor no-buffer",
+				    reason->name);
 
 		for (unsigned n = 0; n < count; n++)
 			found |= all[n].reason && strcmp(all[n].reason, reason->name) == 0;
 		if (!found)
 			fail_msg("no sample is dropped as %s", reason->name);
 	}
+}
+
+static void the_samples_cover_the_reasons(void **state)
+{
+	assert_covered(weft_link_drop_names);
+	assert_covered(weft_ip_drop_names);
 }
 
 /* What the router itself says has an IP ID and a place in the order of its own. */

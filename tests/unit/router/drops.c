@@ -172,6 +172,19 @@ static void neglect_a_queue(struct rig *rig)
 	rig_stop(rig);
 }
 
+static void send_to_a_disabled_vlan(struct rig *rig)
+{
+	rig_run(rig, "interface set v down");
+	rig_exchange(rig, tagged(packet(0), 7));
+}
+
+static void delete_while_held(struct rig *rig)
+{
+	rig_run(rig, "address add 198.19.0.1/24 dev v");
+	rig_exchange(rig, packet(.to = "198.19.0.9"));
+	rig_run(rig, "vlan del v");
+}
+
 static const struct cause {
 	const char *reason;
 	void (*act)(struct rig *rig);
@@ -193,6 +206,8 @@ static const struct cause {
 	{"chained", chain},
 	{"shutdown", send_and_stop, "neighbor timers retransmit 1000000"},
 	{"link-down", send_one, "port set p1 down"},
+	{"interface-down", send_to_a_disabled_vlan, "vlan add v dev p0 id 7"},
+	{"interface-gone", delete_while_held, "vlan add v dev p1 id 7"},
 	{"hold-full", send_to_nobody},
 	{"no-neighbor", send_to_nobody, "neighbor timers retransmit 10"},
 	{"no-buffer", send_with_one_buffer, "port set p1 mtu 1280"},

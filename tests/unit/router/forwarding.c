@@ -6,7 +6,7 @@
 
 static struct rig *open_with(void **portable, uint16_t mtu0, uint16_t mtu1)
 {
-	return rig_open((struct rig_options){*portable != NULL, {mtu0, mtu1}});
+	return rig_open((struct rig_options){*portable != NULL, .mtu = {mtu0, mtu1}});
 }
 
 /* `out` is `in` after one hop to the host on port 1. */

@@ -53,7 +53,6 @@ static void what_fails_changes_nothing(void **state)
 	unsigned given = 0;
 
 	rig_run(rig, "route add 198.19.0.0/24 via " FAR4);
-	rig_run(rig, "route add 198.19.5.255/32 via " FAR4);
 
 	char *before = configuration(rig);
 	rig_refuse(rig, "route add 198.19.0.0/24 via " HOST4, "route replace");
@@ -65,8 +64,8 @@ static void what_fails_changes_nothing(void **state)
 	rig_refuse(rig, "route add blackhole 198.19.1.0/24 via " HOST4, "no next hop");
 	rig_refuse(rig, "route replace prohibit 198.19.0.0/24 dev p0", "no next hop");
 	rig_refuse(rig, "route del 198.18.0.0/24", "address of p0");
-	rig_refuse(rig, "address add 198.19.5.1/24 dev p1", "198.19.5.255/32");
-	rig_refuse(rig, "address add 198.18.0.2/24 dev p1", "198.18.0.0/24");
+	rig_refuse(rig, "route add 198.19.1.0/24 dev lo", "no packet can leave by lo");
+	rig_refuse(rig, "route del 198.19.0.0/24 metric 5", "a different one");
 	rig_refuse(rig, "address add 224.0.0.1/24 dev p1", "unicast");
 	rig_refuse(rig, "address del 198.18.0.1/25 dev p0", "was not added");
 	rig_refuse(rig, "neighbor add " FAR4 " lladdr 02:00:00:00:00:77 dev p1", "replace");

@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What the Ethernet stages share. The context of each is the struct weft_net. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/variant.h"
+#include "iface/net.h"
+
+enum {
+	WEFT_ETH_TYPE = 2 * RTE_ETHER_ADDR_LEN,
+	WEFT_L3 = RTE_ETHER_HDR_LEN,
+	WEFT_MIN_FRAME = RTE_ETHER_MIN_LEN - RTE_ETHER_CRC_LEN,
+};
+
+/* clang-format off */
+#define WEFT_LINK_DROPS(X) \
+	X(RUNT, "runt", "too short for its Ethernet header or VLAN tag") \
+	X(OTHER_MAC, "other-mac", "sent to another station's MAC address") \
+	X(ETHERTYPE, "ethertype", "not IPv4, IPv6 or ARP") \
+	X(UNKNOWN_VLAN, "unknown-vlan", "tagged for a VLAN that the port does not have") \
+	X(IFACE_DOWN, "interface-down", "came in by an interface that is set down") \
+	X(TOO_BIG, "too-big", "over the MTU, and may not be fragmented") \
+	X(LINK_DOWN, "link-down", "the next hop's link is down") \
+	X(NO_BUFFER, "no-buffer", "no mbuf or headroom for a fragment, a header or an answer")
+/* clang-format on */
+
+enum {
+	WEFT_DROP_BEFORE_LINK = WEFT_DROPS_OF_LINK - 1,
+#define WEFT_ENUMERATE(id, name, description) WEFT_DROP_##id,
+	WEFT_LINK_DROPS(WEFT_ENUMERATE)
+#undef WEFT_ENUMERATE
+};
+
+extern const struct weft_drop_name weft_link_drop_names[];
+
+extern const struct weft_node WEFT_TWINS(weft_eth_input), WEFT_TWINS(weft_vlan_input),
+	WEFT_TWINS(weft_vlan_output), weft_eth_check, weft_link_output;
+
+/* Passes on frames that are neither IPv4 nor IPv6. */
+static inline void weft_pass_non_ip(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_offer(batch, lanes, WEFT_NODE_NON_IP);
+	weft_pass(batch, lanes, WEFT_NODE_ETH_CHECK);
+}
+
+/* Passes on finished frames to the port, or to be cut to size first. */
+static inline void weft_pass_to_port(struct weft_batch *batch, weft_lanes lanes)
+{
+	const struct weft_marks *marks = weft_marks(batch);
+
+	weft_pass(batch, lanes & ~marks->to_cut, WEFT_NODE_TRANSMIT);
+	weft_divert(batch, lanes & marks->to_cut & marks->to_segment, WEFT_NODE_GSO);
+	weft_divert(batch, lanes & marks->to_cut & ~marks->to_segment, WEFT_NODE_FRAGMENT);
+}
+
+/* Passes on frames that have their MAC addresses and their egress interface. */
+static inline void weft_pass_to_output(struct weft_batch *batch, weft_lanes lanes)
+{
+	const weft_lanes virtual = weft_marks(batch)->tx_virtual;
+
+	weft_offer(batch, lanes, WEFT_NODE_EGRESS);
+	weft_pass(batch, lanes & virtual, WEFT_NODE_VLAN_OUTPUT);
+	weft_pass_to_port(batch, lanes & ~virtual);
+}
+
+/* Cuts an mbuf of any number of segments to at most this length. */
+void weft_shorten(struct rte_mbuf *mbuf, unsigned length);
+/* Pads with zeros to Ethernet's minimum. The mbuf must have one segment, with room. */
+void weft_pad(struct rte_mbuf *mbuf);
+/* Cuts or pads a lane's frame to hold this many bytes. */
+void weft_fit(struct weft_batch *batch, unsigned lane, unsigned length);
