@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <search.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #include <rte_bpf.h>
