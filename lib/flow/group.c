@@ -25,7 +25,7 @@ struct candidate {
 	bool refused;
 };
 
-struct choice {
+struct group_choice {
 	struct weft_key samples[SAMPLES];
 	unsigned count;
 	struct candidate candidates[];
@@ -110,7 +110,7 @@ static unsigned distance(const struct weft_group *a, const struct weft_group *b)
 	return bits;
 }
 
-static struct candidate *nearest(struct choice *choice, const struct candidate *to)
+static struct candidate *nearest(struct group_choice *choice, const struct candidate *to)
 {
 	struct candidate *found = NULL;
 	unsigned least = UINT_MAX;
@@ -132,7 +132,7 @@ static struct candidate *nearest(struct choice *choice, const struct candidate *
 }
 
 /* Without memory to try it, a merge is refused like any other. */
-static bool try_merge(const struct choice *choice, struct candidate *into, struct candidate *other,
+static bool try_merge(const struct group_choice *choice, struct candidate *into, struct candidate *other,
 		      int price)
 {
 	struct weft_table *members[WEFT_GROUP_SIZE];
@@ -157,7 +157,7 @@ static bool try_merge(const struct choice *choice, struct candidate *into, struc
 	return true;
 }
 
-static void grow(struct choice *choice, struct candidate *candidate, int price)
+static void grow(struct group_choice *choice, struct candidate *candidate, int price)
 {
 	struct candidate *other;
 
@@ -170,7 +170,7 @@ static void grow(struct choice *choice, struct candidate *candidate, int price)
 }
 
 /* A key that hits a table's rule must reach that table, however it is grouped. */
-static int true_hits(const struct choice *choice, const struct weft_table *table)
+static int true_hits(const struct group_choice *choice, const struct weft_table *table)
 {
 	int hits = 0;
 
@@ -181,7 +181,7 @@ static int true_hits(const struct choice *choice, const struct weft_table *table
 
 int weft_groups_choose(struct weft_table *const *tables, unsigned count, struct weft_group **groups)
 {
-	struct choice *choice = calloc(1, sizeof(*choice) + count * sizeof(choice->candidates[0]));
+	struct group_choice *choice = calloc(1, sizeof(*choice) + count * sizeof(choice->candidates[0]));
 	int made = 0;
 
 	if (!choice)

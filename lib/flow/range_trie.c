@@ -10,12 +10,12 @@ enum {
 };
 
 /* Consecutive bytes that lead to the same entry. */
-struct run {
+struct value_run {
 	uint32_t entry;
 	unsigned length;
 };
 
-struct builder {
+struct trie_builder {
 	struct weft_cells *cells;
 	const struct weft_key_range *range, *last; /* the walk goes through the keys in order */
 	bool failed;
@@ -41,7 +41,7 @@ static uint32_t *add_cells(struct weft_cells *cells, size_t count)
 }
 
 /* Stores a node of two or more runs. The longest of them gets only the last cell. */
-static uint32_t add_node(struct builder *builder, struct run *runs, unsigned count)
+static uint32_t add_node(struct trie_builder *builder, struct value_run *runs, unsigned count)
 {
 	unsigned longest = 0, low = 0;
 
@@ -72,10 +72,10 @@ static uint32_t add_node(struct builder *builder, struct run *runs, unsigned cou
 
 /* Returns the entry for the keys that differ from `prefix` only in their lowest `bits` bits. */
 /* NOLINTNEXTLINE(misc-no-recursion): a key has at most 16 bytes. */
-static uint32_t build(struct builder *builder, __uint128_t prefix, unsigned bits)
+static uint32_t build(struct trie_builder *builder, __uint128_t prefix, unsigned bits)
 {
 	const unsigned shift = bits - 8;
-	struct run runs[BYTE_VALUES];
+	struct value_run runs[BYTE_VALUES];
 	unsigned count = 0;
 
 	for (unsigned byte = 0; byte < BYTE_VALUES && !builder->failed;) {
@@ -89,9 +89,9 @@ static uint32_t build(struct builder *builder, __uint128_t prefix, unsigned bits
 						  ? BYTE_VALUES
 						  : (builder->range[1].start - start) >> shift;
 		const unsigned length = RTE_MIN(whole, (__uint128_t)BYTE_VALUES - byte);
-		const struct run run =
-			length ? (struct run){(uint32_t)builder->range->value << 16, length}
-			       : (struct run){build(builder, start, shift), 1};
+		const struct value_run run =
+			length ? (struct value_run){(uint32_t)builder->range->value << 16, length}
+			       : (struct value_run){build(builder, start, shift), 1};
 
 		if (count && runs[count - 1].entry == run.entry)
 			runs[count - 1].length += run.length;
@@ -107,7 +107,7 @@ static uint32_t build(struct builder *builder, __uint128_t prefix, unsigned bits
 bool weft_range_trie_build(struct weft_cells *cells, const struct weft_key_range *ranges,
 			   size_t count, uint32_t *root)
 {
-	struct builder builder = {cells, ranges, ranges + count - 1};
+	struct trie_builder builder = {cells, ranges, ranges + count - 1};
 
 	*root = build(&builder, 0, 128);
 	return !builder.failed;

@@ -34,7 +34,7 @@ int weft_tester_wait(struct weft_tester *tester, double seconds)
 static int check_links(struct weft_tester *tester)
 {
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
-		struct weft_link link;
+		struct weft_rig_link link;
 
 		tester->rig->inspect(tester->rig, side, &link);
 		if (!link.up)

@@ -15,7 +15,7 @@ enum {
 };
 
 /* A solicitation or an advertisement, with its link-layer address option (RFC 4861 4.3, 4.4). */
-struct nd_message {
+struct host_nd_message {
 	uint8_t type, code;
 	uint16_t checksum;
 	uint32_t flags;
@@ -65,7 +65,7 @@ static struct rte_mbuf *new_frame(const struct weft_host *host, unsigned payload
 
 	RTE_BUILD_BUG_ON(RTE_PKTMBUF_HEADROOM < RTE_ETHER_HDR_LEN + RTE_VLAN_HLEN +
 							sizeof(struct rte_ipv6_hdr) +
-							sizeof(struct nd_message));
+							sizeof(struct host_nd_message));
 	if (mbuf) {
 		mbuf->data_off = 0;
 		mbuf->pkt_len = mbuf->data_len = RTE_MAX(length, (unsigned)SHORTEST_FRAME);
@@ -102,15 +102,15 @@ static struct rte_mbuf *new_nd(const struct weft_host *host, uint8_t type,
 {
 	const bool asks = type == ND_NEIGHBOR_SOLICIT;
 	struct rte_mbuf *mbuf =
-		new_frame(host, sizeof(struct rte_ipv6_hdr) + sizeof(struct nd_message));
+		new_frame(host, sizeof(struct rte_ipv6_hdr) + sizeof(struct host_nd_message));
 
 	if (!mbuf)
 		return NULL;
 
 	void *header = weft_host_put_ethernet(host, rte_pktmbuf_mtod(mbuf, uint8_t *), mac,
 					      RTE_ETHER_TYPE_IPV6);
-	struct nd_message *nd = weft_host_put_ip6(host, header, ip, IPPROTO_ICMPV6, sizeof(*nd));
-	*nd = (struct nd_message){
+	struct host_nd_message *nd = weft_host_put_ip6(host, header, ip, IPPROTO_ICMPV6, sizeof(*nd));
+	*nd = (struct host_nd_message){
 		.type = type,
 		.flags = asks ? 0 : ND_NA_FLAG_SOLICITED | ND_NA_FLAG_OVERRIDE,
 		.option = asks ? ND_OPT_SOURCE_LINKADDR : ND_OPT_TARGET_LINKADDR,
@@ -181,7 +181,7 @@ static void input_arp(struct weft_host *host, const struct rte_arp_hdr *arp)
 static void input_nd(struct weft_host *host, const struct rte_ipv6_hdr *ip, unsigned length,
 		     const struct weft_mac *from)
 {
-	const struct nd_message *nd = (const void *)(ip + 1);
+	const struct host_nd_message *nd = (const void *)(ip + 1);
 	const struct weft_ip sender = weft_ip_at(WEFT_IP6, &ip->src_addr);
 	const struct weft_ip target = weft_ip_at(WEFT_IP6, nd->target);
 	const bool names_mac = length >= sizeof(*nd) && nd->option == ND_OPT_TARGET_LINKADDR;
@@ -207,7 +207,7 @@ void weft_host_input(struct weft_host *host, const uint8_t *frame, unsigned leng
 	const uint16_t type = weft_host_frame_type(host, frame);
 	if (type == RTE_ETHER_TYPE_ARP)
 		input_arp(host, (const void *)(frame + l3));
-	else if (type == RTE_ETHER_TYPE_IPV6 && length >= l4 + offsetof(struct nd_message, option))
+	else if (type == RTE_ETHER_TYPE_IPV6 && length >= l4 + offsetof(struct host_nd_message, option))
 		input_nd(host, (const void *)(frame + l3), length - l4,
 			 (const void *)(frame + RTE_ETHER_ADDR_LEN));
 }

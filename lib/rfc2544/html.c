@@ -68,7 +68,7 @@ static void put_note(FILE *out, const char *name, const char *value)
 
 static void put_table(FILE *out, const struct weft_section *section, const json_t *rows)
 {
-	const struct weft_column *column;
+	const struct weft_report_column *column;
 	const json_t *row;
 	size_t index;
 

@@ -8,7 +8,7 @@
 
 static struct weft_cell figure(const json_t *row, const char *field, int decimals)
 {
-	return weft_report_cell(row, &(struct weft_column){field, .decimals = decimals});
+	return weft_report_cell(row, &(struct weft_report_column){field, .decimals = decimals});
 }
 
 /* Returns the row with the lowest or the highest value of a field, or NULL if none has one. */

@@ -50,7 +50,7 @@ static const struct plot plots[] = {
 
 static const char *const colours[] = {"#2a7fd4", "#e07b28", "#2ca06b", "#d1495b", "#9467bd",
 				      "#17a8b8", "#b09a1a", "#d968b5", "#8c6a5b"};
-static const struct weft_column size_column = {"frame_size"};
+static const struct weft_report_column size_column = {"frame_size"};
 
 struct canvas {
 	const struct plot *plot;

@@ -52,7 +52,7 @@ static unsigned receive_frames(struct weft_rig *rig, unsigned side, struct rte_m
 	return weft_rxq_poll(ports->ports[side].rxq, mbufs, room, &ports->counters[side].rx);
 }
 
-static void inspect(struct weft_rig *rig, unsigned side, struct weft_link *link)
+static void inspect(struct weft_rig *rig, unsigned side, struct weft_rig_link *link)
 {
 	struct ports *ports = ports_of(rig);
 	struct weft_port *port = &ports->ports[side];
@@ -60,7 +60,7 @@ static void inspect(struct weft_rig *rig, unsigned side, struct weft_link *link)
 
 	weft_port_service(port, weft_now_ms());
 	weft_port_describe(port, &info);
-	*link = (struct weft_link){
+	*link = (struct weft_rig_link){
 		.mac = info.mac,
 		.pmd = info.pmd,
 		.up = info.link_up,

@@ -32,7 +32,7 @@ static void put_cell(FILE *out, const char *text, size_t width)
 
 static void put_section(FILE *out, const struct weft_section *section, const json_t *rows)
 {
-	const struct weft_column *columns = section->columns;
+	const struct weft_report_column *columns = section->columns;
 	size_t widths[WEFT_MAX_COLUMNS], index;
 	unsigned count;
 	const json_t *row;

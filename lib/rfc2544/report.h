@@ -15,7 +15,7 @@
 
 #define WEFT_MAX_COLUMNS 12
 
-struct weft_column {
+struct weft_report_column {
 	const char *field, *heading;
 	int decimals;
 	const char *unit; /* for the page, where the heading does not name one; or NULL */
@@ -23,7 +23,7 @@ struct weft_column {
 
 struct weft_section {
 	const char *key, *title, *caption;
-	struct weft_column columns[WEFT_MAX_COLUMNS + 1];
+	struct weft_report_column columns[WEFT_MAX_COLUMNS + 1];
 };
 
 struct weft_cell {
@@ -35,7 +35,7 @@ extern const struct weft_section weft_sections[];
 extern const struct weft_section weft_trials_section;
 
 WEFT_PRINTF(2) void weft_cell_append(struct weft_cell *cell, const char *format, ...);
-struct weft_cell weft_report_cell(const json_t *row, const struct weft_column *column);
+struct weft_cell weft_report_cell(const json_t *row, const struct weft_report_column *column);
 /* Returns what a reader must know about a row, which is often "". */
 struct weft_cell weft_report_remark(const json_t *row);
 

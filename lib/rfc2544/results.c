@@ -21,7 +21,7 @@ static json_t *describe_side(const struct weft_host *host)
 	const struct weft_rfc2544_side *side = &host->config;
 	const struct weft_addr_text dut_mac = weft_mac_text(&side->dut_mac);
 	const struct weft_addr_text network = weft_prefix_text(&side->network);
-	struct weft_link link;
+	struct weft_rig_link link;
 
 	host->rig->inspect(host->rig, host->side, &link);
 	return json_pack("{ss ss* so* ss ss ss ss* ss* so*}", "device", side->device, "pmd",

@@ -17,7 +17,7 @@ enum {
 #define WEFT_MOST_WORKER_LCORES 3 /* with the main lcore, one for each generator and receiver */
 #define WEFT_SECOND 1e9 /* on the rig's clock */
 
-struct weft_link {
+struct weft_rig_link {
 	struct weft_mac mac;
 	const char *pmd; /* DPDK's name for the port's driver, or NULL */
 	bool up;
@@ -35,7 +35,7 @@ struct weft_rig {
 			 unsigned count);
 	unsigned (*receive)(struct weft_rig *rig, unsigned side, struct rte_mbuf **mbufs,
 			    unsigned room);
-	void (*inspect)(struct weft_rig *rig, unsigned side, struct weft_link *link);
+	void (*inspect)(struct weft_rig *rig, unsigned side, struct weft_rig_link *link);
 
 	struct rte_mempool *frames[WEFT_SIDES]; /* from weft_frame_pool_create() */
 	unsigned workers; /* the lcores that may be used beside the main one */

@@ -171,7 +171,7 @@ static int choose_line_rate(struct weft_tester *tester, const char **source)
 	double *line_rate = &tester->settings.line_rate, slowest = INFINITY;
 
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
-		struct weft_link link;
+		struct weft_rig_link link;
 
 		tester->rig->inspect(tester->rig, side, &link);
 		if (link.speed_mbps)
@@ -234,7 +234,7 @@ int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig 
 	};
 
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
-		struct weft_link link;
+		struct weft_rig_link link;
 
 		rig->inspect(rig, side, &link);
 		tester.hosts[side].mac = link.mac;

@@ -8,7 +8,7 @@
 #define NEAR 0.02
 #define SECOND_LOOKS 3
 
-struct search {
+struct rate_search {
 	struct weft_tester *tester;
 	struct weft_finding *found;
 	double tolerance;
@@ -18,7 +18,7 @@ struct search {
 	double carried; /* the load that got through in the latest trial */
 };
 
-static int try_load(struct search *search, double load)
+static int try_load(struct rate_search *search, double load)
 {
 	struct weft_tester *tester = search->tester;
 	struct weft_finding *found = search->found;
@@ -49,7 +49,7 @@ static int try_load(struct search *search, double load)
 	return 0;
 }
 
-static bool is_narrow(const struct search *search)
+static bool is_narrow(const struct rate_search *search)
 {
 	const double resolution = search->tester->settings.resolution;
 
@@ -61,7 +61,7 @@ static bool is_narrow(const struct search *search)
  * Bisection from the line rate takes a dozen trials or more. What got through a failed trial is
  * usually close to the answer, so go there, move in doubling steps, and bisect only the last.
  */
-static int narrow(struct search *search, double load)
+static int narrow(struct rate_search *search, double load)
 {
 	const double resolution = search->tester->settings.resolution;
 	double step = resolution, rise = resolution;
@@ -85,25 +85,25 @@ static int narrow(struct search *search, double load)
 	}
 }
 
-static double near_share(const struct search *search)
+static double near_share(const struct rate_search *search)
 {
 	return fmax(NEAR, search->tester->settings.resolution);
 }
 
 /* This starts from the load that was really offered, which may be up to 1% below `low`. */
-static double just_above_result(const struct search *search)
+static double just_above_result(const struct rate_search *search)
 {
 	return fmin(ceil(search->found->passed * (1 + near_share(search))), search->ceiling);
 }
 
-static bool is_tester_limited(const struct search *search)
+static bool is_tester_limited(const struct rate_search *search)
 {
 	return search->found->passed < search->ceiling &&
 	       search->found->lost_at > (search->low ? just_above_result(search) : search->high);
 }
 
 /* Where the tester's own shortfall ended the search, one more trial just above may still decide. */
-static int find(struct search *search, double load)
+static int find(struct rate_search *search, double load)
 {
 	struct weft_finding *found = search->found;
 
@@ -131,16 +131,16 @@ static int find(struct search *search, double load)
 	}
 }
 
-static struct search begin(struct weft_tester *tester, double ceiling, struct weft_finding *finding)
+static struct rate_search begin(struct weft_tester *tester, double ceiling, struct weft_finding *finding)
 {
 	*finding = (struct weft_finding){.lost_at = INFINITY};
-	return (struct search){tester, finding, .floor = 1, .ceiling = ceiling, .high = INFINITY};
+	return (struct rate_search){tester, finding, .floor = 1, .ceiling = ceiling, .high = INFINITY};
 }
 
 int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
 		     struct weft_finding *finding)
 {
-	struct search search = begin(tester, tester->line_fps, finding);
+	struct rate_search search = begin(tester, tester->line_fps, finding);
 
 	search.tolerance = tolerance;
 	search.seconds = tester->plan.search;
@@ -159,7 +159,7 @@ int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
 
 int weft_search_burst(struct weft_tester *tester, double guess, struct weft_finding *finding)
 {
-	struct search search = begin(tester, ceil(tester->line_fps * tester->plan.burst), finding);
+	struct rate_search search = begin(tester, ceil(tester->line_fps * tester->plan.burst), finding);
 
 	return find(&search, guess ? guess : search.ceiling);
 }

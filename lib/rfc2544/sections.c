@@ -86,7 +86,7 @@ static struct weft_cell number_text(double value, int decimals)
 	return grouped;
 }
 
-struct weft_cell weft_report_cell(const json_t *row, const struct weft_column *column)
+struct weft_cell weft_report_cell(const json_t *row, const struct weft_report_column *column)
 {
 	const json_t *value = json_object_get(row, column->field);
 	struct weft_cell cell = {""};

@@ -16,14 +16,14 @@
 #define SHORTEST_OUTAGE 0.01
 
 /* Streams and generators are by the side that sends, receivers by the side that receives. */
-struct run {
+struct trial_run {
 	struct weft_tester *tester;
 	struct weft_trial *trial;
 	unsigned directions;
 	struct weft_stream streams[WEFT_SIDES];
 	struct weft_generator generators[WEFT_SIDES];
 	struct weft_receiver receivers[WEFT_SIDES];
-	struct weft_link links[WEFT_SIDES]; /* as they were before */
+	struct weft_rig_link links[WEFT_SIDES]; /* as they were before */
 
 	unsigned workers_ready __rte_cache_aligned;
 	uint64_t start;
@@ -34,7 +34,7 @@ struct run {
 	bool reset_done;
 };
 
-static int prepare(struct run *run)
+static int prepare(struct trial_run *run)
 {
 	struct weft_tester *tester = run->tester;
 	const struct weft_trial *trial = run->trial;
@@ -65,7 +65,7 @@ static int prepare(struct run *run)
 	return result;
 }
 
-static void release(struct run *run)
+static void release(struct trial_run *run)
 {
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
 		weft_receiver_fini(&run->receivers[side]);
@@ -76,7 +76,7 @@ static void release(struct run *run)
 }
 
 /* Thread 0 receives. Worker lcores take over the sending first, then half of the receiving. */
-static void poll_once(struct run *run, unsigned thread)
+static void poll_once(struct trial_run *run, unsigned thread)
 {
 	const unsigned workers = run->tester->rig->workers;
 
@@ -93,7 +93,7 @@ static void poll_once(struct run *run, unsigned thread)
 
 static int run_worker(void *context)
 {
-	struct run *run = context;
+	struct trial_run *run = context;
 	const unsigned thread = __atomic_add_fetch(&run->workers_ready, 1, __ATOMIC_RELAXED);
 
 	while (!weft_observe(run->start))
@@ -110,7 +110,7 @@ static double seconds_since(uint64_t then, uint64_t now)
 }
 
 /* Returns for how long the quietest direction has delivered nothing. */
-static double silence(struct run *run, uint64_t now)
+static double silence(struct trial_run *run, uint64_t now)
 {
 	double longest = 0;
 
@@ -122,7 +122,7 @@ static double silence(struct run *run, uint64_t now)
 	return longest;
 }
 
-static double longest_stall(struct run *run)
+static double longest_stall(struct trial_run *run)
 {
 	uint64_t longest = 0;
 
@@ -135,7 +135,7 @@ static double longest_stall(struct run *run)
 
 /* Returns the longest silence since the reset that cost frames, unless our own stall explains it.
  */
-static double outage(struct run *run, uint64_t *ended_at)
+static double outage(struct trial_run *run, uint64_t *ended_at)
 {
 	const double least = SHORTEST_OUTAGE + 2 / run->trial->schedule.fps;
 	double longest = 0;
@@ -156,7 +156,7 @@ static double outage(struct run *run, uint64_t *ended_at)
 }
 
 /* These three return 1 once the trial is over. */
-static int supervise_reset(struct run *run, uint64_t now)
+static int supervise_reset(struct trial_run *run, uint64_t now)
 {
 	struct weft_tester *tester = run->tester;
 	const double steady = tester->plan.steady;
@@ -177,7 +177,7 @@ static int supervise_reset(struct run *run, uint64_t now)
 	       silence(run, now) < SHORTEST_OUTAGE + 2 / run->trial->schedule.fps;
 }
 
-static int supervise_drain(struct run *run, uint64_t now)
+static int supervise_drain(struct trial_run *run, uint64_t now)
 {
 	uint64_t sent = 0, received = 0;
 
@@ -192,7 +192,7 @@ static int supervise_drain(struct run *run, uint64_t now)
 	       (received == sent ? run->tester->plan.linger : run->tester->settings.drain);
 }
 
-static int supervise(struct run *run, uint64_t now)
+static int supervise(struct trial_run *run, uint64_t now)
 {
 	const int result = weft_tester_tick(run->tester, now);
 	bool sending = false;
@@ -211,7 +211,7 @@ static int supervise(struct run *run, uint64_t now)
 	return run->trial->silent;
 }
 
-static int execute(struct run *run)
+static int execute(struct trial_run *run)
 {
 	struct weft_tester *tester = run->tester;
 	unsigned workers[WEFT_MOST_WORKER_LCORES], launched = 0, lcore;
@@ -245,7 +245,7 @@ static int execute(struct run *run)
 	return RTE_MIN(result, 0);
 }
 
-static void count_direction(struct run *run, unsigned side, const struct weft_link *links)
+static void count_direction(struct trial_run *run, unsigned side, const struct weft_rig_link *links)
 {
 	struct weft_trial *trial = run->trial;
 	const struct weft_generator *generator = &run->generators[side];
@@ -280,10 +280,10 @@ static void count_direction(struct run *run, unsigned side, const struct weft_li
 		generator->late_end > head || (overrun && receiver->overrun_end > head);
 }
 
-static void count(struct run *run)
+static void count(struct trial_run *run)
 {
 	struct weft_rig *rig = run->tester->rig;
-	struct weft_link links[WEFT_SIDES];
+	struct weft_rig_link links[WEFT_SIDES];
 	uint64_t ended_at = 0;
 
 	run->trial->outage = outage(run, &ended_at);
@@ -296,7 +296,7 @@ static void count(struct run *run)
 
 int weft_trial_run(struct weft_tester *tester, struct weft_trial *trial)
 {
-	struct run *run = weft_zalloc(sizeof(*run));
+	struct trial_run *run = weft_zalloc(sizeof(*run));
 
 	if (!run)
 		return weft_fail_memory(tester->error, "a trial");

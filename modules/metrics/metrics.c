@@ -6,14 +6,14 @@
 #include "metrics/http.h"
 #include "metrics/prometheus.h"
 
-struct metrics {
+struct metrics_listener {
 	struct weft_ip ip;
 	uint16_t port; /* 0 if they are not served */
 	struct weft_server *server; /* NULL until the module is opened */
 };
 
 /* The server's end waits for the scrapes that are under way, and those need the lock. */
-static void replace_server(struct weft *weft, struct metrics *metrics, struct weft_server *server)
+static void replace_server(struct weft *weft, struct metrics_listener *metrics, struct weft_server *server)
 {
 	WEFT_LOCKED(weft);
 	struct weft_server *old = metrics->server;
@@ -26,7 +26,7 @@ static void replace_server(struct weft *weft, struct metrics *metrics, struct we
 }
 
 /* Port 0 stops serving. The old server stays if the new one cannot be started. */
-static int serve_at(struct weft *weft, struct metrics *metrics, struct weft_ip ip, uint16_t port,
+static int serve_at(struct weft *weft, struct metrics_listener *metrics, struct weft_ip ip, uint16_t port,
 		    struct weft_error *error)
 {
 	struct weft_server *server = NULL;
@@ -43,7 +43,7 @@ static int serve_at(struct weft *weft, struct metrics *metrics, struct weft_ip i
 
 static int open_server(struct weft *weft, void *state, struct weft_error *error)
 {
-	struct metrics *metrics = state;
+	struct metrics_listener *metrics = state;
 
 	return serve_at(weft, metrics, metrics->ip, metrics->port, error);
 }
@@ -70,7 +70,7 @@ static int run_close(struct weft_call *call, struct weft_args *args)
 
 static int show(struct weft_call *call, struct weft_args *args)
 {
-	const struct metrics *metrics = call->state;
+	const struct metrics_listener *metrics = call->state;
 	const uint16_t port = metrics->port;
 
 	if (weft_args_end(args))
@@ -82,7 +82,7 @@ static int show(struct weft_call *call, struct weft_args *args)
 
 static int config(struct weft_call *call)
 {
-	const struct metrics *metrics = call->state;
+	const struct metrics_listener *metrics = call->state;
 
 	if (!metrics->port)
 		return 0;
@@ -106,7 +106,7 @@ static const struct weft_noun noun = {"metrics", "Prometheus metrics", commands,
 
 const struct weft_module weft_metrics_module = {
 	.name = "metrics",
-	.state_size = sizeof(struct metrics),
+	.state_size = sizeof(struct metrics_listener),
 	.open = open_server,
 	.close = close_server,
 	.nouns = (const struct weft_noun *const[]){&noun, NULL},

@@ -53,13 +53,13 @@ static int del_flow(struct weft_call *call, struct weft_args *args)
 	return weft_args_end(args) ?: weft_flow_policy_del(call->weft, &match, call->error);
 }
 
-struct listing {
+struct policy_listing {
 	struct weft_call *call;
 	json_t *ports, *lcores, *flows;
 	char names[WEFT_MAX_PORTS][WEFT_NAME_SIZE];
 };
 
-static int append(struct listing *listing, json_t *list, json_t *item)
+static int append(struct policy_listing *listing, json_t *list, json_t *item)
 {
 	return json_array_append_new(list, item)
 		       ? weft_fail_memory(listing->call->error, "the answer")
@@ -76,7 +76,7 @@ static enum weft_policy policy_of(struct weft_call *call, const struct weft_port
 
 static int list_port(const struct weft_port_info *port, void *context)
 {
-	struct listing *listing = context;
+	struct policy_listing *listing = context;
 
 	snprintf(listing->names[port->index], WEFT_NAME_SIZE, "%s", port->config.name);
 	return append(
@@ -87,7 +87,7 @@ static int list_port(const struct weft_port_info *port, void *context)
 
 static int list_lcore(const struct weft_lcore_info *lcore, void *context)
 {
-	struct listing *listing = context;
+	struct policy_listing *listing = context;
 
 	if (!lcore->policy)
 		return 0;
@@ -98,7 +98,7 @@ static int list_lcore(const struct weft_lcore_info *lcore, void *context)
 
 static int list_flow(const struct weft_flow_policy *flow, void *context)
 {
-	struct listing *listing = context;
+	struct policy_listing *listing = context;
 	json_t *offloaded = json_array();
 	int status = 0;
 
@@ -112,7 +112,7 @@ static int list_flow(const struct weft_flow_policy *flow, void *context)
 
 static int show(struct weft_call *call, struct weft_args *args)
 {
-	struct listing listing = {call, json_array(), json_array(), json_array()};
+	struct policy_listing listing = {call, json_array(), json_array(), json_array()};
 	const int status = weft_args_end(args)
 				   ?: weft_port_walk(call->weft, list_port, &listing)
 				   ?: weft_lcore_walk(call->weft, list_lcore, &listing)

@@ -264,9 +264,9 @@ static uint64_t read_clock(struct weft_rig *rig)
 	return world.now * WEFT_SECOND;
 }
 
-static void inspect(struct weft_rig *rig, unsigned side, struct weft_link *link)
+static void inspect(struct weft_rig *rig, unsigned side, struct weft_rig_link *link)
 {
-	*link = (struct weft_link){
+	*link = (struct weft_rig_link){
 		.mac = mac_of(side, true),
 		.up = !world.device->link_down[side],
 		.shares_rings = world.device->shares_rings,
