@@ -31,7 +31,7 @@ struct reading {
 
 struct screen {
 	struct reading before, now;
-	int lines_left; /* negative: any number */
+	int lines_left; /* negative if there is no limit */
 };
 
 static int fail(struct weft_error *error, int code, const char *message)
@@ -79,7 +79,7 @@ static double number(json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
-/* Of a counter; one that is new, or has started again, counts from zero. */
+/* A counter that is new, or has started again, is taken to have risen from zero. */
 static double growth(json_t *before, json_t *now, const char *key)
 {
 	const double difference = number(now, key) - number(before, key);
@@ -92,7 +92,7 @@ static double rate(const struct screen *screen, json_t *before, json_t *now, con
 	return growth(before, now, key) / (screen->now.seconds - screen->before.seconds);
 }
 
-/* Names come from outside, so they are kept from steering the terminal. */
+/* Names are users' text, so their control characters must not reach the terminal. */
 __attribute__((format(printf, 2, 3))) static void line(struct screen *screen, const char *format,
 						       ...)
 {

@@ -11,9 +11,9 @@ WEFT_BEGIN_API
 struct weft_bpf_attachment {
 	const char *port;
 	const char *path; /* of an object file */
-	const char *section; /* NULL: the only one that has code */
+	const char *section; /* may be NULL if only one section has code */
 
-	/* In a walk. */
+	/* Only a walk fills in the rest. */
 	unsigned instructions;
 	uint64_t packets, dropped, aborted, redirected, marked;
 	uint64_t reserved[4];
@@ -32,7 +32,7 @@ enum weft_bpf_table_kind {
 	WEFT_BPF_PREFIXES,
 };
 
-/* A table exists while an attached program uses it. What has the value 0 is not an entry. */
+/* A table exists while an attached program uses it. A key whose value is 0 has no entry. */
 struct weft_bpf_entry {
 	const char *table;
 	uint32_t index; /* the key in an array */

@@ -27,7 +27,7 @@ enum weft_bpf_verdict {
 	WEFT_BPF_REDIRECT, /* use WEFT_BPF_REDIRECT_TO() */
 };
 
-/* Out of the port of this index, as the frame now is. */
+/* Sends the frame, as it now is, out of the port with this index. */
 #define WEFT_BPF_REDIRECT_TO(port) (WEFT_BPF_REDIRECT | (uint32_t)(uint8_t)(port) << 8)
 
 /* Marks, to be ORed into a verdict: one band, one TX queue, or both. See <weft/qdisc.h>. */
@@ -38,7 +38,7 @@ enum weft_bpf_verdict {
 
 enum weft_bpf_route {
 	WEFT_BPF_ROUTE_FOUND,
-	WEFT_BPF_ROUTE_UNRESOLVED, /* all but `dst_mac` is filled in; pass, and the router asks */
+	WEFT_BPF_ROUTE_UNRESOLVED, /* `dst_mac` is unknown; pass the frame to have it resolved */
 	WEFT_BPF_ROUTE_LOCAL,
 	WEFT_BPF_ROUTE_NONE, /* also for routes that drop */
 };

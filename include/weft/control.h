@@ -17,7 +17,7 @@ struct weft_control;
 
 struct weft_control_config {
 	struct weft_log log;
-	/* The next hop of l3fwd rules that name port N. Zeros: 02:00:00:00:00:0N. */
+	/* l3fwd rules that name port N get this next hop. Zeros mean 02:00:00:00:00:0N. */
 	struct weft_mac rule_macs[WEFT_MAX_PORTS];
 	uint64_t reserved[8];
 };
@@ -58,7 +58,7 @@ struct weft_request {
 int weft_control_run(struct weft_control *control, const struct weft_request *request,
 		     struct weft_error *error);
 
-/* The same, in the process that serves the socket at `path`. Needs no engine and no EAL. */
+/* Does the same in the process that serves the socket at `path`. Needs no engine and no EAL. */
 int weft_control_send(const char *path, const struct weft_request *request,
 		      struct weft_error *error);
 

@@ -20,7 +20,7 @@ struct weft_config {
 	/* Take buffers from any NUMA node. */
 	bool ignore_numa;
 	/*
-	 * 0: a worker runs on each of the EAL's lcores, the main one inside weft_run().
+	 * If this is 0, a worker runs on each of the EAL's lcores, the main one inside weft_run().
 	 * Otherwise the engine runs none, and this many application threads may attach.
 	 */
 	unsigned attached_workers;
@@ -34,8 +34,8 @@ const char *weft_version(void);
 /*
  * Starts DPDK's EAL, for an application that does not do so itself; it then ends with
  * rte_eal_cleanup(). argv[0] is the program's name, and what follows a "--" is ignored. No PCI
- * device is probed unless the arguments choose some (-a, -b), or `probe_all` is set. Once a
- * process, on its main thread.
+ * device is probed unless the arguments choose some (-a, -b), or `probe_all` is set. Call it
+ * once in a process, on the main thread.
  */
 int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_error *error);
 
@@ -81,10 +81,11 @@ struct weft_worker;
  */
 int weft_worker_attach(struct weft *weft, struct weft_worker **worker, struct weft_error *error);
 
-/* One poll round, on the attached thread. Never sleeps. Returns the packets received. */
+/* Runs one poll round, on the attached thread. It never sleeps, and returns the packets received.
+ */
 unsigned weft_worker_poll(struct weft_worker *worker);
 
-/* Hands the thread's queues to the other workers. On the attached thread. */
+/* Hands the thread's queues to the other workers. Call it on the attached thread. */
 void weft_worker_detach(struct weft *weft, struct weft_worker *worker);
 
 WEFT_END_API

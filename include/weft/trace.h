@@ -22,14 +22,14 @@ void weft_trace_clear(struct weft *weft);
 struct weft_traced {
 	const uint8_t *bytes; /* the start of the frame, as it was when it first matched */
 	unsigned byte_count, length;
-	const char *const *stages; /* that it went through, up to a NULL */
+	const char *const *stages; /* the stages that it went through, up to a NULL */
 	/* "sent" (to the port's qdisc), "dropped", "delivered", "merged", "held" or "running". */
 	const char *verdict;
 	const char *reason; /* if dropped; otherwise NULL */
 	const char *port, *egress; /* NULL where there is none, or none any more */
 };
 
-/* In the order in which they matched. */
+/* Visits the packets in the order in which they matched. */
 int weft_trace_walk(struct weft *weft, int (*visit)(const struct weft_traced *, void *context),
 		    void *context);
 
@@ -61,7 +61,7 @@ int weft_capture_start(struct weft *weft, const struct weft_capture_config *conf
 
 struct weft_capture_info {
 	uint64_t packets; /* in the file */
-	uint64_t missed; /* that came faster than the file was written; they were still forwarded */
+	uint64_t missed; /* not written because they came too fast, but still forwarded */
 	int write_errno; /* what ended the writing, or 0 */
 	uint64_t reserved[4];
 };

@@ -53,7 +53,7 @@ static int fail_missing(struct weft_args *args, const char *what)
 			      args->at ? args->words[args->at - 1] : "", what);
 }
 
-/* Edits from one word to the other, where swapping two letters is one edit. */
+/* Returns the edit distance between two words. Swapping two letters counts as one edit. */
 static unsigned distance(const char *a, const char *b)
 {
 	const size_t rows = strnlen(a, LONGEST_TYPO), columns = strnlen(b, LONGEST_TYPO);

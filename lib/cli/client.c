@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The asking end of the control socket. It sends and receives at once, so neither side stalls. */
+/* The client of the control socket. It sends and receives at once, so neither side stalls. */
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,13 +16,13 @@ struct exchange {
 	const struct weft_request *request;
 	struct weft_error *error;
 	int socket;
-	int input; /* -1 once it has ended */
+	int input; /* the file of commands, or -1 once it has been read */
 	bool sending;
-	size_t sendable, filled; /* of `pending`: whole lines, and all */
+	size_t sendable, filled; /* the bytes of whole lines in `pending`, and all its bytes */
 	char pending[BUFFER_SIZE + 1];
-	bool in_verdict;
-	size_t verdict_length;
-	char verdict[sizeof(struct weft_error) + 32];
+	bool in_status_line;
+	size_t status_line_length;
+	char status_line[sizeof(struct weft_error) + 32];
 };
 
 static int connect_to(struct exchange *x, const char *path)
@@ -62,7 +62,7 @@ static int prepare(struct exchange *x)
 	return status;
 }
 
-/* Keeps half a line back, so that a slow producer does not look like a slow client. */
+/* An unfinished line is kept back, or the router would time out on a slow pipe. */
 static int read_input(struct exchange *x)
 {
 	const ssize_t count = read(x->input, x->pending + x->filled, BUFFER_SIZE - x->filled);
@@ -88,7 +88,7 @@ static void send_pending(struct exchange *x)
 	const ssize_t count = send(x->socket, x->pending, x->sendable, MSG_DONTWAIT | MSG_NOSIGNAL);
 
 	if (count < 0) {
-		/* If the router has stopped listening, its verdict says why. */
+		/* If the router has stopped listening, its status line says why. */
 		x->sending = errno == EAGAIN || errno == EINTR;
 		return;
 	}
@@ -101,7 +101,7 @@ static void send_pending(struct exchange *x)
 	}
 }
 
-/* Returns 1 at the end. */
+/* Returns 1 once the router has closed the connection. */
 static int receive_answer(struct exchange *x)
 {
 	FILE *output = x->request->output;
@@ -111,29 +111,30 @@ static int receive_answer(struct exchange *x)
 	if (count <= 0)
 		return 1;
 
-	const size_t answer = x->in_verdict ? 0 : strnlen(buffer, count);
-	const size_t verdict = RTE_MIN(count - answer, sizeof(x->verdict) - 1 - x->verdict_length);
+	const size_t answer = x->in_status_line ? 0 : strnlen(buffer, count);
+	const size_t status_line =
+		RTE_MIN(count - answer, sizeof(x->status_line) - 1 - x->status_line_length);
 
 	if (output && (fwrite(buffer, 1, answer, output) != answer || fflush(output) != 0))
 		return weft_fail(x->error, errno, "cannot write the answer: %m");
-	memcpy(x->verdict + x->verdict_length, buffer + answer, verdict);
-	x->verdict_length += verdict;
-	x->in_verdict = x->verdict_length > 0;
+	memcpy(x->status_line + x->status_line_length, buffer + answer, status_line);
+	x->status_line_length += status_line;
+	x->in_status_line = x->status_line_length > 0;
 	return 0;
 }
 
-static int read_verdict(struct exchange *x)
+static int read_status_line(struct exchange *x)
 {
-	const char *verdict = x->verdict + 1;
+	const char *status_line = x->status_line + 1;
 	char *message;
 
-	if (strcmp(verdict, "ok\n") == 0)
+	if (strcmp(status_line, "ok\n") == 0)
 		return 0;
-	if (strncmp(verdict, "error ", 6) != 0)
+	if (strncmp(status_line, "error ", 6) != 0)
 		return weft_fail(x->error, ECONNRESET,
 				 "the router closed the connection before its answer was complete");
 
-	const int code = (int)strtol(verdict + 6, &message, 10);
+	const int code = (int)strtol(status_line + 6, &message, 10);
 	message += *message == ' ';
 	return weft_fail(x->error, code > 0 ? code : EPROTO, "%.*s", (int)strlen(message) - 1,
 			 message);
@@ -158,7 +159,7 @@ static int exchange(struct exchange *x)
 		if (fds[1].revents && !status)
 			status = read_input(x);
 	}
-	return status < 0 ? status : read_verdict(x);
+	return status < 0 ? status : read_status_line(x);
 }
 
 int weft_control_send(const char *path, const struct weft_request *request,

@@ -11,7 +11,8 @@
 #include "cli/control.h"
 #include "core/core.h"
 
-/* What people who know iproute2 type. Other abbreviations would break as commands are added. */
+/* Users of iproute2 type these. Other abbreviations could become ambiguous as commands are added.
+ */
 static const struct {
 	const char *alias, *word;
 } aliases[] = {
@@ -36,7 +37,7 @@ const struct weft_added_noun *weft_noun_find(const struct weft *weft, struct wef
 	return NULL;
 }
 
-/* How many words the verb has if the line goes on with them; otherwise -1. */
+/* Returns the number of words in the verb if the line goes on with them, and otherwise -1. */
 static int match_verb(const struct weft_args *args, const char *verb)
 {
 	unsigned at = args->at;

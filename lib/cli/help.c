@@ -79,7 +79,10 @@ static bool is_word(const char *text, const char *word)
 	return strcspn(text, PUNCTUATION) == strlen(word) && strncmp(text, word, strlen(word)) == 0;
 }
 
-/* After a keyword, its value or values; otherwise the keywords, and a leading placeholder. */
+/*
+ * After a keyword, offers its values. Otherwise it offers the keywords, and a placeholder such as
+ * PORT if the usage begins with one.
+ */
 static int complete_usage(struct weft_call *call, struct weft_args *args, const char *usage)
 {
 	const char *last = weft_args_more(args) ? args->words[args->count - 1] : NULL;
@@ -105,7 +108,7 @@ static int complete_usage(struct weft_call *call, struct weft_args *args, const 
 	return status;
 }
 
-/* What is left of a verb after the words given, or NULL if they are not how it starts. */
+/* Returns the rest of a verb that begins with the words given, or NULL. */
 static const char *rest_of_verb(const struct weft_args *args, const char *verb)
 {
 	for (unsigned at = args->at; at < args->count; at++, verb = next_word(verb))

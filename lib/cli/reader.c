@@ -52,7 +52,7 @@ static int refill(struct weft_reader *reader, struct weft_error *error)
 	return 0;
 }
 
-/* A CR before a space ends nothing: a tool has added a column to a file with CRLF. */
+/* A CR before a space is no line end. It is left when a tool adds a column to a CRLF file. */
 static size_t line_length(const char *line)
 {
 	size_t length = strcspn(line, "\r\n");
@@ -119,7 +119,7 @@ int weft_reader_next(struct weft_reader *reader, struct weft_error *error)
 
 		const int status = cut_line(reader, &line, error);
 
-		/* A source that gave not one byte has no line to blame. */
+		/* An error before the first byte is reported without a line number. */
 		reader->line += status > 0 || (status < 0 && (reader->line || reader->end));
 		if (status <= 0)
 			return status;

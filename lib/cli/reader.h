@@ -20,13 +20,13 @@ struct weft_reader {
 	unsigned line;
 	struct weft *weft; /* optional: the engine to call weft_yield() on before each line */
 
-	/* Optional: replaces read(). Then a last line without its end is refused as cut short. */
+	/* If set, this replaces read(), and a last line without a newline is refused. */
 	ssize_t (*receive)(struct weft_reader *reader, char *to, size_t size, struct weft_error *);
 	void *context;
 
 	int fd;
 	bool again, ended;
-	size_t start, end; /* what is unread in the buffer */
+	size_t start, end; /* the unread part of the buffer */
 	char buffer[8 * WEFT_MAX_LINE];
 };
 
@@ -39,5 +39,8 @@ int weft_reader_next(struct weft_reader *reader, struct weft_error *error);
 /* Makes weft_reader_next() give the current line once more. */
 void weft_reader_unread(struct weft_reader *reader);
 
-/* Frees the reader. Returns a negative `status`, with "NAME[:LINE]: " before its message; or 0. */
+/*
+ * Frees the reader. If `status` is negative, returns it and puts "NAME[:LINE]: " before its
+ * message. Otherwise returns 0.
+ */
 int weft_reader_close(struct weft_reader *reader, int status, struct weft_error *error);

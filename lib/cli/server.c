@@ -14,14 +14,14 @@
 
 #define SEND_TIMEOUT_MS 60000
 #define LINGER_MS 1000
-#define PATIENCE_MS 200 /* how long a client may keep us waiting while others want its place */
+#define IDLE_LIMIT_MS 200 /* a client that is idle for longer may be evicted to make room */
 
 struct weft_client {
-	struct weft_server *server; /* NULL: the place is free */
+	struct weft_server *server; /* NULL if the slot is free */
 	int fd;
 	pthread_t thread;
-	bool deaf; /* a send has failed */
-	_Atomic uint64_t waiting_since_ms; /* 0 while it is working */
+	bool send_failed;
+	_Atomic uint64_t waiting_since_ms; /* 0 unless its thread waits for the socket */
 	atomic_bool waiting_to_send, evicted, done;
 };
 
@@ -71,7 +71,7 @@ static ssize_t send_all(void *cookie, const char *from, size_t size)
 {
 	struct weft_client *client = cookie;
 
-	for (size_t left = size; left && !client->deaf;) {
+	for (size_t left = size; left && !client->send_failed;) {
 		const ssize_t count =
 			send(client->fd, from + size - left, left, MSG_DONTWAIT | MSG_NOSIGNAL);
 
@@ -79,9 +79,9 @@ static ssize_t send_all(void *cookie, const char *from, size_t size)
 			left -= count;
 		else if (errno != EAGAIN ||
 			 !await(client, POLLOUT, weft_now_ms() + SEND_TIMEOUT_MS))
-			client->deaf = true;
+			client->send_failed = true;
 	}
-	return client->deaf ? 0 : (ssize_t)size;
+	return client->send_failed ? 0 : (ssize_t)size;
 }
 
 static void *run_client(void *argument)
@@ -113,24 +113,24 @@ static void reap(struct weft_client *client)
 	client->server = NULL;
 }
 
-/* Reaps the clients that are done. Returns a free place, or NULL. */
-static struct weft_client *find_place(struct weft_server *server)
+/* Joins the threads of clients that are done. Returns a free slot, or NULL. */
+static struct weft_client *find_slot(struct weft_server *server)
 {
-	struct weft_client *place = NULL;
+	struct weft_client *slot = NULL;
 
 	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
 		if (c->server && c->done)
 			reap(c);
 		if (!c->server)
-			place = c;
+			slot = c;
 	}
-	return place;
+	return slot;
 }
 
-/* Sends away the client that has kept us waiting longest: with the reason, if it will read it. */
+/* Disconnects the client that has been idle longest. It is told why, if it is still reading. */
 static void evict(struct weft_server *server)
 {
-	uint64_t earliest = weft_now_ms() - PATIENCE_MS;
+	uint64_t earliest = weft_now_ms() - IDLE_LIMIT_MS;
 	struct weft_client *idlest = NULL;
 
 	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
@@ -149,18 +149,18 @@ static void evict(struct weft_server *server)
 	}
 }
 
-static bool admit(struct weft_server *server, struct weft_client *place)
+static bool admit(struct weft_server *server, struct weft_client *slot)
 {
 	const int fd = accept4(server->fd, NULL, NULL, SOCK_CLOEXEC);
 
 	if (fd < 0)
 		return false;
-	*place = (struct weft_client){.server = server, .fd = fd};
-	/* It inherits this thread's name, CPUs and blocked signals. */
-	if (pthread_create(&place->thread, NULL, run_client, place) == 0)
+	*slot = (struct weft_client){.server = server, .fd = fd};
+	/* The new thread inherits this thread's name, CPUs and blocked signals. */
+	if (pthread_create(&slot->thread, NULL, run_client, slot) == 0)
 		return true;
 	close(fd);
-	place->server = NULL;
+	slot->server = NULL;
 	return false;
 }
 
@@ -175,12 +175,12 @@ static void *run_server(void *argument)
 		poll(fds, 2, -1);
 		eventfd_read(server->wake, &wakes);
 
-		struct weft_client *place = find_place(server);
-		if (!fds[1].revents || (place && admit(server, place)) || server->stopping)
+		struct weft_client *slot = find_slot(server);
+		if (!fds[1].revents || (slot && admit(server, slot)) || server->stopping)
 			continue;
-		if (!place)
+		if (!slot)
 			evict(server);
-		poll(fds, 1, PATIENCE_MS / 10);
+		poll(fds, 1, IDLE_LIMIT_MS / 10);
 	}
 	for (struct weft_client *c = server->clients; c < server->clients + WEFT_MAX_CLIENTS; c++) {
 		if (c->server) {

@@ -6,7 +6,7 @@
 
 #include <weft/control.h>
 
-#define WEFT_REQUEST_TIMEOUT_MS 10000 /* to finish a request that has begun */
+#define WEFT_REQUEST_TIMEOUT_MS 10000 /* the time that a client has to finish a request */
 
 struct weft_server;
 struct weft_client;
@@ -14,12 +14,12 @@ struct weft_client;
 /* `output` goes to the client, and is flushed on return. */
 typedef void weft_serve(struct weft_client *client, FILE *output, void *context);
 
-/* Takes `fd`, which is bound, even on failure. */
+/* Listens on the bound socket `fd`, and takes it over even on failure. */
 struct weft_server *weft_server_create(int fd, weft_serve *serve, void *context,
 				       struct weft_error *error);
 /* Cuts the clients off, and waits for their threads. NULL is allowed. */
 void weft_server_destroy(struct weft_server *server);
 
-/* As read(), but fails at `deadline_ms` unless that is 0, or when the client must make room. */
+/* Works as read(), but fails at `deadline_ms` unless that is 0, and when the client is evicted. */
 ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, uint64_t deadline_ms,
 			    struct weft_error *error);

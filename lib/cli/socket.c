@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The serving end of the control socket. */
+/* The server of the control socket. */
 #include "cli/socket.h"
 
 #include <limits.h>
@@ -23,12 +23,12 @@ struct weft_socket {
 struct session {
 	struct weft_client *client;
 	struct weft_invocation invocation;
-	uint64_t deadline_ms; /* for the line under way; 0 between lines */
+	uint64_t deadline_ms; /* when the current line must be complete; 0 between lines */
 	unsigned timed_line;
 	char folder[PATH_MAX], file[PATH_MAX];
 };
 
-/* Between lines a client may rest for as long as it likes, but not before its first. */
+/* Between lines a client may be idle for as long as it likes, but not before its first. */
 static ssize_t receive(struct weft_reader *reader, char *to, size_t size, struct weft_error *error)
 {
 	struct session *session = reader->context;
@@ -203,7 +203,7 @@ void weft_socket_close(struct weft_control *control)
 
 	if (!own)
 		return;
-	/* Another process may have taken the path since. */
+	/* Another process may have replaced the socket file, which must then stay. */
 	if (lstat(own->address.sun_path, &file) == 0 && file.st_ino == own->file.st_ino)
 		unlink(own->address.sun_path);
 	weft_server_destroy(own->server);

@@ -4,8 +4,8 @@
  *
  *	session [json] [folder PATH] [file NAME]
  *
- * The answers come back as they are made. After the last command, or the first that fails, comes
- * a NUL byte and "ok\n" or "error ERRNO MESSAGE\n". So a client never waits between commands.
+ * Each answer comes back as its command ends. After the last command, or the first that fails,
+ *comes a NUL byte and "ok\n" or "error ERRNO MESSAGE\n". So a client never waits between commands.
  */
 #pragma once
 
@@ -13,7 +13,7 @@
 
 #include "cli/control.h"
 
-/* `path` NULL: the default. */
+/* A NULL `path` stands for the default one. */
 int weft_socket_address(const char *path, struct sockaddr_un *address, struct weft_error *error);
 
 /* Stops serving, and removes the socket. */

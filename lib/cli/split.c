@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From a line to words, and back. */
+/* Splitting a line into words, and quoting a word so that it stays one. */
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ static char unescape(char **from)
 	return '\\';
 }
 
-/* Ends the word at `from` with a NUL. Returns where to go on, which is a NUL at the last. */
+/* Ends the word at `from` with a NUL. Returns the rest of the line, which may be empty. */
 static char *cut_word(struct weft_args *args, char *from)
 {
 	char *to = from;

@@ -12,7 +12,7 @@ static bool is_collection(json_t *value)
 	return json_is_object(value) || json_is_array(value);
 }
 
-/* Whether it fits in a cell: a scalar, or a list of them. */
+/* A scalar fits in a table's cell, and so does a list of scalars. */
 static bool is_cell(json_t *value)
 {
 	return json_is_array(value) ? !is_collection(json_array_get(value, 0))
@@ -71,7 +71,7 @@ static void put_pairs(FILE *out, json_t *object, bool first_is_bare)
 			fprintf(out, " %s", key);
 			put_pairs(out, value, false);
 		} else if (!is_cell(value)) {
-			/* Each of the "nexthops" is a "nexthop". */
+			/* The key loses its plural s: each of the "nexthops" is a "nexthop". */
 			for (size_t i = 0; i < json_array_size(value); i++) {
 				fprintf(out, " %.*s", (int)strlen(key) - 1, key);
 				put_pairs(out, json_array_get(value, i), false);
@@ -133,7 +133,7 @@ static void put_row(FILE *out, json_t *row, const struct weft_text_table *table,
 	putc('\n', out);
 }
 
-/* An object of objects as a list of them, each with its "name". NULL if it is something else. */
+/* Turns an object of objects into rows whose "name" is the key. Returns NULL for anything else. */
 static json_t *named_rows(json_t *object)
 {
 	json_t *rows = json_array(), *value;
@@ -167,7 +167,7 @@ static bool put_table(FILE *out, json_t *value, int indent, struct weft_text_tab
 
 static void put_blocks(FILE *out, json_t *value, int indent);
 
-/* All but the one named `heading`. */
+/* Writes every member except the one whose key is `heading`. */
 static void put_members(FILE *out, json_t *object, int indent, const char *heading)
 {
 	const char *key;

@@ -33,7 +33,7 @@ static const struct {
 			 {"b", 1}}},
 };
 
-/* Digits with a fraction, whatever the locale. Returns what follows them. */
+/* Reads digits with an optional fraction, whatever the locale. Returns what follows them. */
 static const char *read_decimal(const char *text, long double *value)
 {
 	long double scale = 1;

@@ -12,10 +12,10 @@ enum weft_dimension {
 	WEFT_BYTES,
 };
 
-/* From 1 to `max`, such as 2.5gbit, 5ms or 64k. */
+/* Takes a quantity from 1 to `max`, such as 2.5gbit, 5ms or 64k. */
 uint64_t weft_arg_quantity(struct weft_args *args, enum weft_dimension dimension, uint64_t max);
 
-/* " KEYWORD QUANTITY", exactly and in the largest unit that allows it; "" for 0. */
+/* Holds " KEYWORD QUANTITY", in the largest unit that keeps it exact, or "" for a value of 0. */
 struct weft_option {
 	char s[64];
 };

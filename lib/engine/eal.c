@@ -44,7 +44,7 @@ int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_erro
 		return weft_fail(error, EINVAL,
 				 "the EAL's arguments begin with the program's name");
 
-	/* The EAL reorders its arguments. */
+	/* The arguments are copied, because the EAL reorders them. */
 	char **arguments = calloc(argc + 2, sizeof(*arguments));
 	if (!arguments)
 		return weft_fail_memory(error, "the EAL's arguments");

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An engine's life. */
+/* An engine's life cycle: it creates, starts, stops and destroys the core and the modules. */
 #include "core/core.h"
 
 #include <stdlib.h>
@@ -17,7 +17,7 @@
 enum {
 	HOUSEKEEPING_US = 4000,
 	QUIET_MS = 100,
-	/* While no packet comes: waking is all that an idle router costs. */
+	/* After QUIET_MS without a packet, housekeeping wakes less often to save power. */
 	IDLE_HOUSEKEEPING_US = 16000,
 };
 
@@ -95,7 +95,7 @@ static uint64_t packets_seen(const struct weft_pipeline *pipeline)
 	return packets;
 }
 
-static void *keep_house(void *argument)
+static void *run_housekeeping(void *argument)
 {
 	struct weft *weft = argument;
 	uint64_t seen = 0, quiet_since_ms = weft_now_ms();
@@ -142,8 +142,8 @@ static int start_housekeeping(struct weft *weft, struct weft_error *error)
 {
 	weft->housekeeping = true;
 
-	const int status =
-		weft_thread_start(&weft->housekeeper, "weft-control", keep_house, weft, error);
+	const int status = weft_thread_start(&weft->housekeeper, "weft-control", run_housekeeping,
+					     weft, error);
 	if (status)
 		weft->housekeeping = false;
 	return status;

@@ -132,8 +132,8 @@ static struct candidate *nearest(struct group_choice *choice, const struct candi
 }
 
 /* Without memory to try it, a merge is refused like any other. */
-static bool try_merge(const struct group_choice *choice, struct candidate *into, struct candidate *other,
-		      int price)
+static bool try_merge(const struct group_choice *choice, struct candidate *into,
+		      struct candidate *other, int price)
 {
 	struct weft_table *members[WEFT_GROUP_SIZE];
 	const unsigned ours = into->group->count, theirs = other->group->count;
@@ -181,7 +181,8 @@ static int true_hits(const struct group_choice *choice, const struct weft_table 
 
 int weft_groups_choose(struct weft_table *const *tables, unsigned count, struct weft_group **groups)
 {
-	struct group_choice *choice = calloc(1, sizeof(*choice) + count * sizeof(choice->candidates[0]));
+	struct group_choice *choice =
+		calloc(1, sizeof(*choice) + count * sizeof(choice->candidates[0]));
 	int made = 0;
 
 	if (!choice)

@@ -109,7 +109,8 @@ static struct rte_mbuf *new_nd(const struct weft_host *host, uint8_t type,
 
 	void *header = weft_host_put_ethernet(host, rte_pktmbuf_mtod(mbuf, uint8_t *), mac,
 					      RTE_ETHER_TYPE_IPV6);
-	struct host_nd_message *nd = weft_host_put_ip6(host, header, ip, IPPROTO_ICMPV6, sizeof(*nd));
+	struct host_nd_message *nd =
+		weft_host_put_ip6(host, header, ip, IPPROTO_ICMPV6, sizeof(*nd));
 	*nd = (struct host_nd_message){
 		.type = type,
 		.flags = asks ? 0 : ND_NA_FLAG_SOLICITED | ND_NA_FLAG_OVERRIDE,
@@ -207,7 +208,8 @@ void weft_host_input(struct weft_host *host, const uint8_t *frame, unsigned leng
 	const uint16_t type = weft_host_frame_type(host, frame);
 	if (type == RTE_ETHER_TYPE_ARP)
 		input_arp(host, (const void *)(frame + l3));
-	else if (type == RTE_ETHER_TYPE_IPV6 && length >= l4 + offsetof(struct host_nd_message, option))
+	else if (type == RTE_ETHER_TYPE_IPV6 &&
+		 length >= l4 + offsetof(struct host_nd_message, option))
 		input_nd(host, (const void *)(frame + l3), length - l4,
 			 (const void *)(frame + RTE_ETHER_ADDR_LEN));
 }

@@ -131,10 +131,12 @@ static int find(struct rate_search *search, double load)
 	}
 }
 
-static struct rate_search begin(struct weft_tester *tester, double ceiling, struct weft_finding *finding)
+static struct rate_search begin(struct weft_tester *tester, double ceiling,
+				struct weft_finding *finding)
 {
 	*finding = (struct weft_finding){.lost_at = INFINITY};
-	return (struct rate_search){tester, finding, .floor = 1, .ceiling = ceiling, .high = INFINITY};
+	return (struct rate_search){tester, finding, .floor = 1, .ceiling = ceiling,
+				    .high = INFINITY};
 }
 
 int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
@@ -159,7 +161,8 @@ int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
 
 int weft_search_burst(struct weft_tester *tester, double guess, struct weft_finding *finding)
 {
-	struct rate_search search = begin(tester, ceil(tester->line_fps * tester->plan.burst), finding);
+	struct rate_search search =
+		begin(tester, ceil(tester->line_fps * tester->plan.burst), finding);
 
 	return find(&search, guess ? guess : search.ceiling);
 }

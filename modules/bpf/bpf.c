@@ -81,8 +81,8 @@ const struct rte_bpf_xsym weft_bpf_helpers[WEFT_BPF_HELPERS] = {
 /* clang-format on */
 
 /* Acts on a verdict other than a plain pass. */
-static __rte_noinline void obey(struct weft_bpf_program *program, struct weft_batch *batch,
-				unsigned lane, uint32_t verdict)
+static __rte_noinline void apply_verdict(struct weft_bpf_program *program, struct weft_batch *batch,
+					 unsigned lane, uint32_t verdict)
 {
 	struct weft_bpf_counters *counters = &program->counters[batch->worker];
 	const uint8_t action = verdict, port = verdict >> 8;
@@ -115,7 +115,7 @@ static __rte_always_inline void run_lane(struct weft_bpf_program *program, struc
 	const uint32_t verdict = run(batch->mbuf[lane]);
 
 	if (unlikely(verdict != WEFT_BPF_PASS))
-		obey(program, batch, lane, verdict);
+		apply_verdict(program, batch, lane, verdict);
 }
 
 weft_lanes weft_bpf_run(struct weft_batch *batch, weft_lanes lanes, void *context)
@@ -125,5 +125,6 @@ weft_lanes weft_bpf_run(struct weft_batch *batch, weft_lanes lanes, void *contex
 
 	weft_map_lanes(lane, lanes, run_lane(program, batch, lane, run));
 	weft_count(&program->counters[batch->worker].packets, weft_count_bits(lanes));
-	return lanes; /* the hook takes out what was dropped or redirected */
+	/* The hook takes out the lanes that were dropped or redirected. */
+	return lanes;
 }

@@ -18,12 +18,12 @@ enum {
 	WEFT_BPF_HELPERS = 4,
 };
 
-/* What the programs of one engine share. Its owner sets it up as far as `tables`. */
+/* The programs of one engine share this. */
 struct weft_bpf_host {
 	struct weft *weft;
 	struct weft_rcu *rcu;
 	unsigned drop_by_verdict, drop_aborted; /* drop reasons */
-	/* Runs on the workers. */
+	/* Workers call this to serve weft_route4() and weft_route6(). */
 	enum weft_bpf_route (*route)(void *context, enum weft_family family, const uint8_t *address,
 				     uint32_t flow, struct weft_bpf_hop *hop);
 	void *context;
@@ -31,7 +31,7 @@ struct weft_bpf_host {
 	struct weft_bpf_tables tables;
 	struct weft_bpf_table fib; /* only its address matters: it is the programs' `weft_fib` */
 
-	/* A stream that catches what the verifier logs. */
+	/* This stream stands in for DPDK's log, to catch the verifier's reason. */
 	struct weft_bpf_listener {
 		FILE *stream, *displaced;
 		pthread_t thread;
@@ -54,7 +54,7 @@ struct weft_bpf_program {
 	unsigned length;
 };
 
-/* After its last program has been destroyed. */
+/* Call it after the last program has been destroyed. */
 void weft_bpf_host_fini(struct weft_bpf_host *host);
 
 /* Needs no EAL. `section` may be NULL. */
@@ -63,22 +63,23 @@ int weft_bpf_program_load(struct weft_bpf_host *host, const char *path, const ch
 /* No worker may be running it. NULL is allowed. */
 void weft_bpf_program_destroy(struct weft_bpf_program *program);
 
-/* The stage. Its context is the place that holds the program, under RCU. */
+/* This is the stage. Its context is the address of the program's pointer, which RCU protects. */
 weft_lanes weft_bpf_run(struct weft_batch *batch, weft_lanes lanes, void *context);
 
-/* The last step of loading: verifies the linked code, and sets `compiled` and `run`. */
+/* Verifies and compiles the linked code, and sets `compiled` and `run`. */
 int weft_bpf_compile(struct weft_bpf_program *program, struct weft_error *error);
 
 extern const struct rte_bpf_xsym weft_bpf_helpers[WEFT_BPF_HELPERS];
 
-/* What the name of a table stands for in a program's code. */
+/* Returns the address that a table's name stands for in a program's code. */
 static inline void *weft_bpf_table_address(struct weft_bpf_table *table)
 {
 	return table->cells ?: (void *)table;
 }
 
 /*
- * A pointer that a program can hold and pass on, but not forge, move or follow: the verifier lets
- * no other kind stand in for one to an mbuf, and nothing fits in its size.
+ * A handle is a pointer that a program can pass to a helper, but cannot forge, offset or
+ * dereference. It is declared as an mbuf pointer, for which the verifier accepts no other type, and
+ * with size 0, so that every access through it is out of bounds.
  */
 #define WEFT_BPF_HANDLE .type = RTE_BPF_ARG_PTR_MBUF, .size = 0

@@ -51,7 +51,7 @@ static int show(struct weft_call *call, struct weft_args *args)
 	return weft_args_end(args) ?: weft_bpf_walk(call->weft, show_program, call);
 }
 
-/* The value is what fits JSON's integers, and 1 unless given. */
+/* The value is 1 unless given. It is limited to what a JSON integer can show. */
 static struct weft_bpf_entry take_entry(struct weft_args *args)
 {
 	struct weft_bpf_entry entry = {.table = weft_arg_word(args, "a table's name"), .value = 1};

@@ -15,8 +15,8 @@ enum {
 };
 
 /*
- * rte_bpf gives a program one argument. These turn an mbuf into two, the frame and its length,
- * and leave the mbuf itself out of reach.
+ * rte_bpf gives a program one argument. These instructions turn that mbuf into two
+ * arguments, the frame and its length, and leave the mbuf itself out of reach.
  */
 static const struct ebpf_insn prologue[] = {
 	{BPF_LDX | BPF_MEM | BPF_H, EBPF_REG_2, EBPF_REG_1, offsetof(struct rte_mbuf, data_len)},
@@ -28,10 +28,15 @@ static const struct ebpf_insn prologue[] = {
 struct survey {
 	const struct weft_bpf_program *program;
 	const char *fault;
-	uint32_t steps[WEFT_BPF_MAX_INSTRUCTIONS]; /* on all paths from here; 0: not reached yet */
+	/* For each instruction, this is the length of all paths from it, or 0 until it is reached.
+	 */
+	uint32_t steps[WEFT_BPF_MAX_INSTRUCTIONS];
 };
 
-/* Counts the verifier's work, and finds what it overlooks. Loops are left for it to report. */
+/*
+ * Counts the steps that the verifier would take, and finds faults that it overlooks. Loops are
+ * left for the verifier to report.
+ */
 static uint32_t survey_from(struct survey *survey, long at)
 {
 	if (at < 0 || at >= survey->program->length) {
@@ -45,7 +50,7 @@ static uint32_t survey_from(struct survey *survey, long at)
 	const unsigned class = BPF_CLASS(insn->code), op = BPF_OP(insn->code);
 	uint32_t steps = survey->steps[at] = 1;
 
-	/* It would take a table's handle for an mbuf. */
+	/* These loads dereference an mbuf pointer, and a table's handle has that type. */
 	if (class == BPF_LD && BPF_MODE(insn->code) != BPF_IMM)
 		survey->fault = "it uses classic BPF's packet loads; read the frame directly";
 	if (class == BPF_JMP && op != EBPF_CALL && op != EBPF_EXIT)
@@ -61,7 +66,7 @@ static uint32_t survey_from(struct survey *survey, long at)
 }
 
 /* Keeps the verifier's first line, and passes on what other threads log meanwhile. */
-static ssize_t overhear(void *cookie, const char *text, size_t size)
+static ssize_t intercept_log(void *cookie, const char *text, size_t size)
 {
 	struct weft_bpf_listener *listener = cookie;
 
@@ -73,10 +78,10 @@ static ssize_t overhear(void *cookie, const char *text, size_t size)
 }
 
 /* The verifier tells its reason only to DPDK's log, of which a process has one. */
-static struct rte_bpf *load_overheard(struct weft_bpf_listener *listener,
-				      const struct rte_bpf_prm *parameters)
+static struct rte_bpf *load_with_log(struct weft_bpf_listener *listener,
+				     const struct rte_bpf_prm *parameters)
 {
-	flockfile(stderr); /* a lock that all engines share */
+	flockfile(stderr); /* It serves as a lock that all engines share. */
 	listener->displaced = rte_log_get_stream();
 	listener->thread = pthread_self();
 	listener->reason[0] = '\0';
@@ -108,7 +113,7 @@ static int fail_rejected(char *reason, struct weft_error *error)
 
 static struct rte_bpf_xsym symbol_of(struct weft_bpf_table *table)
 {
-	/* The verifier takes a masked offset to have any low bits, so it needs 7 bytes more. */
+	/* The verifier does not know that a masked offset is aligned, so it needs 7 more bytes. */
 	const struct rte_bpf_arg cells = {RTE_BPF_ARG_PTR, table->info.size * sizeof(uint64_t) + 7};
 	const struct rte_bpf_arg handle = {WEFT_BPF_HANDLE};
 
@@ -136,7 +141,7 @@ static struct rte_bpf *load(struct weft_bpf_program *program)
 	symbols[parameters.nb_xsym++] = symbol_of(&program->host->fib);
 	for (unsigned i = 0; i < program->table_count; i++)
 		symbols[parameters.nb_xsym++] = symbol_of(program->tables[i]);
-	return load_overheard(&program->host->listener, &parameters);
+	return load_with_log(&program->host->listener, &parameters);
 }
 
 int weft_bpf_compile(struct weft_bpf_program *program, struct weft_error *error)
@@ -149,10 +154,10 @@ int weft_bpf_compile(struct weft_bpf_program *program, struct weft_error *error)
 	if (survey.fault)
 		return weft_fail(error, ENOEXEC, "%s", survey.fault);
 
-	/* It stays open, since another thread may have picked it up and not yet written. */
+	/* The stream stays open, since another thread may have fetched it and not yet written. */
 	if (!listener->stream)
 		listener->stream =
-			fopencookie(listener, "w", (cookie_io_functions_t){.write = overhear});
+			fopencookie(listener, "w", (cookie_io_functions_t){.write = intercept_log});
 	if (!listener->stream)
 		return weft_fail_memory(error, "the verifier's log");
 

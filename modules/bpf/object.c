@@ -32,7 +32,7 @@ static int fail_damaged(const struct object *object)
 	return weft_fail(object->error, ENOEXEC, "the object file is damaged; " HOW_TO_BUILD);
 }
 
-/* Zeros if there is no such section. */
+/* Returns zeros if there is no such section. */
 static GElf_Shdr header_of(Elf_Scn *section)
 {
 	GElf_Shdr header;
@@ -143,7 +143,7 @@ static int link_one(struct object *object, uint64_t offset, const GElf_Sym *symb
 	const uint64_t at = offset / sizeof(struct ebpf_insn);
 	struct weft_bpf_table *table = NULL;
 
-	/* What is linked is never last: an exit must follow. */
+	/* A relocation is never at the last instruction, which must be an exit. */
 	if (at + 1 >= object->program->length)
 		return fail_damaged(object);
 

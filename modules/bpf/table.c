@@ -11,7 +11,7 @@ enum {
 
 struct weft_bpf_prefix {
 	uint64_t value;
-	uint64_t rank; /* the longest first */
+	uint64_t rank; /* a longer prefix ranks before a shorter one */
 	struct weft_prefix prefix;
 	TAILQ_ENTRY(weft_bpf_prefix) link;
 };

@@ -6,6 +6,6 @@
 
 #include "cli/server.h"
 
-/* Serves /metrics at a TCP address. NULL, with `error` set, on failure. */
+/* Serves /metrics at a TCP address. On failure it returns NULL and sets `error`. */
 struct weft_server *weft_http_listen(struct weft_control *control, const struct weft_ip *ip,
 				     uint16_t port, struct weft_error *error);

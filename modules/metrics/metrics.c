@@ -12,8 +12,9 @@ struct metrics_listener {
 	struct weft_server *server; /* NULL until the module is opened */
 };
 
-/* The server's end waits for the scrapes that are under way, and those need the lock. */
-static void replace_server(struct weft *weft, struct metrics_listener *metrics, struct weft_server *server)
+/* Destroying a server waits for the scrapes that are under way, and those need the lock. */
+static void replace_server(struct weft *weft, struct metrics_listener *metrics,
+			   struct weft_server *server)
 {
 	WEFT_LOCKED(weft);
 	struct weft_server *old = metrics->server;
@@ -26,8 +27,8 @@ static void replace_server(struct weft *weft, struct metrics_listener *metrics, 
 }
 
 /* Port 0 stops serving. The old server stays if the new one cannot be started. */
-static int serve_at(struct weft *weft, struct metrics_listener *metrics, struct weft_ip ip, uint16_t port,
-		    struct weft_error *error)
+static int serve_at(struct weft *weft, struct metrics_listener *metrics, struct weft_ip ip,
+		    uint16_t port, struct weft_error *error)
 {
 	struct weft_server *server = NULL;
 

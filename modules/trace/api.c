@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* <weft/trace.h> */
+/* The trace module, and the functions of <weft/trace.h> that control it. */
 #include "trace/trace.h"
 
 #include <rte_string_fns.h>

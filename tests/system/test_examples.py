@@ -59,6 +59,29 @@ def test_the_stage_drops_what_it_should(lab, example):
     assert stats(lab)["drops"]["not-plain"] == 2
 
 
+def test_the_accounting_module_is_like_a_built_in_one(lab, example):
+    def ctl(*words):
+        return run([program("weftctl"), *words], env={"RUNTIME_DIRECTORY": lab.folder}).stdout
+
+    start(lab, example("accounting"), configuration(
+        lab, A.config() + B.config(static=True) + "account add 'the first' ip4\n"))
+    near, far = lab.tap(A.tap), lab.tap(B.tap)
+    frames = udp(A, B.host4, b"four" * 10), udp(A, B.host6, b"last")
+    ctl("account add second proto udp")
+    ctl("trace add 1 udp")
+    near.send(*frames)
+    far.until(carries(b"last"))
+    assert "accounting: charged to the first" in ctl("trace show")
+    assert json.loads(ctl("--json", "account")) == [{"name": "the first", "bytes": len(frames[0])},
+                                                    {"name": "second", "bytes": len(frames[1])}]
+    assert re.search(r"^account add .the first. ip4$", ctl("config show"), re.MULTILINE)
+    ctl("account", "del", "the first")
+    assert re.findall(r"^weft_account.*", ctl("metrics dump"), re.MULTILINE) == [
+        f'weft_account_bytes_total{{account="second"}} {len(frames[1])}']
+    assert ctl("help", "account", "del").startswith("account del NAME\n")
+    assert ctl("help", "complete", "account").split() == ["add", "del", "show"]
+
+
 def test_the_echo_service_answers(lab, example):
     service = start(lab, example("udp-echo"), A.device, f"{A.router4}/24", f"{A.router6}/64",
                     workers=2)

@@ -55,7 +55,7 @@ static int collect(const struct weft_stage_stats *stage, void *context)
 	return 0;
 }
 
-/* A list of what `describe` makes of each row, or NULL. */
+/* Returns a list of what `describe` makes of each row, or NULL. */
 static json_t *list_stages(struct weft *weft, int worker, json_t *(*describe)(const struct row *))
 {
 	struct rows all = {0};

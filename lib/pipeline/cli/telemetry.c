@@ -42,7 +42,7 @@ static int give_numbers(struct rte_tel_data *data, json_t *object)
 	return status;
 }
 
-/* Of things that have names: the numbers of the one `wanted`, or else all the names. */
+/* Gives the numbers of the thing whose name is `wanted`, or without one, all the names. */
 static int give_named(struct rte_tel_data *data, json_t *things, const char *wanted)
 {
 	int status = rte_tel_data_start_array(data, RTE_TEL_STRING_VAL);

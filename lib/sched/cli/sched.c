@@ -109,7 +109,7 @@ static const struct weft_command worker_commands[] = {
 	{"del", "N", "Hands the queues of lcore N to the other workers, and lets it sleep.",
 	 worker_del},
 	{"show", "", "Lists the workers, with their places in the machine and their loads.",
-	 worker_show},
+	 worker_show, .concurrent = true},
 	{0},
 };
 

@@ -35,8 +35,9 @@ static void the_smallest_loss_is_not_shown_as_zero(void **state)
 {
 	json_t *loss = json_pack("{sf}", "loss_percent", 100.0 / 1e9);
 
-	assert_string_equal(weft_report_cell(loss, &(struct weft_report_column){"loss_percent", "", 3}).s,
-			    "0.0000001");
+	assert_string_equal(
+		weft_report_cell(loss, &(struct weft_report_column){"loss_percent", "", 3}).s,
+		"0.0000001");
 	json_decref(loss);
 }
 
