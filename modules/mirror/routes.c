@@ -29,7 +29,7 @@ static bool is_wanted(const struct weft_mirror *mirror, const struct weft_kernel
 	       (weft_ip_is_unicast(ip) || weft_ip_is_zero(ip) || message->prefix.length < 8);
 }
 
-static bool is_same(const struct weft_candidate *a, const struct weft_candidate *b)
+static bool is_same(const struct weft_linux_route *a, const struct weft_linux_route *b)
 {
 	bool same = a->rank == b->rank && a->origin == b->origin && a->type == b->type &&
 		    a->shares == b->shares && a->unsupported == b->unsupported &&
@@ -43,17 +43,17 @@ static bool is_same(const struct weft_candidate *a, const struct weft_candidate 
 	return same;
 }
 
-static void unlink_at(struct weft_candidate **place)
+static void unlink_at(struct weft_linux_route **place)
 {
-	struct weft_candidate *gone = *place;
+	struct weft_linux_route *gone = *place;
 
 	*place = gone->next;
 	free(gone);
 }
 
-static struct weft_candidate **first_from(struct weft_shadow_entry *entry, uint64_t rank)
+static struct weft_linux_route **first_from(struct weft_shadow_entry *entry, uint64_t rank)
 {
-	struct weft_candidate **place = &entry->candidates;
+	struct weft_linux_route **place = &entry->candidates;
 
 	while (*place && (*place)->rank < rank)
 		place = &(*place)->next;
@@ -61,9 +61,10 @@ static struct weft_candidate **first_from(struct weft_shadow_entry *entry, uint6
 }
 
 /* Removes what NLM_F_REPLACE does: the first of the rank and kind, or else of the rank. */
-static struct weft_candidate **make_way(struct weft_shadow_entry *entry, uint64_t rank, bool shares)
+static struct weft_linux_route **make_way(struct weft_shadow_entry *entry, uint64_t rank,
+					  bool shares)
 {
-	struct weft_candidate **first = first_from(entry, rank), **place = first;
+	struct weft_linux_route **first = first_from(entry, rank), **place = first;
 
 	while (*place && (*place)->rank == rank && (*place)->shares != shares)
 		place = &(*place)->next;
@@ -74,7 +75,7 @@ static struct weft_candidate **make_way(struct weft_shadow_entry *entry, uint64_
 
 	const bool with_siblings = (*place)->shares;
 	unlink_at(place);
-	for (struct weft_candidate **at = place; with_siblings && *at && (*at)->rank == rank;) {
+	for (struct weft_linux_route **at = place; with_siblings && *at && (*at)->rank == rank;) {
 		if ((*at)->shares)
 			unlink_at(at);
 		else
@@ -83,10 +84,10 @@ static struct weft_candidate **make_way(struct weft_shadow_entry *entry, uint64_
 	return place;
 }
 
-static struct weft_candidate **place_of(struct weft_shadow_entry *entry,
-					const struct weft_candidate *candidate)
+static struct weft_linux_route **place_of(struct weft_shadow_entry *entry,
+					  const struct weft_linux_route *candidate)
 {
-	struct weft_candidate **place = &entry->candidates;
+	struct weft_linux_route **place = &entry->candidates;
 
 	while (*place && !is_same(*place, candidate))
 		place = &(*place)->next;
@@ -97,9 +98,9 @@ static struct weft_candidate **place_of(struct weft_shadow_entry *entry,
  * Takes over `new`. `flags` tell where among those of its rank it goes, or that it is alone there.
  * A notification may be older than the last dump, which then has it, or its successor, already.
  */
-static void put(struct weft_shadow_entry *entry, struct weft_candidate *new, uint16_t flags)
+static void put(struct weft_shadow_entry *entry, struct weft_linux_route *new, uint16_t flags)
 {
-	struct weft_candidate **place = first_from(entry, new->rank);
+	struct weft_linux_route **place = first_from(entry, new->rank);
 
 	while ((flags & NLM_F_EXCL) && *place && (*place)->rank == new->rank)
 		unlink_at(place);
@@ -125,11 +126,11 @@ static bool note(struct weft_shadow_entry *entry, const struct weft_kernel_messa
 	uint16_t flags = message->flags | (dumped || is_ip6 ? NLM_F_APPEND : 0);
 
 	for (unsigned n = 0; n < (shares ? route->path_count : 1); n++) {
-		struct weft_candidate *new = malloc(sizeof(*new) + paths * sizeof(*new->paths));
+		struct weft_linux_route *new = malloc(sizeof(*new) + paths * sizeof(*new->paths));
 
 		if (!new)
 			return false;
-		*new = (struct weft_candidate){
+		*new = (struct weft_linux_route){
 			.rank = rank_of(route),
 			.origin = route->origin,
 			.type = route->type,
@@ -144,7 +145,7 @@ static bool note(struct weft_shadow_entry *entry, const struct weft_kernel_messa
 			continue;
 		}
 
-		struct weft_candidate **place = place_of(entry, new);
+		struct weft_linux_route **place = place_of(entry, new);
 		if (*place)
 			unlink_at(place);
 		free(new);
@@ -158,7 +159,7 @@ struct choice {
 };
 
 static void take_paths(struct weft_mirror *mirror, struct choice *choice,
-		       const struct weft_candidate *candidate)
+		       const struct weft_linux_route *candidate)
 {
 	for (unsigned n = 0; n < candidate->path_count && !candidate->unsupported; n++) {
 		const struct weft_kernel_path *path = &candidate->paths[n];
@@ -184,12 +185,12 @@ static bool choose(struct weft_mirror *mirror, const struct weft_shadow_entry *e
 	struct weft_route *route = &choice->route;
 
 	*route = (struct weft_route){entry->prefix, .nexthops = choice->nexthops};
-	for (const struct weft_candidate *best = entry->candidates; best; best = best->next) {
+	for (const struct weft_linux_route *best = entry->candidates; best; best = best->next) {
 		route->type = best->type;
 		if (best->type != WEFT_ROUTE_UNICAST)
 			return true;
 		take_paths(mirror, choice, best);
-		for (const struct weft_candidate *other = best->next;
+		for (const struct weft_linux_route *other = best->next;
 		     best->shares && other && other->rank == best->rank; other = other->next)
 			if (other->shares)
 				take_paths(mirror, choice, other);

@@ -82,7 +82,7 @@ void weft_shadow_mark(struct weft_shadow *shadow, struct weft_shadow_entry *entr
 void weft_shadow_drop_candidates(struct weft_shadow_entry *entry)
 {
 	while (entry->candidates) {
-		struct weft_candidate *first = entry->candidates;
+		struct weft_linux_route *first = entry->candidates;
 
 		entry->candidates = first->next;
 		free(first);

@@ -5,8 +5,8 @@
 #include "mirror/netlink.h"
 
 /* One of the kernel's routes to a prefix. */
-struct weft_candidate {
-	struct weft_candidate *next;
+struct weft_linux_route {
+	struct weft_linux_route *next;
 	uint64_t rank; /* the lowest is used */
 	uint32_t origin;
 	uint8_t type; /* enum weft_route_type */
@@ -18,7 +18,7 @@ struct weft_candidate {
 
 struct weft_shadow_entry {
 	struct weft_shadow_entry *next;
-	struct weft_candidate *candidates; /* of a route, in the kernel's order */
+	struct weft_linux_route *candidates; /* of a route, in the kernel's order */
 	uint32_t link; /* 0 for a route */
 	struct weft_prefix prefix;
 	bool installed; /* what the engine has under this key is the mirror's */

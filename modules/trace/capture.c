@@ -66,7 +66,8 @@ static bool in_scope(const struct weft_capture_scope *scope, const struct rte_mb
 {
 	if (!scope->name[0])
 		return true;
-	return port == scope->port &&
+	/* An interface without a port, such as `lo`, has no frames. */
+	return port != WEFT_NO_PORT && port == scope->port &&
 	       (!scope->vlan ||
 		scope->vlan == weft_frame_vlan_id(rte_pktmbuf_mtod(mbuf, const uint8_t *),
 						  mbuf->data_len));

@@ -8,7 +8,7 @@
 #include "cli/control.h"
 #include "ip/cli/route.h"
 
-struct load {
+struct route_file {
 	struct weft_call *call;
 	struct weft_reader *reader;
 	bool lenient;
@@ -42,7 +42,7 @@ static int note_index(const struct weft_port_info *port, void *context)
 	return 0;
 }
 
-static void number_ports(struct load *load)
+static void number_ports(struct route_file *load)
 {
 	weft_port_walk(load->call->weft, note_port, load->rule_ports);
 	for (unsigned i = 0; i < WEFT_MAX_PORTS; i++)
@@ -52,7 +52,7 @@ static void number_ports(struct load *load)
 }
 
 /* "R<prefix> <port>". These two return 1 for a route, and 0 for a line that gives none. */
-static int read_rule(struct load *load, struct weft_args *args)
+static int read_rule(struct route_file *load, struct weft_args *args)
 {
 	struct weft_route *route = &load->text.route;
 	struct weft_nexthop *nexthop = load->text.nexthops;
@@ -109,7 +109,7 @@ static bool comes_with_address(struct weft *weft, const struct weft_route_text *
 	return weft_route_find(weft, &route->prefix, is_same_subnet, (char *)route->nexthops->dev);
 }
 
-static int read_listed(struct load *load, struct weft_args *args, struct weft_error *error)
+static int read_listed(struct route_file *load, struct weft_args *args, struct weft_error *error)
 {
 	struct weft_route_text *text = &load->text;
 	const struct weft_ip *ip = &text->route.prefix.ip;
@@ -133,7 +133,7 @@ static int read_listed(struct load *load, struct weft_args *args, struct weft_er
 
 static int next_route(struct weft_route *route, void *context, struct weft_error *error)
 {
-	struct load *load = context;
+	struct route_file *load = context;
 	struct weft_args *args = &load->reader->args;
 	int status;
 
@@ -154,7 +154,7 @@ static int next_route(struct weft_route *route, void *context, struct weft_error
 int weft_route_run_load(struct weft_call *call, struct weft_args *args)
 {
 	const char *name = weft_arg_word(args, "a file of routes");
-	struct load load = {.call = call, .lenient = weft_keyword(args, "lenient")};
+	struct route_file load = {.call = call, .lenient = weft_keyword(args, "lenient")};
 
 	if (weft_args_end(args))
 		return args->status;
