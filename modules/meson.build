@@ -5,6 +5,7 @@ modules = [
   'port',
   'vlan',
   'iface',
+  'membership',
   'ip',
   'mirror',
   'qdisc',

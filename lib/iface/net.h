@@ -36,6 +36,7 @@ struct weft_net {
 	unsigned iface_end; /* No interface from this index on is in use. */
 	unsigned first_free_iface; /* No index after the loopback's and below this one is free. */
 	unsigned vlan_count;
+	uint32_t address_changes; /* It grows whenever an interface gains or loses an address. */
 	uint16_t name_buckets[WEFT_NAME_BUCKETS]; /* A link holds an index plus 1, or 0 at the end.
 						   */
 };
@@ -45,6 +46,15 @@ int weft_net_init(struct weft_net *net, struct weft *weft, struct weft_pipeline 
 		  bool avx2, struct weft_error *error);
 /* This is safe after a failed weft_net_init(). */
 void weft_net_fini(struct weft_net *net);
+
+/* Returns the set of ports that carry an interface's frames. The index need not be in use. */
+static inline uint64_t weft_iface_ports(const struct weft_net *net, unsigned index)
+{
+	const struct weft_iface *iface = &net->ifaces[index];
+	const unsigned port = iface->vlan ? iface->parent : index;
+
+	return iface->kind && !iface->deleting && port < WEFT_MAX_PORTS ? UINT64_C(1) << port : 0;
+}
 
 /* The adjacency must have paths, and not be a group. */
 static inline unsigned weft_adjacency_iface(const struct weft_net *net, uint32_t adjacency)

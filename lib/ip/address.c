@@ -160,6 +160,7 @@ static void replace_list(struct weft_router *router, unsigned iface,
 
 	weft_publish(router->net.ifaces[iface].addresses, addresses);
 	weft_rcu_free(router->net.rcu, old);
+	router->net.address_changes++;
 	choose_unnumbered_source(router, iface, WEFT_IP4);
 	choose_unnumbered_source(router, iface, WEFT_IP6);
 }

@@ -49,6 +49,24 @@ void weft_device_stop(struct weft_port *port);
 int weft_device_adopt(struct weft_port *port, struct weft_error *error);
 
 /* rx_filter.c */
+/* The parts of a filter, as bits of `pending` and of the device's `refused`. */
+enum weft_filter_part {
+	WEFT_FILTER_PRIMARY = 1 << 0,
+	WEFT_FILTER_UNICAST = 1 << 1,
+	WEFT_FILTER_GROUPS = 1 << 2,
+	WEFT_FILTER_VLANS = 1 << 3,
+	WEFT_FILTER_MODE = 1 << 4,
+};
+
+static inline bool weft_mac_is_group(const struct weft_mac *mac)
+{
+	return mac->bytes[0] & RTE_ETHER_GROUP_ADDR;
+}
+
+struct weft_filter_mac *weft_rx_filter_find(struct weft_rx_filter *filter,
+					    const struct weft_mac *mac);
+
+/* rx_mode.c */
 /* Programs the whole filter into a device that has just started. */
 void weft_rx_filter_start(struct weft_port *port);
 /* Applies the MAC address and the promiscuous mode of `config`, and sets the port's `mac`. */

@@ -32,6 +32,23 @@ struct weft_rx_filter {
 void weft_port_add_mac(struct weft_port *port, const struct weft_mac *mac);
 void weft_port_del_mac(struct weft_port *port, const struct weft_mac *mac);
 
+/*
+ * A user that works out all its addresses afresh keeps them in a set. The set holds one more than
+ * a filter lists, so that the filter learns of an overflow, and ignores the rest.
+ */
+struct weft_mac_set {
+	unsigned count;
+	struct weft_mac macs[WEFT_FILTER_MACS + 1];
+};
+
+void weft_mac_set_add(struct weft_mac_set *set, const struct weft_mac *mac);
+/* Makes `held` equal to `wanted`, and does not disturb the addresses that are in both. */
+void weft_port_replace_macs(struct weft_port *port, struct weft_mac_set *held,
+			    const struct weft_mac_set *wanted);
+
+/* Returns whether the device is an SR-IOV virtual function. Others receive every group anyway. */
+bool weft_port_is_vf(const struct weft_port *port);
+
 /* `id` is that of the outer tag, from 1 to 4094. */
 void weft_port_add_vlan(struct weft_port *port, uint16_t id);
 void weft_port_del_vlan(struct weft_port *port, uint16_t id);

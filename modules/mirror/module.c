@@ -49,6 +49,8 @@ static void destroy(struct weft *weft, void *state)
 	weft_lock(weft);
 	struct weft_mirror *mirror = *place;
 	*place = NULL;
+	if (mirror)
+		weft_mirror_leave_groups(mirror);
 	weft_unlock(weft);
 	weft_mirror_destroy(mirror);
 }
@@ -63,7 +65,16 @@ static int on_event(struct weft *weft, void *state, const struct weft_event *eve
 
 	if (twin)
 		weft_twin_del(mirror, twin);
+	/* A new port starts with an empty filter. */
+	if (mirror && event->kind == WEFT_EVENT_ADDED && event->interface < WEFT_MAX_PORTS)
+		mirror->groups[event->interface].count = 0;
 	return 0;
+}
+
+static void periodic(struct weft *weft, void *state, uint64_t now_ms)
+{
+	if (mirror_of(weft))
+		weft_mirror_follow_groups(mirror_of(weft), now_ms);
 }
 
 const struct weft_module weft_mirror_module = {
@@ -73,6 +84,7 @@ const struct weft_module weft_mirror_module = {
 	.open = open_twins,
 	.close = destroy,
 	.destroy = destroy,
+	.periodic = periodic,
 	.event = on_event,
 	.nouns = (const struct weft_noun *const[]){&weft_mirror_noun, NULL},
 };

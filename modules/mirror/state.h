@@ -21,6 +21,7 @@
 #include "cli/control.h"
 #include "core/core.h"
 #include "mirror/shadow.h"
+#include "port/rx_filter.h"
 
 #define WEFT_MAX_TWINS 1024
 #define WEFT_LINE_FRAMES 1024
@@ -108,6 +109,9 @@ struct weft_mirror {
 		uint64_t passed[WEFT_PUNT_CLASSES], limited[WEFT_PUNT_CLASSES];
 	} __rte_cache_aligned counters[WEFT_MAX_WORKERS];
 
+	struct weft_mac_set groups[WEFT_MAX_PORTS]; /* Each port has joined these for its twins. */
+	uint64_t groups_due_ms;
+
 	struct weft_shadow routes, addresses, neighbors;
 	uint8_t generation;
 	/* A resync is due while these differ. The follower sets the second to the first. */
@@ -141,6 +145,10 @@ struct weft_twin *weft_twin_of_dev(struct weft_mirror *mirror, const char *dev);
 struct weft_twin *weft_twin_of_link(struct weft_mirror *mirror, uint32_t link);
 /* Brings each twin and its interface into step, or removes it if that has gone. */
 void weft_twins_reconcile(struct weft_mirror *mirror);
+
+/* groups.c */
+void weft_mirror_follow_groups(struct weft_mirror *mirror, uint64_t now_ms);
+void weft_mirror_leave_groups(struct weft_mirror *mirror);
 
 /* stages.c */
 int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error);

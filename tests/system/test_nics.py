@@ -4,6 +4,7 @@ import collections
 
 import pytest
 from scapy.layers.inet import TCP, UDP
+from scapy.layers.l2 import Dot1Q
 
 from conformance import CASES, MTU, ROUTER_MAC, SEEDS, Tester
 from conformance.cases import eth, ip4, ip6
@@ -80,6 +81,16 @@ def test_one_flow_is_steered_to_a_chosen_queue(lab, pmd, ip):
 
     rig.router.ctl(f"steer del {rule}")
     assert rig.forward(flow) == [hashed]
+
+
+@pytest.mark.slow
+@every_pmd
+def test_a_pf_receives_its_vlans_and_every_group_but_not_other_hosts_frames(lab, pmd):
+    rig = Rig(lab, pmd, ("queues 1", ""), "vlan add v dev p0 id 10\n")
+    for destination, fate in ((ROUTER_MAC[0], 0), ("01:00:5e:00:00:05", 0),
+                              ("33:33:ff:12:34:56", 0), (ROUTER_MAC[1], Lost.FILTERED)):
+        for header in eth(destination), eth(destination) / Dot1Q(vlan=10):
+            assert rig.left.send(header / bytes(46)) == [fate]
 
 
 @every_pmd
