@@ -9,7 +9,7 @@
 
 #include <rte_config.h>
 
-#define FRAME_OVERHEAD 18 /* l3fwd's --max-pkt-len counts the Ethernet header and the FCS */
+#define FRAME_OVERHEAD 18 /* l3fwd's --max-pkt-len counts the Ethernet header and the FCS. */
 
 #define refuse(...) (warnx(__VA_ARGS__), false)
 
@@ -21,7 +21,7 @@ static const char usage[] =
 	"  -e COMMAND            run one command\n"
 	"  --check               validate everything, touch no device, and exit\n"
 	"  --socket PATH         the control socket (default: weft.sock in DPDK's runtime folder)\n"
-	"  --portable            use the portable primitives even where the CPU has AVX2\n"
+	"  --portable            use plain C in place of AVX2, even if the CPU has it\n"
 	"  -h, --help, --version\n"
 	"\n"
 	"As in DPDK's l3fwd:\n"
@@ -33,7 +33,10 @@ static const char usage[] =
 	"  --max-pkt-len BYTES   the longest frame, with header and FCS\n"
 	"  --rx-queue-size N, --tx-queue-size N\n"
 	"  --no-numa, --per-port-pool\n"
-	"  --lookup lpm|fib, -L, --parse-ptype, --mode poll   accepted, and need no action\n";
+	"  --lookup lpm|fib, -L, --parse-ptype, --mode poll, --disable-rss\n"
+	"                        accepted, and need no action\n"
+	"  --mbcache N, --burst N, --rx-burst N, --tx-burst N\n"
+	"                        accepted with a notice; Weft chooses these itself\n";
 
 enum {
 	OPT_CHECK = 256,
@@ -52,6 +55,8 @@ enum {
 	OPT_LOOKUP,
 	OPT_MODE,
 	OPT_NEEDLESS,
+	OPT_MBCACHE,
+	OPT_BURST,
 	OPT_OTHER_MODE,
 };
 
@@ -75,6 +80,11 @@ static const struct option long_options[] = {
 	{"parse-ptype", no_argument, NULL, OPT_NEEDLESS},
 	{"ipv6", no_argument, NULL, OPT_NEEDLESS},
 	{"relax-rx-offload", no_argument, NULL, OPT_NEEDLESS},
+	{"disable-rss", no_argument, NULL, OPT_NEEDLESS},
+	{"mbcache", required_argument, NULL, OPT_MBCACHE},
+	{"burst", required_argument, NULL, OPT_BURST},
+	{"rx-burst", required_argument, NULL, OPT_BURST},
+	{"tx-burst", required_argument, NULL, OPT_BURST},
 	{"hash-entry-num", optional_argument, NULL, OPT_OTHER_MODE},
 	{"alg", optional_argument, NULL, OPT_OTHER_MODE},
 	{"eventq-sched", optional_argument, NULL, OPT_OTHER_MODE},
@@ -85,7 +95,7 @@ static const struct option long_options[] = {
 	{0},
 };
 
-/* These two move `*text` past what they take, and past blanks. */
+/* The take_ functions skip blanks, and then move `*text` past what they have parsed. */
 static bool take_char(const char **text, char c)
 {
 	*text += strspn(*text, " \t");
@@ -121,6 +131,17 @@ static bool parse_size(const char *option, const char *text, unsigned min, unsig
 	return true;
 }
 
+/* Weft sizes its caches and bursts itself, but a value that is no number is still a mistake. */
+static bool ignore_size(const char *option, const char *text, unsigned max)
+{
+	uint16_t size;
+
+	if (!parse_size(option, text, 0, max, &size))
+		return false;
+	warnx("--%s has no effect; Weft chooses that size itself", option);
+	return true;
+}
+
 static bool parse_mask(struct options *options, const char *text)
 {
 	const char *at = text;
@@ -130,9 +151,20 @@ static bool parse_mask(struct options *options, const char *text)
 	return refuse("-p: '%s' is not a port mask; expected 0x1 to 0xffffffff, such as 0x3", text);
 }
 
+/*
+ * l3fwd reads only what is inside parentheses, so scripts pass it stray quotes and all kinds of
+ * separators. Letters and digits outside them are refused, as they suggest a lost parenthesis.
+ */
+static const char *skip_separators(const char *text)
+{
+	while (*text && *text != '(' && !isalnum((unsigned char)*text))
+		text++;
+	return text;
+}
+
 static bool parse_pins(struct options *options, const char *text)
 {
-	const char *at = text;
+	const char *at = skip_separators(text);
 
 	options->pin_count = 0;
 	do {
@@ -154,8 +186,8 @@ static bool parse_pins(struct options *options, const char *text)
 					"lcore for it",
 					pin.queue, pin.port);
 		options->pins[options->pin_count++] = pin;
-		take_char(&at, ',');
-	} while (!take_char(&at, 0));
+		at = skip_separators(at);
+	} while (*at);
 	return true;
 }
 
@@ -203,6 +235,10 @@ static bool parse_l3fwd_option(struct options *options, int option, const char *
 		return parse_size(name, optarg, 1, UINT16_MAX, &port->rx_ring);
 	case OPT_TX_QUEUE_SIZE:
 		return parse_size(name, optarg, 1, UINT16_MAX, &port->tx_ring);
+	case OPT_MBCACHE:
+		return ignore_size(name, optarg, RTE_MEMPOOL_CACHE_MAX_SIZE);
+	case OPT_BURST:
+		return ignore_size(name, optarg, UINT16_MAX);
 	case OPT_NO_NUMA:
 		options->engine.ignore_numa = true;
 		return true;
@@ -230,7 +266,7 @@ static bool parse_l3fwd_option(struct options *options, int option, const char *
 	}
 }
 
-/* These would otherwise be ignored in silence. */
+/* Settings for ports that -p does not name would otherwise be silently ignored. */
 static bool check_ports(const struct options *options)
 {
 	const struct weft_port_config *port = &options->port;
@@ -261,7 +297,7 @@ enum verdict options_parse(struct options *options, int argc, char **argv)
 	if (!options->requests)
 		err(EXIT_FAILURE, "cannot read the options");
 
-	/* getopt_long() heeds `optind` only once it has begun, so it is given its own part. */
+	/* The EAL will need its arguments in order, so getopt_long() gets only those after "--". */
 	char **own = argv + optind - 1, *const displaced = *own;
 	const int count = argc - optind + 1;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The command line: l3fwd's, and Weft's own. */
+/* The command line has the options of DPDK's l3fwd, and Weft's own. */
 #pragma once
 
 #include <weft/weft.h>
@@ -9,26 +9,26 @@
 struct options {
 	struct weft_config engine;
 	struct weft_control_config control;
-	int eal_argc; /* of main()'s arguments, with the program's name */
+	int eal_argc; /* This many arguments are the EAL's, counting the program's name. */
 	const char *socket;
 	bool check;
 
-	/* l3fwd's */
+	/* These come from l3fwd's options. */
 	uint32_t port_mask;
-	struct weft_port_config port; /* what those ports share */
+	struct weft_port_config port; /* Every port of the mask gets these settings. */
 	const char *rules[2];
 	struct pin {
 		unsigned port, queue, lcore;
 	} pins[MAX_PINS];
 	unsigned pin_count;
 
-	struct weft_request *requests; /* -f and -e, in order; the caller frees it */
+	struct weft_request *requests; /* These are -f and -e, in order. The caller frees them. */
 	unsigned request_count;
 };
 
 enum verdict {
 	OPTIONS_GOOD,
-	OPTIONS_ANSWERED, /* --help or --version */
+	OPTIONS_ANSWERED, /* It has printed the help or the version. */
 	OPTIONS_BAD,
 };
 

@@ -52,6 +52,23 @@ def test_l3fwd_options_become_commands():
     assert "skipped 2 rules" in shown.stderr and " p1" not in shown.stdout
 
 
+@pytest.mark.parametrize("text", ['"(0,0,0)(1,0,1)"', "'(0,0,0),(1,0,1)'", "[(0,0,0); (1,0,1)],",
+                                  "(0,0,0),\\\n (1,0,1)"])
+def test_config_takes_the_separators_that_l3fwd_takes(text):
+    shown = checked("-p", "3", "--config", text).stdout.splitlines()
+    assert [line for line in shown if line.startswith("queue pin")] == \
+        ["queue pin p0 0 lcore 0", "queue pin p1 0 lcore 1"]
+
+
+def test_the_options_of_newer_l3fwds_are_accepted(lab):
+    sizes = ["--mbcache=0", "--burst=32", "--rx-burst=64", "--tx-burst=0"]
+    router = lab.router(eal=[*eal_options(), "--vdev=net_null0,no-rx=1"],
+                        args=["-p1", "--config", '"(0,0,0)"', "--disable-rss", *sizes])
+    assert router.json("port show")[0]["link"] == "up"
+    for option in sizes:
+        assert f"{option.partition('=')[0]} has no effect" in router.output
+
+
 def test_built_in_routes_serve_only_where_none_are_given(lab):
     router = lab.router(eal=[*eal_options(), *(f"--vdev=net_null{n},no-rx=1" for n in (0, 1))],
                         args=["-p3"])
@@ -72,6 +89,10 @@ def test_built_in_routes_serve_only_where_none_are_given(lab):
     ("-p 0", "is not a port mask"),
     ("-p 1ffffffff", "is not a port mask"),
     ("-p 1 --config (0,0)", "expected (PORT,QUEUE,LCORE)"),
+    ("-p 1 --config (0,0,0),0,1,1)", "is wrong at '0,1,1)'"),
+    ('-p 1 --config ""', "expected (PORT,QUEUE,LCORE)"),
+    ("--mbcache 513", "expected a number from 0 to 512"),
+    ("--rx-burst many", "--rx-burst: 'many' will not do"),
     ("-p 1 --config (1,0,0)", "expected a port in the mask"),
     ("-p 1 --config (0,0,0),(0,0,1)", "given twice"),
     ("-p 1 --eth-dest 0,02:00", "expected PORT,MAC"),
