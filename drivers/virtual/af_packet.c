@@ -9,7 +9,8 @@
 enum {
 	DEFAULT_SLOT = 2048,
 	DEFAULT_SLOTS = 512,
-	/* The kernel cuts a frame to fit its slot. With a byte more, that shows as too long. */
+	/* The kernel cuts a frame to fit its slot. A spare byte lets a cut frame be seen as too
+	 * long. */
 	SLOT_OVERHEAD = 66 + WEFT_FRAME_OVERHEAD + 1,
 };
 
@@ -64,4 +65,6 @@ const struct weft_driver weft_af_packet_driver = {
 	.tune = af_packet_tune,
 	.set_mtu = weft_kernel_check_mtu,
 	.link_up = weft_kernel_link_up,
+	.is_lost = weft_kernel_is_lost,
+	.is_back = weft_kernel_is_back,
 };

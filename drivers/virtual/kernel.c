@@ -69,8 +69,8 @@ int weft_kernel_check_mtu(struct weft_port *port, uint16_t mtu, struct weft_erro
 }
 
 /*
- * These PMDs call the link up for as long as they are started. IFF_RUNNING follows the carrier up
- * to a second late; asking for the carrier takes the kernel's RTNL lock, so that comes second.
+ * These PMDs report the link as up whenever they are started. IFF_RUNNING can lag the carrier by a
+ * second, but asking for the carrier takes the kernel's RTNL lock, so the flag is tried first.
  */
 bool weft_kernel_link_up(const struct weft_port *port)
 {
@@ -84,4 +84,25 @@ bool weft_kernel_link_up(const struct weft_port *port)
 		return false;
 	return flags.ifr_flags & IFF_RUNNING ||
 	       (weft_kernel_ioctl(index, SIOCETHTOOL, &ethtool) == 0 && carrier.data);
+}
+
+/* A socket is bound to an interface's index, and a new interface of the same name has another. */
+bool weft_kernel_is_lost(struct weft_port *port)
+{
+	struct ifreq request = {0};
+
+	return !port->link_up && port->device->handle &&
+	       weft_kernel_ioctl(port->device->handle, SIOCGIFFLAGS, &request) == -ENODEV;
+}
+
+/* Until it is up, whoever made the interface may still be setting its address and MTU. */
+bool weft_kernel_is_back(const char *arguments)
+{
+	struct ifreq request = {0};
+	char name[IFNAMSIZ];
+
+	return (weft_argument_get(arguments, "iface", name, sizeof(name)) ||
+		weft_argument_get(arguments, "tx_iface", name, sizeof(name))) &&
+	       weft_kernel_ioctl(if_nametoindex(name), SIOCGIFFLAGS, &request) == 0 &&
+	       request.ifr_flags & IFF_UP;
 }

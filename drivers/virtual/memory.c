@@ -1,13 +1,36 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Devices within the process: rings that the application feeds, and the null device. */
+/* These devices stay within the process: the ring PMD, and the null PMD. */
 #include "drivers/drivers.h"
 #include "port/driver.h"
 
-/* Only what it has sent is the port's. */
+/* The RX ring holds mbufs that others have made, so the port's pool need not cover it. */
 static void ring_tune(const struct weft_port *port, struct weft_setup *setup)
 {
 	setup->rx_backlog = setup->rx_ring;
 	setup->rx_ring = 1;
+}
+
+/*
+ * The rings of a device that was made from devargs lead back to itself, and the PMD does not free
+ * what is left in them. Those of rte_eth_from_rings(), marked "internal", are the application's.
+ */
+static void ring_close(struct weft_port *port)
+{
+	struct rte_mbuf *mbufs[WEFT_RX_CHUNK];
+
+	if (port->device->pool &&
+	    !weft_argument_get(weft_port_arguments(port), "internal", NULL, 0) &&
+	    rte_eth_dev_start(port->ethdev) == 0) {
+		for (unsigned queue = 0; queue < port->device->setup.rx_queues; queue++) {
+			unsigned count;
+
+			while ((count = rte_eth_rx_burst(port->ethdev, queue, mbufs,
+							 RTE_DIM(mbufs))))
+				rte_pktmbuf_free_bulk(mbufs, count);
+		}
+		rte_eth_dev_stop(port->ethdev);
+	}
+	weft_device_close(port);
 }
 
 static void null_tune(const struct weft_port *port, struct weft_setup *setup)
@@ -22,6 +45,7 @@ const struct weft_driver weft_ring_driver = {
 		  WEFT_CHAINS | WEFT_FOREIGN_MBUFS,
 	.arguments = WEFT_LIST("nodeaction"),
 	.tune = ring_tune,
+	.close = ring_close,
 };
 
 const struct weft_driver weft_null_driver = {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* libpcap, on files or on a kernel interface. A restart would empty the file that it writes. */
+/* The pcap PMD uses files or a kernel interface. A restart would empty the file that it writes. */
 #include <unistd.h>
 
 #include "drivers/drivers.h"
@@ -41,6 +41,15 @@ static void pcap_tune(const struct weft_port *port, struct weft_setup *setup)
 	setup->copies = true;
 }
 
+/* Opening the device again would read its file a second time. */
+static bool pcap_is_lost(struct weft_port *port)
+{
+	const char *arguments = weft_port_arguments(port);
+
+	return weft_kernel_is_lost(port) && !weft_argument_get(arguments, "rx_pcap", NULL, 0) &&
+	       !weft_argument_get(arguments, "tx_pcap", NULL, 0);
+}
+
 const struct weft_driver weft_pcap_driver = {
 	.name = "pcap",
 	.pmds = WEFT_LIST("net_pcap", "eth_pcap"),
@@ -54,4 +63,6 @@ const struct weft_driver weft_pcap_driver = {
 	.tune = pcap_tune,
 	.set_mtu = weft_kernel_check_mtu,
 	.link_up = weft_kernel_link_up,
+	.is_lost = pcap_is_lost,
+	.is_back = weft_kernel_is_back,
 };

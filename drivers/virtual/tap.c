@@ -11,19 +11,31 @@
 
 #include "drivers/drivers.h"
 #include "drivers/virtual/kernel.h"
+#include "drivers/virtual/mac.h"
 
 enum {
-	SEGMENTS = 6, /* that a read may fill: enough for any MTU, and each costs time */
-	KERNEL_QUEUE = 1000, /* its default txqueuelen */
+	SEGMENTS =
+		6, /* A read fills up to this many mbufs. They fit any MTU; more would be slower. */
+	KERNEL_QUEUE = 1000, /* This is the interface's default txqueuelen. */
 };
 
 static int tap_open(struct weft_port *port, struct weft_error *error)
 {
+	const char *arguments = weft_port_arguments(port);
+
+	if (!weft_argument_get(arguments, "mac", NULL, 0) &&
+	    !weft_argument_get(arguments, "remote", NULL, 0)) {
+		struct rte_ether_addr address;
+
+		port->device->mac = weft_stable_mac(port);
+		memcpy(&address, &port->device->mac, sizeof(address));
+		rte_eth_dev_default_mac_addr_set(port->ethdev, &address);
+	}
 	/* The PMD gives its own address to the kernel's end, so the port needs another. */
 	port->device->mac.bytes[0] |= RTE_ETHER_LOCAL_ADMIN_ADDR;
 	port->device->mac.bytes[1] ^= 0x80;
 	/* Given one argument that it does not know, the PMD ignores them all. */
-	return weft_arguments_check(weft_port_arguments(port), port->driver->arguments, error);
+	return weft_arguments_check(arguments, port->driver->arguments, error);
 }
 
 static void tap_tune(const struct weft_port *port, struct weft_setup *setup)
@@ -46,7 +58,7 @@ static int tap_started(struct weft_port *port, struct weft_error *error)
 	return 0;
 }
 
-/* Lets the kernel's end send what the port can receive. Once it has moved, its user must. */
+/* The kernel's end follows the port's MTU, unless it has moved to another namespace. */
 static int tap_set_mtu(struct weft_port *port, uint16_t mtu, struct weft_error *error)
 {
 	const unsigned index = port->device->info.if_index;
@@ -64,13 +76,13 @@ static int tap_set_mtu(struct weft_port *port, uint16_t mtu, struct weft_error *
 	return 0;
 }
 
-/* The file is writable just while the interface is up, in whatever namespace. */
+/* The file is writable only while the interface is up, in whichever namespace that is. */
 static bool tap_link_up(const struct weft_port *port)
 {
 	struct pollfd file = {.fd = port->device->handle, .events = POLLOUT};
 
 	if (poll(&file, 1, 0) < 0)
-		return port->link_up; /* the PMD's signals interrupt it */
+		return port->link_up; /* The PMD's signals can interrupt the call. */
 	return file.revents == POLLOUT;
 }
 

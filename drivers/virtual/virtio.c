@@ -1,7 +1,34 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The two ends of virtio: vhost serves a guest, and virtio-user stands in for one. */
 #include "drivers/drivers.h"
-#include "port/driver.h"
+#include "drivers/virtual/interrupt_thread.h"
+#include "drivers/virtual/unix.h"
+
+/* Returns false if the device is a client, which makes no socket file. */
+static bool vhost_path(const char *arguments, char path[WEFT_UNIX_NAME_SIZE])
+{
+	char client[8] = "0";
+
+	weft_argument_get(arguments, "client", client, sizeof(client));
+	return strcmp(client, "0") == 0 &&
+	       weft_argument_get(arguments, "iface", path, WEFT_UNIX_NAME_SIZE);
+}
+
+static void vhost_remove_stale(const char *arguments)
+{
+	char path[WEFT_UNIX_NAME_SIZE];
+
+	if (vhost_path(arguments, path))
+		weft_unix_remove_stale(path);
+}
+
+/* If the PMD cannot bind its socket, it removes the file, whoever owns it. */
+static int vhost_open(struct weft_port *port, struct weft_error *error)
+{
+	char path[WEFT_UNIX_NAME_SIZE];
+
+	return vhost_path(weft_port_arguments(port), path) ? weft_unix_check_free(path, error) : 0;
+}
 
 static void vhost_tune(const struct weft_port *port, struct weft_setup *setup)
 {
@@ -17,11 +44,42 @@ const struct weft_driver weft_vhost_driver = {
 		  WEFT_UNFILTERED | WEFT_CHAINS | WEFT_PARTIAL_CHECKSUMS,
 	.arguments = WEFT_LIST("iface", "queues", "client", "iommu-support", "postcopy-support",
 			       "tso", "linear-buffer", "ext-buffer", "legacy-ol-flags"),
-	.start_cure = "the folder of its socket must be writable, and a socket that an earlier run "
-		      "left there must be removed",
+	.start_cure = "the folder of its socket must exist and be writable",
 	.too_long_cure = "leave out tso=1, and give the guest the port's MTU",
+	.remove_stale = vhost_remove_stale,
+	.open = vhost_open,
 	.tune = vhost_tune,
 };
+
+/* The PMD connects to its back end only when it is probed. As a server, it waits for the next. */
+static bool virtio_is_lost(struct weft_port *port)
+{
+	const char *arguments = weft_port_arguments(port);
+	char server[8] = "0";
+
+	weft_argument_get(arguments, "server", server, sizeof(server));
+	return !port->link_up && !port->config.down && strcmp(server, "0") == 0;
+}
+
+static bool virtio_is_back(const char *arguments)
+{
+	char path[WEFT_UNIX_NAME_SIZE];
+
+	return weft_argument_get(arguments, "path", path, sizeof(path)) &&
+	       weft_unix_in_use(path, false);
+}
+
+static void do_nothing(void *unused)
+{
+}
+
+/* Each look at a dead link sets an alarm that uses the device. Two turns let the last one run. */
+static void virtio_close(struct weft_port *port)
+{
+	weft_on_interrupt_thread(do_nothing, NULL);
+	weft_on_interrupt_thread(do_nothing, NULL);
+	weft_device_close(port);
+}
 
 /*
  * No checksum offload is negotiated, so the host finishes checksums. Some forget to. The host may
@@ -36,4 +94,7 @@ const struct weft_driver weft_virtio_driver = {
 			       "mrg_rxbuf", "in_order", "packed_vq", "speed", "vectorized"),
 	.start_cure = "vhost-user needs memory that it can share: give the EAL "
 		      "--single-file-segments with hugepages",
+	.is_lost = virtio_is_lost,
+	.is_back = virtio_is_back,
+	.close = virtio_close,
 };

@@ -22,6 +22,14 @@ static bool selects_devices(const char *argument)
 	return strcmp(argument, "--no-pci") == 0;
 }
 
+/* Returns the devargs if argv[n] is a --vdev option, or else NULL. */
+static const char *vdev_at(int argc, char *const argv[], int n)
+{
+	if (strcmp(argv[n], "--vdev") == 0)
+		return n + 1 < argc ? argv[n + 1] : NULL;
+	return strncmp(argv[n], "--vdev=", 7) == 0 ? argv[n] + 7 : NULL;
+}
+
 static const char *cure_for(int errnum)
 {
 	switch (errnum) {
@@ -51,6 +59,10 @@ int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_erro
 	arguments[0] = argv[0];
 	/* The EAL stops reading at "--", and would miss an allow-list behind it. */
 	for (; count < argc && strcmp(argv[count], "--") != 0; count++) {
+		const char *vdev = vdev_at(argc, argv, count);
+
+		if (vdev)
+			weft_port_remove_stale(weft_drivers, vdev);
 		arguments[count] = argv[count];
 		selected |= selects_devices(argv[count]);
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The text that names a device. None of this needs the EAL. */
+/* Parses and edits devargs, the text that names a device. None of this needs the EAL. */
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdlib.h>

@@ -23,7 +23,7 @@ enum weft_trait {
 	WEFT_FOREIGN_MBUFS = 1 << 9, /* it receives mbufs that others made */
 	WEFT_PARTIAL_CHECKSUMS = 1 << 10, /* its peer may leave TCP and UDP checksums unfinished */
 	WEFT_READABLE_QUEUES = 1 << 11, /* its "interrupts" are files that hold the frames */
-	WEFT_LOSES_BUFFERS = 1 << 12, /* closing it does not free those that it holds */
+	WEFT_RELEASED_LATE = 1 << 12, /* After a close, the kernel keeps it busy for a moment. */
 	WEFT_SELF_MASKING = 1 << 13, /* an interrupt masks itself, and must not be disabled */
 	WEFT_SHARES_RINGS = 1 << 14, /* its TX ring is its peer's RX ring */
 	WEFT_RESTARTS_ITSELF = 1 << 15, /* to take a MAC address, or to set its link up or down */
@@ -103,6 +103,7 @@ struct weft_device {
 
 	/* The driver's. */
 	int handle;
+	void *driver_data;
 };
 
 #define WEFT_LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -139,7 +140,25 @@ struct weft_driver {
 	bool (*link_up)(const struct weft_port *port);
 	/* In place of the PMD's transmit, from any number of threads at once. Keeps no mbuf. */
 	bool (*send)(const struct weft_port *port, const struct rte_mbuf *mbuf);
+
+	/* Removes what a killed process has left in the way of these devargs. It needs no EAL. */
+	void (*remove_stale)(const char *arguments);
+	/* Replaces rte_eth_rx_queue_setup(). */
+	int (*setup_rx_queue)(struct weft_port *port, uint16_t queue);
+	/* Replaces rte_eth_dev_rx_intr_ctl_q_get_fd(). */
+	int (*rx_fd)(const struct weft_port *port, uint16_t queue);
+	/* Says whether the port must stop and start again. It is asked every few milliseconds. */
+	bool (*needs_restart)(struct weft_port *port, uint64_t now_ms);
+	/* Says whether a started device must be closed. It is asked as often. */
+	bool (*is_lost)(struct weft_port *port);
+	/* Says whether a device that was lost is worth probing again. */
+	bool (*is_back)(const char *arguments);
+	/* Wraps weft_device_close(), which it must call. It runs even if `open` did not. */
+	void (*close)(struct weft_port *port);
 };
+
+/* Stops the device. It also removes it, unless it is the application's and may stay open. */
+void weft_device_close(struct weft_port *port);
 
 enum weft_notice {
 	WEFT_NOTICE_RX_PATH = 1 << 0,

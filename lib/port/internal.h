@@ -136,8 +136,6 @@ struct rte_mempool *weft_mempool_create(const void *owner, unsigned least, unsig
 /* pools.c */
 /* Whether every mbuf comes from one pool, so far. */
 bool weft_pools_single(const struct weft_pools *pools);
-/* Stops counting on the buffers that a running device holds. */
-void weft_pools_write_off(const struct weft_port *port);
 
 /* status.c */
 void weft_port_read_stats(struct weft_port *port);

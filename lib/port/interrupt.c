@@ -15,7 +15,10 @@ static bool watch(const struct weft_rxq *queue, int fd)
 
 static int source_fd(const struct weft_rxq *queue, unsigned source)
 {
-	return rte_eth_dev_rx_intr_ctl_q_get_fd(queue->ethdev, source);
+	const struct weft_port *port = queue->port;
+
+	return port->driver->rx_fd ? port->driver->rx_fd(port, source)
+				   : rte_eth_dev_rx_intr_ctl_q_get_fd(queue->ethdev, source);
 }
 
 /*

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A pool cannot grow under traffic, nor can a running port change pools. So a pool is made with
- * some to spare, and when that runs out another is made for whatever starts next.
+ * Chooses a buffer pool for each port. A pool cannot grow under traffic, and a running port cannot
+ * change pools. So a pool is made with buffers to spare, and when those run out, another pool is
+ * made for the ports that start next. A pool is freed once nothing uses it.
  */
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -9,16 +10,15 @@
 #include "base/memory.h"
 #include "port/internal.h"
 
-/* A worker's cache at its fullest, and the packets of one round. */
+/* A worker can hold a full mempool cache, and the packets of one pass over its queues. */
 #define PER_WORKER (3 * WEFT_POOL_CACHE_SIZE / 2 + 512)
 
 struct pool {
 	STAILQ_ENTRY(pool) next;
 	struct rte_mempool *mempool;
 	int node;
-	unsigned posted; /* to the RX queues that draw on it */
-	unsigned written_off; /* the most that closed devices may have lost */
-	bool taken; /* by a port */
+	unsigned posted; /* This many buffers are reserved for RX queues. */
+	bool taken; /* A port receives into it. */
 };
 
 struct weft_pools {
@@ -28,15 +28,15 @@ struct weft_pools {
 	struct rte_mempool *general[RTE_MAX_NUMA_NODES];
 };
 
-/* What one call of weft_pools_provide() is asked for. */
+/* This is what one call of weft_pools_provide() must cover. */
 struct demand {
 	struct weft_port *const *ports;
 	unsigned count;
-	unsigned room; /* for the largest MTU */
-	unsigned roaming; /* buffers that may all be of any one pool: TX rings, caches, queues */
+	unsigned room; /* A buffer of this size fits the largest MTU. */
+	unsigned in_flight; /* TX rings, caches and qdiscs can hold this many, of any one pool. */
 };
 
-/* What a pool must be. */
+/* A pool suits a port if it meets these conditions. */
 struct request {
 	int node;
 	unsigned room, room_limit;
@@ -64,10 +64,8 @@ int weft_pools_destroy(struct weft_pools *pools, struct weft_error *error)
 	if (!pools)
 		return 0;
 	for (struct pool *pool = STAILQ_FIRST(&pools->list), *next; pool; pool = next) {
-		const unsigned in_use = rte_mempool_in_use_count(pool->mempool);
-
 		next = STAILQ_NEXT(pool, next);
-		missing += in_use - RTE_MIN(in_use, pool->written_off);
+		missing += rte_mempool_in_use_count(pool->mempool);
 		rte_mempool_free(pool->mempool);
 		free(pool);
 	}
@@ -115,16 +113,9 @@ static struct pool *pool_of(const struct weft_pools *pools, const struct weft_po
 	return pool;
 }
 
-void weft_pools_write_off(const struct weft_port *port)
-{
-	const struct weft_setup *setup = &port->device->setup;
-
-	pool_of(port->device->pools, port)->written_off += setup->rx_queues * setup->rx_held;
-}
-
 static struct demand measure(struct weft_port *const *ports, unsigned count, unsigned elsewhere)
 {
-	struct demand demand = {ports, count, .roaming = elsewhere};
+	struct demand demand = {ports, count, .in_flight = elsewhere};
 
 	for (unsigned i = 0; i < count; i++) {
 		const struct weft_setup setup = setup_of(ports[i]);
@@ -133,14 +124,14 @@ static struct demand measure(struct weft_port *const *ports, unsigned count, uns
 		/* A port whose MTU was lowered may get the old one back without a restart. */
 		if (ports[i]->started)
 			demand.room = RTE_MAX(demand.room, (unsigned)ports[i]->device->max_frame);
-		demand.roaming += setup.copies ? 0 : setup.tx_queues * setup.tx_ring;
+		demand.in_flight += setup.copies ? 0 : setup.tx_queues * setup.tx_ring;
 	}
 	return demand;
 }
 
 static bool covers(const struct pool *pool, unsigned more)
 {
-	return pool->mempool->size >= pool->written_off + pool->posted + more;
+	return pool->mempool->size >= pool->posted + more;
 }
 
 static bool suits(const struct pool *pool, const struct request *request,
@@ -149,7 +140,7 @@ static bool suits(const struct pool *pool, const struct request *request,
 	const unsigned room = rte_pktmbuf_data_room_size(pool->mempool) - RTE_PKTMBUF_HEADROOM;
 
 	return pool->node == request->node && room >= request->room &&
-	       room <= request->room_limit && covers(pool, demand->roaming + request->posted);
+	       room <= request->room_limit && covers(pool, demand->in_flight + request->posted);
 }
 
 /* From now on a port with fast free may be handed buffers of another pool. */
@@ -175,8 +166,8 @@ static struct pool *add_pool(struct weft_pools *pools, const struct request *req
 		weft_fail_memory(error, "a buffer pool");
 		return NULL;
 	}
-	pool->mempool = weft_mempool_create(pool, demand->roaming + request->posted, request->room,
-					    request->node, error);
+	pool->mempool = weft_mempool_create(pool, demand->in_flight + request->posted,
+					    request->room, request->node, error);
 	if (!pool->mempool) {
 		free(pool);
 		return NULL;
@@ -221,7 +212,7 @@ static void count_running_ports(struct weft_pools *pools, const struct demand *d
 static void notice_short_pools(const struct weft_pools *pools, const struct demand *demand)
 {
 	for (unsigned i = 0; i < demand->count; i++)
-		if (!covers(pool_of(pools, demand->ports[i]), demand->roaming))
+		if (!covers(pool_of(pools, demand->ports[i]), demand->in_flight))
 			weft_port_notice(
 				demand->ports[i], WEFT_NOTICE_BUFFERS,
 				"its buffer pool was sized for less than can now be queued, "
@@ -239,7 +230,7 @@ static int assign_pool(struct weft_pools *pools, const struct demand *demand, un
 	struct pool *pool = find_pool(pools, &request, demand, pools->per_port);
 
 	if (!pool) {
-		/* Make it fit for the ports that follow too. */
+		/* The new pool is made large enough for the ports that follow, too. */
 		if (demand->room <= plan.room_limit)
 			request.room = demand->room;
 		for (unsigned i = index + 1; i < demand->count && !pools->per_port; i++)
@@ -255,7 +246,7 @@ static int assign_pool(struct weft_pools *pools, const struct demand *demand, un
 	return 0;
 }
 
-/* A node without ports borrows from the first port's. */
+/* A NUMA node without ports uses the pool of the first port's node. */
 static int choose_general(struct weft_pools *pools, const struct demand *demand,
 			  struct weft_error *error)
 {
@@ -279,7 +270,7 @@ static int choose_general(struct weft_pools *pools, const struct demand *demand,
 int weft_pools_provide(struct weft_pools *pools, struct weft_port *const *ports, unsigned count,
 		       unsigned workers, unsigned held, struct weft_error *error)
 {
-	/* One more for the main lcore, which has a cache even when it does not forward. */
+	/* The main lcore counts too, since it has a cache even when it does not forward. */
 	const struct demand demand = measure(ports, count, held + (workers + 1) * PER_WORKER);
 	int status = 0;
 
@@ -291,4 +282,49 @@ int weft_pools_provide(struct weft_pools *pools, struct weft_port *const *ports,
 	if (!status)
 		notice_short_pools(pools, &demand);
 	return status;
+}
+
+static bool is_assigned(const struct weft_pools *pools, const struct pool *pool,
+			struct weft_port *const *ports, unsigned count)
+{
+	for (unsigned node = 0; node < RTE_MAX_NUMA_NODES; node++)
+		if (pools->general[node] == pool->mempool)
+			return true;
+	/* A stopped device's queues may still point to the pool that it had before. */
+	for (unsigned i = 0; i < count; i++)
+		if (ports[i]->device->pool == pool->mempool || !ports[i]->device->running)
+			return true;
+	return false;
+}
+
+/*
+ * A worker may still be allocating from a pool that was assigned a moment ago, and buffers count
+ * twice while a cache is flushed. So the pool must stay full and unchanged for a grace period.
+ */
+static bool is_idle(const struct rte_mempool *mempool, struct weft_rcu *rcu)
+{
+	if (!rte_mempool_full(mempool))
+		return false;
+	weft_rcu_synchronize(rcu);
+
+	const struct rte_mempool_ops *ops = rte_mempool_get_ops(mempool->ops_index);
+	const unsigned uncached = ops->get_count(mempool);
+	if (!rte_mempool_full(mempool))
+		return false;
+	weft_rcu_synchronize(rcu);
+	return ops->get_count(mempool) == uncached;
+}
+
+void weft_pools_reclaim(struct weft_pools *pools, struct weft_port *const *ports, unsigned count,
+			struct weft_rcu *rcu)
+{
+	for (struct pool *pool = STAILQ_FIRST(&pools->list), *next; pool; pool = next) {
+		next = STAILQ_NEXT(pool, next);
+		if (is_assigned(pools, pool, ports, count) || !is_idle(pool->mempool, rcu))
+			continue;
+		STAILQ_REMOVE(&pools->list, pool, pool, next);
+		pools->count--;
+		rte_mempool_free(pool->mempool);
+		free(pool);
+	}
 }

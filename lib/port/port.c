@@ -30,7 +30,6 @@ void weft_port_close(struct weft_port *port)
 {
 	if (!port->device)
 		return;
-	weft_device_stop(port);
 	weft_steering_free(port);
 	weft_device_unwatch(port);
 	weft_device_release(port);

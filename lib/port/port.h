@@ -49,6 +49,8 @@ struct weft_port {
 	unsigned rx_queues; /* always granted: software spreads what the device cannot; may be 0 */
 	unsigned tx_queues; /* lowered to what the device has */
 
+	/* A vdev that the EAL was given is probed again with these, if it is lost. */
+	char eal_devargs[2 * WEFT_DEVICE_SIZE];
 	bool recovery_failed; /* The owner has logged why the device does not come back. */
 
 	/* Valid while started. */
@@ -83,6 +85,9 @@ int weft_port_check_device(const char *device, struct weft_error *error);
  */
 int weft_port_check_eal(const struct weft_driver *const *drivers, const char *except,
 			struct weft_error *error);
+
+/* Removes a socket file that a killed process has left in a DEVICE's way. It needs no EAL. */
+void weft_port_remove_stale(const struct weft_driver *const *drivers, const char *device);
 
 /* Probes the device unless the EAL has it. `drivers` ends with NULL; the first match wins. */
 int weft_port_open(struct weft_port *port, const struct weft_driver *const *drivers,
@@ -123,6 +128,9 @@ void weft_port_recover_again(struct weft_port *port);
 bool weft_port_removal_requested(const struct weft_port *port);
 /* Whether a DEVICE is a PCI function that is there, and bound as `driver` needs it. */
 bool weft_port_device_is_bound(const char *device, const struct weft_driver *driver);
+
+/* Says whether the device of a port that was closed for losing it can be opened again. */
+bool weft_port_device_is_back(const struct weft_port *port);
 
 /* In any state. Counters run on across restarts, and stay after close. */
 void weft_port_describe(struct weft_port *port, struct weft_port_info *info);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From a device's name to an ethdev that the port owns, and back. */
+/* Finds or probes the ethdev that a port names, takes ownership of it, and releases it. */
 #include <sched.h>
 
 #include <rte_bus.h>
@@ -20,7 +20,7 @@ static const struct weft_driver *driver_of(const struct weft_driver *const *driv
 	return NULL;
 }
 
-/* Before the probe, only the name or the vendor can tell. */
+/* Before the probe, only a vdev's name or a PCI vendor ID hints at the driver. */
 static const struct weft_driver *likely_driver(const struct weft_driver *const *drivers,
 					       const struct weft_devargs *devargs)
 {
@@ -33,7 +33,7 @@ static const struct weft_driver *likely_driver(const struct weft_driver *const *
 	return *drivers;
 }
 
-/* Some PMDs name their ethdevs otherwise than the device. */
+/* With some PMDs, an ethdev's name differs from its device's name. */
 static int find_ethdev(const char *name)
 {
 	struct rte_eth_dev_info info;
@@ -48,7 +48,7 @@ static int find_ethdev(const char *name)
 	return -1;
 }
 
-/* Whether it is a network device that the EAL was told to probe. */
+/* Returns false unless it is a network device that the EAL was told to probe. */
 static bool parse_given(const struct rte_devargs *given, struct weft_devargs *devargs)
 {
 	if (given->policy != RTE_DEV_ALLOWED || weft_devargs_parse(given->name, devargs, NULL) != 0)
@@ -73,6 +73,18 @@ static bool is_other_class(const char *address)
 	return class && class != 0x02;
 }
 
+void weft_port_remove_stale(const struct weft_driver *const *drivers, const char *device)
+{
+	struct weft_devargs devargs;
+
+	if (weft_devargs_parse(device, &devargs, NULL) != 0)
+		return;
+
+	const struct weft_driver *driver = likely_driver(drivers, &devargs);
+	if (driver && driver->remove_stale)
+		driver->remove_stale(devargs.arguments);
+}
+
 int weft_port_check_eal(const struct weft_driver *const *drivers, const char *except,
 			struct weft_error *error)
 {
@@ -89,7 +101,7 @@ int weft_port_check_eal(const struct weft_driver *const *drivers, const char *ex
 	return 0;
 }
 
-/* A bare name means the device as the EAL was given it, though the EAL failed to probe it. */
+/* A name without arguments takes those that the EAL was given, even if its probe failed. */
 static void inherit_arguments(struct weft_devargs *devargs)
 {
 	struct weft_devargs other;
@@ -117,6 +129,8 @@ static int probe(struct weft_port *port, const struct weft_driver *const *driver
 	char text[sizeof(devargs->name) + sizeof(devargs->arguments)];
 
 	inherit_arguments(devargs);
+	if (driver && driver->remove_stale)
+		driver->remove_stale(devargs->arguments);
 	if (driver && driver->prepare) {
 		const int status = driver->prepare(port, devargs->arguments, error);
 
@@ -187,7 +201,7 @@ static int check_applied(const struct weft_port *port, const char *arguments,
 		port->device->name, arguments);
 }
 
-/* On the EAL's interrupt thread. */
+/* This runs on the EAL's interrupt thread. */
 static void on_device_event(const char *name, enum rte_dev_event_type event, void *context)
 {
 	struct weft_device *device = context;
@@ -201,12 +215,27 @@ bool weft_port_removal_requested(const struct weft_port *port)
 	return port->device && __atomic_load_n(&port->device->removal_requested, __ATOMIC_RELAXED);
 }
 
+static const char *device_of(const struct weft_port *port)
+{
+	return *port->eal_devargs ? port->eal_devargs : port->config.device;
+}
+
+bool weft_port_device_is_back(const struct weft_port *port)
+{
+	struct weft_devargs devargs;
+
+	if (port->driver && port->driver->is_back)
+		return weft_devargs_parse(device_of(port), &devargs, NULL) == 0 &&
+		       port->driver->is_back(devargs.arguments);
+	return weft_port_device_is_bound(port->config.device, port->driver);
+}
+
 int weft_device_acquire(struct weft_port *port, const struct weft_driver *const *drivers,
 			struct weft_error *error)
 {
 	struct weft_device *device = port->device;
 	struct weft_devargs devargs;
-	const int ethdev = weft_devargs_parse(port->config.device, &devargs, error)
+	const int ethdev = weft_devargs_parse(device_of(port), &devargs, error)
 				   ?: find_or_probe(port, drivers, devargs, error);
 
 	if (ethdev < 0)
@@ -219,6 +248,9 @@ int weft_device_acquire(struct weft_port *port, const struct weft_driver *const 
 	port->driver = driver_of(drivers, device->info.driver_name);
 	if (!port->driver)
 		return weft_fail(error, ENOTSUP, "no driver serves %s", device->info.driver_name);
+	if (port->driver->is_back && !*devargs.arguments)
+		snprintf(port->eal_devargs, sizeof(port->eal_devargs), "%s,%s", device->name,
+			 weft_port_arguments(port));
 
 	const int status =
 		take_ownership(port, error) ?: check_applied(port, devargs.arguments, error);
@@ -233,6 +265,20 @@ static bool has_ethdevs(const struct rte_device *parent)
 	return rte_eth_find_next_of(0, parent) < RTE_MAX_ETHPORTS;
 }
 
+void weft_device_close(struct weft_port *port)
+{
+	const struct weft_device *device = port->device;
+	struct rte_device *parent = device->info.device;
+
+	weft_device_stop(port);
+	if (!device->probed && (!device->pool || weft_port_has(port, WEFT_REUSABLE)))
+		return;
+	/* Only closing makes every PMD give its buffers back and forget their pool. */
+	rte_eth_dev_close(port->ethdev);
+	if (!has_ethdevs(parent))
+		rte_dev_remove(parent);
+}
+
 void weft_device_release(struct weft_port *port)
 {
 	struct weft_device *device = port->device;
@@ -244,12 +290,10 @@ void weft_device_release(struct weft_port *port)
 	       -EAGAIN)
 		sched_yield();
 	rte_eth_dev_owner_unset(port->ethdev, device->owner);
-	if (!device->probed && (!device->pool || weft_port_has(port, WEFT_REUSABLE)))
-		return;
-	/* Only closing makes every PMD give its buffers back, and forget their pool. */
-	rte_eth_dev_close(port->ethdev);
-	if (!has_ethdevs(parent))
-		rte_dev_remove(parent);
+	if (port->driver->close)
+		port->driver->close(port);
+	else
+		weft_device_close(port);
 }
 
 const char *weft_port_arguments(const struct weft_port *port)

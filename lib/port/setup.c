@@ -222,8 +222,11 @@ static int configure_and_start(struct weft_port *port, struct weft_error *error)
 	if (status && !configure_fewer_queues(port))
 		return fail_step(port, "its configuration", status, error);
 	for (unsigned i = 0; i < setup->rx_queues; i++) {
-		status = rte_eth_rx_queue_setup(port->ethdev, i, setup->rx_ring, port->node,
-						&setup->rx_conf, port->device->pool);
+		if (port->driver->setup_rx_queue)
+			status = port->driver->setup_rx_queue(port, i);
+		else
+			status = rte_eth_rx_queue_setup(port->ethdev, i, setup->rx_ring, port->node,
+							&setup->rx_conf, port->device->pool);
 		if (status)
 			return fail_step(port, "an RX queue", status, error);
 	}
@@ -267,8 +270,6 @@ void weft_device_stop(struct weft_port *port)
 	/* The PMD would leave a kernel interface promiscuous. */
 	if (weft_port_has(port, WEFT_SHARED))
 		rte_eth_promiscuous_disable(port->ethdev);
-	if (weft_port_has(port, WEFT_LOSES_BUFFERS))
-		weft_pools_write_off(port);
 	rte_eth_dev_stop(port->ethdev);
 	port->device->running = false;
 }

@@ -130,6 +130,8 @@ bool weft_port_service(struct weft_port *port, uint64_t now_ms)
 	}
 	if (now_ms < device->link_due_ms)
 		return false;
+	if (port->driver->is_lost && port->driver->is_lost(port))
+		weft_device_set_state(device, WEFT_DEVICE_LOST);
 	if (!weft_port_has(port, WEFT_VIRTUAL) || weft_port_has(port, WEFT_SHARED))
 		device->link_due_ms = now_ms + LINK_PERIOD_MS;
 	return weft_port_read_link(port);

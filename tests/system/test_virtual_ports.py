@@ -141,10 +141,9 @@ def back_to_back(lab, server, client, mtu, options=""):
 def test_tcp_over_memif(lab, mtu, options):
     server, client = back_to_back(lab, "net_memif0,role=server", "net_memif0", mtu, options)
     received = port(server, MIDDLE)["rx_packets"]
-    assert "set the port down before you stop the peer" in server.output
-    server.ctl("port set p2 down")
-    server.wait_balanced()
     client.stop()
+    wait_for(lambda: port(server, MIDDLE)["link"] == "down")
+    assert "warning" not in server.output
     assert port(server, MIDDLE)["rx_packets"] >= received > 0
 
 

@@ -1,16 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Taking ports up and down, with all that hangs on them, while the others forward. */
 #include <string.h>
+#include <unistd.h>
 
 #include <rte_ethdev.h>
 
 #include "core/core.h"
 #include "drivers/drivers.h"
 #include "ip/router.h"
+#include "port/driver.h"
 #include "port/pools.h"
 #include "sched/sched.h"
 
 enum {
+	FIRST_BUSY_WAIT_MS = 16,
+	LONGEST_BUSY_WAIT_MS = 1024,
 	REPLUG_LOOK_MS = 250,
 	REPLUG_RETRY_MS = 5000, /* after a device that is back has failed to start */
 };
@@ -60,6 +64,17 @@ int weft_engine_provide(struct weft *weft, struct weft_error *error)
 	return status;
 }
 
+static void reclaim_pools(struct weft *weft)
+{
+	struct weft_port *open[WEFT_MAX_PORTS];
+	unsigned count = 0;
+
+	weft_for_each_port(port, weft)
+		if (port->device)
+			open[count++] = port;
+	weft_pools_reclaim(weft->pools, open, count, &weft->rcu);
+}
+
 static void count_queues(struct weft *weft, struct weft_port *port)
 {
 	weft_sched_tune(weft->sched, port);
@@ -107,7 +122,16 @@ static int open_one(struct weft *weft, struct weft_port *port, struct weft_error
 
 int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error)
 {
-	return open_one(weft, port, error) ?: start_one(weft, port, error);
+	reclaim_pools(weft);
+	for (unsigned wait_ms = FIRST_BUSY_WAIT_MS;; wait_ms *= 2) {
+		const int status = open_one(weft, port, error) ?: start_one(weft, port, error);
+
+		if (status != -EBUSY || !port->device || wait_ms > LONGEST_BUSY_WAIT_MS ||
+		    !(port->driver->traits & WEFT_RELEASED_LATE))
+			return status;
+		weft_port_close(port);
+		usleep(wait_ms * 1000);
+	}
 }
 
 void weft_engine_close_port(struct weft *weft, struct weft_port *port)
@@ -122,6 +146,7 @@ int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
 	const struct weft_port_config before = port->config;
 	struct weft_error relapse;
 
+	reclaim_pools(weft);
 	take_down(weft, port);
 	port->config = *config;
 
@@ -164,7 +189,7 @@ static void unplug(struct weft *weft, struct weft_port *port)
 	char *device = port->config.device;
 
 	/* The device may come back under another number, but not under another name. */
-	if (!device[strspn(device, "0123456789")])
+	if (!device[strspn(device, "0123456789")] && !*port->eal_devargs)
 		rte_eth_dev_get_name_by_port(port->ethdev, device);
 	weft_log(
 		&weft->config.log, WEFT_LOG_WARNING,
@@ -202,6 +227,21 @@ static void recover(struct weft *weft, struct weft_port *port, uint64_t now_ms)
 	port->recovery_failed = true;
 }
 
+static bool needs_restart(struct weft_port *port, uint64_t now_ms)
+{
+	return port->device && port->driver->needs_restart &&
+	       port->driver->needs_restart(port, now_ms);
+}
+
+static void restart(struct weft *weft, struct weft_port *port)
+{
+	struct weft_error error;
+
+	take_down(weft, port);
+	if (start_one(weft, port, &error) != 0)
+		weft_log(&weft->config.log, WEFT_LOG_WARNING, "%s", error.message);
+}
+
 static void replug(struct weft *weft, struct weft_port *port, uint64_t now_ms)
 {
 	struct weft_error error;
@@ -220,8 +260,10 @@ void weft_engine_service_ports(struct weft *weft, uint64_t now_ms)
 {
 	const bool look = now_ms >= weft->replug_ms;
 
-	if (look)
+	if (look) {
 		weft->replug_ms = now_ms + REPLUG_LOOK_MS;
+		reclaim_pools(weft);
+	}
 	weft_for_each_port(port, weft) {
 		const enum weft_device_state state = weft_port_device_state(port);
 
@@ -231,10 +273,11 @@ void weft_engine_service_ports(struct weft *weft, uint64_t now_ms)
 			unplug(weft, port);
 		else if (state != WEFT_DEVICE_WORKING)
 			recover(weft, port, now_ms);
+		else if (needs_restart(port, now_ms))
+			restart(weft, port);
 		else if (port->started && weft_port_service(port, now_ms))
 			weft_engine_follow_link(weft, port);
-		else if (!port->device && look &&
-			 weft_port_device_is_bound(port->config.device, port->driver))
+		else if (!port->device && look && weft_port_device_is_back(port))
 			replug(weft, port, now_ms);
 	}
 }

@@ -163,6 +163,8 @@ int weft_port_del(struct weft *weft, const char *name, struct weft_error *error)
 	if (!port)
 		return -ENODEV;
 	remove_port(weft, port);
+	/* The other ports may need less now, so that a pool can be freed. */
+	weft_engine_provide(weft, NULL);
 	return 0;
 }
 

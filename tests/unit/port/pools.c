@@ -143,6 +143,38 @@ static void a_second_set_of_pools_coexists_and_is_audited(void **state)
 	assert_says(rig->error.message, "1 buffer never came back");
 }
 
+static void count_pool(struct rte_mempool *pool, void *count)
+{
+	++*(unsigned *)count;
+}
+
+static unsigned pools_after_reclaim(struct rig *rig, struct weft_port *port)
+{
+	unsigned count = 0;
+
+	weft_pools_reclaim(rig->pools, &port, 1, &rig->rcu);
+	rte_mempool_walk(count_pool, &count);
+	return count;
+}
+
+static void an_unused_pool_is_freed_when_its_last_buffer_is_back(void **state)
+{
+	struct rig *rig = *state;
+	struct end *end = rig_open(rig, weft_drivers, 1);
+
+	rig_start(rig, end);
+
+	const unsigned before = pools_after_reclaim(rig, &end->port);
+	struct rte_mbuf *held = rte_pktmbuf_alloc(end->port.device->pool);
+
+	weft_port_stop(&end->port, &rig->counters);
+	end->port.config.mtu = 3000;
+	rig_start(rig, end);
+	assert_int_equal(pools_after_reclaim(rig, &end->port), before + 1);
+	rte_pktmbuf_free(held);
+	assert_int_equal(pools_after_reclaim(rig, &end->port), before);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +185,7 @@ int main(void)
 		rig_test(a_frame_that_cannot_be_copied_is_counted),
 		rig_test(a_pool_that_does_not_fit_names_the_cure),
 		rig_test(a_second_set_of_pools_coexists_and_is_audited),
+		rig_test(an_unused_pool_is_freed_when_its_last_buffer_is_back),
 	};
 
 	return rig_run(tests);
