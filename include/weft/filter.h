@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Filters: rules that drop or accept the IP packets that a port receives, before routing.
- * What no rule matches is accepted. Changes take effect under traffic, one whole call at a time.
+ * Filters: rules that drop or accept the IP packets that an interface receives or sends. A port's
+ * rules also apply to its VLANs. What no rule matches is accepted. Changes take effect under
+ * traffic, one whole call at a time.
  */
 #pragma once
 
@@ -9,8 +10,8 @@
 
 WEFT_BEGIN_API
 
-#define WEFT_FILTER_STAGE_PRIORITY (-100) /* on the ingress hook */
-#define WEFT_MAX_FILTER_RULES 1000000 /* of one port */
+#define WEFT_FILTER_STAGE_PRIORITY (-100) /* on the ingress and egress hooks */
+#define WEFT_MAX_FILTER_RULES 1000000 /* of one interface, in one direction */
 #define WEFT_ANY_PRIORITY UINT32_MAX
 
 enum weft_filter_action {
@@ -18,32 +19,38 @@ enum weft_filter_action {
 	WEFT_FILTER_ACCEPT,
 };
 
+enum weft_filter_direction {
+	WEFT_FILTER_IN, /* The rule sees received packets, before routing. */
+	WEFT_FILTER_OUT, /* It sees routed packets and the router's own, before fragmentation. */
+};
+
 struct weft_filter_rule {
 	struct weft_match match;
 	enum weft_filter_action action;
-	uint32_t priority; /* the lowest wins, then the first added */
-	uint64_t packets, bytes; /* in a walk: the frames that it has decided */
-	uint64_t reserved[2];
+	uint32_t priority; /* The lowest wins, and then the first added. */
+	uint64_t packets, bytes; /* In a walk, these count the frames that the rule has decided. */
+	enum weft_filter_direction direction;
+	uint32_t reserved[3];
 };
 
-/* Fails with -EEXIST if the port has this very rule. */
-int weft_filter_add(struct weft *weft, const char *port, const struct weft_filter_rule *rule,
+/* Fails with -EEXIST if the interface has this very rule. */
+int weft_filter_add(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
 		    struct weft_error *error);
-/* With WEFT_ANY_PRIORITY, it removes the first rule of this action and match. */
-int weft_filter_del(struct weft *weft, const char *port, const struct weft_filter_rule *rule,
+/* With WEFT_ANY_PRIORITY, it removes the first rule of this direction, action and match. */
+int weft_filter_del(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
 		    struct weft_error *error);
 
 /*
  * Adds many rules, all or none, and skips those that are there. `next` fills in a rule and returns
- * 1, or returns 0 at the end, or fails. Packets meet all the new rules from the same moment, and
- * with `replace`, none of the old ones from then on.
+ * 1, or returns 0 at the end, or fails. Packets meet all the new rules of a direction from the same
+ * moment. With `replace`, the old rules of both directions go at that moment.
  */
-int weft_filter_load(struct weft *weft, const char *port, bool replace,
+int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 		     void *context, struct weft_error *error);
 
-/* In the order in which they are tried. */
-int weft_filter_walk(struct weft *weft, const char *port,
+/* Visits the rules for the way in and then those for the way out, in the order of trial. */
+int weft_filter_walk(struct weft *weft, const char *dev,
 		     int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		     struct weft_error *error);
 

@@ -100,26 +100,30 @@ static __rte_noinline weft_lanes classify(const struct weft_matcher *matcher,
 	return matched;
 }
 
-weft_lanes weft_matcher_search(const struct weft_matcher *matcher, struct weft_batch *batch,
-			       const struct weft_packets *packets, weft_lanes lanes,
-			       uint32_t *first)
+weft_lanes weft_matcher_run_on_vlans(const struct weft_matcher *matcher, struct weft_batch *batch,
+				     weft_lanes lanes, const uint16_t *vlans, uint32_t *first)
 {
 	const bool avx2 = weft_runner(batch)->pipeline->avx2;
+	struct weft_packets packets;
+	const weft_lanes ip = weft_packets_read(&packets, batch, lanes, matcher->fields, vlans);
 
 	if (matcher->linear)
-		return (*WEFT_PICK(weft_linear_search, avx2))(matcher->linear, packets, lanes,
-							      first);
+		return (*WEFT_PICK(weft_linear_search, avx2))(matcher->linear, &packets, ip, first);
 	if (matcher->vectors)
-		return (*WEFT_PICK(weft_bit_vectors_search, avx2))(matcher->vectors, packets, lanes,
+		return (*WEFT_PICK(weft_bit_vectors_search, avx2))(matcher->vectors, &packets, ip,
 								   first);
-	return classify(matcher, packets, lanes, first);
+	return classify(matcher, &packets, ip, first);
 }
 
 weft_lanes weft_matcher_run(const struct weft_matcher *matcher, struct weft_batch *batch,
 			    weft_lanes lanes, uint32_t *first)
 {
-	struct weft_packets packets;
-	const weft_lanes ip = weft_packets_read(&packets, batch, lanes, matcher->fields, NULL);
+	return weft_matcher_run_on_vlans(matcher, batch, lanes, NULL, first);
+}
 
-	return weft_matcher_search(matcher, batch, &packets, ip, first);
+const char *weft_matcher_search_name(const struct weft_matcher *matcher)
+{
+	if (matcher->linear)
+		return "linear";
+	return matcher->vectors ? "bit-vectors" : "classifier";
 }

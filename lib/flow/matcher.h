@@ -9,7 +9,9 @@ enum {
 	WEFT_MAX_BIT_VECTOR_RULES = 2047, /* a matcher of more rules uses the classifier */
 };
 
-/* Does weft_matcher_run() for packets that were read with all the fields that its rules name. */
-weft_lanes weft_matcher_search(const struct weft_matcher *matcher, struct weft_batch *batch,
-			       const struct weft_packets *packets, weft_lanes lanes,
-			       uint32_t *first);
+/* Does weft_matcher_run() with each lane's VLAN ID given in a column, unless `vlans` is NULL. */
+weft_lanes weft_matcher_run_on_vlans(const struct weft_matcher *matcher, struct weft_batch *batch,
+				     weft_lanes lanes, const uint16_t *vlans, uint32_t *first);
+
+/* Returns "linear", "bit-vectors" or "classifier". */
+const char *weft_matcher_search_name(const struct weft_matcher *matcher);

@@ -1,146 +1,242 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A port has a filter, and its stage, only while it has rules. */
-#include "filter/filter.h"
+/* The public calls of the filter module, and its descriptor. */
+#include <rte_string_fns.h>
 
 #include "core/core.h"
+#include "filter/module.h"
 #include "pipeline/hook.h"
 #include "port/port.h"
 
 #define STAGE_NAME "filter"
 
-extern const struct weft_module weft_filter_module;
-extern const struct weft_noun weft_filter_noun;
+static const enum weft_hook hooks[] = {
+	[WEFT_FILTER_IN] = WEFT_HOOK_INGRESS,
+	[WEFT_FILTER_OUT] = WEFT_HOOK_EGRESS,
+};
 
-/* The module's state is a filter for each port. */
-static struct weft_filter **filters_of(const struct weft *weft)
-{
-	return weft_module_state(weft, &weft_filter_module);
-}
+/* This is the interface that a call is about. */
+struct target {
+	struct weft *weft;
+	struct weft_filter_state *state;
+	const char *name;
+	unsigned index;
+};
 
-static int create(struct weft *weft, unsigned port, struct weft_error *error)
-{
-	const int by_rule = weft_drop_reason(weft, "filter", "a filter rule dropped it", error);
-	const int evasive =
-		weft_drop_reason(weft, "filter-evasive",
-				 "it hid a transport header that filter rules look at", error);
-
-	if (by_rule < 0 || evasive < 0)
-		return RTE_MIN(by_rule, evasive);
-
-	const struct weft_filter_parts parts = {&weft->rcu, &weft->workers, weft->avx2, by_rule,
-						evasive};
-	struct weft_filter *filter = weft_filter_create(&parts, error);
-	if (!filter)
-		return -ENOMEM;
-
-	const struct weft_stage stage = {STAGE_NAME, weft_filter_run, .context = filter,
-					 .priority = WEFT_FILTER_STAGE_PRIORITY};
-	const int status = weft_hook_attach(weft->pipeline, WEFT_HOOK_INGRESS, port, &stage, error);
-	if (status)
-		weft_filter_destroy(filter);
-	else
-		filters_of(weft)[port] = filter;
-	return status;
-}
-
-static void forget(struct weft *weft, unsigned port)
-{
-	if (!filters_of(weft)[port])
-		return;
-	weft_hook_detach(weft->pipeline, WEFT_HOOK_INGRESS, port, STAGE_NAME);
-	weft_filter_destroy(filters_of(weft)[port]);
-	filters_of(weft)[port] = NULL;
-}
-
-static void regroup(struct weft *weft, void *state, uint64_t now_ms)
-{
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		if (filters_of(weft)[port])
-			weft_classifier_regroup(filters_of(weft)[port]->classifier);
-}
-
-/* Returns the index of the port, which then has a filter. */
-static int begin(struct weft *weft, const char *name, struct weft_error *error)
+static int find_target(struct weft *weft, const char *name, struct target *target,
+		       struct weft_error *error)
 {
 	const struct weft_port *port = weft_engine_port(weft, name, error);
 
 	if (!port)
 		return -ENODEV;
-	return (filters_of(weft)[port->index] ? 0 : create(weft, port->index, error))
-		       ?: (int)port->index;
+	*target = (struct target){weft, weft_module_state(weft, &weft_filter_module), name,
+				  port->index};
+	return 0;
 }
 
-static int end(struct weft *weft, unsigned port, int status)
+static struct weft_filter **filter_of(const struct target *target, unsigned direction)
 {
-	if (!filters_of(weft)[port]->count)
-		forget(weft, port);
+	return &target->state->filters[direction][target->index];
+}
+
+static int add_reasons(struct weft *weft, struct weft_filter_shared *shared,
+		       struct weft_error *error)
+{
+	/* Workers read the numbers from the first filter on, so they are written only once. */
+	if (shared->drop_by_rule)
+		return 0;
+
+	const int by_rule = weft_drop_reason(weft, "filter", "a filter rule dropped it", error);
+	const int evasive =
+		weft_drop_reason(weft, "filter-evasive",
+				 "it hid a transport header that filter rules look at", error);
+	if (by_rule < 0 || evasive < 0)
+		return RTE_MIN(by_rule, evasive);
+	shared->drop_by_rule = by_rule;
+	shared->drop_evasive = evasive;
+	return 0;
+}
+
+static int attach(const struct target *target, struct weft_filter *filter, struct weft_error *error)
+{
+	const struct weft_stage stage = {STAGE_NAME, weft_filter_run, .context = filter,
+					 .priority = WEFT_FILTER_STAGE_PRIORITY,
+					 .flags = WEFT_STAGE_KEEPS_HEADERS};
+
+	return weft_hook_attach(target->weft->pipeline, hooks[filter->direction], target->index,
+				&stage, error);
+}
+
+/* Makes sure that the target has a filter in this direction. */
+static int open_filter(const struct target *target, unsigned direction, struct weft_error *error)
+{
+	struct weft_filter **place = filter_of(target, direction);
+
+	if (*place)
+		return 0;
+
+	int status = add_reasons(target->weft, &target->state->shared, error);
+	if (status)
+		return status;
+
+	struct weft_filter *filter = weft_filter_create(&target->state->shared, direction, error);
+	if (!filter)
+		return -ENOMEM;
+	rte_strscpy(filter->dev, target->name, sizeof(filter->dev));
+	weft_publish(*place, filter);
+	status = attach(target, filter, error);
+	if (status) {
+		weft_publish(*place, NULL);
+		weft_filter_destroy(filter);
+	}
 	return status;
 }
 
-int weft_filter_add(struct weft *weft, const char *port, const struct weft_filter_rule *rule,
-		    struct weft_error *error)
+/* Removes the target's filters that have no rules, or all of them. */
+static void close_filters(const struct target *target, bool all)
 {
-	WEFT_LOCKED(weft);
-	const int at = begin(weft, port, error);
+	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
+		struct weft_filter **place = filter_of(target, direction);
 
-	return at < 0 ? at : end(weft, at, weft_filter_insert(filters_of(weft)[at], rule, error));
+		if (!*place || ((*place)->rules.count && !all))
+			continue;
+		weft_hook_detach(target->weft->pipeline, hooks[direction], target->index,
+				 STAGE_NAME);
+		weft_filter_destroy(*place);
+		*place = NULL;
+	}
 }
 
-int weft_filter_del(struct weft *weft, const char *port, const struct weft_filter_rule *rule,
-		    struct weft_error *error)
+static int check(const struct weft_filter_rule *rule, struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
-	const int at = begin(weft, port, error);
-
-	return at < 0 ? at : end(weft, at, weft_filter_remove(filters_of(weft)[at], rule, error));
+	if (rule->action != WEFT_FILTER_DROP && rule->action != WEFT_FILTER_ACCEPT)
+		return weft_fail(error, EINVAL, "a filter's action must be drop or accept");
+	if (rule->direction != WEFT_FILTER_IN && rule->direction != WEFT_FILTER_OUT)
+		return weft_fail(error, EINVAL, "a filter's direction must be in or out");
+	return weft_match_check(&rule->match, error);
 }
 
-int weft_filter_load(struct weft *weft, const char *port, bool replace,
+static int change(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
+		  typeof(weft_filter_insert) *apply, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+	struct target target;
+	int status = find_target(weft, dev, &target, error);
+
+	if (status)
+		return status;
+	status = check(rule, error) ?: open_filter(&target, rule->direction, error);
+	status = status ?: apply(*filter_of(&target, rule->direction), rule, error);
+	close_filters(&target, false);
+	return status;
+}
+
+int weft_filter_add(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
+		    struct weft_error *error)
+{
+	return change(weft, dev, rule, weft_filter_insert, error);
+}
+
+int weft_filter_del(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
+		    struct weft_error *error)
+{
+	return change(weft, dev, rule, weft_filter_remove, error);
+}
+
+/* Makes sure that the filter of this direction takes part in a load. */
+static int join_load(const struct target *target, unsigned direction, bool replace,
+		     struct weft_error *error)
+{
+	const int status = open_filter(target, direction, error);
+	struct weft_filter *filter = *filter_of(target, direction);
+
+	if (status || filter->loading.classifier)
+		return status;
+	return weft_filter_load_begin(filter, replace, error);
+}
+
+int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 		     void *context, struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const int at = begin(weft, port, error);
+	struct target target;
+	int status = find_target(weft, dev, &target, error);
 
-	if (at < 0)
-		return at;
-	return end(weft, at,
-		   weft_filter_insert_all(filters_of(weft)[at], replace, next, context, error));
+	if (status)
+		return status;
+	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++)
+		if (!status && replace && *filter_of(&target, direction))
+			status = join_load(&target, direction, replace, error);
+	for (struct weft_filter_rule rule = {0};
+	     !status && (status = next(&rule, context, error)) > 0;
+	     rule = (struct weft_filter_rule){0}) {
+		status = check(&rule, error) ?: join_load(&target, rule.direction, replace, error);
+		status = status
+				 ?: weft_filter_load_rule(*filter_of(&target, rule.direction),
+							  &rule, error);
+	}
+	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
+		struct weft_filter *filter = *filter_of(&target, direction);
+
+		if (filter && filter->loading.classifier)
+			weft_filter_load_end(filter, replace, !status);
+	}
+	close_filters(&target, false);
+	return status;
 }
 
-int weft_filter_walk(struct weft *weft, const char *port,
+int weft_filter_walk(struct weft *weft, const char *dev,
 		     int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		     struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const struct weft_port *found = weft_engine_port(weft, port, error);
+	struct target target;
+	int status = find_target(weft, dev, &target, error);
 
-	if (!found)
-		return -ENODEV;
+	for (unsigned direction = 0; !status && direction < WEFT_FILTER_DIRECTIONS; direction++)
+		if (*filter_of(&target, direction))
+			status = weft_filter_visit(*filter_of(&target, direction), visit, context,
+						   error);
+	return status;
+}
 
-	const struct weft_filter *filter = filters_of(weft)[found->index];
-	return filter ? weft_filter_visit(filter, visit, context, error) : 0;
+static int create(struct weft *weft, void *state, struct weft_error *error)
+{
+	struct weft_filter_shared *shared = &((struct weft_filter_state *)state)->shared;
+
+	shared->rcu = &weft->rcu;
+	shared->workers = &weft->workers;
+	TAILQ_INIT(&shared->changed);
+	return 0;
+}
+
+static void destroy(struct weft *weft, void *state)
+{
+	for (unsigned index = 0; index < WEFT_MAX_PORTS; index++)
+		close_filters(&(struct target){weft, state, .index = index}, true);
+}
+
+static void optimize(struct weft *weft, void *state, uint64_t now_ms)
+{
+	weft_filters_optimize(&((struct weft_filter_state *)state)->shared, now_ms);
 }
 
 static int on_event(struct weft *weft, void *state, const struct weft_event *event,
 		    struct weft_error *error)
 {
 	if (event->kind == WEFT_EVENT_DELETING && event->interface < WEFT_MAX_PORTS)
-		forget(weft, event->interface);
+		close_filters(&(struct target){weft, state, event->name, event->interface}, true);
 	return 0;
-}
-
-static void destroy_all(struct weft *weft, void *state)
-{
-	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
-		forget(weft, port);
 }
 
 const struct weft_module weft_filter_module = {
 	.name = "filter",
-	.state_size = sizeof(struct weft_filter *[WEFT_MAX_PORTS]),
-	.destroy = destroy_all,
-	.periodic = regroup,
+	.state_size = sizeof(struct weft_filter_state),
+	.create = create,
+	.destroy = destroy,
+	.periodic = optimize,
 	.event = on_event,
 	.nouns = (const struct weft_noun *const[]){&weft_filter_noun, NULL},
+	.metrics = weft_filter_metrics,
 };

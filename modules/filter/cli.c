@@ -1,15 +1,19 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The `filter` commands, and the metrics that come from them. */
 #include <string.h>
 
 #include "cli/command.h"
+#include "filter/module.h"
 
-/* Leaves room on both sides of the rules that name none. */
+/* This leaves room both before and after the rules that give no priority. */
 enum {
 	DEFAULT_PRIORITY = 1000
 };
 
 static const char *const actions[] = {
 	[WEFT_FILTER_DROP] = "drop", [WEFT_FILTER_ACCEPT] = "accept", NULL};
+
+static const char *const directions[] = {[WEFT_FILTER_IN] = "in", [WEFT_FILTER_OUT] = "out"};
 
 static void take_priority(struct weft_args *args, struct weft_filter_rule *rule)
 {
@@ -21,6 +25,7 @@ static int take_rule(struct weft_args *args, uint32_t priority, struct weft_filt
 {
 	*rule = (struct weft_filter_rule){.action = weft_arg_choice(args, actions),
 					  .priority = priority};
+	rule->direction = weft_keyword(args, "out") ? WEFT_FILTER_OUT : WEFT_FILTER_IN;
 	take_priority(args, rule);
 	rule->match = weft_arg_match(args);
 	take_priority(args, rule);
@@ -29,24 +34,24 @@ static int take_rule(struct weft_args *args, uint32_t priority, struct weft_filt
 
 static int add(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_arg_word(args, "a port name");
+	const char *dev = weft_arg_word(args, "an interface");
 	struct weft_filter_rule rule;
 
 	return take_rule(args, DEFAULT_PRIORITY, &rule)
-		       ?: weft_filter_add(call->weft, port, &rule, call->error);
+		       ?: weft_filter_add(call->weft, dev, &rule, call->error);
 }
 
 static int del(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_arg_word(args, "a port name");
+	const char *dev = weft_arg_word(args, "an interface");
 	struct weft_filter_rule rule;
 
 	return take_rule(args, WEFT_ANY_PRIORITY, &rule)
-		       ?: weft_filter_del(call->weft, port, &rule, call->error);
+		       ?: weft_filter_del(call->weft, dev, &rule, call->error);
 }
 
 struct rule_file {
-	const char *port;
+	const char *dev;
 	struct weft_reader *reader;
 };
 
@@ -69,28 +74,34 @@ static int next_rule(struct weft_filter_rule *rule, void *context, struct weft_e
 	if (weft_keyword(args, "filter")) {
 		weft_expect(args, "add");
 
-		const char *port = weft_arg_word(args, "a port name");
-		if (!args->status && strcmp(port, file->port) != 0)
+		const char *dev = weft_arg_word(args, "an interface");
+		if (!args->status && strcmp(dev, file->dev) != 0)
 			return weft_args_fail(args,
-					      "this rule is for port %.32s, not %s; begin it at "
-					      "'drop' or 'accept' to suit any port",
-					      port, file->port);
+					      "this rule is for %.32s, not %s; begin it at "
+					      "'drop' or 'accept' to suit any interface",
+					      dev, file->dev);
 	}
 	return take_rule(args, DEFAULT_PRIORITY, rule) ?: 1;
 }
 
+static int check_dev(struct weft_call *call, const char *dev)
+{
+	struct weft_port_info info;
+
+	return weft_port_get(call->weft, dev, &info, call->error);
+}
+
 static int load_file(struct weft_call *call, struct weft_args *args, bool replace)
 {
-	struct rule_file file = {weft_arg_word(args, "a port name")};
+	struct rule_file file = {weft_arg_word(args, "an interface")};
 	const char *name = weft_arg_word(args, "a file of rules");
-	struct weft_port_info port;
 
-	if (weft_args_end(args) || weft_port_get(call->weft, file.port, &port, call->error) ||
+	if (weft_args_end(args) || check_dev(call, file.dev) ||
 	    !(file.reader = weft_call_read(call, name)))
 		return call->error->code;
 
 	const int status =
-		weft_filter_load(call->weft, file.port, replace, next_rule, &file, call->error);
+		weft_filter_load(call->weft, file.dev, replace, next_rule, &file, call->error);
 	return weft_reader_close(file.reader, status, call->error);
 }
 
@@ -111,91 +122,148 @@ static int no_rules(struct weft_filter_rule *rule, void *context, struct weft_er
 
 static int flush(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_arg_word(args, "a port name");
+	const char *dev = weft_arg_word(args, "an interface");
 
 	return weft_args_end(args)
-		       ?: weft_filter_load(call->weft, port, true, no_rules, NULL, call->error);
+		       ?: weft_filter_load(call->weft, dev, true, no_rules, NULL, call->error);
 }
 
 struct listing {
 	struct weft_call *call;
-	int (*visit)(const struct weft_filter_rule *rule, void *listing);
-	const char *port;
+	const char *dev;
 };
 
-static int list_rules(struct listing *listing, const char *port)
+/* Visits the filters of one interface, or with NULL of all. */
+static int walk_filters(struct weft_call *call, const char *dev,
+			int (*visit)(struct weft_call *call, const struct weft_filter *filter))
 {
-	listing->port = port;
-	return weft_filter_walk(listing->call->weft, port, listing->visit, listing,
-				listing->call->error);
+	const struct weft_filter_state *state = weft_module_state(call->weft, &weft_filter_module);
+	int status = dev ? check_dev(call, dev) : 0;
+
+	for (unsigned index = 0; index < RTE_DIM(state->filters[0]); index++)
+		for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
+			const struct weft_filter *filter = state->filters[direction][index];
+
+			if (!status && filter && (!dev || !strcmp(filter->dev, dev)))
+				status = visit(call, filter);
+		}
+	return status;
 }
 
-static int list_port(const struct weft_port_info *port, void *listing)
+static int list_filters(struct weft_call *call, struct weft_args *args,
+			int (*visit)(struct weft_call *call, const struct weft_filter *filter))
 {
-	return list_rules(listing, port->config.name);
+	const char *dev = weft_args_more(args) ? weft_arg_word(args, "an interface") : NULL;
+
+	return weft_args_end(args) ?: walk_filters(call, dev, visit);
 }
 
-static int show_one(const struct weft_filter_rule *rule, void *context)
+/* The member "port" names any interface, since scripts depend on that key. */
+static int show_rule(const struct weft_filter_rule *rule, void *context)
 {
 	const struct listing *listing = context;
 
 	return weft_reply_item(
 		listing->call,
-		json_pack("{so sI ss sI sI ss}", "port", weft_json_text(listing->port), "priority",
-			  (json_int_t)rule->priority, "action", actions[rule->action], "packets",
-			  (json_int_t)rule->packets, "bytes", (json_int_t)rule->bytes, "match",
+		json_pack("{so sI ss sI sI ss ss}", "port", weft_json_text(listing->dev),
+			  "priority", (json_int_t)rule->priority, "action", actions[rule->action],
+			  "packets", (json_int_t)rule->packets, "bytes", (json_int_t)rule->bytes,
+			  "direction", directions[rule->direction], "match",
 			  weft_match_text(&rule->match).s));
+}
+
+static int show_rules(struct weft_call *call, const struct weft_filter *filter)
+{
+	return weft_filter_visit(filter, show_rule, &(struct listing){call, filter->dev},
+				 call->error);
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_args_more(args) ? weft_arg_word(args, "a port name") : NULL;
-	struct listing listing = {call, show_one};
-
-	if (weft_args_end(args))
-		return args->status;
-	return port ? list_rules(&listing, port) : weft_port_walk(call->weft, list_port, &listing);
+	return list_filters(call, args, show_rules);
 }
 
-static int config_one(const struct weft_filter_rule *rule, void *context)
+static int show_summary(struct weft_call *call, const struct weft_filter *filter)
+{
+	const struct weft_filter_compiled *compiled = filter->view->compiled;
+	const struct weft_filter_count dropped =
+		weft_filter_entry_sum(filter->dropped, *filter->shared->workers);
+
+	return weft_reply_item(
+		call,
+		json_pack("{so ss sI sI ss}", "dev", weft_json_text(filter->dev), "direction",
+			  directions[filter->direction], "rules", (json_int_t)filter->rules.count,
+			  "dropped", (json_int_t)dropped.packets, "search",
+			  compiled ? weft_matcher_search_name(compiled->matcher) : "classifier"));
+}
+
+static int summary(struct weft_call *call, struct weft_args *args)
+{
+	return list_filters(call, args, show_summary);
+}
+
+static int config_rule(const struct weft_filter_rule *rule, void *context)
 {
 	const struct listing *listing = context;
 	char priority[32] = "";
 
 	if (rule->priority != DEFAULT_PRIORITY)
 		snprintf(priority, sizeof(priority), " priority %u", rule->priority);
-	return weft_reply_line(listing->call, "filter add %s %s%s%s%s", weft_quote(listing->port).s,
-			       actions[rule->action], rule->match.fields ? " " : "",
-			       weft_match_text(&rule->match).s, priority);
+	return weft_reply_line(
+		listing->call, "filter add %s %s%s%s%s%s", weft_quote(listing->dev).s,
+		actions[rule->action], rule->direction == WEFT_FILTER_OUT ? " out" : "",
+		rule->match.fields ? " " : "", weft_match_text(&rule->match).s, priority);
+}
+
+static int config_rules(struct weft_call *call, const struct weft_filter *filter)
+{
+	return weft_filter_visit(filter, config_rule, &(struct listing){call, filter->dev},
+				 call->error);
 }
 
 static int config(struct weft_call *call)
 {
-	return weft_port_walk(call->weft, list_port, &(struct listing){call, config_one});
+	return walk_filters(call, NULL, config_rules);
 }
 
 static const struct weft_command commands[] = {
-	{"add", "PORT drop|accept MATCH [priority N]",
-	 "Adds a rule for the IP packets that a port receives.\n"
+	{"add", "DEV drop|accept [out] MATCH [priority N]",
+	 "Adds a rule for the IP packets that an interface receives, or with out, sends.\n"
 	 "The lowest priority wins, then the first added; the default is 1000.\n"
 	 "What no rule matches is accepted. MATCH is any of:\n"
 	 "[ip4|ip6] [vlan N] [src PREFIX] [dst PREFIX] [proto NAME|N] [sport N[-M]] [dport N[-M]]\n"
 	 "[dscp N] [icmp-type N] [tcp-flags SET[/MASK]] [fragment]",
 	 add},
-	{"del", "PORT drop|accept MATCH [priority N]",
+	{"del", "DEV drop|accept [out] MATCH [priority N]",
 	 "Removes a rule.\nWithout a priority, it is the first with this action and match.", del},
-	{"load", "PORT FILE",
+	{"load", "DEV FILE",
 	 "Adds the rules of a file, all or none.\n"
-	 "A line is a 'filter add' command, or what follows its port, or a ClassBench rule,\n"
-	 "which drops. Rules that the port already has are skipped.",
-	 load},
-	{"replace", "PORT FILE", "Swaps all of a port's rules for those of a file, in one step.",
-	 replace},
-	{"flush", "PORT", "Removes all of a port's rules.", flush},
-	{"show", "[PORT]",
-	 "Lists the rules in the order in which they are tried, with their counts.", show},
+	 "A line is a 'filter add' command, or what follows its DEV, or a ClassBench rule,\n"
+	 "which drops. Rules that the interface already has are skipped.",
+	 load, .bulk = true},
+	{"replace", "DEV FILE",
+	 "Swaps all of an interface's rules for those of a file, in one step.", replace,
+	 .bulk = true},
+	{"flush", "DEV", "Removes all of an interface's rules, in both directions.", flush},
+	{"show", "[DEV]",
+	 "Lists the rules in the order in which they are tried, with their counts.", show,
+	 .bulk = true},
+	{"summary", "[DEV]",
+	 "Lists the filters, with their number of rules, their drops and their kind of search.",
+	 summary, .concurrent = true},
 	{0},
 };
 
-const struct weft_noun weft_filter_noun = {"filter", "rules that drop or accept received packets",
-					   commands, config};
+const struct weft_noun weft_filter_noun = {"filter", "rules that drop or accept packets", commands,
+					   config, .config_bulk = true};
+
+static const struct weft_metric metrics[] = {
+	{"rules", "filter_rules", "Rules in a filter."},
+	{"dropped", "filter_dropped_packets_total", "Packets that a filter has dropped."},
+	{NULL},
+};
+
+const struct weft_metric_table weft_filter_metrics[] = {
+	{"filter summary", NULL, {{"dev", "dev"}, {"direction", "direction"}}, metrics},
+	{NULL},
+};

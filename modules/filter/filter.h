@@ -1,72 +1,88 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One port's filter: its rules, for the control thread, and the stage that applies them. */
+/*
+ * A filter is the rules of one interface in one direction.
+ *
+ * Its classifier always has all the rules, and changes cheaply. Unless there are too many, the
+ * rules are also compiled into a matcher, which is faster but cannot change. Workers use the
+ * classifier from a change until the next compilation.
+ */
 #pragma once
 
-#include <sys/queue.h>
+#include "filter/entries.h"
+#include "flow/matcher.h"
 
-#include <weft/filter.h>
-
-#include "filter/screen.h"
-#include "flow/classifier.h"
-
-#define WEFT_SHELF_SIZE 1024
-
-struct weft_filter_count {
-	uint64_t packets, bytes;
-};
-
-struct weft_filter_entry {
-	struct weft_filter_count *counts; /* worker N's is at N * WEFT_SHELF_SIZE */
-	enum weft_filter_action action;
-	uint64_t rank; /* the priority, then the order of arrival */
-	struct weft_match match;
-	TAILQ_ENTRY(weft_filter_entry) link;
-};
-
-struct weft_filter_parts {
+/* All the filters of an engine share this. */
+struct weft_filter_shared {
+	unsigned drop_by_rule, drop_evasive; /* These are drop reasons. */
 	struct weft_rcu *rcu;
-	const unsigned *workers; /* how many there are by now */
-	bool avx2;
-	unsigned drop_by_rule, drop_evasive; /* drop reasons */
+	const unsigned *workers; /* There are none until the engine starts. */
+	struct weft_filter_pool pool;
+	TAILQ_HEAD(, weft_filter)
+	changed; /* These wait for weft_filters_optimize(), oldest first. */
+};
+
+struct weft_filter_compiled {
+	struct weft_matcher *matcher;
+	struct weft_filter_verdict verdicts[]; /* They are in the order of the matcher's rules. */
+};
+
+/* This is what workers read. Only `compiled` may change while they do, and only from NULL. */
+struct weft_filter_view {
+	struct weft_filter_compiled *compiled;
+	const struct weft_classifier *classifier; /* Its values are entries. */
+	bool inspects[2]; /* Some rule for IPv4, or for IPv6, looks past the IP header. */
+};
+
+struct weft_rule_set {
+	struct weft_classifier *classifier;
+	unsigned count;
+	unsigned inspecting[2]; /* These count the rules behind `inspects`. */
+	struct weft_filter_entries entries;
 };
 
 struct weft_filter {
-	/* What workers read. */
-	struct weft_classifier *classifier;
-	const struct weft_filter_view {
-		bool screened; /* the rules are few, and `screen` has them */
-		bool has_ip6;
-		bool inspects[2]; /* some rule for IPv4, or for IPv6, looks past the IP header */
-		struct weft_screen screen;
-	} * view;
-	weft_screen_fn *run_screen;
-	struct weft_filter_parts parts;
+	struct weft_filter_view *view;
+	struct weft_filter_view views[2]; /* One is in use while the other is prepared. */
+	struct weft_filter_shared *shared;
+	struct weft_filter_entry
+		*dropped; /* It is no rule, and counts all that the filter drops. */
+	enum weft_filter_direction direction;
 
-	/* The control thread's. */
-	struct weft_filter_view views[2]; /* one in use, and one to prepare */
-	TAILQ_HEAD(weft_filter_entries, weft_filter_entry) entries, spare;
-	struct weft_shelf *shelves;
-	unsigned count, ip6_count, inspecting[2];
+	/* The rest is the control thread's. */
+	char dev[WEFT_NAME_SIZE];
+	struct weft_rule_set rules;
+	struct weft_rule_set loading; /* Of its entries, it lists only those that are new. */
 	uint32_t arrivals;
+	uint64_t changed_ms; /* It is 0 unless the filter is in the list `changed`. */
+	TAILQ_ENTRY(weft_filter) link;
 };
 
-struct weft_filter *weft_filter_create(const struct weft_filter_parts *parts,
+struct weft_filter *weft_filter_create(struct weft_filter_shared *shared,
+				       enum weft_filter_direction direction,
 				       struct weft_error *error);
-/* No worker may be in its stage. NULL is allowed. */
+/* No worker may be using it. NULL is allowed. */
 void weft_filter_destroy(struct weft_filter *filter);
 
-/* As their public namesakes. Each returns once every worker sees the change. */
+/* These take checked rules, and return once every worker sees the change. */
 int weft_filter_insert(struct weft_filter *filter, const struct weft_filter_rule *rule,
 		       struct weft_error *error);
 int weft_filter_remove(struct weft_filter *filter, const struct weft_filter_rule *rule,
 		       struct weft_error *error);
-int weft_filter_insert_all(struct weft_filter *filter, bool replace,
-			   int (*next)(struct weft_filter_rule *, void *context,
-				       struct weft_error *),
-			   void *context, struct weft_error *error);
+
+/* A load builds a second set of rules out of the workers' sight. Every beginning needs an end. */
+int weft_filter_load_begin(struct weft_filter *filter, bool replace, struct weft_error *error);
+/* Skips a rule that the set already has. */
+int weft_filter_load_rule(struct weft_filter *filter, const struct weft_filter_rule *rule,
+			  struct weft_error *error);
+/* Swaps the new set in if `keep` is true, and otherwise discards it. It cannot fail. */
+void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep);
+
 int weft_filter_visit(const struct weft_filter *filter,
 		      int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		      struct weft_error *error);
 
-/* The stage. Its context is the filter. */
-weft_lanes weft_filter_run(struct weft_batch *batch, weft_lanes lanes, void *context);
+/* Compiles or regroups the filters that have stopped changing, for about a millisecond. */
+void weft_filters_optimize(struct weft_filter_shared *shared, uint64_t now_ms);
+
+/* This is the stage of a port. Its context is the filter. */
+weft_lanes weft_filter_run(struct weft_batch *batch, weft_lanes lanes, void *filter);

@@ -1,2 +1,1 @@
-sources += files('api.c', 'cli.c', 'filter.c', 'rules.c')
-vector_sources += files('screen.c')
+sources += files('api.c', 'cli.c', 'entries.c', 'rules.c', 'stage.c')

@@ -1,21 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A filter's rules, as the control thread keeps them. */
+/* The control thread's side of a filter: it changes the rules, and publishes them to the workers.
+ */
 #include <stdlib.h>
 
-#include "base/counters.h"
 #include "base/memory.h"
+#include "base/time.h"
 #include "filter/filter.h"
 
-/* Entries and their counters. Only the pages of workers that exist are ever touched. */
-struct weft_shelf {
-	struct weft_filter_count counts[WEFT_MAX_WORKERS][WEFT_SHELF_SIZE];
-	struct weft_filter_entry entries[WEFT_SHELF_SIZE];
-	struct weft_shelf *next;
+enum {
+	/* So few rules compile in some microseconds, so they are compiled at every change. */
+	MOST_RULES_COMPILED_AT_ONCE = 32,
+	QUIET_MS = 20, /* A longer list is compiled once it has not changed for this long. */
+	OPTIMIZE_BUDGET_NS = 1000000,
 };
 
 static uint32_t priority_of(const struct weft_filter_entry *entry)
 {
 	return entry->rank >> 32;
+}
+
+static enum weft_filter_action action_of(const struct weft_filter_entry *entry)
+{
+	return entry->verdict.drop ? WEFT_FILTER_DROP : WEFT_FILTER_ACCEPT;
 }
 
 static int by_rank(const void *a, const void *b)
@@ -25,254 +31,274 @@ static int by_rank(const void *a, const void *b)
 	return ((*first)->rank > (*second)->rank) - ((*first)->rank < (*second)->rank);
 }
 
-static void sort_entries(const struct weft_filter *filter, struct weft_filter_entry **sorted)
+/* Returns an array in the order of trial, which the caller frees, or NULL for want of memory. */
+static struct weft_filter_entry **sort_entries(const struct weft_rule_set *set)
 {
-	struct weft_filter_entry *entry;
+	struct weft_filter_entry **sorted = calloc(set->count + 1, sizeof(*sorted)), *entry;
 	unsigned count = 0;
 
-	TAILQ_FOREACH(entry, &filter->entries, link)
+	if (!sorted)
+		return NULL;
+	TAILQ_FOREACH(entry, &set->entries, link)
 		sorted[count++] = entry;
 	qsort(sorted, count, sizeof(*sorted), by_rank);
+	return sorted;
 }
 
-/* Ends a change. As it waits for the workers, no packet ever meets parts of two changes. */
-static void commit(struct weft_filter *filter)
+static void free_compiled(struct weft_filter_compiled *compiled)
 {
-	struct weft_filter_view *view = &filter->views[filter->view == &filter->views[0]];
-	struct weft_filter_entry *sorted[WEFT_SCREEN_SIZE];
-
-	view->screened = filter->count <= WEFT_SCREEN_SIZE;
-	view->has_ip6 = filter->ip6_count;
-	view->inspects[0] = filter->inspecting[0];
-	view->inspects[1] = filter->inspecting[1];
-	view->screen.count = 0;
-	if (view->screened) {
-		sort_entries(filter, sorted);
-		for (unsigned i = 0; i < filter->count; i++) {
-			const struct weft_pattern pattern = weft_pattern_of(&sorted[i]->match);
-
-			weft_screen_add(&view->screen, &pattern, sorted[i]);
-		}
-	}
-	weft_publish(filter->view, view);
-	weft_rcu_synchronize(filter->parts.rcu);
+	weft_matcher_destroy(compiled ? compiled->matcher : NULL);
+	free(compiled);
 }
 
-struct weft_filter *weft_filter_create(const struct weft_filter_parts *parts,
+/* Returns NULL for want of memory. That is no error, since the classifier then does the work. */
+static struct weft_filter_compiled *compile(const struct weft_rule_set *set)
+{
+	struct weft_filter_entry **sorted = sort_entries(set);
+	struct weft_match *matches = calloc(set->count + 1, sizeof(*matches));
+	struct weft_filter_compiled *compiled =
+		calloc(1, sizeof(*compiled) + set->count * sizeof(compiled->verdicts[0]));
+
+	if (sorted && matches && compiled) {
+		for (unsigned n = 0; sorted[n]; n++) {
+			matches[n] = sorted[n]->match;
+			compiled->verdicts[n] = sorted[n]->verdict;
+		}
+		compiled->matcher = weft_matcher_create(matches, set->count, NULL);
+	}
+	free(sorted);
+	free(matches);
+	if (compiled && compiled->matcher)
+		return compiled;
+	free(compiled);
+	return NULL;
+}
+
+static void cancel_optimizing(struct weft_filter *filter)
+{
+	if (filter->changed_ms)
+		TAILQ_REMOVE(&filter->shared->changed, filter, link);
+	filter->changed_ms = 0;
+}
+
+/* Ends a change. Since it waits for the workers, no packet ever meets parts of two changes. */
+static void commit(struct weft_filter *filter, unsigned most_to_compile)
+{
+	const struct weft_rule_set *set = &filter->rules;
+	struct weft_filter_view *old = filter->view, *view = &filter->views[old == filter->views];
+
+	*view = (struct weft_filter_view){set->count <= most_to_compile ? compile(set) : NULL,
+					  set->classifier,
+					  {set->inspecting[0], set->inspecting[1]}};
+	weft_publish(filter->view, view);
+	weft_rcu_synchronize(filter->shared->rcu);
+	free_compiled(old->compiled);
+	cancel_optimizing(filter);
+	if (!view->compiled) {
+		filter->changed_ms = weft_now_ns() / 1000000 + 1;
+		TAILQ_INSERT_TAIL(&filter->shared->changed, filter, link);
+	}
+}
+
+void weft_filters_optimize(struct weft_filter_shared *shared, uint64_t now_ms)
+{
+	const uint64_t started = weft_now_ns();
+	struct weft_filter *filter, *next;
+
+	for (filter = TAILQ_FIRST(&shared->changed);
+	     filter && weft_now_ns() - started < OPTIMIZE_BUDGET_NS; filter = next) {
+		next = TAILQ_NEXT(filter, link);
+		/* A filter that never stops changing depends on its classifier being kept fast. */
+		weft_classifier_regroup(filter->rules.classifier);
+		if (now_ms < filter->changed_ms + QUIET_MS)
+			continue;
+		cancel_optimizing(filter);
+		if (filter->rules.count <= WEFT_MAX_BIT_VECTOR_RULES)
+			weft_publish(filter->view->compiled, compile(&filter->rules));
+	}
+}
+
+struct weft_filter *weft_filter_create(struct weft_filter_shared *shared,
+				       enum weft_filter_direction direction,
 				       struct weft_error *error)
 {
 	struct weft_filter *filter = weft_zalloc(sizeof(*filter));
 
-	if (!filter || !(filter->classifier = weft_classifier_create(parts->rcu, error))) {
-		free(filter);
-		weft_fail_memory(error, "a filter");
-		return NULL;
+	if (filter) {
+		filter->view = filter->views;
+		filter->shared = shared;
+		filter->direction = direction;
+		TAILQ_INIT(&filter->rules.entries);
+		TAILQ_INIT(&filter->loading.entries);
+		filter->dropped = weft_filter_entry_alloc(&shared->pool, *shared->workers);
+		filter->rules.classifier = weft_classifier_create(shared->rcu, error);
+		filter->view->classifier = filter->rules.classifier;
 	}
-	filter->view = filter->views;
-	filter->run_screen = WEFT_PICK(weft_screen_run, parts->avx2);
-	filter->parts = *parts;
-	TAILQ_INIT(&filter->entries);
-	TAILQ_INIT(&filter->spare);
-	return filter;
+	if (filter && filter->dropped && filter->rules.classifier)
+		return filter;
+	weft_filter_destroy(filter);
+	weft_fail_memory(error, "a filter");
+	return NULL;
 }
 
 void weft_filter_destroy(struct weft_filter *filter)
 {
 	if (!filter)
 		return;
-	for (struct weft_shelf *shelf = filter->shelves, *next; shelf; shelf = next) {
-		next = shelf->next;
-		weft_unreserve(shelf, sizeof(*shelf));
-	}
-	weft_classifier_destroy(filter->classifier);
+	cancel_optimizing(filter);
+	free_compiled(filter->view->compiled);
+	weft_classifier_destroy(filter->rules.classifier);
+	weft_filter_entries_free(&filter->shared->pool, &filter->rules.entries);
+	if (filter->dropped)
+		weft_filter_entry_free(&filter->shared->pool, filter->dropped);
 	free(filter);
 }
 
-/* The first spare entry, which stays one for now. */
-static struct weft_filter_entry *spare_entry(struct weft_filter *filter)
-{
-	if (TAILQ_EMPTY(&filter->spare)) {
-		struct weft_shelf *shelf = weft_reserve(sizeof(*shelf), false);
-
-		if (!shelf)
-			return NULL;
-		shelf->next = filter->shelves;
-		filter->shelves = shelf;
-		for (unsigned i = 0; i < WEFT_SHELF_SIZE; i++) {
-			shelf->entries[i].counts = &shelf->counts[0][i];
-			TAILQ_INSERT_TAIL(&filter->spare, &shelf->entries[i], link);
-		}
-	}
-	return TAILQ_FIRST(&filter->spare);
-}
-
-static void tally(struct weft_filter *filter, const struct weft_match *match, int change)
+static void count_rule(struct weft_rule_set *set, const struct weft_match *match, int change)
 {
 	const enum weft_family family = weft_match_family(match);
 	const bool inspects =
 		match->fields & (WEFT_MATCH_PROTO | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT);
 
-	filter->count += change;
-	filter->ip6_count += change * (family != WEFT_IP4);
-	filter->inspecting[0] += change * (inspects && family != WEFT_IP6);
-	filter->inspecting[1] += change * (inspects && family != WEFT_IP4);
+	set->count += change;
+	set->inspecting[0] += change * (inspects && family != WEFT_IP6);
+	set->inspecting[1] += change * (inspects && family != WEFT_IP4);
 }
 
-static void retire(struct weft_filter *filter, struct weft_filter_entry *entry)
+static bool is_rule(const void *entry, const void *context)
 {
-	tally(filter, &entry->match, -1);
-	TAILQ_REMOVE(&filter->entries, entry, link);
-	TAILQ_INSERT_HEAD(&filter->spare, entry, link);
-}
-
-static bool is_rule(const void *value, const void *context)
-{
-	const struct weft_filter_entry *entry = value;
 	const struct weft_filter_rule *rule = context;
 
-	return entry->action == rule->action &&
+	return action_of(entry) == rule->action &&
 	       (rule->priority == WEFT_ANY_PRIORITY || rule->priority == priority_of(entry));
 }
 
-static int check(const struct weft_filter_rule *rule, struct weft_error *error)
+static int add_rule(struct weft_filter *filter, struct weft_rule_set *set,
+		    const struct weft_filter_rule *rule, struct weft_error *error)
 {
-	if (rule->action != WEFT_FILTER_DROP && rule->action != WEFT_FILTER_ACCEPT)
-		return weft_fail(error, EINVAL, "a filter's action must be drop or accept");
-	return weft_match_check(&rule->match, error);
-}
+	const struct weft_pattern pattern = weft_pattern_of(&rule->match);
+	struct weft_filter_shared *shared = filter->shared;
 
-static int enter(struct weft_filter *filter, struct weft_classifier *classifier,
-		 const struct weft_filter_rule *rule, struct weft_error *error)
-{
-	if (check(rule, error))
-		return -EINVAL;
 	if (rule->priority == WEFT_ANY_PRIORITY)
 		return weft_fail(error, EINVAL, "the highest priority is %u",
 				 WEFT_ANY_PRIORITY - 1);
-
-	const struct weft_pattern pattern = weft_pattern_of(&rule->match);
-	if (weft_classifier_find(classifier, &pattern, is_rule, rule))
+	if (weft_classifier_find(set->classifier, &pattern, is_rule, rule))
 		return weft_fail(error, EEXIST, "the filter already has this rule");
-	struct weft_classifier_usage usage = {0};
-	if (filter->count >= WEFT_MAX_FILTER_RULES) /* some may be on their way out */
-		weft_classifier_usage(classifier, &usage);
-	if (usage.rules == WEFT_MAX_FILTER_RULES)
+	if (set->count == WEFT_MAX_FILTER_RULES)
 		return weft_fail(error, ENOSPC, "a filter holds at most %u rules; delete some",
 				 WEFT_MAX_FILTER_RULES);
 
-	struct weft_filter_entry *entry = spare_entry(filter);
+	struct weft_filter_entry *entry = weft_filter_entry_alloc(&shared->pool, *shared->workers);
 	if (!entry)
 		return weft_fail_memory(error, "a rule");
-	entry->action = rule->action;
+	entry->verdict.drop = rule->action == WEFT_FILTER_DROP;
 	entry->rank = (uint64_t)rule->priority << 32 | filter->arrivals;
 	entry->match = rule->match;
-	for (unsigned worker = 0; worker < *filter->parts.workers; worker++)
-		entry->counts[worker * WEFT_SHELF_SIZE] = (struct weft_filter_count){0};
-	if (weft_classifier_insert(classifier, &pattern, entry->rank, entry, error))
+	if (weft_classifier_insert(set->classifier, &pattern, entry->rank, entry, error)) {
+		weft_filter_entry_free(&shared->pool, entry);
 		return -ENOMEM;
+	}
 	filter->arrivals++;
-	tally(filter, &entry->match, 1);
-	TAILQ_REMOVE(&filter->spare, entry, link);
-	TAILQ_INSERT_TAIL(&filter->entries, entry, link);
+	count_rule(set, &entry->match, 1);
+	TAILQ_INSERT_TAIL(&set->entries, entry, link);
 	return 0;
 }
 
 int weft_filter_insert(struct weft_filter *filter, const struct weft_filter_rule *rule,
 		       struct weft_error *error)
 {
-	const int status = enter(filter, filter->classifier, rule, error);
+	const int status = add_rule(filter, &filter->rules, rule, error);
 
 	if (!status)
-		commit(filter);
+		commit(filter, MOST_RULES_COMPILED_AT_ONCE);
 	return status;
 }
 
 int weft_filter_remove(struct weft_filter *filter, const struct weft_filter_rule *rule,
 		       struct weft_error *error)
 {
-	if (check(rule, error))
-		return -EINVAL;
-
 	const struct weft_pattern pattern = weft_pattern_of(&rule->match);
+	struct weft_rule_set *set = &filter->rules;
 	struct weft_filter_entry *entry =
-		weft_classifier_find(filter->classifier, &pattern, is_rule, rule);
+		weft_classifier_find(set->classifier, &pattern, is_rule, rule);
+
 	if (!entry)
 		return weft_fail(error, ENOENT, "the filter has no such rule; see 'filter show'");
-	weft_classifier_remove(filter->classifier, &pattern, entry->rank);
-	retire(filter, entry);
-	commit(filter);
+	weft_classifier_remove(set->classifier, &pattern, entry->rank);
+	count_rule(set, &entry->match, -1);
+	TAILQ_REMOVE(&set->entries, entry, link);
+	commit(filter, MOST_RULES_COMPILED_AT_ONCE);
+	weft_filter_entry_free(&filter->shared->pool, entry);
 	return 0;
 }
 
-static int copy_entries(const struct weft_filter *filter, struct weft_classifier *to,
-			struct weft_error *error)
+int weft_filter_load_begin(struct weft_filter *filter, bool replace, struct weft_error *error)
 {
-	struct weft_filter_entry *entry;
+	struct weft_rule_set *set = &filter->loading;
+	struct weft_filter_entry *entry = replace ? NULL : TAILQ_FIRST(&filter->rules.entries);
 
-	TAILQ_FOREACH(entry, &filter->entries, link) {
+	*set = (struct weft_rule_set){weft_classifier_create(filter->shared->rcu, error)};
+	TAILQ_INIT(&set->entries);
+	if (!set->classifier)
+		return -ENOMEM;
+	for (; entry; entry = TAILQ_NEXT(entry, link)) {
 		const struct weft_pattern pattern = weft_pattern_of(&entry->match);
 
-		if (weft_classifier_insert(to, &pattern, entry->rank, entry, error))
+		if (weft_classifier_insert(set->classifier, &pattern, entry->rank, entry, error))
 			return -ENOMEM;
+		count_rule(set, &entry->match, 1);
 	}
 	return 0;
 }
 
-/* Builds a second classifier out of the workers' sight, and swaps it in. */
-int weft_filter_insert_all(struct weft_filter *filter, bool replace,
-			   int (*next)(struct weft_filter_rule *, void *context,
-				       struct weft_error *),
-			   void *context, struct weft_error *error)
+int weft_filter_load_rule(struct weft_filter *filter, const struct weft_filter_rule *rule,
+			  struct weft_error *error)
 {
-	struct weft_classifier *old = filter->classifier;
-	struct weft_classifier *fresh = weft_classifier_create(filter->parts.rcu, error);
-	const unsigned old_count = filter->count;
-	int status = fresh ? 0 : -ENOMEM;
+	const int status = add_rule(filter, &filter->loading, rule, error);
 
-	if (fresh && !replace)
-		status = copy_entries(filter, fresh, error);
-	for (struct weft_filter_rule rule = {0};
-	     !status && (status = next(&rule, context, error)) > 0;
-	     rule = (struct weft_filter_rule){0}) {
-		status = enter(filter, fresh, &rule, error);
-		status = status == -EEXIST ? 0 : status;
+	return status == -EEXIST ? 0 : status;
+}
+
+void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
+{
+	struct weft_rule_set *rules = &filter->rules, *loading = &filter->loading;
+	struct weft_filter_entries unwanted = TAILQ_HEAD_INITIALIZER(unwanted);
+	struct weft_classifier *spare = keep ? rules->classifier : loading->classifier;
+
+	if (keep) {
+		if (replace)
+			TAILQ_CONCAT(&unwanted, &rules->entries, link);
+		TAILQ_CONCAT(&rules->entries, &loading->entries, link);
+		rules->classifier = loading->classifier;
+		rules->count = loading->count;
+		memcpy(rules->inspecting, loading->inspecting, sizeof(rules->inspecting));
+		weft_classifier_regroup(rules->classifier);
+		commit(filter, WEFT_MAX_BIT_VECTOR_RULES);
+	} else {
+		TAILQ_CONCAT(&unwanted, &loading->entries, link);
 	}
-	if (status) {
-		while (filter->count > old_count)
-			retire(filter, TAILQ_LAST(&filter->entries, weft_filter_entries));
-		weft_classifier_destroy(fresh);
-		return status;
-	}
-	for (unsigned i = 0; replace && i < old_count; i++)
-		retire(filter, TAILQ_FIRST(&filter->entries));
-	weft_classifier_regroup(fresh);
-	weft_publish(filter->classifier, fresh);
-	commit(filter);
-	weft_classifier_destroy(old);
-	return 0;
+	loading->classifier = NULL;
+	weft_classifier_destroy(spare);
+	weft_filter_entries_free(&filter->shared->pool, &unwanted);
 }
 
 int weft_filter_visit(const struct weft_filter *filter,
 		      int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		      struct weft_error *error)
 {
-	struct weft_filter_entry **sorted = calloc(filter->count + 1, sizeof(*sorted));
+	struct weft_filter_entry **sorted = sort_entries(&filter->rules);
 	int status = 0;
 
 	if (!sorted)
 		return weft_fail_memory(error, "a list of rules");
-	sort_entries(filter, sorted);
 	for (struct weft_filter_entry **at = sorted; *at && !status; at++) {
-		struct weft_filter_rule rule = {(*at)->match, (*at)->action, priority_of(*at)};
+		const struct weft_filter_count sum =
+			weft_filter_entry_sum(*at, *filter->shared->workers);
 
-		for (unsigned worker = 0; worker < *filter->parts.workers; worker++) {
-			const struct weft_filter_count *count =
-				&(*at)->counts[worker * WEFT_SHELF_SIZE];
-
-			rule.packets += weft_counter_read(&count->packets);
-			rule.bytes += weft_counter_read(&count->bytes);
-		}
-		status = visit(&rule, context);
+		status = visit(&(struct weft_filter_rule){(*at)->match, action_of(*at),
+							  priority_of(*at), sum.packets, sum.bytes,
+							  filter->direction},
+			       context);
 	}
 	free(sorted);
 	return status;

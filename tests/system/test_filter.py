@@ -76,7 +76,7 @@ def test_load_is_all_or_nothing(way, tmp_path):
              *(f"@{A.host4}/{32 - n % 9}\t0.0.0.0/0\t0 : 65535\t{n} : {n}\t0x11/0xFF\t0x0/0x0"
                for n in range(1000, 3000))]
     way.router.ctl("filter add p0 drop dport 99")
-    for mistake, message in (("drop dport 70000", "70000"), ("filter add p1 drop", "for port p1"),
+    for mistake, message in (("drop dport 70000", "70000"), ("filter add p1 drop", "for p1"),
                              ("@198.18.0.0/24 0.0.0.0/0", "ClassBench")):
         path.write_text("\n".join([*lines, mistake, ""]))
         with pytest.raises(CommandFailed, match=f"rules:2004: .*{message}"):

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The filter stage, screened and not, against trying each rule on each frame. */
+/* The filter stage, with each of its searches, against trying each rule on each frame. */
 #include "filter/filter.h"
 
+#include "../flow/batch.h"
 #include "../flow/frames.h"
-#include "base/memory.h"
-#include "pipeline/runner.h"
 
 enum {
-	MOST_RULES = 2 * WEFT_SCREEN_SIZE,
+	MOST_RULES = 48,
 	WORKERS = 2,
 	BY_RULE = WEFT_DROPS_ADDED,
 	EVASIVE,
@@ -16,9 +15,10 @@ enum {
 struct rig {
 	unsigned short seed[3];
 	struct weft_rcu rcu;
+	struct test_batch *test;
 	struct weft_runner *runner;
+	struct weft_filter_shared shared;
 	struct weft_filter *filter;
-	uint8_t frames[WEFT_LANES][128];
 	struct weft_filter_rule
 		rules[MOST_RULES]; /* in the order of trial, with the right counts */
 	unsigned count, visited;
@@ -71,13 +71,12 @@ static void random_frame(struct rig *rig, unsigned lane)
 		MACS "8100 0007" IP4("5", "001c", "0000", "11") UDP,
 		MACS IP6("0008", "11") UDP,
 	};
-	struct weft_batch *batch = &rig->runner->batch;
-	const unsigned length = frame_from_hex(PICK(rig, frames), rig->frames[lane]);
+	uint8_t *frame = rig->test->frames[lane];
+	const unsigned length = frame_from_hex(PICK(rig, frames), frame);
 
 	for (unsigned flips = below(rig, 3); flips; flips--)
-		rig->frames[lane][12 + below(rig, 26)] ^= 1 << below(rig, 8);
-	batch->frame[lane] = rig->frames[lane];
-	batch->length[lane] = below(rig, 8) ? length : below(rig, length);
+		frame[12 + below(rig, 26)] ^= 1 << below(rig, 8);
+	batch_set_length(rig->test, lane, below(rig, 8) ? length : below(rig, length));
 }
 
 static void add(struct rig *rig)
@@ -163,6 +162,9 @@ static void check_batch(struct rig *rig)
 	assert_int_equal(rig->runner->counters.drops[BY_RULE], rig->dropped);
 	assert_int_equal(rig->runner->counters.drops[EVASIVE], rig->evasive);
 
+	assert_int_equal(weft_filter_entry_sum(rig->filter->dropped, WORKERS).packets,
+			 rig->dropped + rig->evasive);
+
 	rig->visited = 0;
 	assert_int_equal(weft_filter_visit(rig->filter, check_rule, rig, NULL), 0);
 	assert_int_equal(rig->visited, rig->count);
@@ -170,71 +172,75 @@ static void check_batch(struct rig *rig)
 
 static void set_up(struct rig *rig, bool avx2)
 {
-	*rig = (struct rig){{1, avx2}, .runner = weft_zalloc(sizeof(*rig->runner))};
-	assert_non_null(rig->runner);
+	*rig = (struct rig){{1, avx2},
+			    .test = batch_create(avx2),
+			    .shared = {BY_RULE, EVASIVE, &rig->rcu, &workers}};
+	rig->runner = &rig->test->runner;
+	TAILQ_INIT(&rig->shared.changed);
 	assert_int_equal(weft_rcu_init(&rig->rcu, NULL), 0);
-	rig->filter = weft_filter_create(
-		&(struct weft_filter_parts){&rig->rcu, &workers, avx2, BY_RULE, EVASIVE}, NULL);
+	rig->filter = weft_filter_create(&rig->shared, WEFT_FILTER_IN, NULL);
 	assert_non_null(rig->filter);
 }
 
 static void tear_down(struct rig *rig)
 {
 	weft_filter_destroy(rig->filter);
+	assert_true(LIST_EMPTY(&rig->shared.pool.with_room) && TAILQ_EMPTY(&rig->shared.changed));
 	weft_rcu_fini(&rig->rcu);
-	free(rig->runner);
+	free(rig->test);
 }
 
-static void agrees_with_trying_each_rule(void **state)
+static void agrees_with_trying_each_rule(void **avx2)
 {
-	static const unsigned sizes[] = {1, 2, 3, 5, WEFT_SCREEN_SIZE, MOST_RULES - 1, 1};
+	static const unsigned sizes[] = {1, 2, 3, 5, WEFT_MAX_LINEAR_RULES, MOST_RULES - 1, 1};
+	unsigned uncompiled = 0;
 	struct rig rig;
 
-	for (int avx2 = 0; avx2 <= weft_cpu_has_avx2(); avx2++) {
-		set_up(&rig, avx2);
-		for (unsigned step = 0; step < 300 * RTE_DIM(sizes); step++) {
-			if (rig.count > sizes[step / 300])
-				del(&rig);
-			else
-				add(&rig);
-			weft_classifier_regroup(rig.filter->classifier);
-			check_batch(&rig);
-		}
-		assert_true(rig.dropped > 1000 && rig.evasive > 1000);
-		tear_down(&rig);
+	set_up(&rig, *avx2);
+	for (unsigned step = 0; step < 300 * RTE_DIM(sizes); step++) {
+		if (rig.count > sizes[step / 300])
+			del(&rig);
+		else
+			add(&rig);
+		/* The first call is too soon after the change to compile anything. */
+		weft_filters_optimize(&rig.shared, 0);
+		uncompiled += !rig.filter->view->compiled;
+		check_batch(&rig);
+		while (!TAILQ_EMPTY(&rig.shared.changed))
+			weft_filters_optimize(&rig.shared, UINT64_MAX);
+		assert_non_null(rig.filter->view->compiled);
+		check_batch(&rig);
 	}
+	assert_true(rig.dropped > 1000 && rig.evasive > 1000 && uncompiled > 100);
+	tear_down(&rig);
 }
 
-/* Goes on until a faulty rule ends the load. */
-static int next_rule(struct weft_filter_rule *rule, void *context, struct weft_error *error)
+static void load(struct rig *rig, bool replace, unsigned count, bool keep)
 {
-	struct rig *rig = context;
+	assert_int_equal(weft_filter_load_begin(rig->filter, replace, NULL), 0);
+	for (unsigned n = 0; n < count; n++) {
+		struct weft_filter_rule rule = random_rule(rig);
 
-	*rule = random_rule(rig);
-	rule->match.fields |= below(rig, 40) ? 0 : 1 << 30;
-	return 1;
+		rule.priority = n;
+		assert_int_equal(weft_filter_load_rule(rig->filter, &rule, NULL), 0);
+	}
+	check_batch(rig);
+	weft_filter_load_end(rig->filter, replace, keep);
 }
 
-static int no_rule(struct weft_filter_rule *rule, void *context, struct weft_error *error)
-{
-	return 0;
-}
-
-static void a_failed_load_changes_nothing(void **state)
+static void a_load_changes_nothing_unless_it_is_kept(void **unused)
 {
 	struct rig rig;
 
 	set_up(&rig, false);
 	for (unsigned round = 0; round < MOST_RULES; round++) {
 		add(&rig);
-		assert_int_equal(
-			weft_filter_insert_all(rig.filter, round % 2, next_rule, &rig, NULL),
-			-EINVAL);
+		load(&rig, round % 2, round * 50, false);
 		check_batch(&rig);
-		assert_int_equal(weft_filter_insert_all(rig.filter, false, no_rule, NULL, NULL), 0);
+		load(&rig, false, 0, true);
 		check_batch(&rig);
 	}
-	assert_int_equal(weft_filter_insert_all(rig.filter, true, no_rule, NULL, NULL), 0);
+	load(&rig, true, 0, true);
 	rig.count = 0;
 	check_batch(&rig);
 	tear_down(&rig);
@@ -243,8 +249,8 @@ static void a_failed_load_changes_nothing(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(agrees_with_trying_each_rule),
-		cmocka_unit_test(a_failed_load_changes_nothing),
+		ON_BOTH_VARIANTS(agrees_with_trying_each_rule),
+		cmocka_unit_test(a_load_changes_nothing_unless_it_is_kept),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
