@@ -4,8 +4,9 @@
 
 #include "core/core.h"
 #include "filter/module.h"
+#include "iface/iface.h"
+#include "iface/net.h"
 #include "pipeline/hook.h"
-#include "port/port.h"
 
 #define STAGE_NAME "filter"
 
@@ -25,12 +26,11 @@ struct target {
 static int find_target(struct weft *weft, const char *name, struct target *target,
 		       struct weft_error *error)
 {
-	const struct weft_port *port = weft_engine_port(weft, name, error);
+	const int index = weft_iface_find(weft->net, name, error);
 
-	if (!port)
-		return -ENODEV;
-	*target = (struct target){weft, weft_module_state(weft, &weft_filter_module), name,
-				  port->index};
+	if (index < 0)
+		return index;
+	*target = (struct target){weft, weft_module_state(weft, &weft_filter_module), name, index};
 	return 0;
 }
 
@@ -59,10 +59,17 @@ static int add_reasons(struct weft *weft, struct weft_filter_shared *shared,
 
 static int attach(const struct target *target, struct weft_filter *filter, struct weft_error *error)
 {
-	const struct weft_stage stage = {STAGE_NAME, weft_filter_run, .context = filter,
-					 .priority = WEFT_FILTER_STAGE_PRIORITY,
-					 .flags = WEFT_STAGE_KEEPS_HEADERS};
+	const bool out = filter->direction == WEFT_FILTER_OUT;
+	struct weft_stage stage = {STAGE_NAME, out ? weft_filter_port_out : weft_filter_port_in,
+				   .context = filter, .priority = WEFT_FILTER_STAGE_PRIORITY,
+				   .flags = WEFT_STAGE_KEEPS_HEADERS};
 
+	if (target->index >= WEFT_MAX_PORTS) {
+		stage.batch = out ? weft_filter_virtual_out : weft_filter_virtual_in;
+		stage.context = target->state->filters[filter->direction];
+		/* On the way out, a packet passes its VLAN before it reaches the port. */
+		stage.priority -= out;
+	}
 	return weft_hook_attach(target->weft->pipeline, hooks[filter->direction], target->index,
 				&stage, error);
 }
@@ -74,6 +81,10 @@ static int open_filter(const struct target *target, unsigned direction, struct w
 
 	if (*place)
 		return 0;
+	if (target->index == WEFT_LOOPBACK)
+		return weft_fail(error, EINVAL,
+				 "no packet crosses the loopback, so it has no filter; "
+				 "use the interface that they come in by");
 
 	int status = add_reasons(target->weft, &target->state->shared, error);
 	if (status)
@@ -83,6 +94,7 @@ static int open_filter(const struct target *target, unsigned direction, struct w
 	if (!filter)
 		return -ENOMEM;
 	rte_strscpy(filter->dev, target->name, sizeof(filter->dev));
+	filter->vlan = target->weft->net->ifaces[target->index].vlan;
 	weft_publish(*place, filter);
 	status = attach(target, filter, error);
 	if (status) {
@@ -213,7 +225,7 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 
 static void destroy(struct weft *weft, void *state)
 {
-	for (unsigned index = 0; index < WEFT_MAX_PORTS; index++)
+	for (unsigned index = 0; index < WEFT_MAX_INTERFACES; index++)
 		close_filters(&(struct target){weft, state, .index = index}, true);
 }
 
@@ -225,7 +237,7 @@ static void optimize(struct weft *weft, void *state, uint64_t now_ms)
 static int on_event(struct weft *weft, void *state, const struct weft_event *event,
 		    struct weft_error *error)
 {
-	if (event->kind == WEFT_EVENT_DELETING && event->interface < WEFT_MAX_PORTS)
+	if (event->kind == WEFT_EVENT_DELETING)
 		close_filters(&(struct target){weft, state, event->name, event->interface}, true);
 	return 0;
 }

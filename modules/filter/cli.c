@@ -86,9 +86,9 @@ static int next_rule(struct weft_filter_rule *rule, void *context, struct weft_e
 
 static int check_dev(struct weft_call *call, const char *dev)
 {
-	struct weft_port_info info;
+	struct weft_interface info;
 
-	return weft_port_get(call->weft, dev, &info, call->error);
+	return weft_interface_get(call->weft, dev, &info, call->error);
 }
 
 static int load_file(struct weft_call *call, struct weft_args *args, bool replace)
@@ -264,6 +264,6 @@ static const struct weft_metric metrics[] = {
 };
 
 const struct weft_metric_table weft_filter_metrics[] = {
-	{"filter summary", NULL, {{"dev", "dev"}, {"direction", "direction"}}, metrics},
+	{"filter summary", NULL, {{"interface", "dev"}, {"direction", "direction"}}, metrics},
 	{NULL},
 };

@@ -46,9 +46,10 @@ struct weft_filter {
 	struct weft_filter_shared *shared;
 	struct weft_filter_entry
 		*dropped; /* It is no rule, and counts all that the filter drops. */
-	enum weft_filter_direction direction;
+	uint16_t vlan; /* This is the interface's VLAN ID, or 0. */
 
 	/* The rest is the control thread's. */
+	enum weft_filter_direction direction;
 	char dev[WEFT_NAME_SIZE];
 	struct weft_rule_set rules;
 	struct weft_rule_set loading; /* Of its entries, it lists only those that are new. */
@@ -84,5 +85,9 @@ int weft_filter_visit(const struct weft_filter *filter,
 /* Compiles or regroups the filters that have stopped changing, for about a millisecond. */
 void weft_filters_optimize(struct weft_filter_shared *shared, uint64_t now_ms);
 
-/* This is the stage of a port. Its context is the filter. */
-weft_lanes weft_filter_run(struct weft_batch *batch, weft_lanes lanes, void *filter);
+/* These are the stages of a port. Their context is its filter. */
+weft_lanes weft_filter_port_in(struct weft_batch *batch, weft_lanes lanes, void *filter);
+weft_lanes weft_filter_port_out(struct weft_batch *batch, weft_lanes lanes, void *filter);
+/* All other interfaces share these. Their context is an array of filters, by interface index. */
+weft_lanes weft_filter_virtual_in(struct weft_batch *batch, weft_lanes lanes, void *filters);
+weft_lanes weft_filter_virtual_out(struct weft_batch *batch, weft_lanes lanes, void *filters);

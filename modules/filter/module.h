@@ -11,7 +11,7 @@
 struct weft_filter_state {
 	struct weft_filter_shared shared;
 	/* An interface has a filter in a direction, and a stage, only while it has rules there. */
-	struct weft_filter *filters[WEFT_FILTER_DIRECTIONS][WEFT_MAX_PORTS];
+	struct weft_filter *filters[WEFT_FILTER_DIRECTIONS][WEFT_MAX_INTERFACES];
 };
 
 extern const struct weft_module weft_filter_module;

@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "base/counters.h"
 #include "filter/filter.h"
+#include "pipeline/runner.h"
 
 static __rte_always_inline void count(const struct weft_filter_verdict *verdict, size_t worker,
 				      uint64_t packets, uint64_t bytes)
@@ -75,10 +76,62 @@ static void apply(const struct weft_filter *filter, struct weft_batch *batch, we
 	count(&filter->dropped->verdict, batch->worker, weft_count_bits(evasive | by_rule), 0);
 }
 
+/* Groups the lanes by interface, and applies each interface's filter to its group. */
+static void apply_by_interface(struct weft_filter *const *filters, struct weft_batch *batch,
+			       weft_lanes lanes, const uint16_t *interfaces)
+{
+	/* A group is known by its first lane. This hash table holds that lane plus one. */
+	uint8_t slots[4 * WEFT_LANES] = {0};
+	weft_lanes groups[WEFT_LANES], firsts = 0;
+	uint16_t vlans[WEFT_LANES];
+
+	weft_for_each_lane(lane, lanes) {
+		uint8_t slot = interfaces[lane] * 157 + (interfaces[lane] >> 8);
+
+		while (slots[slot] && interfaces[slots[slot] - 1] != interfaces[lane])
+			slot++;
+		slots[slot] = slots[slot] ?: lane + 1;
+		groups[lane] = 0;
+		groups[slots[slot] - 1] |= weft_bit(lane);
+		firsts |= weft_bit(slots[slot] - 1);
+	}
+	/* Parsing all the lanes at once is cheaper than parsing each group. */
+	weft_parse(batch, lanes);
+	weft_for_each_lane(first, firsts) {
+		const struct weft_filter *filter = weft_observe(filters[interfaces[first]]);
+
+		weft_for_each_lane(lane, groups[first])
+			vlans[lane] = filter->vlan;
+		apply(filter, batch, groups[first], vlans);
+	}
+}
+
 /* The stages return all their lanes, because the hook takes out those that were dropped. */
 
-weft_lanes weft_filter_run(struct weft_batch *batch, weft_lanes lanes, void *filter)
+weft_lanes weft_filter_port_in(struct weft_batch *batch, weft_lanes lanes, void *filter)
 {
 	apply(filter, batch, lanes, NULL);
+	return lanes;
+}
+
+weft_lanes weft_filter_port_out(struct weft_batch *batch, weft_lanes lanes, void *filter)
+{
+	uint16_t vlans[WEFT_LANES];
+
+	weft_for_each_lane(lane, lanes)
+		vlans[lane] = weft_output_of(weft_runner(batch), lane).vlan;
+	apply(filter, batch, lanes, vlans);
+	return lanes;
+}
+
+weft_lanes weft_filter_virtual_in(struct weft_batch *batch, weft_lanes lanes, void *filters)
+{
+	apply_by_interface(filters, batch, lanes, weft_ingress_interfaces(batch));
+	return lanes;
+}
+
+weft_lanes weft_filter_virtual_out(struct weft_batch *batch, weft_lanes lanes, void *filters)
+{
+	apply_by_interface(filters, batch, lanes, weft_egress_interfaces(batch));
 	return lanes;
 }

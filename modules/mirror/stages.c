@@ -10,8 +10,8 @@
 #include <netinet/in.h>
 
 #include <rte_arp.h>
-#include <rte_ip.h>
 
+#include "base/bits.h"
 #include "base/bytes.h"
 #include "base/counters.h"
 #include "mirror/state.h"
@@ -147,29 +147,25 @@ static bool is_routing_port(uint8_t protocol, uint16_t port)
 	       port == 6696; /* Babel */
 }
 
-/* The engine has checked the IP header. What has IPv6 extension headers is `other`. */
-static void classify(struct arrival *arrival)
+static void classify(struct arrival *arrival, struct weft_batch *batch, unsigned lane)
 {
-	const uint8_t *ip = arrival->type + RTE_ETHER_TYPE_LEN;
-	const struct rte_ipv4_hdr *ip4 = (const void *)ip;
-	const bool is_ip4 = weft_get16(arrival->type) == RTE_ETHER_TYPE_IPV4;
-	const unsigned start = is_ip4 ? (ip[0] & 0xf) * 4u : sizeof(struct rte_ipv6_hdr);
-	const uint8_t protocol = ip[is_ip4 ? offsetof(struct rte_ipv4_hdr, next_proto_id)
-					   : offsetof(struct rte_ipv6_hdr, proto)];
-	const uint8_t *payload = ip + start;
-	const bool readable =
-		arrival->size >= start + 2 * sizeof(uint16_t) &&
-		!(is_ip4 && (ip4->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK)));
+	const struct weft_headers *headers = weft_parse(batch, weft_bit(lane));
+	const struct weft_ip_fields ip = headers->fields[lane];
+	const struct weft_l4_ports ports = headers->ports[lane];
+	const weft_lanes whole_ip6 =
+		headers->ip6 & ~(headers->later_fragments | headers->truncated);
 
-	if (protocol == IPPROTO_OSPF || protocol == IPPROTO_VRRP || protocol == IPPROTO_PIM ||
-	    (readable && (protocol == IPPROTO_TCP || protocol == IPPROTO_UDP) &&
-	     (is_routing_port(protocol, weft_get16(payload)) ||
-	      is_routing_port(protocol, weft_get16(payload + 2))))) {
+	if (ip.proto == IPPROTO_OSPF || ip.proto == IPPROTO_VRRP || ip.proto == IPPROTO_PIM ||
+	    ((ip.proto == IPPROTO_TCP || ip.proto == IPPROTO_UDP) &&
+	     (is_routing_port(ip.proto, ntohs(ports.src)) ||
+	      is_routing_port(ip.proto, ntohs(ports.dst))))) {
 		arrival->class = WEFT_PUNT_ROUTING;
-	} else if (!is_ip4 && protocol == IPPROTO_ICMPV6 && readable &&
-		   payload[0] >= ND_ROUTER_SOLICIT && payload[0] <= ND_NEIGHBOR_ADVERT) {
-		arrival->class = WEFT_PUNT_LINK;
-		arrival->shared = payload[0] == ND_NEIGHBOR_ADVERT;
+	} else if (ip.proto == IPPROTO_ICMPV6 && whole_ip6 >> lane & 1) {
+		const uint8_t type = headers->ip[lane][ip.l4_offset];
+
+		if (type >= ND_ROUTER_SOLICIT && type <= ND_NEIGHBOR_ADVERT)
+			arrival->class = WEFT_PUNT_LINK;
+		arrival->shared = type == ND_NEIGHBOR_ADVERT;
 	}
 }
 
@@ -180,7 +176,7 @@ static bool local(struct weft_batch *batch, unsigned lane, void *context)
 
 	if (!arrival.twin)
 		return true;
-	classify(&arrival);
+	classify(&arrival, batch, lane);
 	return hand_over(mirror, batch, lane, &arrival);
 }
 

@@ -157,7 +157,7 @@ static void check_batch(struct rig *rig)
 			    << lane;
 	batch->worker = below(rig, WORKERS);
 	rig->runner->marks.dropped = 0;
-	weft_filter_run(batch, lanes, rig->filter);
+	weft_filter_port_in(batch, lanes, rig->filter);
 	assert_int_equal(rig->runner->marks.dropped, expected);
 	assert_int_equal(rig->runner->counters.drops[BY_RULE], rig->dropped);
 	assert_int_equal(rig->runner->counters.drops[EVASIVE], rig->evasive);
