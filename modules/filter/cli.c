@@ -248,7 +248,7 @@ static const struct weft_command commands[] = {
 	{"show", "[DEV]",
 	 "Lists the rules in the order in which they are tried, with their counts.", show,
 	 .bulk = true},
-	{"summary", "[DEV]",
+	{"summary show", "[DEV]",
 	 "Lists the filters, with their number of rules, their drops and their kind of search.",
 	 summary, .concurrent = true},
 	{0},
@@ -264,6 +264,6 @@ static const struct weft_metric metrics[] = {
 };
 
 const struct weft_metric_table weft_filter_metrics[] = {
-	{"filter summary", NULL, {{"interface", "dev"}, {"direction", "direction"}}, metrics},
+	{"filter summary show", NULL, {{"interface", "dev"}, {"direction", "direction"}}, metrics},
 	{NULL},
 };

@@ -23,7 +23,7 @@ def shared():
 @pytest.fixture
 def way(shared):
     yield shared
-    for dev in {row["dev"] for row in shared.router.json("filter summary")}:
+    for dev in {row["dev"] for row in shared.router.json("filter summary show")}:
         shared.router.ctl(f"filter flush {dev}")
 
 
@@ -109,7 +109,7 @@ def test_out_rules_see_only_what_leaves(way):
         ("out", 0), ("in", 0), ("out", 3), ("out", 1), ("out", 2), ("out", 2)]
     assert "".join(f"filter add {rule}\n" for rule in added) in way.router.ctl("config show")
     assert [(row["direction"], row["rules"], row["dropped"])
-            for row in way.router.json("filter summary p1")] == [("in", 1, 0), ("out", 3, 6)]
+            for row in way.router.json("filter summary show p1")] == [("in", 1, 0), ("out", 3, 6)]
     way.router.ctl("filter del p1 drop out dport 51")
     assert way.passes(udp(51))
 
@@ -132,14 +132,14 @@ def test_a_file_holds_both_directions(way, tmp_path):
     assert rules(way, "direction", "match") == [("in", "dport 1"), ("out", "dport 2")]
     assert way.passes(to_v9(9)) and not way.passes(to_v9(2))
     way.router.ctl("filter flush v9")
-    assert way.router.json("filter summary") == []
+    assert way.router.json("filter summary show") == []
 
 
 def test_rules_added_one_by_one_get_compiled(way, tmp_path):
     (tmp_path / "adds").write_text("".join(f"filter add v7 drop dport {2 * n}\n"
                                            for n in range(100)))
     assert way.router.weftctl("-f", tmp_path / "adds").returncode == 0
-    wait_for(lambda: way.router.json("filter summary")[0]["search"] == "bit-vectors")
+    wait_for(lambda: way.router.json("filter summary show")[0]["search"] == "bit-vectors")
     assert [way.passes(on_vlan(7, udp(port))) for port in (0, 1, 198, 200)] \
         == [False, True, False, True]
 
