@@ -43,7 +43,7 @@ void weft_engine_follow_link(struct weft *weft, const struct weft_port *port)
 
 int weft_engine_provide(struct weft *weft, struct weft_error *error)
 {
-	struct weft_port *open[WEFT_MAX_PORTS];
+	struct weft_port *open[WEFT_MAX_PORTS] = {NULL};
 	unsigned count = 0;
 	unsigned held = WEFT_POSTED_SIZE + weft->extra_mbufs +
 			weft->workers * (WEFT_LANES + WEFT_INJECT_SIZE + WEFT_ROUTER_HOLDS);
@@ -66,7 +66,7 @@ int weft_engine_provide(struct weft *weft, struct weft_error *error)
 
 static void reclaim_pools(struct weft *weft)
 {
-	struct weft_port *open[WEFT_MAX_PORTS];
+	struct weft_port *open[WEFT_MAX_PORTS] = {NULL};
 	unsigned count = 0;
 
 	weft_for_each_port(port, weft)
