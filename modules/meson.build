@@ -4,6 +4,7 @@
 modules = [
   'port',
   'vlan',
+  'vrf',
   'iface',
   'membership',
   'ip',

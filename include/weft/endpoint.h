@@ -35,7 +35,8 @@ struct weft_endpoint {
 	 */
 	void (*receive)(struct weft_batch *batch, weft_lanes lanes, void *context);
 	void *context;
-	uint64_t reserved[4];
+	const char *vrf; /* It gets only the packets of this VRF. NULL means the default one. */
+	uint64_t reserved[3];
 };
 
 int weft_endpoint_add(struct weft *weft, const struct weft_endpoint *endpoint,
@@ -62,8 +63,10 @@ struct weft_datagram {
 	uint16_t segment_size;
 	uint16_t scope; /* the interface, for answering a link-local peer; a port's is its index */
 	uint32_t offset, length; /* when received: of the data, in the lane's mbuf */
-	uint64_t reserved[1];
-};
+	bool in_vrf; /* It is routed in the VRF of the interface `scope`, and not the default one.
+		      */
+	uint8_t reserved[7];
+} __attribute__((aligned(8)));
 
 /* The rest are for a worker, with its batch. */
 

@@ -12,7 +12,7 @@ WEFT_BEGIN_API
 /* The strings last until the interface is deleted. */
 struct weft_interface {
 	const char *name;
-	const char *kind; /* It is "port", "vlan" or "loopback". */
+	const char *kind; /* It is "port", "vlan", "loopback", "vrf" or a module's. */
 	const char *parent; /* It is NULL if the interface has none. */
 	unsigned index; /* It is below WEFT_MAX_INTERFACES, and reused after a deletion. */
 	struct weft_mac mac;
@@ -27,14 +27,18 @@ struct weft_interface {
 	/* A drop counts against the egress interface once that is known, or else the ingress one.
 	 */
 	uint64_t rx_dropped, tx_dropped;
-	uint64_t reserved[16];
+	const char *master; /* It is NULL if the interface has none. */
+	uint64_t reserved[15];
 };
 
 int weft_interface_get(struct weft *weft, const char *name, struct weft_interface *info,
 		       struct weft_error *error);
 int weft_interface_walk(struct weft *weft,
 			int (*visit)(const struct weft_interface *, void *context), void *context);
-/* Applies the members `down` and `own_mtu` to the interface named `name`, both or neither. */
+/*
+ * Applies the members `down`, `own_mtu` and `master` to the interface named `name`, all or none. An
+ * interface that joins or leaves a master loses its neighbours and the routes through it.
+ */
 int weft_interface_set(struct weft *weft, const struct weft_interface *interface,
 		       struct weft_error *error);
 

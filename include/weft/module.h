@@ -22,6 +22,8 @@ enum weft_event_kind {
 	WEFT_EVENT_CHANGED,
 	/* It is about to get `mtu`. Any module may refuse, so do not act on this one. */
 	WEFT_EVENT_MTU,
+	/* It has joined or left a master, and has lost its neighbours and the routes through it. */
+	WEFT_EVENT_MASTER,
 };
 
 /* News of an interface of any kind. */

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <weft/addr.h>
+#include <weft/stage.h>
 
 WEFT_BEGIN_API
 
@@ -41,7 +42,7 @@ enum weft_route_source {
 	WEFT_ROUTE_FROM_ADDRESS, /* Only adding an address makes such a route. */
 };
 
-/* The prefix, the source and the metric together identify a route. */
+/* The VRF, the prefix, the source and the metric together identify a route. */
 struct weft_route {
 	struct weft_prefix prefix;
 	enum weft_route_type type;
@@ -52,7 +53,9 @@ struct weft_route {
 	bool backup; /* When reported, this says that another route to the prefix is forwarding. */
 	bool if_absent; /* In a load, an earlier route of the same identity stays instead of this.
 			 */
-	uint64_t reserved[2];
+	const char *
+		vrf; /* NULL means the default VRF. A `dev` in another VRF leaks the route there. */
+	uint64_t reserved[1];
 };
 
 int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error);
@@ -92,7 +95,57 @@ struct weft_route_usage {
 	uint64_t reserved[2];
 };
 
+/* Adds up all VRFs. */
 void weft_route_usage_get(struct weft *weft, enum weft_family family,
 			  struct weft_route_usage *usage);
+
+#define WEFT_MAX_VRFS 4095 /* besides the default one */
+
+/*
+ * A VRF is a routing table of its own, for the interfaces whose master it is. It is an interface
+ * too, which holds addresses for that VRF as `lo` does for the default one.
+ */
+struct weft_vrf {
+	const char *name;
+	uint32_t table; /* The Linux mirror follows this table of the kernel's, unless it is 0. */
+	unsigned members; /* A walk reports this, and the number of routes. */
+	size_t routes;
+	uint64_t reserved[4];
+};
+
+int weft_vrf_add(struct weft *weft, const struct weft_vrf *vrf, struct weft_error *error);
+/* Its routes and addresses go with it. It fails while the VRF has members or endpoints. */
+int weft_vrf_del(struct weft *weft, const char *name, struct weft_error *error);
+int weft_vrf_walk(struct weft *weft, int (*visit)(const struct weft_vrf *, void *context),
+		  void *context);
+
+/* The calls above that take no struct weft_route serve the default VRF. These serve any, by name.
+ */
+int weft_vrf_route_del(struct weft *weft, const char *vrf, const struct weft_prefix *prefix,
+		       struct weft_error *error);
+int weft_vrf_route_get(struct weft *weft, const char *vrf, const struct weft_ip *ip,
+		       int (*visit)(const struct weft_route *, void *context), void *context,
+		       struct weft_error *error);
+/* Visits the routes within a prefix, or with `exact` only those to the prefix itself. */
+int weft_vrf_route_walk(struct weft *weft, const char *vrf, const struct weft_prefix *within,
+			bool exact, int (*visit)(const struct weft_route *, void *context),
+			void *context, struct weft_error *error);
+
+struct weft_route_path {
+	uint16_t interface; /* This is the index of the egress interface. */
+	uint16_t vlan, mtu;
+	uint8_t port;
+	bool resolved; /* The neighbour is known and its link is up, so `destination` is valid. */
+	struct weft_mac source, destination;
+	uint64_t reserved[2];
+};
+
+/*
+ * A stage calls this to look an address up in the VRF of one of its lanes. `hash` chooses among
+ * equal paths. It fills in `path` for WEFT_ROUTE_UNICAST. Without a route it returns UNREACHABLE.
+ */
+enum weft_route_type weft_route_lookup(struct weft_batch *batch, unsigned lane,
+				       const struct weft_ip *ip, uint32_t hash,
+				       struct weft_route_path *path);
 
 WEFT_END_API

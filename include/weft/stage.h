@@ -108,6 +108,19 @@ void weft_drop(struct weft_batch *batch, weft_lanes lanes, unsigned reason);
  */
 void weft_take(struct weft_batch *batch, weft_lanes lanes);
 
+enum weft_rejection {
+	WEFT_REJECT_PORT_UNREACHABLE,
+	WEFT_REJECT_PROHIBITED, /* The ICMP error says "administratively prohibited". */
+	WEFT_REJECT_TCP_RESET, /* Packets of other protocols get "port unreachable". */
+};
+
+/*
+ * Drops lanes, and tells their senders. It is safe on any hook. There is no answer to a damaged
+ * packet, a broadcast, an ICMP error, a reset or a packet of the router's own.
+ */
+void weft_reject(struct weft_batch *batch, weft_lanes lanes, unsigned reason,
+		 enum weft_rejection answer);
+
 /* Sends the lanes as they are, each to the port in its `egress`, past all further stages. */
 void weft_redirect(struct weft_batch *batch, weft_lanes lanes);
 
@@ -121,6 +134,19 @@ const uint16_t *weft_egress_interfaces(struct weft_batch *batch);
 
 /* At the local and forward hooks: the id of the VLAN that a lane came in by, or 0. */
 unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane);
+
+#define WEFT_MAX_SCRATCH 16
+
+/* One stage leaves notes here for a later stage of the same batch. */
+struct weft_scratch {
+	weft_lanes lanes; /* This is empty when a batch starts. Add the lanes whose word you set. */
+	uint64_t words[WEFT_LANES];
+};
+
+/* Returns the number of a new scratch column, which lasts as long as the engine, or fails. */
+int weft_scratch_add(struct weft *weft, struct weft_error *error);
+/* A packet that had to wait for its neighbour goes on in another batch, without its notes. */
+struct weft_scratch *weft_scratch(struct weft_batch *batch, unsigned number);
 
 /* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
 void weft_refresh(struct weft_batch *batch, unsigned lane);

@@ -45,3 +45,17 @@ unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane)
 
 	return iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vlan) : 0;
 }
+
+unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane)
+{
+	const unsigned iface = weft_runner(batch)->iface[lane];
+	const uint8_t *frame = batch->frame[lane];
+
+	if (iface == WEFT_NO_IFACE || weft_get16(frame + WEFT_ETH_TYPE) != RTE_ETHER_TYPE_VLAN)
+		return iface;
+
+	const uint16_t *vlans = weft_observe(net->ifaces[iface].vlans);
+	const unsigned id = weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID;
+
+	return (vlans ? weft_observe(vlans[id]) & WEFT_VLAN_IFACE : 0) ?: iface;
+}

@@ -52,8 +52,8 @@ int weft_iface_check_name(const struct weft_net *net, const char *name, struct w
 static void publish_vlan(struct weft_net *net, unsigned index, bool present)
 {
 	const struct weft_iface *iface = &net->ifaces[index];
-	const uint16_t entry =
-		index | (iface->vrf ? WEFT_VLAN_IN_VRF : 0) | (iface->down ? WEFT_VLAN_DOWN : 0);
+	const uint16_t entry = index | (iface->vrf ? WEFT_VLAN_IN_VRF : 0) |
+			       (iface->down || iface->moving ? WEFT_VLAN_DOWN : 0);
 
 	if (iface->vlan)
 		weft_publish(net->ifaces[iface->parent].vlans[iface->vlan], present ? entry : 0);
@@ -106,6 +106,9 @@ int weft_iface_add(struct weft_net *net, const char *name, const struct weft_ifa
 
 	weft_publish(iface->port, model->port);
 	weft_publish(iface->vlan, model->vlan);
+	weft_publish(iface->vrf, model->vrf);
+	weft_publish(iface->loopback, model->loopback);
+	iface->master = WEFT_NO_IFACE;
 	iface->kind = model->kind;
 	iface->parent = model->parent;
 	iface->down = iface->deleting = false;
@@ -134,6 +137,87 @@ static void clear_counters(const struct weft_pipeline *pipeline, unsigned index)
 	}
 }
 
+/* Takes an interface's routes, neighbours, queued packets and master from it. */
+static void detach(struct weft_net *net, unsigned index)
+{
+	struct weft_iface *iface = &net->ifaces[index];
+
+	net->on_detach(net, index);
+	weft_neighbors_forget(net, index);
+	/* After this wait, only packets that are already queued can refer to the interface. */
+	weft_rcu_synchronize(net->rcu);
+	weft_publish(net->pipeline->generations[index], net->pipeline->generations[index] + 1);
+	weft_rcu_synchronize(net->rcu);
+	if (iface->master != WEFT_NO_IFACE) {
+		const unsigned master = iface->master;
+
+		iface->master = WEFT_NO_IFACE;
+		net->ifaces[master].members--;
+		net->ifaces[master].kind->leave(net, master, index);
+	}
+}
+
+static bool stands_on(const struct weft_net *net, unsigned upper, unsigned lower)
+{
+	const struct weft_iface *iface = &net->ifaces[lower];
+
+	if (upper == lower ||
+	    (iface->master != WEFT_NO_IFACE && stands_on(net, upper, iface->master)))
+		return true;
+	for (unsigned child = 0; iface->children && child < net->iface_end; child++)
+		if (net->ifaces[child].kind && net->ifaces[child].parent == lower &&
+		    stands_on(net, upper, child))
+			return true;
+	return false;
+}
+
+int weft_iface_check_master(struct weft_net *net, unsigned index, unsigned master,
+			    struct weft_error *error)
+{
+	const struct weft_iface *iface = &net->ifaces[index];
+
+	if (master == iface->master || master == WEFT_NO_IFACE)
+		return 0;
+
+	const struct weft_iface *wanted = &net->ifaces[master];
+	if (!wanted->kind->join)
+		return weft_fail(error, EINVAL, "%s is a %s, which cannot be a master",
+				 wanted->name, wanted->kind->name);
+	if (iface->loopback)
+		return weft_fail(error, EINVAL, "%s is a %s, which cannot have a master",
+				 iface->name, iface->kind->name);
+	if (stands_on(net, index, master))
+		return weft_fail(error, ELOOP,
+				 "%s cannot be the master of %s, which is built on it",
+				 wanted->name, iface->name);
+	return wanted->kind->admit ? wanted->kind->admit(net, master, index, error) : 0;
+}
+
+int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
+			  struct weft_error *error)
+{
+	struct weft_iface *iface = &net->ifaces[index];
+
+	if (master == iface->master)
+		return 0;
+	/* Nothing may come in meanwhile, or it would be routed in the default VRF on the way. */
+	weft_publish(iface->moving, true);
+	publish_vlan(net, index, true);
+	detach(net, index);
+	iface->master = master;
+	if (master != WEFT_NO_IFACE) {
+		net->ifaces[master].members++;
+		net->ifaces[master].kind->join(net, master, index);
+	}
+
+	const int status = net->on_attach(net, index, error);
+
+	weft_publish(iface->moving, false);
+	publish_vlan(net, index, true);
+	notify(net, WEFT_EVENT_MASTER, index);
+	return status;
+}
+
 void weft_iface_del(struct weft_net *net, unsigned index)
 {
 	struct weft_iface *iface = &net->ifaces[index];
@@ -149,12 +233,7 @@ void weft_iface_del(struct weft_net *net, unsigned index)
 	weft_rcu_synchronize(net->rcu);
 	notify(net, WEFT_EVENT_DELETING, index);
 	weft_hooks_forget(net->pipeline, index);
-	net->on_iface_gone(net, index);
-	weft_neighbors_forget(net, index);
-	/* After this wait, only packets that are already queued can refer to the interface. */
-	weft_rcu_synchronize(net->rcu);
-	weft_publish(net->pipeline->generations[index], net->pipeline->generations[index] + 1);
-	weft_rcu_synchronize(net->rcu);
+	detach(net, index);
 	clear_counters(net->pipeline, index);
 	while (*link != index + 1)
 		link = &net->ifaces[*link - 1].next_by_name;
@@ -205,6 +284,7 @@ void weft_iface_describe(struct weft_net *net, unsigned index, struct weft_inter
 		.name = iface->name,
 		.kind = iface->kind->name,
 		.parent = iface->parent != WEFT_NO_IFACE ? net->ifaces[iface->parent].name : NULL,
+		.master = iface->master != WEFT_NO_IFACE ? net->ifaces[iface->master].name : NULL,
 		.index = index,
 		.mac = iface->link.mac,
 		.mtu = iface->link.mtu,

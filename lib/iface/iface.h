@@ -32,6 +32,13 @@ struct weft_iface_kind {
 	void (*follow_parent)(struct weft_net *net, unsigned index);
 	/* Adds what workers have not counted. */
 	void (*add_counters)(struct weft_net *net, unsigned index, struct weft_interface *info);
+
+	/* A kind that can be a master has these three. The first may refuse, and changes nothing.
+	 */
+	int (*admit)(struct weft_net *net, unsigned index, unsigned member,
+		     struct weft_error *error);
+	void (*join)(struct weft_net *net, unsigned index, unsigned member);
+	void (*leave)(struct weft_net *net, unsigned index, unsigned member);
 };
 
 struct weft_addresses {
@@ -59,6 +66,8 @@ struct weft_iface {
 	uint16_t vlan; /* Frames leave with this VLAN id, unless it is 0. */
 	uint16_t vrf;
 	uint8_t port; /* Frames leave by this port. */
+	bool moving; /* Its master is changing, and it takes no IP packets meanwhile. */
+	bool loopback; /* It only holds addresses, and no packet leaves by it. */
 
 	/* The rest belongs to the control thread. */
 	bool down; /* The user has disabled it. */
@@ -66,6 +75,8 @@ struct weft_iface {
 	uint16_t own_mtu; /* If this is 0, the interface has its parent's MTU. */
 	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
 	uint16_t children;
+	uint16_t master; /* It is WEFT_NO_IFACE if there is none. */
+	uint16_t members;
 	uint16_t next_by_name;
 	uint32_t first_neighbor;
 	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
@@ -85,6 +96,12 @@ int weft_iface_add(struct weft_net *net, const char *name, const struct weft_ifa
 		   struct weft_error *error);
 /* Removes an interface with its children, and all that refers to them. */
 void weft_iface_del(struct weft_net *net, unsigned index);
+/* Fails unless the interface may have this master, which may be WEFT_NO_IFACE. */
+int weft_iface_check_master(struct weft_net *net, unsigned index, unsigned master,
+			    struct weft_error *error);
+/* The master must have been checked. If memory runs out, the interface loses its addresses too. */
+int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
+			  struct weft_error *error);
 /* Brings adjacencies, next-hop groups and children into step with the new link. */
 void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_state link);
 /* Fills in the public description, with the counters of all workers. */

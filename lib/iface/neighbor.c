@@ -130,8 +130,9 @@ int weft_neighbor_find_or_create(struct weft_net *net, unsigned iface, const str
 
 	if (adjacency)
 		return adjacency;
-	if (iface == WEFT_LOOPBACK)
-		return weft_fail(error, EINVAL, "lo has no neighbours; expected another interface");
+	if (net->ifaces[iface].loopback)
+		return weft_fail(error, EINVAL, "%s has no neighbours; expected another interface",
+				 net->ifaces[iface].name);
 	if (ip->family && (!weft_ip_is_unicast(ip) || weft_iface_owns(&net->ifaces[iface], ip)))
 		return weft_fail(
 			error, EINVAL,

@@ -47,20 +47,20 @@ static void add_nodes(struct weft_net *net, bool avx2)
 			weft_pipeline_add(net->pipeline, number, nodes[number], net);
 }
 
-static int set_loopback(struct weft_net *net, unsigned index, bool down, unsigned mtu,
-			struct weft_error *error)
+int weft_loopback_set(struct weft_net *net, unsigned index, bool down, unsigned mtu,
+		      struct weft_error *error)
 {
 	if (down || mtu)
-		return weft_fail(error, EINVAL,
-				 "lo only holds addresses; it has no state or MTU to set");
+		return weft_fail(error, EINVAL, "%s has no state or MTU to set",
+				 net->ifaces[index].name);
 	return 0;
 }
 
 static int add_loopback(struct weft_net *net, struct weft_error *error)
 {
-	static const struct weft_iface_kind loopback = {"loopback", set_loopback};
+	static const struct weft_iface_kind loopback = {"loopback", weft_loopback_set};
 	const struct weft_iface model = {
-		.kind = &loopback, .parent = WEFT_NO_IFACE, .port = WEFT_NO_PORT};
+		.kind = &loopback, .parent = WEFT_NO_IFACE, .port = WEFT_NO_PORT, .loopback = true};
 	const int index = weft_iface_add(net, "lo", &model, error);
 
 	if (index < 0)

@@ -25,8 +25,11 @@ struct weft_net {
 	struct weft_pipeline *pipeline;
 	/* The IP layer learns here that a neighbour was first resolved, or is being removed. */
 	void (*on_neighbor)(struct weft_net *net, uint32_t adjacency, bool present);
-	/* The IP layer removes the addresses and routes of an interface here. */
-	void (*on_iface_gone)(struct weft_net *net, unsigned iface);
+	/* The IP layer removes an interface's routes here, and its addresses if it is being
+	 * deleted. */
+	void (*on_detach)(struct weft_net *net, unsigned iface);
+	/* The IP layer puts back the routes of an interface's addresses here. */
+	int (*on_attach)(struct weft_net *net, unsigned iface, struct weft_error *error);
 	struct weft_numbers neighbor_numbers, group_numbers;
 	unsigned learnt_count, incomplete_count;
 	uint64_t next_deadline_ms;
@@ -55,6 +58,10 @@ static inline uint64_t weft_iface_ports(const struct weft_net *net, unsigned ind
 
 	return iface->kind && !iface->deleting && port < WEFT_MAX_PORTS ? UINT64_C(1) << port : 0;
 }
+
+/* A kind of interface that only holds addresses has this as its `set`. */
+int weft_loopback_set(struct weft_net *net, unsigned index, bool down, unsigned mtu,
+		      struct weft_error *error);
 
 /* The adjacency must have paths, and not be a group. */
 static inline unsigned weft_adjacency_iface(const struct weft_net *net, uint32_t adjacency)

@@ -63,6 +63,10 @@ static inline void weft_pass_to_output(struct weft_batch *batch, weft_lanes lane
 	weft_pass_to_port(batch, lanes & ~virtual);
 }
 
+/* Returns the interface that a lane came in by, even at the ingress hook, before its tag is read.
+ */
+unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane);
+
 /* Cuts an mbuf of any number of segments to at most this length. */
 void weft_shorten(struct rte_mbuf *mbuf, unsigned length);
 /* Pads with zeros to Ethernet's minimum. The mbuf must have one segment, with room. */

@@ -24,7 +24,8 @@ static bool same_prefix(const struct weft_prefix *a, const struct weft_prefix *b
 }
 
 /* A link-local address implies no route, since every link has the same subnet. */
-static struct implied implied_by(unsigned iface, const struct weft_iface_address *entry)
+static struct implied implied_by(const struct weft_net *net, unsigned iface,
+				 const struct weft_iface_address *entry)
 {
 	const struct weft_prefix *address = &entry->prefix;
 	const unsigned bits = weft_family_bits(address->ip.family);
@@ -39,9 +40,9 @@ static struct implied implied_by(unsigned iface, const struct weft_iface_address
 
 	/* As in Linux, the loopback's whole IPv4 subnet is local, and its IPv6 subnet unreachable.
 	 */
-	const uint32_t on_link = iface != WEFT_LOOPBACK ? WEFT_ADJ_CONNECTED + iface
-				 : bits == 32		? WEFT_ADJ_LOCAL + iface
-							: WEFT_ADJ_UNREACHABLE;
+	const uint32_t on_link = !net->ifaces[iface].loopback ? WEFT_ADJ_CONNECTED + iface
+				 : bits == 32		      ? WEFT_ADJ_LOCAL + iface
+							      : WEFT_ADJ_UNREACHABLE;
 	struct implied implied = {
 		/* A /31 has no broadcast address (RFC 3021), and a /32 no subnet. */
 		.count = RTE_MIN(bits - address->length + 1, (unsigned)MAX_IMPLIED),
@@ -64,7 +65,7 @@ static bool still_implied(const struct weft_net *net, unsigned iface,
 	const struct weft_addresses *addresses = net->ifaces[iface].addresses;
 
 	for (unsigned n = 0; n < weft_address_count(addresses); n++) {
-		const struct implied implied = implied_by(iface, &addresses->list[n]);
+		const struct implied implied = implied_by(net, iface, &addresses->list[n]);
 
 		for (unsigned r = 0; r < implied.count; r++)
 			if (same_prefix(&implied.routes[r].prefix, prefix) &&
@@ -79,7 +80,7 @@ static void withdraw(struct weft_router *router, unsigned iface,
 		     const struct weft_iface_address *address)
 {
 	struct weft_rib *rib = weft_rib_of(router, iface, address->prefix.ip.family);
-	const struct implied implied = implied_by(iface, address);
+	const struct implied implied = implied_by(&router->net, iface, address);
 
 	for (unsigned r = 0; r < implied.count; r++)
 		if (!still_implied(&router->net, iface, &implied.routes[r].prefix,
@@ -92,7 +93,7 @@ static int install(struct weft_router *router, unsigned iface,
 		   const struct weft_iface_address *address, struct weft_error *error)
 {
 	struct weft_rib *rib = weft_rib_of(router, iface, address->prefix.ip.family);
-	const struct implied implied = implied_by(iface, address);
+	const struct implied implied = implied_by(&router->net, iface, address);
 	int status = 0;
 
 	for (unsigned r = 0; r < implied.count && !status; r++) {
@@ -127,27 +128,30 @@ static const struct weft_ip *best_for(const struct weft_net *net, unsigned iface
 }
 
 /* As in Linux, the loopback's address is preferred, and then that of the first interface. */
-static bool is_better_source(unsigned iface, unsigned than)
+static bool is_better_source(const struct weft_net *net, unsigned iface, unsigned than)
 {
-	return than != WEFT_LOOPBACK && (iface == WEFT_LOOPBACK || iface < than);
+	if (than == WEFT_NO_IFACE || net->ifaces[iface].loopback)
+		return true;
+	return !net->ifaces[than].loopback && iface < than;
 }
 
-/* Call it after the addresses of an interface have changed. */
+/* Call it after the addresses of an interface have changed, or as it enters or leaves its VRF. */
 static void choose_unnumbered_source(struct weft_router *router, unsigned changed,
-				     enum weft_family family)
+				     enum weft_family family, bool present)
 {
 	const struct weft_net *net = &router->net;
 	const struct weft_ip any = {.family = family};
 	uint16_t *source = &weft_vrf_of(router, changed)->unnumbered_source[family == WEFT_IP6];
 	unsigned best = *source;
 
-	if (best_for(net, changed, &any)) {
-		best = is_better_source(changed, best) ? changed : best;
+	if (present && best_for(net, changed, &any)) {
+		best = is_better_source(net, changed, best) ? changed : best;
 	} else if (best == changed) {
 		best = WEFT_NO_IFACE;
 		for (unsigned iface = 0; iface < net->iface_end; iface++)
-			if (net->ifaces[iface].vrf == net->ifaces[changed].vrf &&
-			    is_better_source(iface, best) && best_for(net, iface, &any))
+			if (iface != changed &&
+			    net->ifaces[iface].vrf == net->ifaces[changed].vrf &&
+			    is_better_source(net, iface, best) && best_for(net, iface, &any))
 				best = iface;
 	}
 	weft_publish(*source, best);
@@ -161,8 +165,8 @@ static void replace_list(struct weft_router *router, unsigned iface,
 	weft_publish(router->net.ifaces[iface].addresses, addresses);
 	weft_rcu_free(router->net.rcu, old);
 	router->net.address_changes++;
-	choose_unnumbered_source(router, iface, WEFT_IP4);
-	choose_unnumbered_source(router, iface, WEFT_IP6);
+	choose_unnumbered_source(router, iface, WEFT_IP4, true);
+	choose_unnumbered_source(router, iface, WEFT_IP6, true);
 }
 
 /* Returns a copy of the list without `omit`, and with room for one more address. */
@@ -259,6 +263,26 @@ void weft_addresses_flush(struct weft_router *router, unsigned iface)
 	replace_list(router, iface, NULL);
 	for (unsigned n = 0; n < count; n++)
 		withdraw(router, iface, &gone[n]);
+}
+
+void weft_addresses_leave_vrf(struct weft_router *router, unsigned iface)
+{
+	choose_unnumbered_source(router, iface, WEFT_IP4, false);
+	choose_unnumbered_source(router, iface, WEFT_IP6, false);
+}
+
+int weft_addresses_enter_vrf(struct weft_router *router, unsigned iface, struct weft_error *error)
+{
+	const struct weft_addresses *addresses = router->net.ifaces[iface].addresses;
+	int status = 0;
+
+	for (unsigned n = 0; n < weft_address_count(addresses) && !status; n++)
+		status = install(router, iface, &addresses->list[n], error);
+	if (status)
+		weft_addresses_flush(router, iface);
+	choose_unnumbered_source(router, iface, WEFT_IP4, true);
+	choose_unnumbered_source(router, iface, WEFT_IP6, true);
+	return status;
 }
 
 struct weft_ip weft_source_address(const struct weft_router *router, unsigned iface,

@@ -10,6 +10,11 @@ int weft_addresses_del(struct weft_router *router, unsigned iface,
 		       const struct weft_prefix *address, struct weft_error *error);
 void weft_addresses_flush(struct weft_router *router, unsigned iface);
 
+/* An interface takes its addresses along to another VRF. If their routes fail, it loses them all.
+ */
+void weft_addresses_leave_vrf(struct weft_router *router, unsigned iface);
+int weft_addresses_enter_vrf(struct weft_router *router, unsigned iface, struct weft_error *error);
+
 /*
  * Returns the address to send from, to a peer behind an interface. It is all zeros if the router
  * has none. Workers may call it.

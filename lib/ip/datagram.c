@@ -28,6 +28,7 @@ struct weft_datagram weft_datagram_of(const struct weft_batch *batch, unsigned l
 		.to_many = runner->marks.to_group & weft_bit(lane),
 		.segment_size = mbuf->ol_flags & RTE_MBUF_F_RX_LRO ? mbuf->tso_segsz : 0,
 		.scope = runner->iface[lane],
+		.in_vrf = true,
 		.offset = WEFT_L3 + payload.start,
 		.length = payload.end - payload.start,
 	};
@@ -52,6 +53,7 @@ struct weft_datagram weft_datagram_answer(const struct weft_datagram *received)
 		.source_port = received->destination_port,
 		.destination_port = received->source_port,
 		.scope = received->scope,
+		.in_vrf = received->in_vrf,
 	};
 }
 
@@ -105,6 +107,7 @@ void weft_send(struct weft_batch *batch, const struct weft_datagram *datagram,
 	       struct rte_mbuf *mbuf)
 {
 	struct weft_counters *counters = &weft_runner(batch)->counters;
+	const bool has_scope = datagram->in_vrf || weft_ip_is_link_local(&datagram->destination);
 	const unsigned fault = add_headers(datagram, mbuf);
 
 	if (fault) {
@@ -119,5 +122,6 @@ void weft_send(struct weft_batch *batch, const struct weft_datagram *datagram,
 		mbuf->tso_segsz = datagram->segment_size;
 	}
 	weft_send_own(batch, mbuf,
-		      datagram->scope < WEFT_MAX_INTERFACES ? datagram->scope : WEFT_NO_IFACE);
+		      has_scope && datagram->scope < WEFT_MAX_INTERFACES ? datagram->scope
+									 : WEFT_NO_IFACE);
 }

@@ -9,9 +9,10 @@
 
 #include "base/addr.h"
 
-static struct weft_endpoint_key key_of(const struct weft_datagram *datagram, unsigned shape)
+static struct weft_endpoint_key key_of(unsigned vrf, const struct weft_datagram *datagram,
+				       unsigned shape)
 {
-	struct weft_endpoint_key key = {.protocol = datagram->protocol, .shape = shape};
+	struct weft_endpoint_key key = {vrf, .protocol = datagram->protocol, .shape = shape};
 
 	if (shape & WEFT_BY_ADDRESS)
 		key.address = datagram->destination;
@@ -26,7 +27,7 @@ static struct weft_endpoint_key key_of(const struct weft_datagram *datagram, uns
 
 static unsigned bucket_of(const void *key, size_t size)
 {
-	uint64_t words[sizeof(struct weft_endpoint_key) / 8] = {0};
+	uint64_t words[(sizeof(struct weft_endpoint_key) + 7) / 8] = {0};
 
 	memcpy(words, key, size);
 	return rte_hash_crc(words, sizeof(words), 0) % WEFT_ENDPOINT_BUCKETS;
@@ -54,14 +55,14 @@ static struct weft_endpoint_entry **find_name(struct weft_endpoints *table, cons
 	return link;
 }
 
-const struct weft_endpoint *weft_endpoints_match(const struct weft_endpoints *table,
+const struct weft_endpoint *weft_endpoints_match(const struct weft_endpoints *table, unsigned vrf,
 						 const struct weft_datagram *datagram)
 {
 	for (unsigned shape = WEFT_ENDPOINT_SHAPES; shape--;) {
 		if (!weft_observe(table->counts[shape]))
 			continue;
 
-		const struct weft_endpoint_key key = key_of(datagram, shape);
+		const struct weft_endpoint_key key = key_of(vrf, datagram, shape);
 		const struct weft_endpoint_entry *entry = find(table, &key);
 		if (entry)
 			return &entry->endpoint;
@@ -98,8 +99,8 @@ static int check(const struct weft_endpoint *endpoint, struct weft_error *error)
 	return endpoint->address.family ? weft_ip_check(&endpoint->address, error) : 0;
 }
 
-int weft_endpoints_add(struct weft_endpoints *table, const struct weft_endpoint *endpoint,
-		       struct weft_error *error)
+int weft_endpoints_add(struct weft_endpoints *table, unsigned vrf,
+		       const struct weft_endpoint *endpoint, struct weft_error *error)
 {
 	const int status = check(endpoint, error);
 
@@ -107,6 +108,7 @@ int weft_endpoints_add(struct weft_endpoints *table, const struct weft_endpoint 
 		return status;
 
 	const struct weft_endpoint_key key = key_of(
+		vrf,
 		&(struct weft_datagram){endpoint->peer, endpoint->address, endpoint->protocol,
 					endpoint->peer_port, endpoint->port},
 		(endpoint->address.family ? WEFT_BY_ADDRESS : 0) |
@@ -127,6 +129,7 @@ int weft_endpoints_add(struct weft_endpoints *table, const struct weft_endpoint 
 	*entry = (struct weft_endpoint_entry){*bucket, key, *endpoint};
 	rte_strscpy(entry->name, endpoint->name, sizeof(entry->name));
 	entry->endpoint.name = entry->name;
+	entry->endpoint.vrf = NULL; /* The caller's string need not last. */
 	*named = entry;
 	weft_publish(*bucket, entry);
 	weft_publish(table->counts[key.shape], table->counts[key.shape] + 1);

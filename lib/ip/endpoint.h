@@ -18,6 +18,7 @@ enum {
 
 /* Zeros where an endpoint names nothing. */
 struct weft_endpoint_key {
+	uint16_t vrf;
 	uint16_t port, peer_port;
 	uint8_t protocol, shape;
 	struct weft_ip address, peer;
@@ -37,12 +38,12 @@ struct weft_endpoints {
 	struct weft_endpoint_entry *by_name[WEFT_ENDPOINT_BUCKETS];
 };
 
-int weft_endpoints_add(struct weft_endpoints *table, const struct weft_endpoint *endpoint,
-		       struct weft_error *error);
+int weft_endpoints_add(struct weft_endpoints *table, unsigned vrf,
+		       const struct weft_endpoint *endpoint, struct weft_error *error);
 /* Returns the entry, for the caller to free once readers have left it, or NULL. */
 struct weft_endpoint_entry *weft_endpoints_remove(struct weft_endpoints *table, const char *name);
 void weft_endpoints_clear(struct weft_endpoints *table);
 
 /* For workers. NULL if none matches. */
-const struct weft_endpoint *weft_endpoints_match(const struct weft_endpoints *table,
+const struct weft_endpoint *weft_endpoints_match(const struct weft_endpoints *table, unsigned vrf,
 						 const struct weft_datagram *datagram);

@@ -105,7 +105,9 @@ unsigned weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip, struct we
 {
 	const uint8_t *header = ip + payload.start;
 	const unsigned size = payload.end - payload.start;
-	const unsigned readable = RTE_MIN(size, (unsigned)mbuf->data_len - WEFT_L3 - payload.start);
+	const unsigned readable = RTE_MIN(
+		size, (unsigned)(rte_pktmbuf_mtod_offset(mbuf, const uint8_t *, mbuf->data_len) -
+				 header));
 
 	if (payload.protocol == IPPROTO_UDP) {
 		const unsigned length = weft_get16(header + WEFT_UDP_LENGTH);

@@ -85,13 +85,15 @@ static struct weft_ip source_for(const struct weft_router *router, const uint8_t
 	return weft_source_address(router, iface, &peer);
 }
 
-void weft_icmp_error(struct weft_router *router, struct weft_batch *batch,
-		     const struct rte_mbuf *mbuf, unsigned iface, unsigned reason, uint32_t detail)
+void weft_icmp_error_about(struct weft_router *router, struct weft_batch *batch,
+			   const struct rte_mbuf *mbuf, const uint8_t *cause, unsigned iface,
+			   unsigned reason, uint32_t detail)
 {
-	const uint8_t *cause = rte_pktmbuf_mtod_offset(mbuf, const uint8_t *, WEFT_L3);
+	const unsigned in_mbuf =
+		rte_pktmbuf_mtod_offset(mbuf, const uint8_t *, mbuf->data_len) - cause;
 	const bool ip4 = weft_is_ip4(cause);
 	const struct message kind = ip4 ? messages[reason].ip4 : messages[reason].ip6;
-	const unsigned readable = RTE_MIN(weft_ip_size(cause), (unsigned)mbuf->data_len - WEFT_L3);
+	const unsigned readable = RTE_MIN(weft_ip_size(cause), in_mbuf);
 
 	if (!kind.type || !may_answer(cause, readable) || !take_token(router))
 		return;

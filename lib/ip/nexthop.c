@@ -76,10 +76,11 @@ static int get_path(struct weft_router *router, unsigned vrf, const struct weft_
 
 	if (iface < 0)
 		return iface;
-	if (iface == WEFT_LOOPBACK)
+	if (net->ifaces[iface].loopback)
 		return weft_fail(
 			error, EINVAL,
-			"no packet can leave by lo; expected another interface, or a blackhole route");
+			"no packet can leave by %s; expected another interface, or a blackhole route",
+			net->ifaces[iface].name);
 	if (path->weight > MAX_WEIGHT)
 		return weft_fail(error, EINVAL, "weight %u is too large; expected 1 to %d",
 				 path->weight, MAX_WEIGHT);

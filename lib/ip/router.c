@@ -11,6 +11,7 @@
 #include "ip/reachability.h"
 #include "ip/routes.h"
 #include "ip/stage.h"
+#include "ip/vrf.h"
 
 enum {
 	REPORTS = 1024,
@@ -74,29 +75,33 @@ static void on_neighbor(struct weft_net *net, uint32_t adjacency, bool present)
 				 present);
 }
 
-static void on_iface_gone(struct weft_net *net, unsigned iface)
+static void on_detach(struct weft_net *net, unsigned iface)
 {
 	struct weft_router *router = container_of(net, struct weft_router, net);
 
-	weft_addresses_flush(router, iface);
+	if (net->ifaces[iface].deleting)
+		weft_addresses_flush(router, iface);
+	weft_addresses_leave_vrf(router, iface);
 	weft_routes_forget(router, iface);
+}
+
+static int on_attach(struct weft_net *net, unsigned iface, struct weft_error *error)
+{
+	return weft_addresses_enter_vrf(container_of(net, struct weft_router, net), iface, error);
 }
 
 static int make_default_vrf(struct weft_router *router, struct weft_error *error)
 {
-	int status = 0;
+	struct weft_vrf_tables *vrf = &router->default_vrf;
+	const int status =
+		weft_arena_init(&router->arenas[false], router->net.rcu, error)
+			?: weft_arena_init(&router->arenas[true], router->net.rcu, error);
 
-	router->vrfs[0] = &router->default_vrf;
-	for (unsigned is_ip6 = 0; is_ip6 < 2 && !status; is_ip6++) {
-		struct weft_rib *rib = &router->default_vrf.ribs[is_ip6];
-
-		status = weft_arena_init(&router->arenas[is_ip6], router->net.rcu, error);
-		weft_rib_init(rib, is_ip6 ? WEFT_IP6 : WEFT_IP4, 0, &router->arenas[is_ip6],
-			      &router->route_sets);
-		status = status ?: weft_fib_index(&rib->fib, error);
-		router->default_vrf.unnumbered_source[is_ip6] = WEFT_NO_IFACE;
-	}
-	return status;
+	if (status)
+		return status;
+	weft_vrf_tables_init(router, vrf, 0);
+	return weft_fib_index(&vrf->ribs[false].fib, error)
+		       ?: weft_fib_index(&vrf->ribs[true].fib, error);
 }
 
 static int allocate_tables(struct weft_router *router, struct weft_error *error)
@@ -119,7 +124,8 @@ struct weft_router *weft_router_create(struct weft *weft, struct weft_pipeline *
 		return NULL;
 	}
 	router->net.on_neighbor = on_neighbor;
-	router->net.on_iface_gone = on_iface_gone;
+	router->net.on_detach = on_detach;
+	router->net.on_attach = on_attach;
 	if (weft_net_init(&router->net, weft, pipeline, avx2, error) != 0 ||
 	    allocate_tables(router, error) != 0) {
 		weft_router_destroy(router);
@@ -134,11 +140,12 @@ void weft_router_destroy(struct weft_router *router)
 {
 	if (!router)
 		return;
-	for (unsigned is_ip6 = 0; is_ip6 < 2; is_ip6++) {
-		weft_rib_fini(&router->default_vrf.ribs[is_ip6]);
-		weft_rcu_synchronize(router->net.rcu);
-		weft_arena_fini(&router->arenas[is_ip6]);
-	}
+	for (unsigned number = 0; number < RTE_DIM(router->vrfs); number++)
+		if (router->vrfs[number])
+			weft_vrf_tables_destroy(router, number);
+	weft_rcu_synchronize(router->net.rcu);
+	weft_arena_fini(&router->arenas[false]);
+	weft_arena_fini(&router->arenas[true]);
 	weft_route_sets_fini(&router->route_sets);
 	weft_endpoints_clear(&router->endpoints);
 	weft_net_fini(&router->net);

@@ -10,20 +10,23 @@
 #define WEFT_REASSEMBLY_SIZE 256 /* A worker keeps at most so many fragments. */
 #define WEFT_ROUTER_HOLDS (WEFT_HOLD_SIZE + WEFT_REASSEMBLY_SIZE)
 
-#define WEFT_MAX_VRFS 4096
-
 /* Arrays of two are indexed by whether the family is IPv6. */
 struct weft_vrf_tables {
 	struct weft_rib ribs[2];
 	/* An interface without an address sends from an address of this one. */
 	uint16_t unnumbered_source[2];
+	uint16_t iface; /* This interface stands for the VRF. The default VRF has `lo`. */
+	uint32_t table; /* This is the number of the VRF's table in Linux, or 0. */
+	unsigned endpoints;
+	/* Reassembly mixes this secret into its keys, so that fragments of two VRFs never meet. */
+	uint64_t salt;
 };
 
 struct weft_router {
 	struct weft_net net;
 	struct weft_ip_worker *workers;
 	struct weft_vrf_tables default_vrf;
-	struct weft_vrf_tables *vrfs[WEFT_MAX_VRFS]; /* The first is the default VRF. */
+	struct weft_vrf_tables *vrfs[WEFT_MAX_VRFS + 1]; /* The first is the default VRF. */
 	struct rte_ring *reports; /* Workers put struct weft_neighbor_report here. */
 	struct weft_neighbor_timers timers;
 	uint32_t icmp_rate;

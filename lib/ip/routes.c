@@ -180,3 +180,16 @@ void weft_routes_forget(struct weft_router *router, unsigned iface)
 		weft_route_set_put(rest);
 	}
 }
+
+void weft_routes_flush(struct weft_rib *rib)
+{
+	for (uint32_t number = 0; rib->prefixes && number < rib->sets->numbers.end; number++) {
+		struct weft_route_set *set = rib->sets->by_number[number];
+
+		if (!set || set->rib != rib)
+			continue;
+		set->references++;
+		move_prefixes(set, NULL);
+		weft_route_set_put(set);
+	}
+}

@@ -30,5 +30,6 @@ int weft_routes_extend_draft(struct weft_rib *rib, const struct weft_prefix *pre
 int weft_routes_swap(struct weft_rib *rib, const struct weft_prefix *prefix,
 		     struct weft_route_set **set, struct weft_error *error);
 
+void weft_routes_flush(struct weft_rib *rib);
 /* Takes an interface out of every route, and removes the routes that have no other path. */
 void weft_routes_forget(struct weft_router *router, unsigned iface);

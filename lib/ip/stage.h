@@ -51,6 +51,12 @@ static inline struct weft_ip_worker *weft_ip_worker(const struct weft_router *ro
 	return &router->workers[batch->worker];
 }
 
+/* Public calls find the router through their batch. */
+static inline struct weft_router *weft_router_of(const struct weft_batch *batch)
+{
+	return ((const struct weft_runner *)batch)->pipeline->slots[WEFT_NODE_REWRITE].context;
+}
+
 /* Returns an identification for an IP packet of the router's own. Workers count from different
  * places. */
 static inline uint32_t weft_next_id(const struct weft_router *router,
@@ -133,8 +139,20 @@ void weft_nd_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, un
  * Answers a packet with the ICMP error that goes with a drop reason, if there is one and the rules
  * and the rate allow. `detail` is the MTU, or the offset of the fault in the IP packet.
  */
-void weft_icmp_error(struct weft_router *router, struct weft_batch *batch,
-		     const struct rte_mbuf *mbuf, unsigned iface, unsigned reason, uint32_t detail);
+void weft_icmp_error_about(struct weft_router *router, struct weft_batch *batch,
+			   const struct rte_mbuf *mbuf, const uint8_t *ip, unsigned iface,
+			   unsigned reason, uint32_t detail);
+
+/* Does the same for an untagged frame. */
+static inline void weft_icmp_error(struct weft_router *router, struct weft_batch *batch,
+				   const struct rte_mbuf *mbuf, unsigned iface, unsigned reason,
+				   uint32_t detail)
+{
+	weft_icmp_error_about(router, batch, mbuf,
+			      rte_pktmbuf_mtod_offset(mbuf, const uint8_t *, WEFT_L3), iface,
+			      reason, detail);
+}
+
 /* Answers lanes in the same way, and drops them. */
 void weft_drop_with_error(struct weft_router *router, struct weft_batch *batch, weft_lanes lanes,
 			  unsigned reason, uint32_t detail);

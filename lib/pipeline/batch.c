@@ -67,6 +67,17 @@ const uint16_t *weft_egress_interfaces(struct weft_batch *batch)
 	return runner->egress_iface;
 }
 
+/* A column is emptied at its first use, so that batches which have none pay nothing. */
+struct weft_scratch *weft_scratch(struct weft_batch *batch, unsigned number)
+{
+	struct weft_runner *runner = weft_runner(batch);
+
+	if (!(runner->marks.scratch_used & weft_bit(number)))
+		runner->scratch[number].lanes = 0;
+	runner->marks.scratch_used |= weft_bit(number);
+	return &runner->scratch[number];
+}
+
 struct rte_mbuf *weft_alloc(struct weft_batch *batch)
 {
 	struct rte_mempool *pool = weft_observe(weft_runner(batch)->pipeline->pools[batch->worker]);

@@ -78,6 +78,7 @@ struct weft_pipeline {
 	const struct weft_node *nodes[WEFT_MAX_NODES];
 	struct weft_runner *runners[WEFT_MAX_WORKERS];
 	unsigned workers;
+	unsigned scratch_columns;
 	struct weft_rcu *rcu;
 	struct weft_counters *counters; /* These are the control thread's. */
 

@@ -42,6 +42,7 @@ struct weft_marks {
 	/* These have become several frames of one segment each, linked by the mbuf's `next`. */
 	weft_lanes frame_lists;
 	weft_lanes parsed, hashed; /* The columns `headers` and `hashes` are filled for these. */
+	uint64_t scratch_used; /* This is a set of scratch columns, and not of lanes. */
 };
 
 /* Workers count the traffic of interfaces other than ports, whose devices count for them. */
@@ -80,6 +81,8 @@ struct weft_runner {
 
 	struct weft_headers headers __rte_cache_aligned;
 	uint32_t hashes[WEFT_LANES];
+
+	struct weft_scratch scratch[WEFT_MAX_SCRATCH];
 
 	unsigned inject_head, inject_tail;
 	struct weft_counters counters;

@@ -4,8 +4,6 @@
 #include <stdlib.h>
 
 #include "core/core.h"
-#include "iface/group.h"
-#include "ip/stage.h"
 #include "pipeline/hook.h"
 #include "port/port.h"
 
@@ -22,32 +20,6 @@ struct weft_bpf {
 static struct weft_bpf *bpf_of(const struct weft *weft)
 {
 	return weft_module_state(weft, &weft_bpf_module);
-}
-
-static enum weft_bpf_route route(void *context, enum weft_family family, const uint8_t *address,
-				 uint32_t flow, struct weft_bpf_hop *found)
-{
-	const struct weft_router *router = context;
-	const struct weft_net *net = &router->net;
-	const struct weft_ip ip = weft_ip_at(family, address);
-	uint32_t number =
-		weft_adjacency_choose(net, weft_route_lookup_one(router, WEFT_NO_IFACE, &ip), flow);
-
-	if (number < WEFT_ADJ_CONNECTED)
-		return weft_adjacency_is_local(number) ? WEFT_BPF_ROUTE_LOCAL : WEFT_BPF_ROUTE_NONE;
-	if (weft_adjacency_is_link(number))
-		number = weft_resolve_link(net, number, &ip);
-
-	const struct weft_adjacency adjacency = weft_adjacency_read(&net->adjacencies[number]);
-	const union weft_link_state link = weft_iface_link(&net->ifaces[adjacency.output.iface]);
-
-	*found = (struct weft_bpf_hop){
-		.port = adjacency.egress.port, .vlan = adjacency.output.vlan, .mtu = link.mtu};
-	memcpy(found->src_mac, &link.mac, sizeof(found->src_mac));
-	if (!adjacency.egress.max_frame)
-		return WEFT_BPF_ROUTE_UNRESOLVED;
-	memcpy(found->dst_mac, &adjacency.destination, sizeof(found->dst_mac));
-	return WEFT_BPF_ROUTE_FOUND;
 }
 
 /* The drop reasons are listed only once a program has been attached. */
@@ -218,7 +190,7 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 {
 	struct weft_bpf *bpf = state;
 
-	bpf->host = (struct weft_bpf_host){weft, &weft->rcu, 0, 0, route, weft->router};
+	bpf->host = (struct weft_bpf_host){weft, &weft->rcu};
 	TAILQ_INIT(&bpf->host.tables);
 	return 0;
 }

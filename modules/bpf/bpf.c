@@ -3,8 +3,10 @@
 #include "bpf/bpf.h"
 
 #include <weft/qdisc.h>
+#include <weft/route.h>
 #include <weft/trace.h>
 
+#include "base/addr.h"
 #include "base/counters.h"
 #include "base/vector.h"
 #include "pipeline/runner.h"
@@ -23,21 +25,30 @@ static uint64_t lookup(uint64_t handle, enum weft_family family, uint64_t addres
 	return table->classifier ? weft_bpf_table_longest(table, family, (const void *)address) : 0;
 }
 
+/* A helper gets no argument for the packet, so the stage leaves it here while a program runs. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+	struct weft_batch *batch;
+	unsigned lane;
+} running;
+
 static uint64_t route(uint64_t handle, enum weft_family family, uint64_t address, uint32_t flow,
 		      uint64_t hop)
 {
 	const struct weft_bpf_table *table = (const void *)handle;
-	struct weft_bpf_hop found = {0};
-	enum weft_bpf_route result = WEFT_BPF_ROUTE_NONE;
+	const struct weft_ip ip = weft_ip_at(family, (const void *)address);
+	enum weft_route_type type = WEFT_ROUTE_UNREACHABLE;
+	struct weft_route_path path = {0};
 
-	if (!table->classifier) {
-		const struct weft_bpf_host *host =
-			container_of(table, const struct weft_bpf_host, fib);
+	if (!table->classifier)
+		type = weft_route_lookup(running.batch, running.lane, &ip, flow, &path);
 
-		result = host->route(host->context, family, (const void *)address, flow, &found);
-	}
+	struct weft_bpf_hop found = {.port = path.port, .vlan = path.vlan, .mtu = path.mtu};
+	memcpy(found.src_mac, &path.source, sizeof(found.src_mac));
+	memcpy(found.dst_mac, &path.destination, sizeof(found.dst_mac));
 	memcpy((void *)hop, &found, sizeof(found));
-	return result;
+	if (type == WEFT_ROUTE_UNICAST)
+		return path.resolved ? WEFT_BPF_ROUTE_FOUND : WEFT_BPF_ROUTE_UNRESOLVED;
+	return type >= WEFT_ROUTE_LOCAL ? WEFT_BPF_ROUTE_LOCAL : WEFT_BPF_ROUTE_NONE;
 }
 
 static CALLED_BY_JIT uint64_t lookup4(uint64_t r1, uint64_t r2, uint64_t r3, uint64_t r4,
@@ -112,8 +123,9 @@ static __rte_noinline void apply_verdict(struct weft_bpf_program *program, struc
 static __rte_always_inline void run_lane(struct weft_bpf_program *program, struct weft_batch *batch,
 					 size_t lane, uint64_t (*run)(void *))
 {
-	const uint32_t verdict = run(batch->mbuf[lane]);
+	running.lane = lane;
 
+	const uint32_t verdict = run(batch->mbuf[lane]);
 	if (unlikely(verdict != WEFT_BPF_PASS))
 		apply_verdict(program, batch, lane, verdict);
 }
@@ -123,6 +135,7 @@ weft_lanes weft_bpf_run(struct weft_batch *batch, weft_lanes lanes, void *contex
 	struct weft_bpf_program *program = weft_observe(*(struct weft_bpf_program **)context);
 	uint64_t (*const run)(void *) = program->run;
 
+	running.batch = batch;
 	weft_map_lanes(lane, lanes, run_lane(program, batch, lane, run));
 	weft_count(&program->counters[batch->worker].packets, weft_count_bits(lanes));
 	/* The hook takes out the lanes that were dropped or redirected. */

@@ -23,10 +23,6 @@ struct weft_bpf_host {
 	struct weft *weft;
 	struct weft_rcu *rcu;
 	unsigned drop_by_verdict, drop_aborted; /* drop reasons */
-	/* Workers call this to serve weft_route4() and weft_route6(). */
-	enum weft_bpf_route (*route)(void *context, enum weft_family family, const uint8_t *address,
-				     uint32_t flow, struct weft_bpf_hop *hop);
-	void *context;
 
 	struct weft_bpf_tables tables;
 	struct weft_bpf_table fib; /* only its address matters: it is the programs' `weft_fib` */

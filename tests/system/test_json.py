@@ -10,6 +10,9 @@ from harness import ROOT, Lab, program, run, wait_for
 CONFIG = """\
 port add p0 net_null0
 vlan add red dev p0 id 7
+vlan add blue dev p0 id 8
+vrf add tenant table 10
+interface set blue master tenant
 address add 198.18.0.1/24 dev p0
 neighbor add 198.18.0.9 lladdr 02:00:00:00:00:09 dev p0
 route add 0.0.0.0/0 nexthop via 198.18.0.8 nexthop via 198.18.0.9
@@ -27,8 +30,10 @@ metrics listen 9469
 
 # PATH:TYPE, where a path leaves out the indices of lists.
 FIELDS = {
-    "interface show": "name kind parent state link mtu mac rx_packets rx_bytes rx_dropped "
-                      "tx_packets tx_bytes tx_dropped",
+    "interface show": """
+        kind:text link:flag mac:text master:text mtu:int name:text parent:text rx_bytes:int
+        rx_dropped:int rx_packets:int state:text tx_bytes:int tx_dropped:int tx_packets:int""",
+    "vrf show": "members:int name:text routes:int table:int",
     "port show": """
         device:text driver:text in_software:text index:int link:text mac:text mtu:int name:text
         numa_node:int pmd:text promiscuous:flag rx_packets:int rx_path:text rx_queues:int

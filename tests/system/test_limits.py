@@ -33,6 +33,9 @@ SIZES = {
 COUNTS = {
     "ports": lambda n: f"port add p{n} net_null{n}" if n > 1 else "",
     "VLANs": lambda n: f"vlan add v{n} dev p{n % 2} id {n // 2 + 1}",
+    "interfaces": lambda n: "" if n < 33 else f"vrf add r{n}" if n % 2 else COUNTS["VLANs"](n // 2),
+    "VRFs": lambda n: f"vrf add r{n}",
+    "routes to one prefix": lambda n: f"route add 2001:2::/48 dev p0 metric {n}",
     "addresses of an interface": lambda n: f"address add {ip6(n + 1)}/128 dev p0",
     "neighbours": lambda n: f"neighbor add {ip6(n + 1)} lladdr {MAC} dev p0",
     "sets of next hops": lambda n: f"route add {ip6(n)}/128 {hops(2, n + 1)}",

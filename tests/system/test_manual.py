@@ -47,6 +47,7 @@ SETTINGS = {
         ip -n host address add 198.18.0.9/24 dev weft0; ip -n host route add default via 198.18.0.1
         ip netns exec host ping -c 1 -i 0.2 -w 30 198.18.0.1""",
     "virtual-ports.md": EMPTY,
+    "vrfs.md": EMPTY,
     "weftctl.8": EMPTY,
 }
 

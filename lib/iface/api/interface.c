@@ -37,11 +37,19 @@ int weft_interface_walk(struct weft *weft,
 int weft_interface_set(struct weft *weft, const struct weft_interface *interface,
 		       struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
-	const int index = weft_iface_find(weft->net, interface->name, error);
+	WEFT_LOCKED_BULK(weft);
+	struct weft_net *net = weft->net;
+	const int index = weft_iface_find(net, interface->name, error);
 
 	if (index < 0)
 		return index;
-	return weft->net->ifaces[index].kind->set(weft->net, index, interface->down,
-						  interface->own_mtu, error);
+
+	const int master =
+		interface->master ? weft_iface_find(net, interface->master, error) : WEFT_NO_IFACE;
+	const struct weft_iface *iface = &net->ifaces[index];
+	int status = master < 0 ? master : weft_iface_check_master(net, index, master, error);
+
+	if (!status && (interface->down != iface->down || interface->own_mtu != iface->own_mtu))
+		status = iface->kind->set(net, index, interface->down, interface->own_mtu, error);
+	return status ?: weft_iface_set_master(net, index, master, error);
 }

@@ -9,7 +9,7 @@ static int set(struct weft_call *call, struct weft_args *args)
 {
 	const char *name = weft_arg_word(args, "an interface name");
 	struct weft_interface interface;
-	bool has_state = false;
+	bool has_state = false, has_master = false;
 
 	if (args->status || weft_interface_get(call->weft, name, &interface, call->error) != 0)
 		return args->status ?: call->error->code;
@@ -20,7 +20,16 @@ static int set(struct weft_call *call, struct weft_args *args)
 		} else if (!has_state && weft_keyword(args, "down")) {
 			interface.down = has_state = true;
 		} else if (weft_keyword(args, "mtu")) {
-			interface.own_mtu = weft_keyword(args, "default") ? 0 : weft_arg_number(args, "an MTU", WEFT_MIN_MTU, WEFT_MAX_MTU);
+			interface.own_mtu = weft_keyword(args, "default")
+						    ? 0
+						    : weft_arg_number(args, "an MTU", WEFT_MIN_MTU,
+								      WEFT_MAX_MTU);
+		} else if (!has_master && weft_keyword(args, "master")) {
+			interface.master = weft_arg_word(args, "a VRF, bond or bridge");
+			has_master = true;
+		} else if (!has_master && weft_keyword(args, "nomaster")) {
+			interface.master = NULL;
+			has_master = true;
 		} else {
 			return weft_args_unexpected(args);
 		}
@@ -38,9 +47,11 @@ static const char *state_of(const struct weft_interface *interface)
 static int show_one(const struct weft_interface *interface, void *call)
 {
 	return weft_reply_item(
-		call, json_pack("{so ss so ss sb si ss sI sI sI sI sI sI}", "name",
+		call, json_pack("{so ss so so ss sb si ss sI sI sI sI sI sI}", "name",
 				weft_json_text(interface->name), "kind", interface->kind, "parent",
 				interface->parent ? weft_json_text(interface->parent) : json_null(),
+				"master",
+				interface->master ? weft_json_text(interface->master) : json_null(),
 				"state", state_of(interface), "link", interface->link_up, "mtu",
 				interface->mtu, "mac", weft_mac_text(&interface->mac).s,
 				COUNTER(interface, rx_packets), COUNTER(interface, rx_bytes),
@@ -64,14 +75,17 @@ static int show(struct weft_call *call, struct weft_args *args)
 /* A port's state and MTU are part of its `port add` line. */
 static int config_one(const struct weft_interface *interface, void *call)
 {
+	const bool is_port = interface->index < WEFT_MAX_PORTS;
+	const bool down = interface->down && !is_port;
 	char mtu[16] = "";
 
-	if (interface->index < WEFT_MAX_PORTS || (!interface->down && !interface->own_mtu))
-		return 0;
-	if (interface->own_mtu)
+	if (interface->own_mtu && !is_port)
 		snprintf(mtu, sizeof(mtu), " mtu %u", interface->own_mtu);
-	return weft_reply_line(call, "interface set %s%s%s", weft_quote(interface->name).s,
-			       interface->down ? " down" : "", mtu);
+	if (!down && !*mtu && !interface->master)
+		return 0;
+	return weft_reply_line(call, "interface set %s%s%s%s%s", weft_quote(interface->name).s,
+			       down ? " down" : "", mtu, interface->master ? " master " : "",
+			       interface->master ? weft_quote(interface->master).s : "");
 }
 
 static int config(struct weft_call *call)
@@ -80,10 +94,11 @@ static int config(struct weft_call *call)
 }
 
 static const struct weft_command commands[] = {
-	{"set", "DEV [up|down] [mtu N|default]",
-	 "Enables or disables an interface, or changes its MTU.\n"
-	 "A VLAN's MTU cannot exceed its port's. With `default` it follows the port's again.",
-	 set},
+	{"set", "DEV [up|down] [mtu N|default] [master NAME|nomaster]",
+	 "Enables or disables an interface, or changes its MTU or its master.\n"
+	 "A VLAN's MTU cannot exceed its port's. With `default` it follows the port's again.\n"
+	 "An interface that joins or leaves a master loses its neighbours and the routes through it.",
+	 set, .bulk = true},
 	{"show", "[DEV]",
 	 "Lists the interfaces of every kind, with their state and counters.\n"
 	 "A port's packets and bytes include those of its VLANs.",
@@ -91,4 +106,5 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_interface_noun = {"interface", "ports, VLANs and the loopback", commands, config};
+const struct weft_noun weft_interface_noun = {"interface", "interfaces of every kind", commands,
+					      config};

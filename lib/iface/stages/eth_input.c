@@ -51,6 +51,10 @@ static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 
 	if (unlikely(accepted != lanes))
 		accepted |= slow_path(batch, lanes & ~accepted, ours, known_types);
+	if (unlikely(weft_observe(iface->moving))) {
+		weft_drop(batch, accepted & ~tagged, WEFT_DROP_IFACE_DOWN);
+		accepted &= tagged;
+	}
 	if (unlikely(weft_observe(iface->vrf)))
 		weft_marks(batch)->in_vrf = lanes;
 	weft_pass(batch, accepted & ip4, WEFT_NODE_IP4_INPUT);

@@ -20,7 +20,7 @@ static void link_output(struct weft_batch *batch, weft_lanes lanes, void *contex
 		runner->output[lane] = (union weft_output){{index, weft_observe(iface->vlan)}};
 		runner->marks.tx_virtual |= index < WEFT_MAX_PORTS ? 0 : self;
 		/* The application's frames may bring a tag of their own. */
-		if (!link.up || index == WEFT_LOOPBACK) {
+		if (!link.up || weft_observe(iface->loopback)) {
 			weft_drop(batch, self, WEFT_DROP_LINK_DOWN);
 		} else if (mbuf->pkt_len > (unsigned)link.mtu + WEFT_L3 + RTE_VLAN_HLEN ||
 			   rte_pktmbuf_linearize(mbuf) != 0) {

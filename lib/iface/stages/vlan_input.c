@@ -18,7 +18,7 @@ static __rte_always_inline uint32_t word_at(const uint8_t *place)
 
 /* Handles the tags that name no working VLAN. Returns the lanes that stay on the port. */
 static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
-					   const uint32_t *entries)
+					   const struct weft_iface *port, const uint32_t *entries)
 {
 	weft_lanes on_port = 0;
 
@@ -32,6 +32,8 @@ static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes 
 			weft_drop(batch, self, WEFT_DROP_IFACE_DOWN);
 		} else if (weft_get16(batch->frame[lane] + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID) {
 			weft_drop(batch, self, WEFT_DROP_UNKNOWN_VLAN);
+		} else if (weft_observe(port->moving)) {
+			weft_drop(batch, self, WEFT_DROP_IFACE_DOWN);
 		} else { /* A tag with id 0 carries only a priority. */
 			batch->frame[lane] += RTE_VLAN_HLEN;
 			batch->length[lane] -= RTE_VLAN_HLEN;
@@ -78,7 +80,9 @@ static void vlan_input(struct weft_batch *batch, weft_lanes lanes, void *context
 	}
 	known &= lanes;
 	weft_map_lanes(lane, known, enter_vlan(weft_runner(batch), lane, entries[lane]));
-	lanes = likely(known == lanes) ? known : known | slow_path(batch, lanes & ~known, entries);
+	lanes = likely(known == lanes) ? known
+				       : known | slow_path(batch, lanes & ~known,
+							   &net->ifaces[batch->port], entries);
 	marks->tag_in_place |= lanes;
 	marks->rx_virtual |= known;
 	marks->in_vrf = (marks->in_vrf & ~known) | (in_vrf & known);

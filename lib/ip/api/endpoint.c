@@ -5,7 +5,7 @@
 
 #include "core/core.h"
 #include "ip/gro.h"
-#include "ip/router.h"
+#include "ip/vrf.h"
 #include "sched/sched.h"
 #include "sched/worker.h"
 
@@ -31,11 +31,15 @@ int weft_endpoint_add(struct weft *weft, const struct weft_endpoint *endpoint,
 	WEFT_LOCKED(weft);
 	const struct weft_flow_policy flow = {match_of(endpoint), endpoint->policy,
 					      .of_endpoint = true};
-	int status = flow.policy ? weft_sched_add_flow(weft->sched, &flow, error) : 0;
+	const int vrf = weft_vrf_find(weft->router, endpoint->vrf, error);
+	int status = RTE_MIN(vrf, 0)
+			     ?: flow.policy ? weft_sched_add_flow(weft->sched, &flow, error)
+					    : 0;
 
 	if (status)
 		return status;
-	status = weft_endpoints_add(&weft->router->endpoints, endpoint, error);
+	status = weft_endpoints_add(&weft->router->endpoints, vrf, endpoint, error);
+	weft->router->vrfs[vrf]->endpoints += !status;
 	if (status && flow.policy)
 		weft_sched_del_flow(weft->sched, &flow.match, true, NULL);
 	return status;
@@ -53,6 +57,7 @@ int weft_endpoint_del(struct weft *weft, const char *name, struct weft_error *er
 	if (entry->endpoint.policy)
 		weft_sched_del_flow(weft->sched, &match, true, NULL);
 	weft_rcu_synchronize(&weft->rcu);
+	weft->router->vrfs[entry->key.vrf]->endpoints--;
 	free(entry);
 	return 0;
 }

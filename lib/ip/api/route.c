@@ -4,16 +4,22 @@
 #include "iface/group.h"
 #include "ip/nexthop.h"
 #include "ip/routes.h"
+#include "ip/vrf.h"
 
 struct visitor {
 	struct weft_rib *rib;
+	const char *vrf;
 	int (*visit)(const struct weft_route *, void *context);
 	void *context;
 };
 
-static struct weft_rib *rib_for(struct weft *weft, enum weft_family family)
+/* Returns NULL, and fails, if there is no such VRF. */
+static struct weft_rib *rib_for(struct weft *weft, const char *vrf, enum weft_family family,
+				struct weft_error *error)
 {
-	return &weft->router->default_vrf.ribs[family == WEFT_IP6];
+	const int number = weft_vrf_find(weft->router, vrf, error);
+
+	return number < 0 ? NULL : &weft->router->vrfs[number]->ribs[family == WEFT_IP6];
 }
 
 static int check(const struct weft_route *route, struct weft_error *error)
@@ -27,9 +33,9 @@ static int set(struct weft *weft, const struct weft_route *route, bool replace,
 	       struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_rib *rib = rib_for(weft, route->prefix.ip.family);
+	struct weft_rib *rib = rib_for(weft, route->vrf, route->prefix.ip.family, error);
 	struct weft_candidate candidate = {.metric = route->metric, .source = route->source};
-	int status = check(route, error);
+	int status = rib ? check(route, error) : -ENODEV;
 
 	if (status)
 		return status;
@@ -61,9 +67,9 @@ static int withdraw(struct weft *weft, const struct weft_route *route, bool any_
 		    struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_rib *rib = rib_for(weft, route->prefix.ip.family);
+	struct weft_rib *rib = rib_for(weft, route->vrf, route->prefix.ip.family, error);
 	const struct weft_candidate unwanted = {.metric = route->metric, .source = route->source};
-	const int status = check(route, error);
+	const int status = rib ? check(route, error) : -ENODEV;
 
 	if (status)
 		return status;
@@ -86,9 +92,15 @@ static int withdraw(struct weft *weft, const struct weft_route *route, bool any_
 			 set ? "such " : "", weft_prefix_text(&route->prefix).s);
 }
 
+int weft_vrf_route_del(struct weft *weft, const char *vrf, const struct weft_prefix *prefix,
+		       struct weft_error *error)
+{
+	return withdraw(weft, &(struct weft_route){*prefix, .vrf = vrf}, true, error);
+}
+
 int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error)
 {
-	return withdraw(weft, &(struct weft_route){*prefix}, true, error);
+	return weft_vrf_route_del(weft, NULL, prefix, error);
 }
 
 int weft_route_remove(struct weft *weft, const struct weft_route *route, struct weft_error *error)
@@ -102,7 +114,7 @@ static int visit_candidate(const struct visitor *visitor, const struct weft_pref
 	const struct weft_candidate *candidate = &set->candidates[place];
 	struct weft_nexthop paths[WEFT_MAX_NEXTHOPS];
 	struct weft_route route = {*prefix, .metric = candidate->metric,
-				   .source = candidate->source,
+				   .source = candidate->source, .vrf = visitor->vrf,
 				   .backup = place != weft_route_set_active(set)};
 
 	weft_nexthop_describe(visitor->rib->sets->net, candidate->adjacency, &route, paths);
@@ -124,14 +136,14 @@ static int visit_prefix(const struct weft_prefix *prefix, uint32_t adjacency, vo
 	return status;
 }
 
-int weft_route_get(struct weft *weft, const struct weft_ip *ip,
-		   int (*visit)(const struct weft_route *, void *context), void *context,
-		   struct weft_error *error)
+int weft_vrf_route_get(struct weft *weft, const char *vrf, const struct weft_ip *ip,
+		       int (*visit)(const struct weft_route *, void *context), void *context,
+		       struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	const struct visitor visitor = {rib_for(weft, ip->family), visit, context};
+	const struct visitor visitor = {rib_for(weft, vrf, ip->family, error), vrf, visit, context};
 	struct weft_prefix prefix = {*ip, weft_family_bits(ip->family)};
-	const int status = weft_ip_check(ip, error);
+	const int status = visitor.rib ? weft_ip_check(ip, error) : -ENODEV;
 
 	if (status)
 		return status;
@@ -142,42 +154,66 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 	return visit_candidate(&visitor, &prefix, set, weft_route_set_active(set));
 }
 
+int weft_route_get(struct weft *weft, const struct weft_ip *ip,
+		   int (*visit)(const struct weft_route *, void *context), void *context,
+		   struct weft_error *error)
+{
+	return weft_vrf_route_get(weft, NULL, ip, visit, context, error);
+}
+
+int weft_vrf_route_walk(struct weft *weft, const char *vrf, const struct weft_prefix *within,
+			bool exact, int (*visit)(const struct weft_route *, void *context),
+			void *context, struct weft_error *error)
+{
+	WEFT_LOCKED_BULK(weft);
+	struct visitor visitor = {rib_for(weft, vrf, within->ip.family, error), vrf, visit,
+				  context};
+	const int status = visitor.rib ? weft_prefix_check(within, error) : -ENODEV;
+
+	if (status)
+		return status;
+
+	const struct weft_prefix network = weft_prefix_network(within);
+	if (exact)
+		return visit_prefix(&network, WEFT_ADJ_NONE, &visitor);
+	return weft_fib_walk(&visitor.rib->fib, &network, visit_prefix, &visitor);
+}
+
 int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
 		    int (*visit)(const struct weft_route *, void *context), void *context)
 {
-	WEFT_LOCKED(weft);
-
 	if (weft_prefix_check(prefix, NULL) != 0)
 		return 0;
-
-	const struct weft_prefix network = weft_prefix_network(prefix);
-	return visit_prefix(&network, WEFT_ADJ_NONE,
-			    &(struct visitor){rib_for(weft, network.ip.family), visit, context});
-}
-
-static int walk_family(struct weft *weft, enum weft_family family, struct visitor visitor)
-{
-	visitor.rib = rib_for(weft, family);
-	return weft_fib_walk(&visitor.rib->fib, &(struct weft_prefix){.ip.family = family},
-			     visit_prefix, &visitor);
+	return weft_vrf_route_walk(weft, NULL, prefix, true, visit, context, NULL);
 }
 
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context)
 {
 	WEFT_LOCKED_BULK(weft);
-	const struct visitor visitor = {.visit = visit, .context = context};
+	const struct weft_prefix all4 = {.ip.family = WEFT_IP4}, all6 = {.ip.family = WEFT_IP6};
+	int status = 0;
 
-	return (family == WEFT_IP6 ? 0 : walk_family(weft, WEFT_IP4, visitor))
-		       ?: family == WEFT_IP4 ? 0
-					     : walk_family(weft, WEFT_IP6, visitor);
+	if (family != WEFT_IP6)
+		status = weft_vrf_route_walk(weft, NULL, &all4, false, visit, context, NULL);
+	if (family != WEFT_IP4 && !status)
+		status = weft_vrf_route_walk(weft, NULL, &all6, false, visit, context, NULL);
+	return status;
 }
 
-static void add_usage(struct weft_route_usage *usage, const struct weft_rib *rib)
+static void add_usage(struct weft_route_usage *usage, const struct weft_router *router, bool is_ip6)
 {
-	usage->routes += rib->routes;
-	usage->bytes += rib->bytes + weft_fib_bytes(&rib->fib) + weft_fib_bytes(&rib->neighbors) +
-			weft_arena_bytes(rib->fib.tree.trie.arena);
+	usage->bytes += weft_arena_bytes(&router->arenas[is_ip6]);
+	for (unsigned number = 0; number < RTE_DIM(router->vrfs); number++) {
+		if (!router->vrfs[number])
+			continue;
+
+		const struct weft_rib *rib = &router->vrfs[number]->ribs[is_ip6];
+
+		usage->routes += rib->routes;
+		usage->bytes += sizeof(*rib) + rib->bytes + weft_fib_bytes(&rib->fib) +
+				weft_fib_bytes(&rib->neighbors);
+	}
 }
 
 void weft_route_usage_get(struct weft *weft, enum weft_family family,
@@ -187,7 +223,7 @@ void weft_route_usage_get(struct weft *weft, enum weft_family family,
 
 	*usage = (struct weft_route_usage){0};
 	if (family != WEFT_IP6)
-		add_usage(usage, rib_for(weft, WEFT_IP4));
+		add_usage(usage, weft->router, false);
 	if (family != WEFT_IP4)
-		add_usage(usage, rib_for(weft, WEFT_IP6));
+		add_usage(usage, weft->router, true);
 }

@@ -6,12 +6,15 @@
 #include "iface/group.h"
 #include "ip/nexthop.h"
 #include "ip/routes.h"
+#include "ip/vrf.h"
 
 struct staged {
+	uint16_t vrf;
 	struct weft_prefix prefix;
-	bool if_absent;
-	bool applied; /* The prefix has its new routes. Only its first staged route says so. */
-	uint32_t adjacency;
+	uint32_t adjacency : 30;
+	uint32_t if_absent : 1;
+	uint32_t applied : 1; /* The prefix has its new routes. Only its first staged route says so.
+			       */
 	union {
 		struct {
 			uint32_t metric;
@@ -30,11 +33,17 @@ struct load {
 	bool sorted;
 };
 
+static int compare_prefixes(const struct staged *left, const struct staged *right)
+{
+	return left->vrf - right->vrf
+		       ?: memcmp(&left->prefix, &right->prefix, sizeof(left->prefix));
+}
+
 static int compare(const void *a, const void *b)
 {
 	const struct staged *left = a, *right = b;
 
-	return memcmp(&left->prefix, &right->prefix, sizeof(left->prefix))
+	return compare_prefixes(left, right)
 		       ?: (left->arrival > right->arrival) - (left->arrival < right->arrival);
 }
 
@@ -59,14 +68,19 @@ static int stage(struct load *load, const struct weft_route *route, struct weft_
 		load->room = room;
 	}
 
-	const int adjacency = weft_routes_check(&route->prefix, error)
-				      ?: weft_nexthop_get(load->router, 0, route, error);
+	const int vrf = weft_vrf_find(load->router, route->vrf, error);
+	const int adjacency = RTE_MIN(vrf, 0) ?: weft_routes_check(&route->prefix, error)
+				      ?: weft_nexthop_get(load->router, vrf, route, error);
 	if (adjacency < 0)
 		return adjacency;
 
 	struct staged *added = &load->routes[load->count];
-	*added = (struct staged){route->prefix, route->if_absent, .adjacency = adjacency,
-				 .metric = route->metric, .arrival = load->count};
+	*added = (struct staged){vrf,
+				 route->prefix,
+				 adjacency,
+				 route->if_absent,
+				 .metric = route->metric,
+				 .arrival = load->count};
 	load->sorted &= !load->count++ || compare(added - 1, added) < 0;
 	load->ip6_count += ip6;
 	return 0;
@@ -74,7 +88,7 @@ static int stage(struct load *load, const struct weft_route *route, struct weft_
 
 static struct weft_rib *rib_for(const struct load *load, const struct staged *route)
 {
-	return &load->router->default_vrf.ribs[route->prefix.ip.family == WEFT_IP6];
+	return &load->router->vrfs[route->vrf]->ribs[route->prefix.ip.family == WEFT_IP6];
 }
 
 static int add_to_draft(struct weft_rib *rib, unsigned *count, const struct staged *route,
@@ -127,8 +141,7 @@ static int apply_all(struct load *load, struct weft_error *error)
 		weft_resume(load->weft, hold);
 	}
 	for (struct staged *next = first; first < end && !status; first = next) {
-		while (next < end &&
-		       memcmp(&next->prefix, &first->prefix, sizeof(next->prefix)) == 0)
+		while (next < end && compare_prefixes(next, first) == 0)
 			next++;
 		status = apply(load, first, next, error) ?: weft_yield(load->weft, error);
 	}

@@ -8,7 +8,7 @@
 #define NEXTHOP "[via ADDRESS|lladdr MAC] [dev DEV]"
 #define ROUTE                                                      \
 	"[blackhole|unreachable|prohibit] PREFIX|default " NEXTHOP \
-	" [nexthop ... [weight N]]... [metric N]"
+	" [nexthop ... [weight N]]... [metric N] [vrf NAME]"
 
 static int parse(struct weft_route_text *text, struct weft_args *args, bool needs_nexthop)
 {
@@ -75,6 +75,13 @@ static int is_static(const struct weft_route *route, void *unused)
 	return route->source == WEFT_ROUTE_STATIC;
 }
 
+static bool find(struct weft_call *call, const struct weft_route *route,
+		 int (*is_wanted)(const struct weft_route *, void *context), void *context)
+{
+	return weft_vrf_route_walk(call->weft, route->vrf, &route->prefix, true, is_wanted, context,
+				   NULL) > 0;
+}
+
 /* As in iproute2, a late withdrawal does not take away a route that has changed since. */
 static int del(struct weft_call *call, struct weft_args *args)
 {
@@ -84,9 +91,9 @@ static int del(struct weft_call *call, struct weft_args *args)
 	if (parse(&text, args, false))
 		return args->status;
 	if (!(route->nexthop_count || route->type || text.has_metric) ||
-	    !weft_route_find(call->weft, &route->prefix, is_static, NULL))
-		return weft_route_del(call->weft, &route->prefix, call->error);
-	if (!weft_route_find(call->weft, &route->prefix, matches, &text))
+	    !find(call, route, is_static, NULL))
+		return weft_vrf_route_del(call->weft, route->vrf, &route->prefix, call->error);
+	if (!find(call, route, matches, &text))
 		return weft_fail(call->error, ESRCH,
 				 "the route to %s is a different one; expected what `route show` "
 				 "gives, or the prefix alone",
@@ -117,23 +124,24 @@ static const struct weft_command commands[] = {
 	 "A next hop is a gateway (via), a bare MAC address as in l3fwd (lladdr and dev), or the\n"
 	 "link itself (dev alone). Several, each after the word `nexthop`, share the flows by\n"
 	 "weight. `default` is of its gateway's family; 0.0.0.0/0 and ::/0 leave no doubt.\n"
+	 "A dev in another VRF leaks the route into that VRF.\n"
 	 "`onlink` is accepted and changes nothing: with dev, a gateway may lie in any subnet.",
 	 add},
 	{"replace", ROUTE, "Adds a route, or changes the one of this metric in one step.", replace},
-	{"del", "PREFIX|default [metric N]",
+	{"del", "PREFIX|default [metric N] [vrf NAME]",
 	 "Removes the static routes to a prefix.\nIf a type, next hops or a metric follow, it removes only the route that has just those.",
 	 del},
-	{"get", "ADDRESS", "Shows the route that packets to an address take.", weft_route_run_get,
-	 WEFT_AS_LINES},
-	{"load", "FILE [lenient]",
+	{"get", "ADDRESS [vrf NAME]", "Shows the route that packets to an address take.",
+	 weft_route_run_get, WEFT_AS_LINES},
+	{"load", "FILE [lenient] [vrf NAME]",
 	 "Adds or replaces all the routes in a file, or none.\n"
 	 "It holds l3fwd rules (R198.18.0.0/24 1), or the output of `ip route show`,\n"
 	 "`ip -6 route show` or `route show`. `lenient` skips rules for absent ports, as l3fwd does.",
 	 weft_route_run_load, .bulk = true},
-	{"show", "[ip4|ip6] [PREFIX] [dev DEV] [all]",
+	{"show", "[ip4|ip6] [PREFIX] [dev DEV] [all] [vrf NAME]",
 	 "Lists the routes, or those within a prefix.\n`all` adds the local and broadcast ones.",
 	 weft_route_run_show, WEFT_AS_LINES, .bulk = true},
-	{"summary", "", "Counts the routes, and the memory that they take.", summary},
+	{"summary", "", "Counts the routes of all VRFs, and the memory that they take.", summary},
 	{0},
 };
 

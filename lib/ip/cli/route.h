@@ -14,6 +14,7 @@ struct weft_route_text {
 	bool has_metric;
 	bool is_kernels; /* Linux made it, perhaps for an address. */
 	struct weft_nexthop nexthops[WEFT_MAX_NEXTHOPS];
+	char vrf[WEFT_NAME_SIZE];
 	char devs[WEFT_MAX_NEXTHOPS][WEFT_NAME_SIZE];
 };
 

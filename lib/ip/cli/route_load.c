@@ -6,11 +6,14 @@
 
 #include "base/addr.h"
 #include "cli/control.h"
+#include "core/core.h"
 #include "ip/cli/route.h"
+#include "ip/vrf.h"
 
 struct route_file {
 	struct weft_call *call;
 	struct weft_reader *reader;
+	const char *vrf; /* Routes that name no VRF go into this one. */
 	bool lenient;
 	size_t rules_skipped;
 	unsigned route_line; /* where the route last given began; 0 after a mistake in reading */
@@ -59,7 +62,8 @@ static int read_rule(struct route_file *load, struct weft_args *args)
 
 	if (!*++args->words[0])
 		args->at++;
-	*route = (struct weft_route){weft_arg_prefix(args), WEFT_ROUTE_UNICAST, 1, nexthop};
+	*route = (struct weft_route){weft_arg_prefix(args), WEFT_ROUTE_UNICAST, 1, nexthop,
+				     .vrf = load->vrf};
 	route->prefix = weft_prefix_network(&route->prefix);
 	if (args->count > 4)
 		return weft_args_fail(args, "this is a rule for l3fwd's em or acl mode; expected "
@@ -93,7 +97,7 @@ static int is_same_subnet(const struct weft_route *known, void *dev)
 
 /*
  * Linux lists a route for each of its addresses. Those are left out where an address here gives the
- * same route, and where the interface is `lo` or one that only Linux has.
+ * same route, and where the interface is a loopback or one that only Linux has.
  */
 static bool comes_with_address(struct weft *weft, const struct weft_route_text *text)
 {
@@ -104,9 +108,10 @@ static bool comes_with_address(struct weft *weft, const struct weft_route_text *
 		return false;
 	if (text->is_kernels &&
 	    (weft_interface_get(weft, route->nexthops->dev, &interface, NULL) != 0 ||
-	     strcmp(interface.kind, "loopback") == 0))
+	     weft->net->ifaces[interface.index].loopback))
 		return true;
-	return weft_route_find(weft, &route->prefix, is_same_subnet, (char *)route->nexthops->dev);
+	return weft_vrf_route_walk(weft, route->vrf, &route->prefix, true, is_same_subnet,
+				   (char *)route->nexthops->dev, NULL) > 0;
 }
 
 static int read_listed(struct route_file *load, struct weft_args *args, struct weft_error *error)
@@ -125,6 +130,7 @@ static int read_listed(struct route_file *load, struct weft_args *args, struct w
 	if (status < 0)
 		return status;
 	weft_route_settle(text);
+	text->route.vrf = text->route.vrf ?: load->vrf;
 	if (weft_ip_is_link_local(ip) || (ip->family == WEFT_IP6 && ip->bytes[0] == 0xff))
 		return 0;
 	text->route.if_absent = true; /* Of two routes with one metric, Linux uses the first. */
@@ -154,10 +160,20 @@ static int next_route(struct weft_route *route, void *context, struct weft_error
 int weft_route_run_load(struct weft_call *call, struct weft_args *args)
 {
 	const char *name = weft_arg_word(args, "a file of routes");
-	struct route_file load = {.call = call, .lenient = weft_keyword(args, "lenient")};
+	struct route_file load = {.call = call};
 
+	while (weft_args_more(args)) {
+		if (weft_keyword(args, "lenient"))
+			load.lenient = true;
+		else if (weft_keyword(args, "vrf"))
+			load.vrf = weft_arg_word(args, "a VRF's name");
+		else
+			break;
+	}
 	if (weft_args_end(args))
 		return args->status;
+	if (weft_vrf_find(call->weft->router, load.vrf, call->error) < 0)
+		return -ENODEV;
 	load.reader = weft_call_read(call, name);
 	if (!load.reader)
 		return call->error->code;

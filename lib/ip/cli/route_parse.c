@@ -98,6 +98,9 @@ static bool parse_nexthop_word(struct weft_route_text *text, struct weft_args *a
 		open_nexthop(text, args);
 	} else if (weft_keyword(args, "weight")) {
 		last_nexthop(text, args)->weight = weft_arg_number(args, "a weight", 1, 256);
+	} else if (weft_keyword(args, "vrf")) {
+		weft_arg_copy(args, "a VRF's name", text->vrf, sizeof(text->vrf));
+		text->route.vrf = text->vrf;
 	} else if (weft_keyword(args, "metric")) {
 		text->route.metric = weft_arg_number(args, "a metric", 0, UINT32_MAX);
 		text->has_metric = true;

@@ -8,20 +8,28 @@
 
 struct selection {
 	struct weft_call *call;
-	struct weft_prefix within; /* of no family if all prefixes are wanted */
 	enum weft_route_type last_type;
 };
 
 static bool is_selected(const struct selection *selection, const struct weft_route *route)
 {
-	const struct weft_prefix *within = &selection->within;
 	bool on_dev = !selection->call->only_dev;
 
 	for (unsigned i = 0; i < route->nexthop_count; i++)
 		on_dev |= weft_call_selects(selection->call, route->nexthops[i].dev ?: "");
-	return on_dev && route->type <= selection->last_type &&
-	       (!within->ip.family || (route->prefix.length >= within->length &&
-				       weft_prefix_contains(within, &route->prefix.ip)));
+	return on_dev && route->type <= selection->last_type;
+}
+
+/* Visits the routes of a VRF within a prefix. A prefix without a family stands for all routes. */
+static int walk(struct weft_call *call, const char *vrf, struct weft_prefix within,
+		int (*visit)(const struct weft_route *, void *context), void *context)
+{
+	if (within.ip.family)
+		return weft_vrf_route_walk(call->weft, vrf, &within, false, visit, context,
+					   call->error);
+	return walk(call, vrf, (struct weft_prefix){.ip.family = WEFT_IP4}, visit, context)
+		       ?: walk(call, vrf, (struct weft_prefix){.ip.family = WEFT_IP6}, visit,
+			       context);
 }
 
 static json_t *hop_json(const struct weft_nexthop *nexthop, bool weighted)
@@ -75,6 +83,8 @@ int weft_route_run_show(struct weft_call *call, struct weft_args *args)
 {
 	struct selection selection = {.call = call, .last_type = WEFT_ROUTE_CONNECTED};
 	enum weft_family family = WEFT_NO_FAMILY;
+	struct weft_prefix within = {0};
+	const char *vrf = NULL;
 
 	while (weft_args_more(args)) {
 		if (weft_keyword(args, "ip4"))
@@ -83,12 +93,17 @@ int weft_route_run_show(struct weft_call *call, struct weft_args *args)
 			family = WEFT_IP6;
 		else if (weft_keyword(args, "all"))
 			selection.last_type = WEFT_ROUTE_BROADCAST;
-		else if (!selection.within.ip.family && strpbrk(weft_args_peek(args), ".:"))
-			selection.within = weft_arg_prefix(args);
+		else if (weft_keyword(args, "vrf"))
+			vrf = weft_arg_word(args, "a VRF's name");
+		else if (!within.ip.family && strpbrk(weft_args_peek(args), ".:"))
+			within = weft_arg_prefix(args);
 		else if (!weft_call_select_dev(call, args))
 			break;
 	}
-	return weft_args_end(args) ?: weft_route_walk(call->weft, family, show_route, &selection);
+	if (weft_args_end(args) || (family && within.ip.family && family != within.ip.family))
+		return args->status;
+	within.ip.family = within.ip.family ?: family;
+	return walk(call, vrf, within, show_route, &selection);
 }
 
 /* Its "dev" is always there: that of the first next hop that is alive, or null. */
@@ -110,9 +125,10 @@ static int reply_found(const struct weft_route *found, void *call)
 int weft_route_run_get(struct weft_call *call, struct weft_args *args)
 {
 	const struct weft_ip ip = weft_arg_ip(args);
+	const char *vrf = weft_keyword(args, "vrf") ? weft_arg_word(args, "a VRF's name") : NULL;
 
 	return weft_args_end(args)
-		       ?: weft_route_get(call->weft, &ip, reply_found, call, call->error);
+		       ?: weft_vrf_route_get(call->weft, vrf, &ip, reply_found, call, call->error);
 }
 
 static int config_route(const struct weft_route *route, void *context)
@@ -122,7 +138,7 @@ static int config_route(const struct weft_route *route, void *context)
 	char hops[WEFT_MAX_NEXTHOPS * 256], *end = hops;
 
 	if (type > WEFT_ROUTE_PROHIBIT || route->source != WEFT_ROUTE_STATIC ||
-	    weft_is_learnt_route(call->weft, &route->prefix))
+	    (!route->vrf && weft_is_learnt_route(call->weft, &route->prefix)))
 		return weft_yield(call->weft, call->error);
 	*end = 0;
 	for (unsigned i = 0; i < route->nexthop_count; i++) {
@@ -139,12 +155,20 @@ static int config_route(const struct weft_route *route, void *context)
 			end += sprintf(end, " weight %u", nexthop->weight);
 	}
 	if (route->metric)
-		sprintf(end, " metric %u", route->metric);
+		end += sprintf(end, " metric %u", route->metric);
+	if (route->vrf)
+		sprintf(end, " vrf %s", weft_quote(route->vrf).s);
 	return weft_reply_line(call, "route add %s%s%s%s", type ? weft_route_type_names[type] : "",
 			       type ? " " : "", weft_prefix_text(&route->prefix).s, hops);
 }
 
+static int config_vrf(const struct weft_vrf *vrf, void *call)
+{
+	return walk(call, vrf->name, (struct weft_prefix){0}, config_route, call);
+}
+
 int weft_route_config(struct weft_call *call)
 {
-	return weft_route_walk(call->weft, WEFT_NO_FAMILY, config_route, call);
+	return config_vrf(&(struct weft_vrf){NULL}, call)
+		       ?: weft_vrf_walk(call->weft, config_vrf, call);
 }

@@ -13,6 +13,7 @@ enum {
 
 struct segment {
 	uint8_t *ip, *tcp;
+	unsigned iface; /* Two interfaces may have flows that look alike, in different VRFs. */
 	unsigned headers, size; /* of IP and TCP together, and of the payload */
 };
 
@@ -36,12 +37,14 @@ static struct segment segment_of(const struct weft_batch *batch, unsigned lane)
 		weft_ip_payload(ip, batch->mbuf[lane]->data_len - WEFT_L3);
 	const unsigned headers = payload.start + weft_tcp_header_size(ip + payload.start);
 
-	return (struct segment){ip, ip + payload.start, headers, payload.end - headers};
+	return (struct segment){ip, ip + payload.start, weft_ingress_interfaces(batch)[lane],
+				headers, payload.end - headers};
 }
 
 static bool same_flow(const struct segment *a, const struct segment *b)
 {
-	if (!same(a->tcp, b->tcp, 0, WEFT_TCP_SEQUENCE) || weft_is_ip4(a->ip) != weft_is_ip4(b->ip))
+	if (a->iface != b->iface || !same(a->tcp, b->tcp, 0, WEFT_TCP_SEQUENCE) ||
+	    weft_is_ip4(a->ip) != weft_is_ip4(b->ip))
 		return false;
 	return weft_is_ip4(a->ip) ? same(a->ip, b->ip, WEFT_IP4_SOURCE, WEFT_IP4_SIZE)
 				  : same(a->ip, b->ip, WEFT_IP6_SOURCE, WEFT_IP6_SIZE);

@@ -54,7 +54,8 @@ static unsigned route(const struct weft_router *router, struct weft_batch *batch
 		return WEFT_DROP_MARTIAN_DESTINATION;
 	if (!weft_ip_is_link_local(&destination))
 		adjacency = weft_route_lookup_one(router, runner->iface[lane], &destination);
-	else if (runner->iface[lane] == WEFT_NO_IFACE || runner->iface[lane] == WEFT_LOOPBACK)
+	else if (runner->iface[lane] == WEFT_NO_IFACE ||
+		 weft_observe(router->net.ifaces[runner->iface[lane]].loopback))
 		return WEFT_DROP_NO_ROUTE;
 	if (weft_adjacency_is_group(adjacency))
 		adjacency = weft_adjacency_choose(&router->net, adjacency,

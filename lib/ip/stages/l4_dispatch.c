@@ -33,7 +33,9 @@ static const struct weft_endpoint *claim(struct weft_router *router, struct weft
 	}
 
 	const struct weft_datagram datagram = weft_datagram_of(batch, lane);
-	const struct weft_endpoint *endpoint = weft_endpoints_match(&router->endpoints, &datagram);
+	const struct weft_endpoint *endpoint = weft_endpoints_match(
+		&router->endpoints, weft_observe(router->net.ifaces[datagram.scope].vrf),
+		&datagram);
 	if (endpoint)
 		rte_pktmbuf_linearize(batch->mbuf[lane]); /* where it fits: a kindness */
 	else

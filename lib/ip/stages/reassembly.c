@@ -40,6 +40,26 @@ static bool is_sound(const uint8_t *ip, const struct weft_payload *payload)
 	       (ip4 || payload->start == WEFT_IP6_SIZE + WEFT_IP6_FRAGMENT_SIZE);
 }
 
+/* The library takes its key from a header, and knows no VRFs. It gets a copy with salted addresses.
+ */
+static struct rte_mbuf *reassemble(struct rte_ip_frag_tbl *table,
+				   struct rte_ip_frag_death_row *dead, struct rte_mbuf *mbuf,
+				   const uint8_t *ip, uint64_t salt)
+{
+	_Alignas(8) uint8_t copy[WEFT_IP6_SIZE + WEFT_IP6_FRAGMENT_SIZE];
+	const bool ip4 = weft_is_ip4(ip);
+	uint8_t *addresses = copy + (ip4 ? WEFT_IP4_SOURCE : WEFT_IP6_SOURCE);
+
+	memcpy(copy, ip, ip4 ? WEFT_IP4_SIZE : sizeof(copy));
+	for (unsigned at = 0; at < sizeof(salt); at++)
+		addresses[at] ^= salt >> 8 * at;
+	if (ip4)
+		return rte_ipv4_frag_reassemble_packet(table, dead, mbuf, rte_rdtsc(),
+						       (void *)copy);
+	return rte_ipv6_frag_reassemble_packet(table, dead, mbuf, rte_rdtsc(), (void *)copy,
+					       (void *)(copy + WEFT_IP6_SIZE));
+}
+
 static void add(struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		struct rte_ip_frag_death_row *dead)
 {
@@ -53,11 +73,8 @@ static void add(struct weft_router *router, struct weft_batch *batch, unsigned l
 	mbuf->l3_len = worker->payload[lane].start;
 	weft_keep(batch, weft_bit(lane), &runner->counters.held);
 	worker->fragments_held++;
-	mbuf = weft_is_ip4(ip)
-		       ? rte_ipv4_frag_reassemble_packet(worker->fragments, dead, mbuf, rte_rdtsc(),
-							 (void *)ip)
-		       : rte_ipv6_frag_reassemble_packet(worker->fragments, dead, mbuf, rte_rdtsc(),
-							 (void *)ip, (void *)(ip + WEFT_IP6_SIZE));
+	mbuf = reassemble(worker->fragments, dead, mbuf, ip,
+			  weft_vrf_of(router, runner->iface[lane])->salt);
 	free_expired(router, batch, dead, WEFT_DROP_LOCAL_FRAGMENT);
 	if (!mbuf)
 		return;

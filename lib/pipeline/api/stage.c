@@ -42,3 +42,13 @@ int weft_stage_detach(struct weft *weft, enum weft_hook hook, const char *dev, c
 		return weft_fail(error, ENOENT, "no stage %s is attached there", name);
 	return 0;
 }
+
+int weft_scratch_add(struct weft *weft, struct weft_error *error)
+{
+	WEFT_LOCKED(weft);
+
+	if (weft->pipeline->scratch_columns == WEFT_MAX_SCRATCH)
+		return weft_fail(error, ENOSPC, "the limit of %d scratch columns is reached",
+				 WEFT_MAX_SCRATCH);
+	return weft->pipeline->scratch_columns++;
+}
