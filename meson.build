@@ -27,8 +27,7 @@ private_includes = include_directories('include', 'lib', 'modules', '.')
 # Each folder adds to these. `vector_sources` are compiled once for each set of primitives.
 sources = []
 vector_sources = []
-libraries = [dpdk, dependency('threads'), dependency('numa'), jansson,
-             dependency('libmnl'), cc.find_library('m')]
+libraries = [dpdk, dependency('threads'), dependency('numa'), jansson, cc.find_library('m')]
 
 foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'iface', 'ip',
                   'sched', 'cli', 'engine', 'rfc2544']

@@ -25,8 +25,7 @@ struct weft_reader *weft_reader_create(int fd, const char *name, struct weft_err
 static ssize_t read_file(struct weft_reader *reader, char *to, size_t size,
 			 struct weft_error *error)
 {
-	const struct weft_hold hold =
-		reader->weft ? weft_pause(reader->weft) : (struct weft_hold){0};
+	const struct weft_hold hold = weft_pause(reader->weft);
 	const ssize_t count = TEMP_FAILURE_RETRY(read(reader->fd, to, size));
 	const int failure = errno;
 

@@ -95,7 +95,7 @@ struct weft_hold weft_pause_always(struct weft *weft)
 
 struct weft_hold weft_pause(struct weft *weft)
 {
-	if (!is_holder(&weft->locks) || weft->locks.hold.unyielding)
+	if (!weft || !is_holder(&weft->locks) || weft->locks.hold.unyielding)
 		return (struct weft_hold){0};
 	return weft_pause_always(weft);
 }

@@ -49,7 +49,7 @@ void weft_lock_concurrent(struct weft *weft);
 /*
  * Lends `state` out until weft_resume(), around a system call that may block or long work on
  * private data. Meanwhile the caller must not touch what housekeeping does, which includes the RCU
- * queue. It does nothing where weft_yield() would not let housekeeping in.
+ * queue. It does nothing where weft_yield() would not let housekeeping in, or if `weft` is NULL.
  */
 struct weft_hold weft_pause(struct weft *weft);
 /* The same for any holder, to wait for a thread that may need `state` before it can end. */
@@ -73,3 +73,18 @@ static inline void weft_unlock_bulk_at_exit(struct weft **weft)
 #define WEFT_LOCKED_BULK(engine)                                                         \
 	struct weft *locked __attribute__((cleanup(weft_unlock_bulk_at_exit), unused)) = \
 		(weft_lock_bulk(engine), (engine))
+
+struct weft_paused {
+	struct weft *weft;
+	struct weft_hold hold;
+};
+
+static inline void weft_resume_at_exit(const struct weft_paused *paused)
+{
+	weft_resume(paused->weft, paused->hold);
+}
+
+/* This pauses until the end of the block. */
+#define WEFT_PAUSED(engine)                                                                       \
+	const struct weft_paused paused __attribute__((cleanup(weft_resume_at_exit), unused)) = { \
+		(engine), weft_pause(engine)}

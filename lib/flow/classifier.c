@@ -53,6 +53,11 @@ struct weft_classifier *weft_classifier_create(struct weft_rcu *rcu, struct weft
 	return classifier;
 }
 
+void weft_classifier_set_rcu(struct weft_classifier *classifier, struct weft_rcu *rcu)
+{
+	classifier->rcu = rcu;
+}
+
 void weft_classifier_destroy(struct weft_classifier *classifier)
 {
 	if (!classifier)

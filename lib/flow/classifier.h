@@ -13,6 +13,8 @@ struct weft_classifier;
 struct weft_classifier *weft_classifier_create(struct weft_rcu *rcu, struct weft_error *error);
 /* No reader may be using it. NULL is allowed. */
 void weft_classifier_destroy(struct weft_classifier *classifier);
+/* Changes the RCU that protects it, before its first reader comes. */
+void weft_classifier_set_rcu(struct weft_classifier *classifier, struct weft_rcu *rcu);
 
 /* No two rules may have one rank, and UINT64_MAX is not a rank. `value` is not NULL. */
 int weft_classifier_insert(struct weft_classifier *classifier, const struct weft_pattern *pattern,

@@ -171,7 +171,7 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 		     void *context, struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	struct target target;
 	int status = find_target(weft, dev, &target, error);
 
@@ -187,6 +187,7 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 		status = status
 				 ?: weft_filter_load_rule(*filter_of(&target, rule.direction),
 							  &rule, error);
+		status = status ?: weft_yield(weft, error);
 	}
 	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
 		struct weft_filter *filter = *filter_of(&target, direction);
@@ -202,7 +203,7 @@ int weft_filter_walk(struct weft *weft, const char *dev,
 		     int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		     struct weft_error *error)
 {
-	WEFT_LOCKED(weft);
+	WEFT_LOCKED_BULK(weft);
 	struct target target;
 	int status = find_target(weft, dev, &target, error);
 
@@ -217,6 +218,7 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 {
 	struct weft_filter_shared *shared = &((struct weft_filter_state *)state)->shared;
 
+	shared->weft = weft;
 	shared->rcu = &weft->rcu;
 	shared->workers = &weft->workers;
 	TAILQ_INIT(&shared->changed);

@@ -16,6 +16,7 @@ struct weft_filter_shared {
 	unsigned drop_by_rule, drop_evasive; /* These are drop reasons. */
 	struct weft_rcu *rcu;
 	const unsigned *workers; /* There are none until the engine starts. */
+	struct weft *weft; /* Long work lends its lock to housekeeping. It may be NULL. */
 	struct weft_filter_pool pool;
 	TAILQ_HEAD(, weft_filter)
 	changed; /* These wait for weft_filters_optimize(), oldest first. */
@@ -53,6 +54,9 @@ struct weft_filter {
 	char dev[WEFT_NAME_SIZE];
 	struct weft_rule_set rules;
 	struct weft_rule_set loading; /* Of its entries, it lists only those that are new. */
+	/* No worker reads a set that is being loaded, so it can be built without the engine's lock.
+	 */
+	struct weft_rcu loading_rcu;
 	uint32_t arrivals;
 	uint64_t changed_ms; /* It is 0 unless the filter is in the list `changed`. */
 	TAILQ_ENTRY(weft_filter) link;

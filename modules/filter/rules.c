@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/time.h"
+#include "core/core.h"
 #include "filter/filter.h"
 
 enum {
@@ -87,13 +88,17 @@ static void commit(struct weft_filter *filter, unsigned most_to_compile)
 	const struct weft_rule_set *set = &filter->rules;
 	struct weft_filter_view *old = filter->view, *view = &filter->views[old == filter->views];
 
+	/* Housekeeping must leave the filter alone while its view lags behind its rules. */
+	cancel_optimizing(filter);
+
+	const struct weft_hold hold = weft_pause(filter->shared->weft);
 	*view = (struct weft_filter_view){set->count <= most_to_compile ? compile(set) : NULL,
 					  set->classifier,
 					  {set->inspecting[0], set->inspecting[1]}};
+	weft_resume(filter->shared->weft, hold);
 	weft_publish(filter->view, view);
 	weft_rcu_synchronize(filter->shared->rcu);
 	free_compiled(old->compiled);
-	cancel_optimizing(filter);
 	if (!view->compiled) {
 		filter->changed_ms = weft_now_ns() / 1000000 + 1;
 		TAILQ_INSERT_TAIL(&filter->shared->changed, filter, link);
@@ -232,16 +237,12 @@ int weft_filter_remove(struct weft_filter *filter, const struct weft_filter_rule
 	return 0;
 }
 
-int weft_filter_load_begin(struct weft_filter *filter, bool replace, struct weft_error *error)
+static int copy_rules(struct weft_rule_set *set, const struct weft_rule_set *from,
+		      struct weft_error *error)
 {
-	struct weft_rule_set *set = &filter->loading;
-	struct weft_filter_entry *entry = replace ? NULL : TAILQ_FIRST(&filter->rules.entries);
+	struct weft_filter_entry *entry;
 
-	*set = (struct weft_rule_set){weft_classifier_create(filter->shared->rcu, error)};
-	TAILQ_INIT(&set->entries);
-	if (!set->classifier)
-		return -ENOMEM;
-	for (; entry; entry = TAILQ_NEXT(entry, link)) {
+	TAILQ_FOREACH(entry, &from->entries, link) {
 		const struct weft_pattern pattern = weft_pattern_of(&entry->match);
 
 		if (weft_classifier_insert(set->classifier, &pattern, entry->rank, entry, error))
@@ -251,12 +252,40 @@ int weft_filter_load_begin(struct weft_filter *filter, bool replace, struct weft
 	return 0;
 }
 
+int weft_filter_load_begin(struct weft_filter *filter, bool replace, struct weft_error *error)
+{
+	WEFT_PAUSED(filter->shared->weft);
+	struct weft_rule_set *set = &filter->loading;
+
+	if (weft_rcu_init(&filter->loading_rcu, error))
+		return -ENOMEM;
+	*set = (struct weft_rule_set){weft_classifier_create(&filter->loading_rcu, error)};
+	TAILQ_INIT(&set->entries);
+	if (!set->classifier) {
+		weft_rcu_fini(&filter->loading_rcu);
+		return -ENOMEM;
+	}
+	return replace ? 0 : copy_rules(set, &filter->rules, error);
+}
+
 int weft_filter_load_rule(struct weft_filter *filter, const struct weft_filter_rule *rule,
 			  struct weft_error *error)
 {
+	WEFT_PAUSED(filter->shared->weft);
 	const int status = add_rule(filter, &filter->loading, rule, error);
 
 	return status == -EEXIST ? 0 : status;
+}
+
+/* Hands the loaded classifier over to the RCU that workers use. */
+static void finish_classifier(struct weft_filter *filter, bool keep)
+{
+	WEFT_PAUSED(filter->shared->weft);
+
+	if (keep)
+		weft_classifier_regroup(filter->loading.classifier);
+	weft_rcu_fini(&filter->loading_rcu);
+	weft_classifier_set_rcu(filter->loading.classifier, filter->shared->rcu);
 }
 
 void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
@@ -265,6 +294,7 @@ void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
 	struct weft_filter_entries unwanted = TAILQ_HEAD_INITIALIZER(unwanted);
 	struct weft_classifier *spare = keep ? rules->classifier : loading->classifier;
 
+	finish_classifier(filter, keep);
 	if (keep) {
 		if (replace)
 			TAILQ_CONCAT(&unwanted, &rules->entries, link);
@@ -272,12 +302,13 @@ void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
 		rules->classifier = loading->classifier;
 		rules->count = loading->count;
 		memcpy(rules->inspecting, loading->inspecting, sizeof(rules->inspecting));
-		weft_classifier_regroup(rules->classifier);
 		commit(filter, WEFT_MAX_BIT_VECTOR_RULES);
 	} else {
 		TAILQ_CONCAT(&unwanted, &loading->entries, link);
 	}
 	loading->classifier = NULL;
+
+	WEFT_PAUSED(filter->shared->weft);
 	weft_classifier_destroy(spare);
 	weft_filter_entries_free(&filter->shared->pool, &unwanted);
 }
@@ -286,9 +317,11 @@ int weft_filter_visit(const struct weft_filter *filter,
 		      int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		      struct weft_error *error)
 {
+	const struct weft_hold hold = weft_pause(filter->shared->weft);
 	struct weft_filter_entry **sorted = sort_entries(&filter->rules);
 	int status = 0;
 
+	weft_resume(filter->shared->weft, hold);
 	if (!sorted)
 		return weft_fail_memory(error, "a list of rules");
 	for (struct weft_filter_entry **at = sorted; *at && !status; at++) {

@@ -61,7 +61,8 @@ def test_the_abi_is_as_recorded():
 
 
 def test_build_sh_builds_all_that_is_installed():
-    asked = re.search(r'ninja -C "\$build" (.*)', (ROOT / "usertools/build.sh").read_text())[1]
+    script = (ROOT / "usertools/build.sh").read_text().replace("\\\n", "")
+    asked = re.search(r'ninja -C "\$build" (.*)', script)[1]
     commands = run(["ninja", "-C", BUILD, "-t", "commands", *asked.split()]).stdout
     installed = [os.path.relpath(name, BUILD)
                  for target in json.loads(run(["meson", "introspect", "--targets", BUILD]).stdout)

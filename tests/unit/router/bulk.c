@@ -203,6 +203,11 @@ static void a_neighbor_is_learnt_during_route_load(void **state)
 	learn_a_neighbor_during(*state, "route load", "blackhole 198.18.1.64/26");
 }
 
+static void a_neighbor_is_learnt_during_filter_load(void **state)
+{
+	learn_a_neighbor_during(*state, "filter load p0", "drop dst 198.18.1.77");
+}
+
 static void shutting_down_cancels_a_bulk_command(void **state)
 {
 	char folder[] = "/tmp/weft-XXXXXX", path[64];
@@ -283,6 +288,7 @@ int main(void)
 		with_rig(only_commands_wait_for_a_bulk_command),
 		with_rig(nothing_runs_inside_weft_lock_or_a_plain_walk),
 		with_rig(a_neighbor_is_learnt_during_route_load),
+		with_rig(a_neighbor_is_learnt_during_filter_load),
 		with_rig(shutting_down_cancels_a_bulk_command),
 		with_rig(a_long_answer_is_whole_and_takes_little_memory),
 	};
