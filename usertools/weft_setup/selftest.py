@@ -56,8 +56,9 @@ def _describe(machine: Machine, nics: list[pci.Device]) -> Iterator[str]:
     yield f"Linux {platform.release()} on {platform.machine()}" + (f", {cpu[1]}" if cpu else "")
     for nic in nics:
         ids = ":".join(read(nic.path / name)[2:] for name in ("vendor", "device"))
+        model = ids if nic.model == ids else f"{nic.model} [{ids}]"
         speed, width = (read(nic.path / f"current_link_{name}") for name in ("speed", "width"))
-        yield (f"{nic}: {nic.model} [{ids}] on {nic.driver or 'no driver'}, "
+        yield (f"{nic}: {model} on {nic.driver or 'no driver'}, "
                f"IOMMU group {nic.group or 'none'}" + f", {speed} x{width}" * bool(speed))
 
 

@@ -29,13 +29,14 @@ mount --bind /dev /host/dev
 # The EAL loads every plugin that it finds, which would take most of a minute.
 for plugins in /host/usr/lib/*/dpdk/pmds-*; do
 	mkdir /plugins
-	for name in bus_pci bus_vdev mempool_ring net_null net_virtio; do
+	for name in bus_pci bus_vdev mempool_ring net_null net_virtio net_vmxnet3; do
 		cp -a "$plugins/librte_$name".so* /plugins
 	done
 	mount --bind /plugins "$plugins"
 done
 
-export PATH=/run/build/apps:/run/source/usertools:/usr/sbin:/usr/bin:/sbin:/bin:"$PATH"
+export PATH=/usr/sbin:/usr/bin:/sbin:/bin:"$PATH"
+PATH=/run/build/apps:/run/build/usertools:/run/source/usertools:$PATH
 export MODPROBE_OPTIONS='-d /run/kernel'
 exec </dev/ttyS1 >/dev/ttyS1
 stty raw -echo

@@ -1,4 +1,4 @@
-"""A QEMU machine with an IOMMU and two virtio NICs, which runs the host's own programs."""
+"""A QEMU machine with an IOMMU and two NICs, which runs the host's own programs."""
 
 import contextlib
 import itertools
@@ -40,21 +40,26 @@ def _write_initramfs(folder):
     return folder / "initramfs.cpio"
 
 
-def _hardware(numa, queues):
+def _nic(n, model, queues):
+    link, virtio = LINKS[n], model == "virtio-net-pci"
+    several = virtio and queues > 1
+    return (f" -netdev tap,id=net{n},ifname={link.tap},script=no,downscript=no,vhost=off"
+            + f",queues={queues}" * several
+            + f" -device {model},id=nic{n},bus=rp{n},netdev=net{n},romfile=,mac={link.router_mac}"
+            # Without iommu_platform the PMD hangs as it sets the port up.
+            + ",disable-legacy=on,iommu_platform=on" * virtio
+            + f",mq=on,vectors={2 * queues + 2},rss=on,hash=on" * several)
+
+
+def _hardware(numa, queues, models):
     words = "-smp 4,sockets=2,cores=1,threads=2" if numa else "-smp 2"
-    for n, link in enumerate(LINKS[:2]):
+    for n, model in enumerate(models):
         if numa:
             words += (f" -object memory-backend-ram,id=m{n},size=1G"
                       f" -numa node,nodeid={n},memdev=m{n} -numa cpu,node-id={n},socket-id={n}"
                       f" -device pxb-pcie,id=pxb{n},bus_nr={64 * (n + 1)},numa_node={n},bus=pcie.0")
         words += (f" -device pcie-root-port,id=rp{n},chassis={n + 1},"
-                  f"bus={f'pxb{n}' if numa else 'pcie.0'}"
-                  f" -netdev tap,id=net{n},ifname={link.tap},script=no,downscript=no,vhost=off"
-                  + f",queues={queues}" * (queues > 1)
-                  # Without iommu_platform the PMD hangs as it sets the port up.
-                  + f" -device virtio-net-pci,id=nic{n},bus=rp{n},netdev=net{n},romfile=,"
-                  f"mac={link.router_mac},disable-legacy=on,iommu_platform=on"
-                  + f",mq=on,vectors={2 * queues + 2},rss=on,hash=on" * (queues > 1))
+                  f"bus={f'pxb{n}' if numa else 'pcie.0'}" + _nic(n, model, queues))
     return words.split()
 
 
@@ -67,9 +72,10 @@ class Guest:
     """
     NIC N is `nics[N]` to the guest, "nicN" to QMP, and the tap hN in the lab. With `numa` there
     are two nodes, each with one NIC and two SMT threads: CPUs 0 and 1, and CPUs 2 and 3.
+    `models` are QEMU's names for the NICs, and a virtio NIC has `queues` pairs of queues.
     """
 
-    def __init__(self, lab, numa=False, queues=1):
+    def __init__(self, lab, numa=False, queues=1, models=("virtio-net-pci",) * 2):
         self.nics = ["0000:41:00.0", "0000:81:00.0"] if numa else ["0000:01:00.0", "0000:02:00.0"]
         self.folder = lab.folder / "work"
         self.folder.mkdir()
@@ -81,7 +87,7 @@ class Guest:
                 "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-nic", "none",
                 "-display", "none", "-no-reboot", "-accel", "tcg,thread=multi", "-M", "q35",
                 "-cpu", "Nehalem", "-m", "2G", "-device", "intel-iommu,intremap=on,caching-mode=on",
-                *_hardware(numa, queues),
+                *_hardware(numa, queues, models),
                 "-kernel", KERNEL / "vmlinux", "-initrd", _write_initramfs(lab.folder),
                 "-append", "console=ttyS0 quiet panic=-1 intel_iommu=on mitigations=off "
                 "cryptomgr.notests no_timer_check",
