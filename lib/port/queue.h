@@ -45,6 +45,7 @@ struct weft_txq {
 	uint32_t work; /* enum weft_queue_work */
 	uint64_t packets;
 	uint64_t bytes; /* that the PMD did not see */
+	bool busy; /* A qdisc sets this while it sends, as any worker may run the qdisc. */
 } __rte_cache_aligned;
 
 /*

@@ -5,32 +5,31 @@
 #include "qdisc/tx.h"
 
 const struct weft_drop_name weft_qdisc_drop_names[] = {
-	{"qdisc-full", "the port's backlog was at its limit, or buffers were scarce"},
+	{"qdisc-full", "a port's or VLAN's backlog was at its limit, or buffers were scarce"},
 	{"qdisc-codel", "fq_codel signalled congestion to a flow that does not use ECN"},
 	{"tx-stalled", "the device took nothing for seconds"},
-	{"qdisc-flushed", "still queued when its port or worker stopped"},
+	{"qdisc-flushed", "still queued when its port or worker stopped, or its VLAN was deleted"},
 	{"tx-closed", "the egress port is not running"},
 	{NULL, NULL},
 };
 
-unsigned weft_qdisc_send(const struct weft_tx_counters *counters, struct weft_txq *txq,
-			 struct rte_mbuf **mbufs, unsigned count)
+int weft_qdisc_send(const struct weft_tx_counters *counters, struct weft_txq *txq,
+		    struct rte_mbuf **mbufs, unsigned count)
 {
+	if (unlikely(__atomic_exchange_n(&txq->busy, true, __ATOMIC_ACQUIRE)))
+		return -EBUSY;
+
 	const unsigned sent = weft_txq_send(txq, mbufs, count, counters->thread);
 
-	weft_count(&counters->thread->held, -(uint64_t)sent);
+	__atomic_store_n(&txq->busy, false, __ATOMIC_RELEASE);
 	weft_qdisc_count_sent(counters->port, txq, sent);
+	weft_count(&counters->thread->held, -(uint64_t)sent);
 	return sent;
 }
 
-void weft_qdisc_drop(const struct weft_tx_counters *counters, struct rte_mbuf **mbufs,
-		     unsigned count, enum weft_qdisc_drop_reason reason)
+static void count_drops(struct weft_qdisc_stats *stats, unsigned count,
+			enum weft_qdisc_drop_reason reason)
 {
-	struct weft_qdisc_stats *stats = counters->port;
-
-	weft_drop_mbufs(counters->thread, mbufs, count, WEFT_NO_PORT, reason);
-	weft_count(&counters->thread->held, -(uint64_t)count);
-
 	switch (reason) {
 	case WEFT_DROP_QDISC_FULL:
 		weft_count(&stats->dropped_full, count);
@@ -44,9 +43,26 @@ void weft_qdisc_drop(const struct weft_tx_counters *counters, struct rte_mbuf **
 	case WEFT_DROP_QDISC_FLUSHED:
 		weft_count(&stats->dropped_flushed, count);
 		break;
-	case WEFT_DROP_TX_CLOSED: /* there is no qdisc to charge */
+	case WEFT_DROP_TX_CLOSED: /* A closed port has no qdisc to count this in. */
 		break;
 	}
+}
+
+void weft_qdisc_drop(const struct weft_tx_counters *counters, struct rte_mbuf **mbufs,
+		     unsigned count, enum weft_qdisc_drop_reason reason)
+{
+	weft_drop_mbufs(counters->thread, mbufs, count, WEFT_NO_PORT, reason);
+	weft_count(&counters->thread->held, -(uint64_t)count);
+	count_drops(counters->port, count, reason);
+	if (counters->vlan)
+		count_drops(counters->vlan, count, reason);
+}
+
+void weft_qdisc_count_mark(const struct weft_tx_counters *counters)
+{
+	weft_count(&counters->port->marked, 1);
+	if (counters->vlan)
+		weft_count(&counters->vlan->marked, 1);
 }
 
 void weft_qdisc_stats_add(struct weft_qdisc_stats *sum, const struct weft_qdisc_stats *part)

@@ -1,101 +1,77 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Three bands in strict priority, around any other discipline. */
+/* Three bands are served in strict priority. The middle one can be any other discipline. */
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "qdisc/discipline.h"
-#include "qdisc/traffic_class.h"
-
-/* In the order served. */
-enum {
-	URGENT,
-	NORMAL,
-	BACKGROUND,
-	BANDS,
-};
-
-/* RFC 8622 and RFC 4594. */
-enum {
-	DSCP_LE = 1,
-	DSCP_CS1 = 8,
-	DSCP_CS5 = 40,
-};
 
 struct bands {
 	struct weft_discipline base;
-	struct weft_discipline *band[BANDS];
-	bool by_dscp;
+	struct weft_discipline *band[WEFT_QDISC_BANDS];
 };
 
-static unsigned band_of(const struct bands *bands, const struct rte_mbuf *mbuf)
+static void update_backlog(struct bands *bands)
 {
-	const uint8_t marked = weft_mark_get(mbuf);
-
-	if (marked == WEFT_BAND_URGENT)
-		return URGENT;
-	if (marked == WEFT_BAND_BACKGROUND)
-		return BACKGROUND;
-	if (!bands->by_dscp)
-		return NORMAL;
-
-	const unsigned dscp = weft_dscp_of(mbuf);
-	if (dscp >= DSCP_CS5)
-		return URGENT;
-	return dscp == DSCP_LE || dscp == DSCP_CS1 ? BACKGROUND : NORMAL;
+	bands->base.backlog = 0;
+	for (unsigned i = 0; i < WEFT_QDISC_BANDS; i++)
+		bands->base.backlog += bands->band[i]->backlog;
 }
 
-static void bands_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint64_t now,
-			  const struct weft_tx_counters *counters)
+static void bands_enqueue(struct weft_discipline *self, const struct weft_qdisc_packet *packets,
+			  unsigned count, uint64_t now, const struct weft_tx_counters *counters)
 {
 	struct bands *bands = (struct bands *)self;
-	struct weft_discipline *band = bands->band[band_of(bands, mbuf)];
 
-	self->backlog -= band->backlog;
-	band->enqueue(band, mbuf, now, counters);
-	self->backlog += band->backlog;
+	for (unsigned first = 0, end = 0; first < count; first = end) {
+		struct weft_discipline *band = bands->band[packets[first].band];
+
+		while (end < count && packets[end].band == packets[first].band)
+			end++;
+		band->enqueue(band, packets + first, end - first, now, counters);
+	}
+	update_backlog(bands);
 }
 
-static struct rte_mbuf *bands_dequeue(struct weft_discipline *self, uint64_t now,
-				      const struct weft_tx_counters *counters)
+static unsigned bands_dequeue(struct weft_discipline *self, struct weft_qdisc_packet *packets,
+			      unsigned room, struct weft_tx_budget *budget, uint64_t now,
+			      const struct weft_tx_counters *counters)
 {
 	struct bands *bands = (struct bands *)self;
-	struct rte_mbuf *mbuf = NULL;
+	unsigned count = 0;
 
-	for (unsigned i = 0; i < BANDS && !mbuf; i++) {
+	for (unsigned i = 0; i < WEFT_QDISC_BANDS; i++) {
 		struct weft_discipline *band = bands->band[i];
 
-		if (!band->backlog)
-			continue;
-		self->backlog -= band->backlog;
-		mbuf = band->dequeue(band, now, counters);
-		self->backlog += band->backlog;
+		if (band->backlog)
+			count += band->dequeue(band, packets + count, room - count, budget, now,
+					       counters);
 	}
-	return mbuf;
+	update_backlog(bands);
+	return count;
 }
 
 static void bands_shed(struct weft_discipline *self, const struct weft_tx_counters *counters)
 {
-	struct weft_discipline **band = &((struct bands *)self)->band[BACKGROUND];
+	struct bands *bands = (struct bands *)self;
+	struct weft_discipline **band = &bands->band[WEFT_QDISC_BAND_BACKGROUND];
 
 	while (!(*band)->backlog)
 		band--;
-	self->backlog -= (*band)->backlog;
 	(*band)->shed(*band, counters);
-	self->backlog += (*band)->backlog;
+	update_backlog(bands);
 }
 
 static void bands_destroy(struct weft_discipline *self)
 {
 	struct bands *bands = (struct bands *)self;
 
-	for (unsigned i = 0; i < BANDS; i++)
+	for (unsigned i = 0; i < WEFT_QDISC_BANDS; i++)
 		if (bands->band[i])
 			bands->band[i]->destroy(bands->band[i]);
 	free(bands);
 }
 
-struct weft_discipline *weft_bands_create(struct weft_discipline *normal, unsigned limit,
-					  bool by_dscp)
+struct weft_discipline *weft_bands_create(struct weft_discipline *normal, unsigned limit)
 {
 	struct bands *bands = weft_zalloc(sizeof(*bands));
 
@@ -106,9 +82,8 @@ struct weft_discipline *weft_bands_create(struct weft_discipline *normal, unsign
 	*bands = (struct bands){
 		.base = {bands_enqueue, bands_dequeue, bands_shed, bands_destroy},
 		.band = {weft_fifo_create(limit), normal, weft_fifo_create(limit)},
-		.by_dscp = by_dscp,
 	};
-	if (!bands->band[URGENT] || !bands->band[BACKGROUND]) {
+	if (!bands->band[WEFT_QDISC_BAND_URGENT] || !bands->band[WEFT_QDISC_BAND_BACKGROUND]) {
 		bands_destroy(&bands->base);
 		return NULL;
 	}

@@ -8,32 +8,19 @@ static uint64_t control_law(uint64_t from, uint32_t count, uint64_t interval)
 	return from + (uint64_t)((double)interval / sqrt(count));
 }
 
-bool weft_codel_judge(struct weft_codel *codel, bool late, uint64_t now, uint64_t interval)
+void weft_codel_schedule_drop(struct weft_codel *codel, uint64_t now, uint64_t interval)
 {
-	if (!late) {
-		codel->above_until = 0;
-		codel->signalling = false;
-		return false;
-	}
-	if (!codel->above_until)
-		codel->above_until = now + interval;
-	if (now < codel->above_until)
-		return false;
-
-	if (codel->signalling) {
-		if (now < codel->next_signal)
-			return false;
+	if (codel->dropping) {
 		codel->count += codel->count < UINT32_MAX;
-		codel->next_signal = control_law(codel->next_signal, codel->count, interval);
-		return true;
+		codel->drop_next = control_law(codel->drop_next, codel->count, interval);
+		return;
 	}
 
-	/* Section 5.5: soon after the last spell, resume near the rate that ended it. */
-	const uint32_t signals = codel->count - codel->last_count;
-	const bool recent = now < codel->next_signal + 16 * interval;
+	/* Soon after it last dropped, CoDel resumes near the rate that it had (section 5.5). */
+	const uint32_t drops = codel->count - codel->last_count;
+	const bool recent = now < codel->drop_next + 16 * interval;
 
-	codel->count = codel->last_count = signals > 1 && recent ? signals : 1;
-	codel->next_signal = control_law(now, codel->count, interval);
-	codel->signalling = true;
-	return true;
+	codel->count = codel->last_count = drops > 1 && recent ? drops : 1;
+	codel->drop_next = control_law(now, codel->count, interval);
+	codel->dropping = true;
 }

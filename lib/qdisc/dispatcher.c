@@ -3,13 +3,14 @@
 
 #include <stdlib.h>
 
+#include <rte_random.h>
+
 #include "base/memory.h"
+#include "base/rcu.h"
 #include "qdisc/scarcity.h"
 
-/* Sent for each burst admitted: enough to work off a backlog, few enough to keep a round short. */
-enum {
-	MOST_BURSTS = 4
-};
+/* Sending this many bursts for each one admitted works off a backlog, yet keeps a round short. */
+#define MOST_BURSTS 4
 
 struct weft_dispatcher *weft_dispatcher_create(const struct weft_port *port,
 					       const struct weft_qdisc_config *config,
@@ -22,11 +23,17 @@ struct weft_dispatcher *weft_dispatcher_create(const struct weft_port *port,
 		discipline->destroy(discipline);
 		return NULL;
 	}
+	dispatcher->classifier = (struct weft_qdisc_classifier){
+		.by_flow = config->kind == WEFT_QDISC_FQ_CODEL,
+		.by_dscp = config->kind == WEFT_QDISC_PRIO,
+		.tx_queues = port->tx_queues,
+		.seed = rte_rand(),
+	};
+	weft_pacer_init(&dispatcher->pacer, port, config, ticks_per_second);
 	dispatcher->discipline = discipline;
 	dispatcher->port = port;
-	dispatcher->config = *config;
-	dispatcher->ticks_per_second = ticks_per_second;
-	weft_shaper_init(&dispatcher->shaper, config->rate, ticks_per_second);
+	/* Otherwise a small limit would drop packets that the device has room for. */
+	dispatcher->admit_size = RTE_MIN(config->limit, WEFT_QDISC_BURST);
 	return dispatcher;
 }
 
@@ -37,109 +44,108 @@ void weft_dispatcher_destroy(struct weft_dispatcher *dispatcher)
 	free(dispatcher);
 }
 
-/* Returns the backlog. */
-static uint32_t publish_state(struct weft_dispatcher *dispatcher)
+uint32_t weft_dispatcher_publish(struct weft_dispatcher *dispatcher)
 {
 	const uint32_t backlog = dispatcher->staged_count + dispatcher->discipline->backlog;
-	const uint32_t byte_limit = dispatcher->speed_mbps ? dispatcher->bql.limit : 0;
 
-	__atomic_store_n(&dispatcher->backlog, backlog, __ATOMIC_RELAXED);
-	__atomic_store_n(&dispatcher->byte_limit, byte_limit, __ATOMIC_RELAXED);
+	weft_publish(dispatcher->backlog, backlog);
 	return backlog;
 }
 
-static void advance_clocks(struct weft_dispatcher *dispatcher, uint64_t now)
-{
-	/* A link comes up, or changes speed, long after its port has started. */
-	const uint32_t speed =
-		dispatcher->config.speed_mbps
-			?: __atomic_load_n(&dispatcher->port->speed_mbps, __ATOMIC_RELAXED);
-
-	if (unlikely(speed != dispatcher->speed_mbps)) {
-		dispatcher->speed_mbps = speed;
-		dispatcher->held_back = false;
-		weft_byte_limit_init(&dispatcher->bql, speed, dispatcher->ticks_per_second);
-	}
-	if (speed)
-		weft_byte_limit_advance(&dispatcher->bql, now, dispatcher->held_back);
-	if (dispatcher->config.rate)
-		weft_shaper_advance(&dispatcher->shaper, now, dispatcher->discipline->backlog);
-}
-
-/* Dequeues a burst, or as much of one as the clocks allow. */
-static unsigned stage(struct weft_dispatcher *dispatcher, uint64_t now,
-		      const struct weft_tx_counters *counters)
+/* Dequeues a burst, or as much of one as the pacer allows. Returns whether that was anything. */
+static bool stage(struct weft_dispatcher *dispatcher, uint64_t now,
+		  const struct weft_tx_counters *counters)
 {
 	struct weft_discipline *discipline = dispatcher->discipline;
-	const bool shaped = dispatcher->config.rate, limited = dispatcher->speed_mbps;
-	unsigned count = 0;
+	struct weft_pacer *pacer = &dispatcher->pacer;
+	struct weft_qdisc_packet packets[WEFT_QDISC_BURST];
 
-	while (count < WEFT_DISPATCH_BURST && discipline->backlog) {
-		if (shaped && !weft_shaper_allows(&dispatcher->shaper))
-			break;
-		if (limited && !weft_byte_limit_allows(&dispatcher->bql)) {
-			dispatcher->held_back = true;
-			break;
-		}
+	if (!discipline->backlog)
+		return false;
 
-		struct rte_mbuf *mbuf = discipline->dequeue(discipline, now, counters);
-		if (!mbuf)
-			break;
-		if (shaped)
-			weft_shaper_charge(&dispatcher->shaper, mbuf->pkt_len);
-		if (limited)
-			weft_byte_limit_charge(&dispatcher->bql, mbuf->pkt_len);
-		dispatcher->staged[count++] = mbuf;
+	const struct weft_tx_budget budget = weft_pacer_budget(pacer, now, true);
+	struct weft_tx_budget left = budget;
+	const unsigned count =
+		discipline->dequeue(discipline, packets, WEFT_QDISC_BURST, &left, now, counters);
+	const struct weft_tx_budget spent = {budget.bytes - left.bytes,
+					     budget.wire_bytes - left.wire_bytes};
+
+	pacer->held_back =
+		left.wire_bytes <= 0 && left.bytes > 0 && weft_dispatcher_is_backlogged(dispatcher);
+	if (!count)
+		return false;
+	weft_pacer_charge(pacer, now, true, spent);
+	weft_byte_limit_sample(&pacer->bql, count, spent.wire_bytes);
+	for (unsigned i = 0; i < count; i++) {
+		dispatcher->staged[i] = packets[i].mbuf;
+		dispatcher->staged_txq[i] = packets[i].txq;
 	}
-	return dispatcher->staged_count = count;
+	dispatcher->staged_count = count;
+	return true;
 }
 
-static struct weft_txq *txq_of(const struct weft_port *port, const struct rte_mbuf *mbuf)
+/*
+ * Among the staged packets from `first` on, brings those for the same TX queue as that one to the
+ * front. Each queue's packets stay in order. Returns how many are for this queue.
+ */
+static unsigned group_by_txq(struct weft_dispatcher *dispatcher, unsigned first)
 {
-	const uint8_t hint = weft_mark_get(mbuf) >> 8;
+	struct rte_mbuf **mbufs = dispatcher->staged + first, *others[WEFT_QDISC_BURST];
+	uint8_t *txqs = dispatcher->staged_txq + first, other_txqs[WEFT_QDISC_BURST];
+	const unsigned count = dispatcher->staged_count - first;
+	const uint8_t txq = txqs[0];
+	unsigned same = 0, other = 0;
 
-	return &port->txq[hint ? (hint - 1) % port->tx_queues : 0];
+	/* If every index equals the next, they are all the same. */
+	if (!memcmp(txqs, txqs + 1, count - 1))
+		return count;
+	for (unsigned i = 0; i < count; i++) {
+		if (txqs[i] == txq) {
+			mbufs[same++] = mbufs[i];
+		} else {
+			others[other] = mbufs[i];
+			other_txqs[other++] = txqs[i];
+		}
+	}
+	memcpy(mbufs + same, others, other * sizeof(*mbufs));
+	memcpy(txqs + same, other_txqs, other);
+	return same;
 }
 
-/* One burst for each TX queue that a staged packet names. Returns whether all were taken. */
-static bool send_staged(struct weft_dispatcher *dispatcher, const struct weft_tx_counters *counters)
+/* Sends one burst to each TX queue that a staged packet names. Returns whether all were taken. */
+static bool send_staged(struct weft_dispatcher *dispatcher, uint64_t now,
+			const struct weft_tx_counters *counters)
 {
-	struct rte_mbuf **staged = dispatcher->staged, *burst[WEFT_DISPATCH_BURST];
-	struct rte_mbuf *refused[WEFT_DISPATCH_BURST];
-	unsigned left = dispatcher->staged_count, refused_count = 0;
+	struct rte_mbuf **staged = dispatcher->staged;
+	unsigned kept = 0;
 
-	while (left) {
-		struct weft_txq *txq = txq_of(dispatcher->port, staged[0]);
-		unsigned count = 0, others = 0;
+	for (unsigned first = 0, count; first < dispatcher->staged_count; first += count) {
+		struct weft_txq *txq = &dispatcher->port->txq[dispatcher->staged_txq[first]];
 
-		for (unsigned i = 0; i < left; i++) {
-			if (txq_of(dispatcher->port, staged[i]) == txq)
-				burst[count++] = staged[i];
-			else
-				staged[others++] = staged[i];
-		}
-		left = others;
+		count = group_by_txq(dispatcher, first);
 
-		unsigned sent = weft_qdisc_send(counters, txq, burst, count);
-		if (sent < count && dispatcher->speed_mbps)
-			weft_byte_limit_correct(&dispatcher->bql, txq->ring_size);
-		while (sent < count)
-			refused[refused_count++] = burst[sent++];
+		const int sent = weft_qdisc_send(counters, txq, staged + first, count);
+		const unsigned refused = count - RTE_MAX(sent, 0);
+		if (!refused)
+			continue;
+		if (sent != -EBUSY)
+			weft_pacer_refused(&dispatcher->pacer, now, txq->ring_size);
+		memmove(staged + kept, staged + first + count - refused, refused * sizeof(*staged));
+		memset(dispatcher->staged_txq + kept, txq->index, refused);
+		kept += refused;
 	}
-	for (unsigned i = 0; i < refused_count; i++)
-		staged[i] = refused[i];
-	dispatcher->staged_count = refused_count;
-	return !refused_count;
+	dispatcher->staged_count = kept;
+	return !kept;
 }
 
 static void transmit(struct weft_dispatcher *dispatcher, uint64_t now,
 		     const struct weft_tx_counters *counters)
 {
-	dispatcher->held_back = false;
+	dispatcher->pacer.held_back = false;
 	for (unsigned bursts = 0; bursts < MOST_BURSTS; bursts++) {
 		if (!dispatcher->staged_count && !stage(dispatcher, now, counters))
 			break;
-		if (!send_staged(dispatcher, counters))
+		if (!send_staged(dispatcher, now, counters))
 			break;
 	}
 }
@@ -147,15 +153,14 @@ static void transmit(struct weft_dispatcher *dispatcher, uint64_t now,
 static void admit(struct weft_discipline *discipline, struct rte_ring *ring, unsigned count,
 		  uint64_t now, const struct weft_tx_counters *counters)
 {
-	struct rte_mbuf *mbufs[WEFT_DISPATCH_BURST];
+	struct weft_qdisc_packet packets[WEFT_QDISC_BURST];
 	const unsigned before = discipline->backlog;
 
-	if (!rte_ring_sc_dequeue_bulk(ring, (void **)mbufs, count, NULL))
+	if (!rte_ring_sc_dequeue_bulk_elem(ring, packets, sizeof(*packets), count, NULL))
 		return;
 
-	const bool scarce = weft_buffers_scarce(before, mbufs[0]);
-	for (unsigned i = 0; i < count; i++)
-		discipline->enqueue(discipline, mbufs[i], now, counters);
+	const bool scarce = weft_buffers_scarce(before, packets[0].mbuf);
+	discipline->enqueue(discipline, packets, count, now, counters);
 	while (scarce && discipline->backlog > before)
 		discipline->shed(discipline, counters);
 }
@@ -163,37 +168,40 @@ static void admit(struct weft_discipline *discipline, struct rte_ring *ring, uns
 bool weft_dispatcher_run(struct weft_dispatcher *dispatcher, struct rte_ring *ring, unsigned count,
 			 uint64_t now, const struct weft_tx_counters *counters)
 {
-	/* Sending between bursts keeps a small limit from dropping what the device has room for. */
-	const unsigned most = RTE_MIN(dispatcher->config.limit, WEFT_DISPATCH_BURST);
-
-	advance_clocks(dispatcher, now);
+	weft_pacer_visit(&dispatcher->pacer, now, weft_dispatcher_is_backlogged(dispatcher));
 	do {
-		const unsigned burst = RTE_MIN(count, most);
+		const unsigned burst = RTE_MIN(count, dispatcher->admit_size);
 
 		admit(dispatcher->discipline, ring, burst, now, counters);
 		transmit(dispatcher, now, counters);
 		count -= burst;
 	} while (count);
-	return publish_state(dispatcher);
+	return weft_dispatcher_publish(dispatcher);
 }
 
-void weft_dispatcher_push(struct weft_dispatcher *dispatcher, struct rte_mbuf *mbuf, uint64_t now,
-			  const struct weft_tx_counters *counters)
+void weft_dispatcher_adopt(struct weft_dispatcher *dispatcher, struct weft_qdisc_packet *packets,
+			   unsigned count, uint64_t now, const struct weft_tx_counters *counters)
 {
-	dispatcher->discipline->enqueue(dispatcher->discipline, mbuf, now, counters);
-	publish_state(dispatcher);
+	for (unsigned i = 0; i < count; i++)
+		weft_qdisc_classify(&dispatcher->classifier, &packets[i].mbuf, 1, packets[i].txq,
+				    &packets[i]);
+	weft_pacer_visit(&dispatcher->pacer, now, weft_dispatcher_is_backlogged(dispatcher));
+	dispatcher->discipline->enqueue(dispatcher->discipline, packets, count, now, counters);
+	weft_dispatcher_publish(dispatcher);
 }
 
-struct rte_mbuf *weft_dispatcher_pop(struct weft_dispatcher *dispatcher,
-				     const struct weft_tx_counters *counters)
+unsigned weft_dispatcher_flush(struct weft_dispatcher *dispatcher,
+			       struct weft_qdisc_packet *packets,
+			       const struct weft_tx_counters *counters)
 {
-	struct rte_mbuf **staged = dispatcher->staged, *mbuf = staged[0];
+	unsigned count = dispatcher->staged_count;
 
-	if (dispatcher->staged_count)
-		memmove(staged, staged + 1, --dispatcher->staged_count * sizeof(*staged));
-	else
-		mbuf = dispatcher->discipline->dequeue(dispatcher->discipline, WEFT_NEVER_LATE,
-						       counters);
-	publish_state(dispatcher);
-	return mbuf;
+	for (unsigned i = 0; i < count; i++)
+		packets[i] = (struct weft_qdisc_packet){dispatcher->staged[i],
+							.txq = dispatcher->staged_txq[i]};
+	if (!count)
+		count = weft_discipline_flush(dispatcher->discipline, packets, counters);
+	dispatcher->staged_count = 0;
+	weft_dispatcher_publish(dispatcher);
+	return count;
 }

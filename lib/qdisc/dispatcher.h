@@ -1,50 +1,62 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Runs a port's one discipline: paces it by the rate and the byte limit, and spreads what it
- * gives over the TX queues. It has one caller at a time.
+ * The dispatcher runs a port's one discipline. It dequeues what the pacer allows, and sends each
+ * packet on its TX queue. It has one caller at a time.
  */
 #pragma once
 
 #include <rte_ring.h>
 
-#include "qdisc/byte_limit.h"
-#include "qdisc/discipline.h"
-#include "qdisc/shaper.h"
-
-#define WEFT_DISPATCH_BURST 64u
+#include "qdisc/pacer.h"
 
 struct weft_dispatcher {
+	/* Every worker that sends to the port reads the classifier. */
+	struct weft_qdisc_classifier classifier;
+	struct weft_pacer pacer;
+
 	struct weft_discipline *discipline;
 	const struct weft_port *port;
-	struct weft_qdisc_config config;
-	uint64_t ticks_per_second;
-	struct weft_shaper shaper;
-	struct weft_byte_limit bql;
-	uint32_t speed_mbps; /* that `bql` runs at; 0: it is off */
-	bool held_back; /* by `bql` alone, at the last visit */
+	unsigned admit_size; /* It admits this many packets between two attempts to send. */
+	uint32_t backlog; /* Any thread may read this count of the packets that it holds. */
 
-	/* Dequeued, and not yet taken by the device. They go first, so nothing is requeued. */
+	/* These were dequeued, but the device has not taken them yet. Nothing is ever requeued. */
 	unsigned staged_count;
-	struct rte_mbuf *staged[WEFT_DISPATCH_BURST];
-
-	/* For any thread to read. */
-	uint32_t backlog, byte_limit;
+	struct rte_mbuf *staged[WEFT_QDISC_BURST];
+	uint8_t staged_txq[WEFT_QDISC_BURST];
 };
 
-/* Takes `discipline`, even on failure. `config` has its defaults filled in. */
+/* `config` has its defaults filled in. It takes ownership of `discipline`, even on failure. */
 struct weft_dispatcher *weft_dispatcher_create(const struct weft_port *port,
 					       const struct weft_qdisc_config *config,
 					       struct weft_discipline *discipline,
 					       uint64_t ticks_per_second);
-/* It must be empty. NULL is allowed. */
+/* The dispatcher must be empty, or NULL. */
 void weft_dispatcher_destroy(struct weft_dispatcher *dispatcher);
 
-/* Admits `count` packets from the ring, and sends what is due. Returns whether any are left. */
+/*
+ * Admits `count` packets from a ring of struct weft_qdisc_packet, and sends what is due. Returns
+ * whether it still holds any.
+ */
 bool weft_dispatcher_run(struct weft_dispatcher *dispatcher, struct rte_ring *ring, unsigned count,
 			 uint64_t now, const struct weft_tx_counters *counters);
 
-/* One packet in, or the next one out, without sending. */
-void weft_dispatcher_push(struct weft_dispatcher *dispatcher, struct rte_mbuf *mbuf, uint64_t now,
-			  const struct weft_tx_counters *counters);
-struct rte_mbuf *weft_dispatcher_pop(struct weft_dispatcher *dispatcher,
-				     const struct weft_tx_counters *counters);
+/* Returns whether any packet waits for the port, rather than for the rate of its VLAN. */
+static inline bool weft_dispatcher_is_backlogged(const struct weft_dispatcher *dispatcher)
+{
+	const struct weft_discipline *discipline = dispatcher->discipline;
+
+	return dispatcher->staged_count || (discipline->backlog && !discipline->throttled);
+}
+
+/* Admits up to a burst of packets from another qdisc, and classifies them anew. It sends nothing.
+ */
+void weft_dispatcher_adopt(struct weft_dispatcher *dispatcher, struct weft_qdisc_packet *packets,
+			   unsigned count, uint64_t now, const struct weft_tx_counters *counters);
+
+/* Takes out the next packets, up to a burst. It returns 0 only when none are left. */
+unsigned weft_dispatcher_flush(struct weft_dispatcher *dispatcher,
+			       struct weft_qdisc_packet *packets,
+			       const struct weft_tx_counters *counters);
+
+/* Updates `backlog` after a change to the discipline, and returns it. */
+uint32_t weft_dispatcher_publish(struct weft_dispatcher *dispatcher);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* First in, first out, with tail drop. */
+/* Packets leave in the order of their arrival, and a full queue drops the newest. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -8,36 +8,51 @@
 struct fifo {
 	struct weft_discipline base;
 	unsigned limit, mask, head;
-	struct rte_mbuf *slots[];
+	struct weft_qdisc_packet slots[];
 };
 
-static void fifo_enqueue(struct weft_discipline *self, struct rte_mbuf *mbuf, uint64_t now,
-			 const struct weft_tx_counters *counters)
+static void fifo_enqueue(struct weft_discipline *self, const struct weft_qdisc_packet *packets,
+			 unsigned count, uint64_t now, const struct weft_tx_counters *counters)
 {
 	struct fifo *fifo = (struct fifo *)self;
+	const unsigned fitting = RTE_MIN(count, fifo->limit - self->backlog);
+	const unsigned tail = fifo->head + self->backlog;
+	struct rte_mbuf *excess[WEFT_QDISC_BURST];
 
-	if (self->backlog == fifo->limit)
-		weft_qdisc_drop(counters, &mbuf, 1, WEFT_DROP_QDISC_FULL);
-	else
-		fifo->slots[(fifo->head + self->backlog++) & fifo->mask] = mbuf;
+	for (unsigned i = 0; i < fitting; i++)
+		fifo->slots[(tail + i) & fifo->mask] = packets[i];
+	self->backlog += fitting;
+	if (fitting == count)
+		return;
+	for (unsigned i = fitting; i < count; i++)
+		excess[i] = packets[i].mbuf;
+	weft_qdisc_drop(counters, excess + fitting, count - fitting, WEFT_DROP_QDISC_FULL);
 }
 
-static struct rte_mbuf *fifo_dequeue(struct weft_discipline *self, uint64_t now,
-				     const struct weft_tx_counters *counters)
+static unsigned fifo_dequeue(struct weft_discipline *self, struct weft_qdisc_packet *packets,
+			     unsigned room, struct weft_tx_budget *budget, uint64_t now,
+			     const struct weft_tx_counters *counters)
 {
 	struct fifo *fifo = (struct fifo *)self;
+	struct weft_tx_budget left = *budget;
+	unsigned count;
 
-	if (!self->backlog)
-		return NULL;
-	self->backlog--;
-	return fifo->slots[fifo->head++ & fifo->mask];
+	room = RTE_MIN(room, self->backlog);
+	for (count = 0; count < room && weft_budget_allows(&left); count++) {
+		packets[count] = fifo->slots[(fifo->head + count) & fifo->mask];
+		weft_budget_spend(&left, packets[count].length);
+	}
+	fifo->head += count;
+	self->backlog -= count;
+	*budget = left;
+	return count;
 }
 
 static void fifo_shed(struct weft_discipline *self, const struct weft_tx_counters *counters)
 {
 	struct fifo *fifo = (struct fifo *)self;
 
-	weft_qdisc_drop(counters, &fifo->slots[(fifo->head + --self->backlog) & fifo->mask], 1,
+	weft_qdisc_drop(counters, &fifo->slots[(fifo->head + --self->backlog) & fifo->mask].mbuf, 1,
 			WEFT_DROP_QDISC_FULL);
 }
 

@@ -4,14 +4,16 @@
 #include <stdlib.h>
 
 #include <rte_cycles.h>
-#include <rte_random.h>
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "base/rcu.h"
+#include "qdisc/fq_codel.h"
+#include "qdisc/vlan_shaper.h"
 
 enum {
-	INPUT_RING = 512, /* before a discipline; it fills only while the drainer is away */
-	POLICY_BAND = 128, /* packets in each of the bands that a policy adds */
+	INPUT_RING = 512, /* The ring before a discipline fills only while the drainer is away. */
+	POLICY_BAND = 128, /* Each band that a policy adds holds this many packets. */
 };
 
 static unsigned count_backlogs(const struct weft_port *port,
@@ -20,7 +22,7 @@ static unsigned count_backlogs(const struct weft_port *port,
 	return weft_qdisc_is_scheduled(settings) ? 1 : RTE_MIN(port->tx_queues, workers);
 }
 
-/* The limit of the urgent and of the background band; 0 if there are none. */
+/* Returns the limit of the urgent and of the background band, or 0 if there are no bands. */
 static unsigned band_limit(const struct weft_qdisc_config *config, bool urgent)
 {
 	if (config->kind == WEFT_QDISC_PRIO)
@@ -32,44 +34,62 @@ unsigned weft_tx_path_capacity(const struct weft_port *port,
 			       const struct weft_qdisc_settings *settings, unsigned workers)
 {
 	const struct weft_qdisc_config config = weft_qdisc_effective(&settings->config);
+	const unsigned in_dispatcher = config.limit + WEFT_QDISC_BURST;
 
 	if (!weft_qdisc_is_scheduled(settings))
-		return (count_backlogs(port, settings, workers) + 1) * config.limit;
-	return INPUT_RING + config.limit + 2 * band_limit(&config, settings->urgent) +
-	       WEFT_DISPATCH_BURST;
+		return count_backlogs(port, settings, workers) * config.limit + in_dispatcher;
+	return INPUT_RING + in_dispatcher + 2 * band_limit(&config, settings->urgent) +
+	       (settings->vlan_count ? WEFT_VLAN_SHARED_LIMIT : 0);
+}
+
+static bool init_dispatched(struct weft_backlog *backlog, const struct weft_port *port,
+			    const struct weft_qdisc_config *config,
+			    struct weft_discipline *discipline, unsigned ring_size)
+{
+	struct weft_dispatcher *dispatcher =
+		discipline ? weft_dispatcher_create(port, config, discipline, rte_get_tsc_hz())
+			   : NULL;
+
+	return dispatcher && weft_backlog_init(backlog, NULL, dispatcher, ring_size);
 }
 
 static bool init_scheduled(struct weft_tx_path *path, const struct weft_port *port,
-			   const struct weft_qdisc_config *config, bool urgent)
+			   const struct weft_qdisc_config *config,
+			   const struct weft_qdisc_settings *settings)
 {
-	struct weft_backlog *backlog = &path->backlogs[0];
-	const unsigned bands = band_limit(config, urgent);
-	const uint64_t hz = rte_get_tsc_hz();
-
-	if (!weft_backlog_init(backlog, NULL, INPUT_RING, false))
-		return false;
-
-	struct weft_discipline *discipline = config->kind == WEFT_QDISC_FQ_CODEL
-						     ? weft_fq_codel_create(config, hz, rte_rand())
-						     : weft_fifo_create(config->limit);
+	const unsigned bands = band_limit(config, settings->urgent);
+	struct weft_discipline *discipline =
+		config->kind == WEFT_QDISC_FQ_CODEL
+			? weft_fq_codel_create(config, rte_get_tsc_hz(), NULL)
+			: weft_fifo_create(config->limit);
 
 	if (discipline && bands)
-		discipline = weft_bands_create(discipline, bands, config->kind == WEFT_QDISC_PRIO);
-	if (discipline)
-		backlog->dispatcher = weft_dispatcher_create(port, config, discipline, hz);
-	return backlog->dispatcher;
+		discipline = weft_bands_create(discipline, bands);
+	if (discipline && settings->vlan_count)
+		discipline = weft_vlan_shaper_create(discipline, rte_get_tsc_hz());
+	if (!init_dispatched(&path->backlogs[0], port, config, discipline, INPUT_RING))
+		return false;
+	path->dispatcher = path->backlogs[0].dispatcher;
+	path->dispatcher->classifier.by_vlan = settings->vlan_count;
+	for (unsigned vlan = 0; vlan < WEFT_VLAN_IDS && settings->vlan_count; vlan++)
+		if (settings->vlans[vlan] &&
+		    !weft_tx_path_set_vlan(path, vlan, settings->vlans[vlan], false, NULL))
+			return false;
+	return true;
 }
 
-static bool init_direct(struct weft_tx_path *path, const struct weft_port *port, unsigned limit,
-			unsigned workers)
+static bool init_plain(struct weft_tx_path *path, const struct weft_port *port,
+		       const struct weft_qdisc_config *config, unsigned workers)
 {
 	for (unsigned i = 0; i < path->backlog_count; i++) {
-		const bool exclusive = i + path->backlog_count >= workers;
+		struct weft_backlog *backlog = &path->backlogs[i];
 
-		if (!weft_backlog_init(&path->backlogs[i], &port->txq[i], limit, exclusive))
+		if (!weft_backlog_init(backlog, &port->txq[i], NULL, config->limit))
 			return false;
+		backlog->exclusive = i + path->backlog_count >= workers;
+		backlog->ahead = &path->inherited;
 	}
-	return true;
+	return init_dispatched(&path->inherited, port, config, weft_fifo_create(config->limit), 1);
 }
 
 static void free_path(struct weft_tx_path *path)
@@ -86,72 +106,82 @@ struct weft_tx_path *weft_tx_path_create(const struct weft_port *port,
 {
 	const struct weft_qdisc_config config = weft_qdisc_effective(&settings->config);
 	const unsigned count = count_backlogs(port, settings, workers);
-	const bool scheduled = weft_qdisc_is_scheduled(settings);
 	struct weft_tx_path *path = weft_zalloc(sizeof(*path) + count * sizeof(path->backlogs[0]));
 
 	if (!path)
 		return NULL;
+	path->urgent = settings->urgent;
 	path->backlog_count = count;
-	for (unsigned worker = 0; worker < workers; worker++)
-		path->of_worker[worker] = &path->backlogs[worker % count];
-	if (weft_backlog_init(&path->inherited, &port->txq[0], scheduled ? 1 : config.limit,
-			      false) &&
-	    (scheduled ? init_scheduled(path, port, &config, settings->urgent)
-		       : init_direct(path, port, config.limit, workers)))
+	/* A worker keeps its TX queue on every path, so the device cannot reorder its packets. */
+	for (unsigned worker = 0; worker < workers; worker++) {
+		path->of_worker[worker].backlog = &path->backlogs[worker % count];
+		path->of_worker[worker].txq = &port->txq[worker % port->tx_queues];
+	}
+	if (weft_qdisc_is_scheduled(settings) ? init_scheduled(path, port, &config, settings)
+					      : init_plain(path, port, &config, workers))
 		return path;
 	free_path(path);
 	return NULL;
-}
-
-static void inherit(struct weft_tx_path *path, struct weft_backlog *from,
-		    const struct weft_tx_counters *counters)
-{
-	struct weft_dispatcher *dispatcher = path->backlogs[0].dispatcher;
-	const uint64_t now = rte_rdtsc();
-	struct rte_mbuf *mbuf;
-
-	while ((mbuf = weft_backlog_pop(from, counters))) {
-		if (dispatcher)
-			weft_dispatcher_push(dispatcher, mbuf, now, counters);
-		else if (!weft_backlog_enqueue(&path->inherited, &mbuf, 1))
-			weft_qdisc_drop(counters, &mbuf, 1, WEFT_DROP_QDISC_FULL);
-	}
-}
-
-/* Whoever owned a backlog of the old path still owns the port's, and so drains the new one. */
-void weft_tx_path_open(struct weft_tx_path *path, struct weft_tx_path *old,
-		       const struct weft_tx_counters *counters)
-{
-	if (old) {
-		inherit(path, &old->inherited, counters);
-		for (unsigned i = 0; i < old->backlog_count; i++)
-			inherit(path, &old->backlogs[i], counters);
-	}
-	weft_publish(path->state,
-		     weft_backlog_length(&path->inherited) ? WEFT_PATH_INHERITING : WEFT_PATH_OPEN);
 }
 
 void weft_tx_path_destroy(struct weft_tx_path *path, const struct weft_tx_counters *counters)
 {
 	if (!path)
 		return;
-	weft_backlog_purge(&path->inherited, WEFT_DROP_QDISC_FLUSHED, counters);
+	if (!path->dispatcher)
+		weft_backlog_purge(&path->inherited, WEFT_DROP_QDISC_FLUSHED, counters);
 	for (unsigned i = 0; i < path->backlog_count; i++)
 		weft_backlog_purge(&path->backlogs[i], WEFT_DROP_QDISC_FLUSHED, counters);
 	free_path(path);
+}
+
+void weft_tx_path_inherit(struct weft_tx_path *path, struct weft_tx_path *previous, unsigned worker,
+			  const struct weft_tx_counters *counters)
+{
+	struct weft_backlog *to = path->dispatcher ? &path->backlogs[0] : &path->inherited;
+
+	/* A worker that still uses the previous path must not overtake the packets that move. */
+	for (unsigned i = 0; i < previous->backlog_count; i++)
+		weft_publish(previous->backlogs[i].closed, true);
+	if (!previous->dispatcher)
+		weft_backlog_transfer(&previous->inherited, to, counters);
+	weft_backlog_transfer(previous->of_worker[worker].backlog, to, counters);
+}
+
+bool weft_tx_path_set_vlan(struct weft_tx_path *path, unsigned vlan, struct weft_vlan_qdisc *qdisc,
+			   bool discard, const struct weft_tx_counters *counters)
+{
+	struct weft_dispatcher *dispatcher = path->dispatcher;
+	uint64_t *shaped = &dispatcher->classifier.shaped_vlans[vlan / 64];
+	struct weft_vlan_class *class =
+		qdisc ? weft_vlan_class_create(dispatcher->discipline, qdisc) : NULL;
+
+	if (qdisc && !class)
+		return false;
+	weft_backlog_borrow(&path->backlogs[0]);
+	class = weft_vlan_shaper_replace(dispatcher->discipline, vlan, class, discard, rte_rdtsc(),
+					 counters);
+	weft_dispatcher_publish(dispatcher);
+	weft_publish(*shaped,
+		     qdisc ? *shaped | weft_bit(vlan % 64) : *shaped & ~weft_bit(vlan % 64));
+	weft_backlog_give_back(&path->backlogs[0]);
+	weft_vlan_class_destroy(class);
+	return true;
 }
 
 void weft_tx_path_describe(const struct weft_tx_path *path, int worker,
 			   struct weft_qdisc_info *info)
 {
 	/* If any TX queue is shared, the first is. */
-	const struct weft_backlog *own = path->of_worker[worker == WEFT_ALL_WORKERS ? 0 : worker];
+	const struct weft_backlog *own =
+		path->of_worker[worker == WEFT_ALL_WORKERS ? 0 : worker].backlog;
 
-	info->mode = own->dispatcher ? "scheduled" : own->exclusive ? "exclusive" : "shared";
-	info->backlog = weft_backlog_length(&path->inherited);
+	info->mode = path->dispatcher ? "scheduled" : own->exclusive ? "exclusive" : "shared";
+	info->backlog = path->dispatcher ? 0 : weft_backlog_length(&path->inherited);
 	for (unsigned i = 0; i < path->backlog_count; i++)
 		if (worker == WEFT_ALL_WORKERS || &path->backlogs[i] == own)
 			info->backlog += weft_backlog_length(&path->backlogs[i]);
-	if (own->dispatcher)
-		info->byte_limit = __atomic_load_n(&own->dispatcher->byte_limit, __ATOMIC_RELAXED);
+	if (path->dispatcher)
+		info->byte_limit =
+			__atomic_load_n(&path->dispatcher->pacer.byte_limit, __ATOMIC_RELAXED);
 }

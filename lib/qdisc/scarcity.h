@@ -7,13 +7,14 @@
 
 #include <rte_mbuf.h>
 
-#define WEFT_DEFAULT_LIMIT 256 /* packets; every pool covers this much */
+/* Every pool has room for a backlog of this many packets. */
+#define WEFT_DEFAULT_LIMIT 256
 #define WEFT_SPARED_BUFFERS 512
 
-/* Whether a backlog of this length must not grow by packets like this one. */
+/* Returns whether a backlog of this length must not grow by packets like this one. */
 static inline bool weft_buffers_scarce(unsigned backlog, const struct rte_mbuf *mbuf)
 {
-	/* Not rte_mempool_avail_count(), which counts the caches of other cores too. */
+	/* rte_mempool_avail_count() would also count what is in other cores' caches. */
 	return backlog > WEFT_DEFAULT_LIMIT &&
 	       rte_mempool_get_ops(mbuf->pool->ops_index)->get_count(mbuf->pool) <
 		       WEFT_SPARED_BUFFERS;

@@ -12,8 +12,11 @@ enum {
 	LEAST_QUANTUM = 64,
 	MOST_QUANTUM = 1 << 20,
 	MOST_MICROSECONDS = 10000000,
-	LEAST_RATE = 32000, /* slower, a jumbo frame's wait would look like a stalled device */
+	/* At a lower rate, a jumbo frame's wait would look like a stalled device. */
+	LEAST_RATE = 32000,
 	FULL_FRAME = 1514,
+	/* A VLAN has fewer flows by default than a port, so that thousands take little memory. */
+	VLAN_FLOWS = 128,
 };
 
 static int check_fq_codel(const struct weft_qdisc_config *config, struct weft_error *error)
@@ -58,7 +61,23 @@ int weft_qdisc_check(const struct weft_qdisc_config *config, struct weft_error *
 	return 0;
 }
 
-/* 50 ms of full frames, so that CoDel acts long before the limit does. */
+int weft_vlan_qdisc_check(const struct weft_qdisc_config *config, struct weft_error *error)
+{
+	if (config->kind != WEFT_QDISC_FQ_CODEL || !config->rate)
+		return weft_fail(
+			error, EINVAL,
+			"a VLAN's qdisc is fq_codel with a rate, as in 'fq_codel rate 50mbit'");
+	if (config->speed_mbps)
+		return weft_fail(error, EINVAL,
+				 "a VLAN has no speed of its own: give it to the port");
+	if (config->limit > WEFT_VLAN_SHARED_LIMIT)
+		return weft_fail(error, ERANGE,
+				 "a limit of %u packets is too high: the VLANs of a port share %u",
+				 config->limit, WEFT_VLAN_SHARED_LIMIT);
+	return weft_qdisc_check(config, error);
+}
+
+/* The limit holds 50 ms of full frames, so that CoDel acts long before the limit does. */
 static uint32_t fq_codel_limit(uint64_t rate)
 {
 	const uint64_t frames = rate / 8 / FULL_FRAME / 20;
@@ -75,7 +94,7 @@ struct weft_qdisc_config weft_qdisc_effective(const struct weft_qdisc_config *co
 		return effective;
 	}
 
-	/* RFC 8290 section 5.2.2: the target is no less than the time that a full frame takes. */
+	/* The target is no less than the time that a full frame takes (RFC 8290 section 5.2.2). */
 	const uint32_t frame_us = config->rate ? FULL_FRAME * UINT64_C(8000000) / config->rate : 0;
 
 	effective.limit = config->limit ?: fq_codel_limit(config->rate);
@@ -83,5 +102,13 @@ struct weft_qdisc_config weft_qdisc_effective(const struct weft_qdisc_config *co
 	effective.interval_us = config->interval_us ?: effective.target_us + 95000;
 	effective.flows = config->flows ?: 1024;
 	effective.quantum = config->quantum ?: FULL_FRAME;
+	return effective;
+}
+
+struct weft_qdisc_config weft_vlan_qdisc_effective(const struct weft_qdisc_config *config)
+{
+	struct weft_qdisc_config effective = weft_qdisc_effective(config);
+
+	effective.flows = config->flows ?: VLAN_FLOWS;
 	return effective;
 }

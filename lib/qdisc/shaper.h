@@ -1,46 +1,37 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A token bucket that holds a port to a rate. Times are in the caller's ticks. */
+/* A shaper holds a port or a VLAN to a rate. Times are in the caller's ticks. */
 #pragma once
 
-#include <stdbool.h>
+#include "base/token_bucket.h"
 
-#include <rte_common.h>
-
-struct weft_shaper {
-	double bytes_per_tick;
-	double credit; /* bytes; a frame may overdraw it */
-	double burst, catch_up;
-	uint64_t updated;
+/*
+ * An idle queue saves up only a small burst. One whose packets have been waiting saves up more, so
+ * that it can make up for a worker that came late.
+ */
+struct weft_shaper_rates {
+	struct weft_token_rate idle, backlogged;
 };
 
-static inline void weft_shaper_init(struct weft_shaper *shaper, uint64_t bits_per_second,
-				    uint64_t ticks_per_second)
+static inline struct weft_shaper_rates weft_shaper_rates(uint64_t bits_per_second,
+							 uint64_t ticks_per_second)
 {
 	const double bytes_per_second = bits_per_second / 8.0;
 
-	*shaper = (struct weft_shaper){
-		.bytes_per_tick = bytes_per_second / ticks_per_second,
-		.burst = bytes_per_second * 250e-6,
-		.catch_up = bytes_per_second * 20e-3,
+	return (struct weft_shaper_rates){
+		weft_token_rate(bytes_per_second, bytes_per_second * 250e-6, ticks_per_second),
+		weft_token_rate(bytes_per_second, bytes_per_second * 20e-3, ticks_per_second),
 	};
 }
 
-/* An idle port saves up little. One whose packets waited for a late worker makes up the time. */
-static inline void weft_shaper_advance(struct weft_shaper *shaper, uint64_t now, bool backlogged)
+/* Call this when an idle queue gets a packet. It discards the tokens above the small burst. */
+static inline void weft_shaper_leave_idle(struct weft_token_bucket *bucket,
+					  const struct weft_shaper_rates *rates, uint64_t now)
 {
-	if (now <= shaper->updated)
-		return;
-	shaper->credit += (now - shaper->updated) * shaper->bytes_per_tick;
-	shaper->credit = RTE_MIN(shaper->credit, backlogged ? shaper->catch_up : shaper->burst);
-	shaper->updated = now;
+	weft_token_bucket_charge(bucket, &rates->idle, now, 0);
 }
 
-static inline bool weft_shaper_allows(const struct weft_shaper *shaper)
+/* Turns a bucket's level into a budget, in which any fraction of a token lets a frame pass. */
+static inline int64_t weft_whole_tokens(double level)
 {
-	return shaper->credit > 0;
-}
-
-static inline void weft_shaper_charge(struct weft_shaper *shaper, uint32_t length)
-{
-	shaper->credit -= length;
+	return level > 0 ? (int64_t)level + 1 : 0;
 }

@@ -8,7 +8,7 @@
 #include "qdisc/sender.h"
 
 struct weft_tx {
-	struct weft_tx_path *paths[WEFT_MAX_PORTS]; /* all that workers read here */
+	struct weft_tx_path *paths[WEFT_MAX_PORTS]; /* Workers read nothing else here. */
 	struct weft_rcu *rcu;
 	struct weft_counters *counters;
 	const struct weft_log *log;
@@ -16,7 +16,7 @@ struct weft_tx {
 	uint32_t last_serial;
 	struct weft_sender *senders[WEFT_MAX_WORKERS];
 	struct weft_qdisc_settings settings[WEFT_MAX_PORTS];
-	struct weft_qdisc_stats stats[WEFT_MAX_PORTS]; /* the control thread's */
+	struct weft_qdisc_stats stats[WEFT_MAX_PORTS]; /* The control thread counts in these. */
 };
 
 struct weft_tx *weft_tx_create(struct weft_rcu *rcu, struct weft_counters *counters,
@@ -39,8 +39,18 @@ static struct weft_tx_counters counters_of(struct weft_tx *tx, unsigned port)
 	return (struct weft_tx_counters){tx->counters, &tx->stats[port]};
 }
 
+static void clear_settings(struct weft_qdisc_settings *settings)
+{
+	for (unsigned vlan = 0; vlan < WEFT_VLAN_IDS && settings->vlans; vlan++)
+		free(settings->vlans[vlan]);
+	free(settings->vlans);
+	*settings = (struct weft_qdisc_settings){0};
+}
+
 void weft_tx_destroy(struct weft_tx *tx)
 {
+	for (unsigned port = 0; port < WEFT_MAX_PORTS && tx; port++)
+		clear_settings(&tx->settings[port]);
 	while (tx && tx->workers)
 		free(tx->senders[--tx->workers]);
 	free(tx);
@@ -69,24 +79,37 @@ struct weft_sender **weft_tx_senders(struct weft_tx *tx)
 
 unsigned weft_tx_capacity(const struct weft_tx *tx, const struct weft_port *port)
 {
-	const struct weft_qdisc_config *config = &tx->settings[port->index].config;
-	const struct weft_qdisc_settings calm = {*config, false}, urgent = {*config, true};
+	struct weft_qdisc_settings normal = tx->settings[port->index], urgent = normal;
 
-	return RTE_MAX(weft_tx_path_capacity(port, &calm, tx->workers),
+	normal.urgent = false;
+	urgent.urgent = true;
+	return RTE_MAX(weft_tx_path_capacity(port, &normal, tx->workers),
 		       weft_tx_path_capacity(port, &urgent, tx->workers));
 }
 
-/* `path` is NULL to close the port. */
+/* Workers go on sending throughout, some on the old path and some on the new one. */
 static void replace_path(struct weft_tx *tx, unsigned port, struct weft_tx_path *path)
 {
 	const struct weft_tx_counters counters = counters_of(tx, port);
 	struct weft_tx_path *old = tx->paths[port];
 
+	/* The two paths share the TX queues, so first every worker must begin to lock those. */
+	weft_publish(old->settled, false);
+	weft_rcu_synchronize(tx->rcu);
+
+	path->previous = old;
 	weft_publish(tx->paths[port], path);
-	if (old)
-		weft_rcu_synchronize(tx->rcu);
-	if (path)
-		weft_tx_path_open(path, old, &counters);
+	weft_rcu_synchronize(tx->rcu);
+
+	/*
+	 * Whatever is left belongs to workers that have not come by. They still have to retry this
+	 * port, so they will drain it from the new path. Worker N uses backlog N.
+	 */
+	for (unsigned worker = 0; worker < old->backlog_count; worker++)
+		weft_tx_path_inherit(path, old, worker, &counters);
+	weft_publish(path->previous, NULL);
+	weft_publish(path->settled, true);
+	weft_rcu_synchronize(tx->rcu);
 	weft_tx_path_destroy(old, &counters);
 }
 
@@ -99,18 +122,30 @@ int weft_tx_attach(struct weft_tx *tx, struct weft_port *port, struct weft_error
 		return weft_fail(error, ENOMEM, "out of memory for the qdisc of port %s",
 				 port->config.name);
 	path->serial = ++tx->last_serial;
-	replace_path(tx, port->index, path);
+	if (tx->paths[port->index]) {
+		replace_path(tx, port->index, path);
+	} else {
+		path->settled = true;
+		weft_publish(tx->paths[port->index], path);
+	}
 	return 0;
 }
 
 void weft_tx_detach(struct weft_tx *tx, struct weft_port *port)
 {
-	replace_path(tx, port->index, NULL);
+	const struct weft_tx_counters counters = counters_of(tx, port->index);
+	struct weft_tx_path *path = tx->paths[port->index];
+
+	if (!path)
+		return;
+	weft_publish(tx->paths[port->index], NULL);
+	weft_rcu_synchronize(tx->rcu);
+	weft_tx_path_destroy(path, &counters);
 }
 
 void weft_tx_forget(struct weft_tx *tx, struct weft_port *port)
 {
-	tx->settings[port->index] = (struct weft_qdisc_settings){0};
+	clear_settings(&tx->settings[port->index]);
 	tx->stats[port->index] = (struct weft_qdisc_stats){0};
 	/* No worker writes these while the port is closed. */
 	for (unsigned worker = 0; worker < tx->workers; worker++)
@@ -166,4 +201,88 @@ void weft_tx_describe(const struct weft_tx *tx, const struct weft_port *port, in
 		if (worker == WEFT_ALL_WORKERS || (int)i == worker)
 			weft_qdisc_stats_add(&info->stats,
 					     &tx->senders[i]->buffers[port->index].stats);
+}
+
+/* Takes a VLAN out of a port's settings. No path may refer to it. */
+static void forget_vlan(struct weft_qdisc_settings *settings, unsigned vlan)
+{
+	free(settings->vlans[vlan]);
+	settings->vlans[vlan] = NULL;
+	settings->vlan_count--;
+}
+
+static struct weft_vlan_qdisc *add_vlan(struct weft_qdisc_settings *settings, unsigned vlan)
+{
+	if (!settings->vlans)
+		settings->vlans = calloc(WEFT_VLAN_IDS, sizeof(struct weft_vlan_qdisc *));
+	if (!settings->vlans)
+		return NULL;
+	if (!settings->vlans[vlan]) {
+		settings->vlans[vlan] = weft_zalloc(sizeof(struct weft_vlan_qdisc));
+		settings->vlan_count += settings->vlans[vlan] != NULL;
+	}
+	return settings->vlans[vlan];
+}
+
+int weft_tx_shape_vlan(struct weft_tx *tx, struct weft_port *port, unsigned vlan,
+		       const struct weft_qdisc_config *config, struct weft_error *error)
+{
+	const struct weft_tx_counters counters = counters_of(tx, port->index);
+	struct weft_qdisc_settings *settings = &tx->settings[port->index];
+	struct weft_tx_path *path = tx->paths[port->index];
+	int status = weft_vlan_qdisc_check(config, error);
+
+	if (status < 0)
+		return status;
+
+	struct weft_vlan_qdisc *qdisc = add_vlan(settings, vlan);
+	if (!qdisc)
+		return weft_fail_memory(error, "a VLAN's qdisc");
+
+	const struct weft_qdisc_config before = qdisc->config;
+	qdisc->config = *config;
+	/* Only a port's first shaped VLAN needs a new path. */
+	if (!path || !weft_tx_path_shapes_vlans(path))
+		status = weft_tx_apply(tx, port, error);
+	else if (!weft_tx_path_set_vlan(path, vlan, qdisc, false, &counters))
+		status = weft_fail_memory(error, "a VLAN's qdisc");
+
+	if (status < 0 && before.rate)
+		qdisc->config = before;
+	else if (status < 0)
+		forget_vlan(settings, vlan);
+	return status;
+}
+
+void weft_tx_unshape_vlan(struct weft_tx *tx, struct weft_port *port, unsigned vlan, bool discard)
+{
+	const struct weft_tx_counters counters = counters_of(tx, port->index);
+	struct weft_qdisc_settings *settings = &tx->settings[port->index];
+
+	if (!settings->vlans || !settings->vlans[vlan])
+		return;
+	if (tx->paths[port->index])
+		weft_tx_path_set_vlan(tx->paths[port->index], vlan, NULL, discard, &counters);
+	forget_vlan(settings, vlan);
+	/* If this fails the port keeps a shaper with no VLANs, which is only a little slower. */
+	if (!settings->vlan_count)
+		weft_tx_apply(tx, port, NULL);
+}
+
+bool weft_tx_describe_vlan(const struct weft_tx *tx, const struct weft_port *port, unsigned vlan,
+			   struct weft_qdisc_info *info)
+{
+	const struct weft_qdisc_settings *settings = &tx->settings[port->index];
+	const struct weft_vlan_qdisc *qdisc = settings->vlans ? settings->vlans[vlan] : NULL;
+
+	if (!qdisc)
+		return false;
+	*info = (struct weft_qdisc_info){
+		.config = qdisc->config,
+		.effective = weft_vlan_qdisc_effective(&qdisc->config),
+		.mode = tx->paths[port->index] ? "scheduled" : "",
+		.backlog = __atomic_load_n(&qdisc->backlog, __ATOMIC_RELAXED),
+	};
+	weft_qdisc_stats_add(&info->stats, &qdisc->stats);
+	return true;
 }

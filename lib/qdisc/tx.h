@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The transmit side of every port, as the control thread sees it. */
+/* This is the transmit side of every port, as the control thread sees it. */
 #pragma once
 
 #include <weft/qdisc.h>
@@ -12,15 +12,15 @@ struct weft_sender;
 
 extern const struct weft_drop_name weft_qdisc_drop_names[];
 
-/* Needs no EAL. `counters` are the control thread's. */
+/* Creating it needs no EAL. `counters` are the control thread's. */
 struct weft_tx *weft_tx_create(struct weft_rcu *rcu, struct weft_counters *counters,
 			       const struct weft_log *log, struct weft_error *error);
 void weft_tx_destroy(struct weft_tx *tx);
 
-/* Makes a sender for each worker, once, before any port is attached. */
+/* Makes a sender for each worker. Call it once, before any port is attached. */
 int weft_tx_start(struct weft_tx *tx, unsigned workers, struct weft_counters *const *counters,
 		  struct weft_error *error);
-/* By worker. The array stays where it is for the life of `tx`. */
+/* The array is indexed by worker, and stays where it is for the life of `tx`. */
 struct weft_sender **weft_tx_senders(struct weft_tx *tx);
 
 static inline struct weft_sender *weft_tx_sender(struct weft_tx *tx, unsigned worker)
@@ -28,19 +28,19 @@ static inline struct weft_sender *weft_tx_sender(struct weft_tx *tx, unsigned wo
 	return weft_tx_senders(tx)[worker];
 }
 
-/* The most mbufs that can wait here for an open port, as it is configured. */
+/* Returns the most mbufs that can wait here for an open port, as it is configured. */
 unsigned weft_tx_capacity(const struct weft_tx *tx, const struct weft_port *port);
 
 /* Opens a started port to the senders. Until then, packets for it are dropped and counted. */
 int weft_tx_attach(struct weft_tx *tx, struct weft_port *port, struct weft_error *error);
-/* On return no worker uses its queues. The backlog is dropped. Settings stay. */
+/* On return no worker uses the port's queues. Its backlog is dropped, but its settings stay. */
 void weft_tx_detach(struct weft_tx *tx, struct weft_port *port);
 /* Forgets the settings of a port that is being deleted. */
 void weft_tx_forget(struct weft_tx *tx, struct weft_port *port);
 
 /*
- * For a port whose policy asks for low latency: turns byte queue limits on, and lets urgent packets
- * pass the backlog. In any state of the port; weft_tx_capacity() allows for it already.
+ * Turns byte queue limits on and lets urgent packets pass the backlog, for a port whose policy asks
+ * for low latency. The port may be in any state, as weft_tx_capacity() already allows for this.
  */
 void weft_tx_set_urgent(struct weft_tx *tx, struct weft_port *port, bool urgent);
 
@@ -52,3 +52,13 @@ int weft_tx_apply(struct weft_tx *tx, struct weft_port *port, struct weft_error 
 
 void weft_tx_describe(const struct weft_tx *tx, const struct weft_port *port, int worker,
 		      struct weft_qdisc_info *info);
+
+/* Shapes the frames that leave a port with this VLAN ID, or changes how they are shaped. */
+int weft_tx_shape_vlan(struct weft_tx *tx, struct weft_port *port, unsigned vlan,
+		       const struct weft_qdisc_config *config, struct weft_error *error);
+/* Undoes that, if it was done. The VLAN's backlog joins the port's, or with `discard` is dropped.
+ */
+void weft_tx_unshape_vlan(struct weft_tx *tx, struct weft_port *port, unsigned vlan, bool discard);
+/* Returns false, and leaves `info` alone, if the VLAN is not shaped. */
+bool weft_tx_describe_vlan(const struct weft_tx *tx, const struct weft_port *port, unsigned vlan,
+			   struct weft_qdisc_info *info);

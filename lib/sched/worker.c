@@ -102,7 +102,7 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 				continue;
 			more = true;
 			__builtin_prefetch(list->queues[i + 1 < list->count ? i + 1 : 0]->rxq);
-			weft_sender_flush_whole(worker->sender);
+			weft_sender_flush_full_bursts(worker->sender);
 		}
 		weft_sender_flush_quiet(worker->sender);
 	} while (more && received < ROUND_SIZE && !worker->holding);

@@ -10,6 +10,7 @@
 #include <rte_ethdev.h>
 #include <rte_spinlock.h>
 
+#include "base/bytes.h"
 #include "port/queue.h"
 #include "qdisc/sender.h"
 
@@ -27,12 +28,17 @@ enum {
 	PORTS
 };
 
+#define UNREACHED_RATE UINT64_C(1000000000000)
+
 struct scenario {
 	const char *name;
 	void (*send)(unsigned worker, unsigned count);
 	unsigned workers, threads; /* there is one TX queue */
 	enum weft_qdisc_kind kind;
 	unsigned burst, doorbell_ns;
+	unsigned backlog; /* This many packets stand in the qdisc throughout. */
+	unsigned vlans; /* This many VLANs are shaped, and the packets use them in turn. */
+	uint64_t rate;
 	double cycles; /* the median round */
 	double rounds[ROUNDS];
 };
@@ -53,6 +59,8 @@ static struct {
 	struct rte_mbuf *slots[LOCKED_SIZE];
 } __rte_cache_aligned locked;
 static uint64_t doorbell_cycles, deadline;
+static unsigned device_room;
+static struct rte_mempool *pool; /* A long backlog asks whether its pool is running out. */
 
 /* The same few mbufs go round for ever, so a drop must not free them. */
 void rte_pktmbuf_free_bulk(struct rte_mbuf **mbufs, unsigned count)
@@ -63,6 +71,11 @@ static uint16_t device_burst(void *queue, struct rte_mbuf **mbufs, uint16_t coun
 {
 	if (queue == &txqs[STALLED_PORT])
 		return 0;
+	/* A slow device takes one burst for each that is offered, so the backlog stands. */
+	if (current->backlog) {
+		count = RTE_MIN(count, device_room);
+		device_room -= count;
+	}
 	if (doorbell_cycles)
 		for (const uint64_t until = rte_rdtsc() + doorbell_cycles; rte_rdtsc() < until;)
 			;
@@ -79,6 +92,45 @@ static void by_qdisc(unsigned worker, unsigned count)
 {
 	append(worker, OPEN_PORT, count);
 	weft_sender_flush(weft_tx_sender(tx, worker));
+}
+
+static void congested(unsigned worker, unsigned count)
+{
+	device_room = count;
+	by_qdisc(worker, count);
+}
+
+static void set_tag(uint8_t *frame, unsigned vlan)
+{
+	weft_put16(frame + 12, RTE_ETHER_TYPE_VLAN);
+	weft_put16(frame + 14, vlan);
+}
+
+static void by_vlans(unsigned worker, unsigned count)
+{
+	static unsigned turn;
+
+	for (unsigned i = 0; i < count; i++) {
+		turn = turn < current->vlans ? turn + 1 : 1;
+		set_tag(producers[worker].frames[i], turn);
+	}
+	by_qdisc(worker, count);
+}
+
+/* Each frame is UDP over IPv4, and has a flow of its own. */
+static void write_frames(bool tagged)
+{
+	for (unsigned worker = 0; worker < THREADS; worker++) {
+		for (unsigned i = 0; i < WEFT_LANES; i++) {
+			uint8_t *frame = producers[worker].frames[i];
+
+			memset(frame, 0, sizeof(producers[worker].frames[i]));
+			memcpy(frame + 12 + (tagged ? RTE_VLAN_HLEN : 0),
+			       (uint8_t[]){0x08, 0x00,
+					   0x45, [5] = 42, [11] = IPPROTO_UDP, [17] = i},
+			       18);
+		}
+	}
 }
 
 static void beside_a_stall(unsigned worker, unsigned count)
@@ -139,7 +191,8 @@ static double measure(const struct scenario *scenario, struct weft_rcu *rcu)
 {
 	struct weft_counters control = {0},
 			     *counters[] = {&producers[0].counters, &producers[1].counters};
-	const struct weft_qdisc_config config = {.kind = scenario->kind};
+	const struct weft_qdisc_config config = {.kind = scenario->kind, .rate = scenario->rate};
+	const struct weft_qdisc_config vlan_config = {WEFT_QDISC_FQ_CODEL, .rate = UNREACHED_RATE};
 	struct weft_error error;
 
 	tx = weft_tx_create(rcu, &control, NULL, &error);
@@ -148,7 +201,14 @@ static double measure(const struct scenario *scenario, struct weft_rcu *rcu)
 		check(weft_tx_configure(tx, &ports[i], &config, &error)
 			      ?: weft_tx_attach(tx, &ports[i], &error),
 		      &error);
+	for (unsigned vlan = 1; vlan <= scenario->vlans; vlan++)
+		check(weft_tx_shape_vlan(tx, &ports[OPEN_PORT], vlan, &vlan_config, &error),
+		      &error);
+	write_frames(scenario->send == by_vlans);
 	current = scenario;
+	device_room = 0;
+	for (unsigned queued = 0; queued < scenario->backlog; queued += BURST)
+		by_qdisc(0, BURST);
 	counters[0]->sent = counters[1]->sent = 0;
 	doorbell_cycles = scenario->doorbell_ns * rte_get_tsc_hz() / NS_PER_S;
 
@@ -183,10 +243,8 @@ static void make_devices(void)
 		for (unsigned i = 0; i < WEFT_LANES; i++) {
 			uint8_t *frame = producers[worker].frames[i];
 
-			memcpy(frame + 12,
-			       (uint8_t[]){0x08, 0x00, 0x45, [11] = IPPROTO_UDP, [17] = i}, 18);
-			producers[worker].storage[i] =
-				(struct rte_mbuf){.buf_addr = frame, .data_len = 60, .pkt_len = 60};
+			producers[worker].storage[i] = (struct rte_mbuf){
+				.buf_addr = frame, .data_len = 60, .pkt_len = 60, .pool = pool};
 			producers[worker].mbufs[i] = &producers[worker].storage[i];
 		}
 	}
@@ -216,7 +274,13 @@ static struct scenario scenarios[] = {
 	{"lock each burst, 2 producers", by_burst_lock, 2, 2, .burst = BURST},
 	{"bypass, beside a stalled port", beside_a_stall, 1, 1, .burst = BURST},
 	{"prio", by_qdisc, 1, 1, WEFT_QDISC_PRIO, BURST},
-	{"fq_codel, 32 flows", by_qdisc, 1, 1, WEFT_QDISC_FQ_CODEL, BURST},
+	{"fq_codel, empty and shaped", by_qdisc, 1, 1, WEFT_QDISC_FQ_CODEL, BURST,
+	 .rate = UNREACHED_RATE},
+	{"fq_codel, congested, 32 flows", congested, 1, 1, WEFT_QDISC_FQ_CODEL, BURST,
+	 .backlog = 1024, .rate = UNREACHED_RATE},
+	{"32 shaped VLANs", by_vlans, 1, 1, .burst = BURST, .vlans = 32},
+	{"1000 shaped VLANs", by_vlans, 1, 1, .burst = BURST, .vlans = 1000},
+	{"bypass, beside 1000 VLANs", by_qdisc, 1, 1, .burst = BURST, .vlans = 1000},
 	{"bypass, 1 a doorbell", by_qdisc, 1, 1, .burst = 1, DOORBELL_NS},
 	{"bypass, 8 a doorbell", by_qdisc, 1, 1, .burst = 8, DOORBELL_NS},
 	{"bypass, 32 a doorbell", by_qdisc, 1, 1, .burst = 32, DOORBELL_NS},
@@ -229,12 +293,14 @@ static void report(void)
 	for (struct scenario *s = scenarios; s < scenarios + RTE_DIM(scenarios); s++) {
 		qsort(s->rounds, ROUNDS, sizeof(s->rounds[0]), ascending);
 		s->cycles = s->rounds[ROUNDS / 2];
-		printf("%-32s%8u%14u%10.2f%10.1f\n", s->name, s->burst, s->doorbell_ns, s->cycles,
-		       rte_get_tsc_hz() / 1e6 / s->cycles * s->threads);
+		if (s->cycles)
+			printf("%-32s%8u%14u%10.2f%10.1f\n", s->name, s->burst, s->doorbell_ns,
+			       s->cycles, rte_get_tsc_hz() / 1e6 / s->cycles * s->threads);
 	}
-	printf("shared ring over a lock for each packet: %.3f with 1 producer, %.3f with 2\n",
-	       scenarios[SHARED_1].cycles / scenarios[LOCKED_1].cycles,
-	       scenarios[SHARED_2].cycles / scenarios[LOCKED_2].cycles);
+	if (scenarios[SHARED_1].cycles && scenarios[LOCKED_1].cycles)
+		printf("shared ring over a lock for each packet: %.3f with 1 producer, %.3f with 2\n",
+		       scenarios[SHARED_1].cycles / scenarios[LOCKED_1].cycles,
+		       scenarios[SHARED_2].cycles / scenarios[LOCKED_2].cycles);
 }
 
 int main(int argc, char **argv)
@@ -246,13 +312,18 @@ int main(int argc, char **argv)
 	struct weft_rcu rcu;
 
 	if (rte_eal_init(RTE_DIM(eal), eal) < 0 || rte_lcore_count() != THREADS)
-		rte_exit(1, "usage: %s [CPU,CPU]\n", argv[0]);
+		rte_exit(1, "usage: %s [CPU,CPU [PART-OF-A-NAME]]\n", argv[0]);
 	check(weft_rcu_init(&rcu, &error), &error);
+	pool = rte_pktmbuf_pool_create("bench", 1023, 0, 0, 0, SOCKET_ID_ANY);
+	if (!pool)
+		rte_exit(1, "no memory for a pool\n");
 	make_devices();
 	for (unsigned round = 0; round < ROUNDS; round++)
 		for (unsigned i = 0; i < RTE_DIM(scenarios); i++)
-			scenarios[i].rounds[round] = measure(&scenarios[i], &rcu);
+			if (argc <= 2 || strstr(scenarios[i].name, argv[2]))
+				scenarios[i].rounds[round] = measure(&scenarios[i], &rcu);
 	report();
+	rte_mempool_free(pool);
 	weft_rcu_fini(&rcu);
 	return rte_eal_cleanup();
 }

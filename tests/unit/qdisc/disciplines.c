@@ -5,7 +5,7 @@
 
 #include <rte_ip.h>
 
-#include "qdisc/discipline.h"
+#include "qdisc/fq_codel.h"
 #include "qdisc/settings.h"
 #include "qdisc/traffic_class.h"
 #include "rig.h"
@@ -18,11 +18,13 @@ enum {
 
 static struct rig *rig;
 static struct weft_discipline *qdisc;
+static struct weft_qdisc_classifier classifier;
 
 static int set_up(void **state)
 {
 	rig = rig_create(1, 1, 60000);
 	qdisc = NULL;
+	classifier = (struct weft_qdisc_classifier){.by_flow = true, .seed = 1};
 	return 0;
 }
 
@@ -30,21 +32,27 @@ static void use_fq_codel(struct weft_qdisc_config config)
 {
 	config.kind = WEFT_QDISC_FQ_CODEL;
 	config = weft_qdisc_effective(&config);
-	qdisc = weft_fq_codel_create(&config, 1000000, 1);
+	qdisc = weft_fq_codel_create(&config, 1000000, NULL);
 	assert_non_null(qdisc);
 }
 
 static struct packet *put(struct packet *packet, uint64_t now)
 {
+	struct weft_qdisc_packet classified;
+
 	rig->tx_counters.thread->held++;
-	qdisc->enqueue(qdisc, &packet->mbuf, now, &rig->tx_counters);
+	weft_qdisc_classify(&classifier, &(struct rte_mbuf *){&packet->mbuf}, 1, 0, &classified);
+	qdisc->enqueue(qdisc, &classified, 1, now, &rig->tx_counters);
 	assert_int_equal(qdisc->backlog, rig_held(rig));
 	return packet;
 }
 
 static struct packet *get(uint64_t now)
 {
-	struct rte_mbuf *mbuf = qdisc->dequeue(qdisc, now, &rig->tx_counters);
+	struct weft_tx_budget budget = {WEFT_NO_LIMIT, WEFT_NO_LIMIT};
+	struct weft_qdisc_packet next;
+	struct rte_mbuf *mbuf =
+		qdisc->dequeue(qdisc, &next, 1, &budget, now, &rig->tx_counters) ? next.mbuf : NULL;
 
 	if (mbuf)
 		weft_qdisc_send(&rig->tx_counters, rig->device[0].txq, &mbuf, 1);
@@ -58,7 +66,7 @@ static int tear_down(void **state)
 {
 	const uint64_t signals = rig->stats.dropped_codel + rig->stats.marked;
 
-	while (get(WEFT_NEVER_LATE))
+	while (get(WEFT_FLUSH_TIME))
 		;
 	assert_int_equal(rig->stats.dropped_codel + rig->stats.marked, signals);
 	qdisc->destroy(qdisc);
@@ -79,7 +87,8 @@ static void bands_go_by_mark_then_by_dscp(void **state)
 		{200, 0, 5},
 	};
 
-	qdisc = weft_bands_create(weft_fifo_create(3), 3, true);
+	classifier.by_dscp = true;
+	qdisc = weft_bands_create(weft_fifo_create(3), 3);
 	for (unsigned i = 0; i < RTE_DIM(cases); i++) {
 		struct packet *packet = rig_packet(rig, 0, 60);
 
@@ -212,7 +221,7 @@ static void random_use_keeps_each_flow_in_order(void **state)
 	uint64_t now = 1;
 
 	use_fq_codel((struct weft_qdisc_config){.limit = 300, .flows = 16, .quantum = 300});
-	qdisc = weft_bands_create(qdisc, 8, false);
+	qdisc = weft_bands_create(qdisc, 8);
 	while (rig->packet_count < 50000) {
 		const struct packet *packet;
 

@@ -40,10 +40,11 @@ static void start(uint32_t speed_mbps, uint64_t rate)
 	rig->device[0].take = take;
 	rig->device[0].port.speed_mbps = speed_mbps;
 	wire = (typeof(wire)){.now = 1000 * MS, .busy_until = 1000 * MS, .frame_ns = FRAME_NS};
-	assert_true(weft_backlog_init(&backlog, NULL, 512, false));
-	backlog.dispatcher = weft_dispatcher_create(
+
+	struct weft_dispatcher *dispatcher = weft_dispatcher_create(
 		&rig->device[0].port, &(struct weft_qdisc_config){.limit = 512, .rate = rate},
 		weft_fifo_create(512), 1000 * MS);
+	assert_true(weft_backlog_init(&backlog, NULL, dispatcher, 512));
 }
 
 static int finish(void **state)
@@ -67,7 +68,7 @@ static unsigned run(uint64_t duration, uint64_t gap, unsigned waiting)
 		for (; rig_held(rig) < waiting; rig->tx_counters.thread->held++)
 			count += weft_backlog_enqueue(
 				&backlog, &(struct rte_mbuf *){&rig_packet(rig, 0, LENGTH)->mbuf},
-				1);
+				1, 0);
 		weft_dispatcher_run(backlog.dispatcher, backlog.ring, count, wire.now,
 				    &rig->tx_counters);
 	}
@@ -85,8 +86,8 @@ static void the_limit_follows_the_gap_between_visits(void **state)
 		run(60 * MS, gaps[i], 400);
 		run(30 * MS, gaps[i], 400);
 		assert_true(wire.idle <= 30 * MS / 100);
-		assert_in_range(backlog.dispatcher->byte_limit, needed - RTE_MIN(needed, 1250u),
-				needed * 5 / 4);
+		assert_in_range(backlog.dispatcher->pacer.byte_limit,
+				needed - RTE_MIN(needed, 1250u), needed * 5 / 4);
 		assert_true(frames_in_device() <= gaps[i] / FRAME_NS + 4);
 	}
 }
@@ -96,7 +97,7 @@ static void one_long_absence_barely_raises_it(void **state)
 	start(1000, 0);
 	run(10 * MS, 2 * US, 400);
 	run(5 * MS, 5 * MS, 400);
-	assert_int_equal(backlog.dispatcher->byte_limit, 2 * 1538);
+	assert_int_equal(backlog.dispatcher->pacer.byte_limit, 2 * 1538);
 }
 
 static void a_filled_limit_reopens_after_idling(void **state)
@@ -106,7 +107,7 @@ static void a_filled_limit_reopens_after_idling(void **state)
 	assert_int_equal(run(MS, US, 0), 8);
 	wire.now += 1000 * MS;
 	assert_int_equal(run(1, 1, 1), 1);
-	assert_int_equal(backlog.dispatcher->byte_limit, 1538);
+	assert_int_equal(backlog.dispatcher->pacer.byte_limit, 1538);
 }
 
 static void a_short_burst_corrects_the_clock(void **state)
@@ -129,7 +130,7 @@ static void an_unknown_speed_sets_no_limit(void **state)
 {
 	start(0, 0);
 	assert_int_equal(run(1, 1, 400), 400);
-	assert_int_equal(backlog.dispatcher->byte_limit, 0);
+	assert_int_equal(backlog.dispatcher->pacer.byte_limit, 0);
 }
 
 static void the_rate_holds_however_rare_the_visits(void **state)

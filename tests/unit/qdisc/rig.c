@@ -131,6 +131,7 @@ struct packet *rig_packet(struct rig *rig, unsigned flow, unsigned length)
 	packet->frame[12] = 0x08;
 	*(struct rte_ipv4_hdr *)(packet->frame + 14) = (struct rte_ipv4_hdr){
 		.version_ihl = RTE_IPV4_VHL_DEF,
+		.total_length = RTE_BE16(sizeof(packet->frame) - 14),
 		.next_proto_id = IPPROTO_UDP,
 		.src_addr = rte_cpu_to_be_32(RTE_IPV4(198u, 18, 0, 0) + flow),
 	};

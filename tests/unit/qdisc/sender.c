@@ -203,13 +203,15 @@ static void replacement_keeps_the_backlog_and_its_order(void **state)
 		rig_set_qdisc(rig, configs[pair % RTE_DIM(configs)]);
 		assert_int_equal(rig_info(rig, WEFT_ALL_WORKERS).backlog, 100);
 
-		/* The worker's own TX queue has room, but its new packets must wait. */
-		rig->device[0].room[1] = RIG_UNLIMITED;
+		/* The backlog waits for its own TX queue, although the other one has room. */
+		rig->device[0].room[0] = RIG_UNLIMITED;
 		rig_offer(rig, 1, 0, 10);
 		assert_true(rig_flush(rig, 1));
 		rig_set_room(rig, 0, RIG_UNLIMITED);
 		flush_all(rig, 1);
 		assert_sent_in_order(rig->packets, 110);
+		for (unsigned i = 0; i < 110; i++)
+			assert_int_equal(rig->packets[i].queue, 1);
 		rig_destroy(rig);
 	}
 }
@@ -326,14 +328,14 @@ static void odd_packets_wait_for_the_end_of_the_round_only(void **state)
 	rig_offer(rig, 0, 0, 1);
 	rig_flush(rig, 0);
 	rig_offer(rig, 0, 0, 70);
-	weft_sender_flush_whole(weft_tx_sender(rig->tx, 0));
+	weft_sender_flush_full_bursts(weft_tx_sender(rig->tx, 0));
 	assert_int_equal(rig->device[0].sent, 1 + 2 * RIG_DOORBELL);
 	assert_false(rig_flush(rig, 0));
 	assert_int_equal(rig->device[0].sent, 71);
 
 	rig_set_room(rig, 0, 10);
 	rig_offer(rig, 0, 0, 70);
-	weft_sender_flush_whole(weft_tx_sender(rig->tx, 0));
+	weft_sender_flush_full_bursts(weft_tx_sender(rig->tx, 0));
 	rig_set_room(rig, 0, RIG_UNLIMITED);
 	flush_all(rig, 0);
 	assert_sent_in_order(rig->packets, 141);
