@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Queue disciplines: what waits for a port, and in which order it leaves. */
+/* A queue discipline decides what waits for a port or VLAN, and in which order it leaves. */
 #pragma once
 
 #include <rte_mbuf_core.h>
@@ -11,61 +11,69 @@ WEFT_BEGIN_API
 
 enum weft_qdisc_kind {
 	WEFT_QDISC_FIFO,
-	WEFT_QDISC_PRIO, /* a FIFO for each band, in strict priority; by mark, or else by DSCP */
-	WEFT_QDISC_FQ_CODEL, /* RFC 8290 */
+	WEFT_QDISC_PRIO, /* Three FIFOs have strict priority. The mark or the DSCP chooses one. */
+	WEFT_QDISC_FQ_CODEL, /* This is RFC 8290. */
 };
 
+/* A member that is 0 has its default. */
 struct weft_qdisc_config {
 	enum weft_qdisc_kind kind;
-	uint32_t limit; /* packets; 0: chosen for the kind and the rate */
-	uint64_t rate; /* bits a second, of frames without their FCS; 0: no shaping */
-	uint32_t speed_mbps; /* of the link, for byte queue limits; 0: what the device reports */
+	uint32_t limit; /* It is in packets. The default depends on the kind and the rate. */
+	uint64_t rate; /* It is in bits a second, of frames without FCS. 0 means no shaping. */
+	uint32_t speed_mbps; /* Byte queue limits use it in place of the device's link speed. */
 
-	/* For fq_codel only. */
-	uint32_t target_us; /* 0: 5 ms, or more at a rate too low for that */
-	uint32_t interval_us; /* 0: 95 ms more than the target */
-	uint32_t flows; /* 0: 1024 */
-	uint32_t quantum; /* bytes; 0: 1514 */
-	bool no_ecn; /* drop even what could be marked */
+	/* The rest are for fq_codel only. */
+	uint32_t target_us; /* The default is 5 ms, or more at a rate too low for that. */
+	uint32_t interval_us; /* The default is 95 ms more than the target. */
+	uint32_t flows; /* The default is 1024 for a port, and 128 for a VLAN. */
+	uint32_t quantum; /* The default is 1514 bytes. */
+	bool no_ecn; /* Even packets that could be marked are dropped. */
 	uint64_t reserved[4];
 };
 
-/* Counts run on when the qdisc is replaced. They go to the worker that sent, marked or dropped. */
+/*
+ * The counts run on when the qdisc is replaced. They go to the worker that sent, marked or dropped.
+ * A port's include those of its VLANs.
+ */
 struct weft_qdisc_stats {
-	uint64_t packets; /* taken by the device */
-	uint64_t bypassed; /* those of them that were never queued */
+	uint64_t packets; /* The device took these. */
+	uint64_t bypassed; /* These were sent without being queued. */
 	uint64_t doorbells;
-	uint64_t marked; /* with ECN's "congestion experienced" */
+	uint64_t marked; /* These got ECN's "congestion experienced". */
 	uint64_t dropped_full, dropped_codel, dropped_stalled, dropped_flushed;
 };
 
 struct weft_qdisc_info {
-	struct weft_qdisc_config config; /* as asked for */
-	struct weft_qdisc_config effective; /* with the defaults filled in */
-	bool urgent; /* the port's policy asks for bands and byte queue limits */
+	struct weft_qdisc_config config; /* This is what was asked for. */
+	struct weft_qdisc_config effective; /* This has the defaults filled in. */
+	bool urgent; /* The port's policy asks for bands and byte queue limits. */
 
 	/* The rest is zero, or "", while the port is not running. */
-	const char *mode; /* "exclusive" or "shared" TX queues, or "scheduled": one for the port */
-	uint32_t backlog; /* packets; for one worker, those in the queue that it feeds */
-	uint32_t byte_limit; /* what the device may now hold; 0: no limit */
+	const char *mode; /* It is "exclusive", "shared" or "scheduled"; see doc/qdiscs.md. */
+	uint32_t backlog; /* These packets wait; for one worker, in the queue that it uses. */
+	uint32_t byte_limit; /* The device may now hold this much. 0 means no limit. */
 	struct weft_qdisc_stats stats;
 	uint64_t reserved[8];
 };
 
 /*
- * Gives the port of this name a qdisc; zeros give the default. Under traffic, the backlog passes
- * in order to the new qdisc, as far as its limit allows.
+ * Gives the port or VLAN of this name a qdisc. Zeros give the default, which for a VLAN is none.
+ * A VLAN takes only fq_codel with a rate, which then holds under the port's own. Under traffic, the
+ * backlog passes in order to the new qdisc, as far as its limit allows.
  */
 int weft_qdisc_set(struct weft *weft, const char *name, const struct weft_qdisc_config *config,
 		   struct weft_error *error);
 
-/* `worker` is below weft_worker_count(), or WEFT_ALL_WORKERS. */
+/*
+ * `worker` is WEFT_ALL_WORKERS, or for a port may be below weft_worker_count(). It fails with
+ * -ENOENT for a VLAN that has no qdisc.
+ */
 int weft_qdisc_get(struct weft *weft, const char *name, int worker, struct weft_qdisc_info *info,
 		   struct weft_error *error);
 
 /*
- * A packet's mark, which a stage may set, or a NIC by rte_flow's MARK action: the band in the low
- * byte, and above it one more than the TX queue. Only a "scheduled" port looks at it.
+ * A stage may mark a packet, and so may a NIC by rte_flow's MARK action. The mark's low byte is the
+ * band, and the next is one more than the TX queue. Only a "scheduled" port looks at the mark.
  */
 enum weft_band {
 	WEFT_BAND_NORMAL,
@@ -73,7 +81,7 @@ enum weft_band {
 	WEFT_BAND_BACKGROUND,
 };
 
-/* 0 for a packet without one. */
+/* Returns 0 for a packet without a mark. */
 static inline uint32_t weft_mark_get(const struct rte_mbuf *mbuf)
 {
 	return mbuf->ol_flags & RTE_MBUF_F_RX_FDIR_ID ? mbuf->hash.fdir.hi : 0;

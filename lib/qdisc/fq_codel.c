@@ -113,8 +113,8 @@ static uint32_t flow_index(const struct fq_codel *fq, const struct weft_qdisc_pa
  * so that no store waits for its address. Where speculative store bypass is disabled, as on many
  * virtual machines, such a store would hold up every later load. `count` is not 0.
  */
-static __rte_noinline void append(struct fq_codel *fq, const struct weft_qdisc_packet *packet, unsigned count,
-		   uint64_t now)
+static __rte_noinline void append(struct fq_codel *fq, const struct weft_qdisc_packet *packet,
+				  unsigned count, uint64_t now)
 {
 	const struct weft_qdisc_packet *last = packet + count - 1;
 	struct weft_slot_pool *pool = fq->pool;

@@ -14,6 +14,7 @@ void weft_pacer_init(struct weft_pacer *pacer, const struct weft_port *port,
 		.ticks_per_second = ticks_per_second,
 		.shaped = config->rate,
 	};
+	weft_token_bucket_fill(&pacer->shaper);
 	if (pacer->shaped)
 		pacer->rates = weft_shaper_rates(config->rate, ticks_per_second);
 }

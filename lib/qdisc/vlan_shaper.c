@@ -300,6 +300,7 @@ struct weft_vlan_class *weft_vlan_class_create(struct weft_discipline *self,
 		return NULL;
 	class->qdisc = qdisc;
 	class->deficit = QUANTUM;
+	weft_token_bucket_fill(&class->bucket);
 	class->rates = weft_shaper_rates(config.rate, shaper->ticks_per_second);
 	class->queue = weft_fq_codel_create(&config, shaper->ticks_per_second, shaper->pool);
 	if (class->queue)

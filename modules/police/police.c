@@ -7,33 +7,18 @@
 
 #include <inttypes.h>
 
-#include <rte_branch_prediction.h>
 #include <rte_common.h>
 #include <rte_cycles.h>
 
 #include "base/bits.h"
-#include "base/counters.h"
 #include "base/error.h"
-#include "base/memory.h"
-#include "base/token_bucket.h"
 
 #define LEAST_RATE 1000
 #define MOST_RATE UINT64_C(1000000000000)
 #define LEAST_DEFAULT_BURST UINT64_C(16384)
 
-struct police_counters {
-	uint64_t passed, dropped;
-} __rte_cache_aligned;
-
-struct weft_policer {
-	struct weft_police_config config;
-	uint32_t burst;
-	struct weft_token_bucket bucket __rte_cache_aligned;
-	struct police_counters counters[WEFT_MAX_WORKERS];
-};
-
-int weft_policer_create(const struct weft_police_config *config, unsigned longest_frame,
-			struct weft_policer **policer, struct weft_error *error)
+int weft_policer_init(struct weft_policer *policer, const struct weft_police_config *config,
+		      unsigned longest_frame, struct weft_error *error)
 {
 	const uint64_t bytes_per_second = config->rate / 8;
 	const uint64_t burst =
@@ -48,17 +33,12 @@ int weft_policer_create(const struct weft_police_config *config, unsigned longes
 			error, ERANGE,
 			"a burst of %u bytes would never pass a full frame: give at least %u",
 			config->burst, longest_frame);
-	*policer = weft_zalloc(sizeof(**policer));
-	if (!*policer)
-		return weft_fail_memory(error, "a policer");
-	(*policer)->config = *config;
-	(*policer)->burst = burst;
-	weft_token_bucket_fill(&(*policer)->bucket);
+	*policer = (struct weft_policer){.config = *config, .burst = burst};
+	weft_token_bucket_fill(&policer->bucket);
 	return 0;
 }
 
-/* Takes tokens for as many lanes as possible, in order, and returns those lanes. */
-static weft_lanes take_tokens(struct weft_policer *policer, const struct weft_batch *batch,
+weft_lanes weft_policer_meter(struct weft_policer *policer, const struct weft_batch *batch,
 			      weft_lanes lanes, uint64_t now)
 {
 	const struct weft_token_rate rate =
@@ -82,24 +62,4 @@ static weft_lanes take_tokens(struct weft_policer *policer, const struct weft_ba
 		}
 	}
 	return lanes;
-}
-
-weft_lanes weft_policer_meter(struct weft_policer *policer, const struct weft_batch *batch,
-			      weft_lanes lanes, uint64_t now)
-{
-	struct police_counters *counters = &policer->counters[batch->worker];
-	const weft_lanes passed = take_tokens(policer, batch, lanes, now);
-
-	weft_count(&counters->passed, weft_count_bits(passed));
-	weft_count(&counters->dropped, weft_count_bits(lanes & ~passed));
-	return passed;
-}
-
-void weft_policer_describe(const struct weft_policer *policer, struct weft_police_info *info)
-{
-	*info = (struct weft_police_info){.config = policer->config, .burst = policer->burst};
-	for (unsigned worker = 0; worker < WEFT_MAX_WORKERS; worker++) {
-		info->passed += weft_counter_read(&policer->counters[worker].passed);
-		info->dropped += weft_counter_read(&policer->counters[worker].dropped);
-	}
 }

@@ -58,7 +58,7 @@ def assert_refused(result, what, place):
 
 def test_every_limit_is_tried():
     assert set(LIMITS) == {*SIZES, *COUNTS, "routes of a family", "nodes of a routing table",
-                           "clients of the control socket"}
+                           "packets of a VLAN's qdisc", "clients of the control socket"}
     clients = (ROOT / "tests/system/test_control_socket.py").read_text()
     assert f"more than {LIMITS['clients of the control socket']} clients" in clients
 
@@ -67,6 +67,12 @@ def test_every_limit_is_tried():
 def test_a_size(what):
     result = check(f"{SIZES[what](LIMITS[what])}\n{SIZES[what](LIMITS[what] + 1)}\n")
     assert_refused(result, what, "-:4: ")
+
+
+def test_the_limit_of_a_vlans_qdisc():
+    what = "packets of a VLAN's qdisc"
+    lines = [f"qdisc set v fq_codel rate 1mbit limit {LIMITS[what] + n}" for n in (0, 1)]
+    assert_refused(check("\n".join(["vlan add v dev p0 id 1", *lines])), what, "-:5: ")
 
 
 @pytest.mark.parametrize("what", [pytest.param(what, marks=HUGE if LIMITS[what] >= 10**6 else ())

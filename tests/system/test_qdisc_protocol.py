@@ -20,6 +20,7 @@ def test_one_drainer_and_nothing_stranded(tmp_path):
     ("NO_SECOND_LOOK", STRANDED),
     ("NO_OWNER", STRANDED),
     ("NO_LOOK_ON_ABANDON", STRANDED),
+    ("NO_RETRY_AFTER_BORROWER", STRANDED),
     ("NO_EXCHANGE", TWO_DRAINERS),
 ])
 def test_the_model_finds_each_defect(tmp_path, defect, fault):

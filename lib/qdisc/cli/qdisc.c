@@ -50,24 +50,24 @@ static struct weft_qdisc_config parse_qdisc(struct weft_args *args)
 
 static int set(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_arg_word(args, "a port name");
+	const char *dev = weft_arg_word(args, "a port or VLAN name");
 	const struct weft_qdisc_config config = parse_qdisc(args);
 
-	return weft_args_end(args) ?: weft_qdisc_set(call->weft, port, &config, call->error);
+	return weft_args_end(args) ?: weft_qdisc_set(call->weft, dev, &config, call->error);
 }
 
 static int del(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_arg_word(args, "a port name");
+	const char *dev = weft_arg_word(args, "a port or VLAN name");
 
-	if (weft_args_more(args)) /* the rest of the line that set it may follow */
+	if (weft_args_more(args)) /* The rest of the line that set it may follow. */
 		parse_qdisc(args);
 	return weft_args_end(args)
-		       ?: weft_qdisc_set(call->weft, port, &(struct weft_qdisc_config){0},
+		       ?: weft_qdisc_set(call->weft, dev, &(struct weft_qdisc_config){0},
 					 call->error);
 }
 
-/* Adds the members of `more` to `object`. Takes both, and gives NULL if either is. */
+/* Adds the members of `more` to `object`. It owns both, and returns NULL if either is NULL. */
 static json_t *joined(json_t *object, json_t *more)
 {
 	if (json_object_update_new(object, more) == 0)
@@ -138,45 +138,60 @@ static json_t *workers_json(struct weft *weft, const char *port)
 	return NULL;
 }
 
-static int show_port(struct weft_call *call, const char *port)
+static bool is_port(const struct weft_interface *iface)
 {
-	struct weft_qdisc_info info;
-
-	return weft_qdisc_get(call->weft, port, WEFT_ALL_WORKERS, &info, call->error)
-		       ?: weft_reply_item(call, joined(joined(settings_json(port, &info),
-							      counts_json(&info)),
-						       workers_json(call->weft, port)));
+	return iface->index < WEFT_MAX_PORTS;
 }
 
-static int show_one(const struct weft_port_info *port, void *call)
+/* A VLAN's row has the members of a port's, with its own name as "port" and no workers. */
+static int show_qdisc(struct weft_call *call, const struct weft_interface *iface,
+		      const struct weft_qdisc_info *info)
 {
-	return show_port(call, port->config.name);
+	json_t *row = joined(settings_json(iface->name, info), counts_json(info));
+	json_t *more = is_port(iface) ? workers_json(call->weft, iface->name)
+				      : json_pack("{so s[]}", "parent",
+						  weft_json_text(iface->parent), "workers");
+
+	return weft_reply_item(call, joined(row, more));
+}
+
+static int show_one(const struct weft_interface *iface, void *context)
+{
+	struct weft_call *call = context;
+	struct weft_qdisc_info info;
+
+	if (weft_qdisc_get(call->weft, iface->name, WEFT_ALL_WORKERS, &info, NULL) < 0)
+		return 0;
+	return show_qdisc(call, iface, &info);
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
 {
-	const char *port = weft_args_more(args) ? weft_arg_word(args, "a port name") : NULL;
+	const char *dev = weft_args_more(args) ? weft_arg_word(args, "a port or VLAN name") : NULL;
+	struct weft_interface iface;
+	struct weft_qdisc_info info;
+	int status = weft_args_end(args);
 
-	return weft_args_end(args)
-		       ?: port ? show_port(call, port)
-			       : weft_port_walk(call->weft, show_one, call);
+	if (status || !dev)
+		return status ?: weft_interface_walk(call->weft, show_one, call);
+	status = weft_qdisc_get(call->weft, dev, WEFT_ALL_WORKERS, &info, call->error);
+	status = status ?: weft_interface_get(call->weft, dev, &iface, call->error);
+	return status ?: show_qdisc(call, &iface, &info);
 }
 
-static int config_one(const struct weft_port_info *port, void *context)
+static int config_one(const struct weft_interface *iface, void *context)
 {
 	struct weft_call *call = context;
 	struct weft_qdisc_info info;
 	const struct weft_qdisc_config *config = &info.config;
-	const int status =
-		weft_qdisc_get(call->weft, port->config.name, WEFT_ALL_WORKERS, &info, call->error);
 
-	if (status < 0)
-		return status;
+	if (weft_qdisc_get(call->weft, iface->name, WEFT_ALL_WORKERS, &info, NULL) < 0)
+		return 0;
 	if (config->kind == WEFT_QDISC_FIFO && !config->rate && !config->limit &&
 	    !config->speed_mbps)
 		return 0;
 	return weft_reply_line(
-		call, "qdisc set %s %s%s%s%s%s%s%s%s%s", weft_quote(port->config.name).s,
+		call, "qdisc set %s %s%s%s%s%s%s%s%s%s", weft_quote(iface->name).s,
 		kinds[config->kind],
 		weft_quantity_option("rate", WEFT_BITS_PER_SECOND, config->rate).s,
 		weft_number_option("limit", config->limit).s,
@@ -189,19 +204,21 @@ static int config_one(const struct weft_port_info *port, void *context)
 
 static int config(struct weft_call *call)
 {
-	return weft_port_walk(call->weft, config_one, call);
+	return weft_interface_walk(call->weft, config_one, call);
 }
 
 static const struct weft_command commands[] = {
 	{"set",
-	 "PORT fifo|prio|fq_codel [rate RATE] [limit PACKETS] [speed RATE] [target TIME] "
+	 "DEV fifo|prio|fq_codel [rate RATE] [limit PACKETS] [speed RATE] [target TIME] "
 	 "[interval TIME] [flows N] [quantum BYTES] [ecn|noecn]",
 	 "Replaces a port's queue discipline, and keeps its backlog.\n"
 	 "rate shapes the port, as in 100mbit. speed gives the link's speed for byte queue limits,\n"
-	 "where the device cannot. The options after it are for fq_codel.",
+	 "where the device cannot. The options after it are for fq_codel.\n"
+	 "A VLAN takes fq_codel with a rate, which holds under the rate of its port.",
 	 set},
-	{"del", "PORT", "Gives a port the default again: a fifo without a rate.", del},
-	{"show", "[PORT]", "Shows settings, backlog, drops and marks, in all and for each worker.",
+	{"del", "DEV",
+	 "Gives a port the default again, a fifo without a rate, or stops shaping a VLAN.", del},
+	{"show", "[DEV]", "Shows settings, backlog, drops and marks, in all and for each worker.",
 	 show, WEFT_AS_BLOCKS},
 	{0},
 };

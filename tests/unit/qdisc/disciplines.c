@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Bands, fq_codel and ECN, on a clock of microseconds. */
+/* These tests run bands, fq_codel and ECN on a clock of microseconds. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -93,7 +93,7 @@ static void bands_go_by_mark_then_by_dscp(void **state)
 		struct packet *packet = rig_packet(rig, 0, 60);
 
 		rig_set_tos(packet, cases[i].dscp << 2);
-		packet->mbuf.hash.fdir.hi = WEFT_BAND_URGENT; /* stale, without the flag */
+		packet->mbuf.hash.fdir.hi = WEFT_BAND_URGENT; /* Without the flag, this is stale. */
 		if (cases[i].mark)
 			weft_mark_band(&packet->mbuf, cases[i].mark);
 		put(packet, 1);
@@ -259,7 +259,7 @@ static void marking_keeps_every_ipv4_checksum_right(void **state)
 
 static void tagged_ipv6_is_marked_only_when_whole(void **state)
 {
-	/* Two tags, then DSCP 46, ECT(1) and a flow label of ones. */
+	/* The frame has two tags, then DSCP 46, ECT(1) and a flow label of ones. */
 	const uint8_t frame[62] = {[12] = 0x88, 0xa8, [16] = 0x81, [20] = 0x86, 0xdd,
 				   0x6b,	0x9f, 0xff,	   0xff};
 

@@ -1,4 +1,4 @@
 rig_sources += {'qdisc': files('rig.c')}
-foreach name : ['sender', 'disciplines', 'pacing', 'stress', 'police']
+foreach name : ['sender', 'bypass', 'vlans', 'disciplines', 'pacing', 'stress', 'police']
   unit_tests += {'qdisc-' + name: files(name + '.c')}
 endforeach

@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rate and the byte limit, against a simulated link, on a clock of nanoseconds. */
+/* These tests run the rate and the byte limit against a simulated link, in nanoseconds. */
 #include "qdisc/backlog.h"
 #include "rig.h"
 
 #define US UINT64_C(1000)
 #define MS (1000 * US)
 
+/* With its overhead, a frame of this length takes this long at 1 Gbit/s. */
 enum {
 	LENGTH = 1226,
 	FRAME_NS = 10000
-}; /* at 1 Gbit/s, with its overhead */
+};
 
 static struct rig *rig;
 static struct weft_backlog backlog;
@@ -115,7 +116,7 @@ static void a_short_burst_corrects_the_clock(void **state)
 	unsigned least = RIG_RING;
 
 	start(1000, 0);
-	wire.frame_ns = FRAME_NS * 103 / 100; /* as with pause frames */
+	wire.frame_ns = FRAME_NS * 103 / 100; /* Pause frames slow a link like this. */
 	while (frames_in_device() < RIG_RING - 1)
 		assert_true(run(20 * US, 5 * US, 400) > 0 || frames_in_device() > RIG_RING / 2);
 	for (unsigned i = 0; i < 100; i++) {
@@ -135,7 +136,7 @@ static void an_unknown_speed_sets_no_limit(void **state)
 
 static void the_rate_holds_however_rare_the_visits(void **state)
 {
-	start(0, 1000 * LENGTH * 8); /* a frame a millisecond */
+	start(0, 1000 * LENGTH * 8); /* This is one frame a millisecond. */
 	assert_in_range(run(1000 * MS, 10 * US, 400), 1000, 1001);
 	assert_in_range(run(1000 * MS, 10 * MS, 400), 999, 1001);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The policer, on a clock of nanoseconds. */
+/* These tests run the policer on a clock of nanoseconds. */
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "police/police.h"
 #include "rig.h"
 
@@ -10,12 +11,13 @@
 
 static struct weft_policer *create(uint64_t rate, uint32_t burst)
 {
-	struct weft_policer *policer;
+	struct weft_policer *policer = weft_zalloc(sizeof(*policer));
 
 	rig_tsc_hz = SECOND;
-	assert_int_equal(weft_policer_create(&(struct weft_police_config){rate, burst}, 1514,
-					     &policer, NULL),
-			 0);
+	assert_non_null(policer);
+	assert_int_equal(
+		weft_policer_init(policer, &(struct weft_police_config){rate, burst}, 1514, NULL),
+		0);
 	return policer;
 }
 
@@ -32,16 +34,12 @@ static weft_lanes meter(struct weft_policer *policer, unsigned worker, weft_lane
 static void a_full_bucket_passes_one_burst(void **state)
 {
 	struct weft_policer *policer = create(8000, 3100);
-	struct weft_police_info info;
 
 	assert_int_equal(meter(policer, 0, 0x1f4 | weft_bit(63), 100 * SECOND),
 			 0x34 | weft_bit(63));
 	assert_int_equal(meter(policer, 1, 1, 100 * SECOND), 0);
-	assert_int_equal(meter(policer, 2, 1, 99 * SECOND), 0); /* a clock that lags */
+	assert_int_equal(meter(policer, 2, 1, 99 * SECOND), 0); /* This worker's clock lags. */
 	assert_int_equal(meter(policer, 1, 3, 101 * SECOND), 1);
-	weft_policer_describe(policer, &info);
-	assert_int_equal(info.passed, 5);
-	assert_int_equal(info.dropped, 6);
 	free(policer);
 }
 
@@ -50,8 +48,8 @@ static void the_rate_holds_however_workers_share_the_load(void **state)
 	for (uint64_t rate = 3000000; rate < 400 * SECOND; rate *= 10) {
 		for (unsigned workers = 1; workers <= 7; workers += 6) {
 			struct weft_policer *policer = create(rate, 16000);
-			const uint64_t step =
-				4 * 8000 * SECOND / rate; /* half the time of 8 frames */
+			/* Eight frames are offered in the time that the rate gives to four. */
+			const uint64_t step = 4 * 8000 * SECOND / rate;
 			unsigned passed = 0;
 
 			for (unsigned i = 0; i < 10000; i++)
@@ -65,22 +63,21 @@ static void the_rate_holds_however_workers_share_the_load(void **state)
 
 struct racer {
 	struct weft_policer *policer;
-	unsigned worker;
+	unsigned worker, passed;
 };
 
 static void *race(void *context)
 {
-	const struct racer *racer = context;
+	struct racer *racer = context;
 
 	for (unsigned i = 0; i < 50000; i++)
-		meter(racer->policer, racer->worker, 7, SECOND);
+		racer->passed += weft_count_bits(meter(racer->policer, racer->worker, 7, SECOND));
 	return NULL;
 }
 
 static void racing_workers_spend_each_token_once(void **state)
 {
 	struct weft_policer *policer = create(8000, 500000 * 1000);
-	struct weft_police_info info;
 	struct racer racers[4];
 	pthread_t threads[4];
 
@@ -90,9 +87,8 @@ static void racing_workers_spend_each_token_once(void **state)
 	}
 	for (unsigned i = 0; i < 4; i++)
 		pthread_join(threads[i], NULL);
-	weft_policer_describe(policer, &info);
-	assert_int_equal(info.passed, 500000);
-	assert_int_equal(info.dropped, 100000);
+	assert_int_equal(racers[0].passed + racers[1].passed + racers[2].passed + racers[3].passed,
+			 500000);
 	free(policer);
 }
 

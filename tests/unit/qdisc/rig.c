@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include <rte_cycles.h>
+#include <rte_ether.h>
 #include <rte_ip.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 uint64_t rig_tsc_hz;
@@ -23,12 +25,12 @@ static unsigned count_free_buffers(const struct rte_mempool *mempool)
 	return rig_free_buffers;
 }
 
-static struct packet *seal(struct rte_mbuf *mbuf, enum fate fate)
+static struct packet *settle(struct rte_mbuf *mbuf, enum fate fate)
 {
 	struct packet *packet = (struct packet *)mbuf;
 
 	if (packet->fate != WAITING)
-		abort(); /* it left twice; cmocka cannot fail on another thread */
+		abort(); /* It left twice, and cmocka cannot fail on another thread. */
 	packet->fate = fate;
 	return packet;
 }
@@ -36,7 +38,7 @@ static struct packet *seal(struct rte_mbuf *mbuf, enum fate fate)
 void rte_pktmbuf_free_bulk(struct rte_mbuf **mbufs, unsigned count)
 {
 	for (unsigned i = 0; i < count; i++)
-		seal(mbufs[i], FREED);
+		settle(mbufs[i], FREED);
 }
 
 unsigned weft_txq_send(struct weft_txq *queue, struct rte_mbuf **mbufs, unsigned count,
@@ -49,7 +51,7 @@ unsigned weft_txq_send(struct weft_txq *queue, struct rte_mbuf **mbufs, unsigned
 	*room -= count;
 	__atomic_fetch_add(&device->bursts, 1, __ATOMIC_RELAXED);
 	for (unsigned i = 0; i < count; i++) {
-		struct packet *packet = seal(mbufs[i], SENT);
+		struct packet *packet = settle(mbufs[i], SENT);
 
 		packet->queue = queue->index;
 		packet->rank = __atomic_fetch_add(&device->sent, 1, __ATOMIC_RELAXED);
@@ -64,7 +66,7 @@ struct rig *rig_create(unsigned workers, unsigned tx_queues, unsigned packets)
 	struct weft_counters *counters[RIG_WORKERS];
 
 	assert_non_null(rig);
-	rig_tsc_hz = UINT64_C(1) << 40; /* so high that no device seems stalled */
+	rig_tsc_hz = UINT64_C(1) << 40; /* At this frequency no device seems stalled. */
 	rig_free_buffers = RIG_UNLIMITED;
 	rte_mempool_get_ops(pool.ops_index)->get_count = count_free_buffers;
 	rig->packets = weft_zalloc(packets * sizeof(*rig->packets));
@@ -143,6 +145,13 @@ void rig_set_tos(struct packet *packet, uint8_t tos)
 	packet->frame[15] = tos;
 }
 
+void rig_set_vlan(struct packet *packet, unsigned vlan)
+{
+	memmove(packet->frame + 16, packet->frame + 12, sizeof(packet->frame) - 16);
+	weft_put16(packet->frame + 12, RTE_ETHER_TYPE_VLAN);
+	weft_put16(packet->frame + 14, vlan);
+}
+
 void rig_set_room(struct rig *rig, unsigned port, unsigned room)
 {
 	for (unsigned i = 0; i < RIG_QUEUES; i++)
@@ -176,6 +185,14 @@ struct packet *rig_offer(struct rig *rig, unsigned worker, unsigned port, unsign
 bool rig_flush(struct rig *rig, unsigned worker)
 {
 	return weft_sender_flush(weft_tx_sender(rig->tx, worker));
+}
+
+void rig_assert_sent_in_order(const struct packet *packets, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		assert_int_equal(packets[i].fate, SENT);
+		assert_true(i == 0 || packets[i].rank > packets[i - 1].rank);
+	}
 }
 
 uint64_t rig_held(const struct rig *rig)

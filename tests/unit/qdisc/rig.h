@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The transmit side on a scripted device. It stands in for weft_txq_send(), for freeing mbufs and
- * for the TSC's frequency, so it needs no EAL and knows the fate of every packet.
+ * The rig runs the transmit side on a scripted device. It replaces weft_txq_send(), the freeing of
+ * mbufs and the TSC's frequency, so it needs no EAL and knows the fate of every packet.
  */
 #pragma once
 
@@ -25,7 +25,7 @@ enum {
 #define RIG_UNLIMITED UINT32_MAX
 
 extern uint64_t rig_tsc_hz;
-extern unsigned rig_free_buffers; /* in the pool of every packet */
+extern unsigned rig_free_buffers; /* The packets' pool reports this many. */
 
 enum fate {
 	WAITING,
@@ -35,18 +35,18 @@ enum fate {
 
 struct packet {
 	struct rte_mbuf mbuf;
-	uint8_t frame[64]; /* the start of an IPv4 UDP frame */
+	uint8_t frame[64]; /* This is the start of an IPv4 UDP frame. */
 	enum fate fate;
 	unsigned flow;
-	unsigned queue, rank; /* once sent: by which TX queue, and after how many on its port */
+	unsigned queue, rank; /* It left on this TX queue, after `rank` others of its port. */
 };
 
 struct device {
 	struct weft_port port;
 	struct weft_txq txq[RIG_QUEUES];
-	unsigned room[RIG_QUEUES]; /* frames that each queue will still take */
+	unsigned room[RIG_QUEUES]; /* Each queue will still take this many frames. */
 	unsigned sent, bursts;
-	/* Optional, instead of `room`: returns how many it takes. */
+	/* If this is set, it decides in place of `room`, and returns how many it takes. */
 	unsigned (*take)(struct weft_txq *txq, struct rte_mbuf **mbufs, unsigned count);
 };
 
@@ -54,9 +54,9 @@ struct rig {
 	struct weft_rcu rcu;
 	struct weft_tx *tx;
 	struct device device[RIG_PORTS];
-	struct weft_counters counters[RIG_WORKERS + 1]; /* the last is the control thread's */
+	struct weft_counters counters[RIG_WORKERS + 1]; /* The last is the control thread's. */
 	struct weft_qdisc_stats stats;
-	struct weft_tx_counters tx_counters; /* for calling a discipline directly */
+	struct weft_tx_counters tx_counters; /* A test that calls a discipline gives it these. */
 	struct packet *packets;
 	unsigned packet_count, packet_room;
 };
@@ -68,13 +68,15 @@ void rig_destroy(struct rig *rig);
 
 struct packet *rig_packet(struct rig *rig, unsigned flow, unsigned length);
 void rig_set_tos(struct packet *packet, uint8_t tos);
+void rig_set_vlan(struct packet *packet, unsigned vlan);
 void rig_set_room(struct rig *rig, unsigned port, unsigned room);
 void rig_set_qdisc(struct rig *rig, struct weft_qdisc_config config);
 struct weft_qdisc_info rig_info(struct rig *rig, int worker);
 
-/* Puts `count` new packets in a worker's buffer. They follow the one returned. */
+/* Puts `count` new packets in a worker's TX buffer. They follow the one returned. */
 struct packet *rig_offer(struct rig *rig, unsigned worker, unsigned port, unsigned count);
 bool rig_flush(struct rig *rig, unsigned worker);
 
+void rig_assert_sent_in_order(const struct packet *packets, unsigned count);
 uint64_t rig_held(const struct rig *rig);
 uint64_t rig_drops(const struct rig *rig, enum weft_qdisc_drop_reason reason);

@@ -2,23 +2,26 @@
 /*
  * The running flag of lib/qdisc/backlog.c, with workers as in lib/qdisc/sender.c. A worker that
  * owns no backlog may go away for ever; one that does must retry, or else have it abandoned.
- * Checked: there is one drainer, what it commits is what it peeked, and no packet is left.
+ * A change of configuration may borrow the flag meanwhile, and drains nothing.
+ * The model checks that there is one drainer, that it commits what it peeked, and that no packet
+ * is left.
  *
  * Each of these macros breaks the protocol, and the check must then fail:
- * NO_SECOND_LOOK, NO_OWNER, NO_EXCHANGE and NO_LOOK_ON_ABANDON.
+ * NO_SECOND_LOOK, NO_OWNER, NO_EXCHANGE, NO_LOOK_ON_ABANDON and NO_RETRY_AFTER_BORROWER.
  */
 #define WORKERS 3
-#define PACKETS 4 /* in all */
+#define PACKETS 4 /* The workers send this many between them. */
 #define PASSES 2
 #define NOBODY WORKERS
 
-bool running;
+bool running, borrowed;
 byte drainer = NOBODY;
-byte prod_head, prod_tail, cons_tail, enqueuing; /* the ring, which here never wraps */
+byte prod_head, prod_tail, cons_tail, enqueuing; /* The ring never wraps here. */
 
 byte made, inside, gone;
+byte configuring; /* The engine's lock keeps abandoning and borrowing apart. */
 
-/* Relaxed tail sync: the last of the producers that overlap moves the tail for them all. */
+/* With relaxed tail sync, the last of the producers that overlap moves the tail for them all. */
 inline enqueue() {
 	atomic { prod_head++; enqueuing++ }
 	atomic { enqueuing--; prod_tail = (enqueuing -> prod_tail : prod_head) }
@@ -29,7 +32,7 @@ inline win_flag() {
 	won = !running;
 	running = running || won;
 #else
-	atomic { won = !running; running = true }
+	atomic { won = !running; lost_to_borrower = borrowed; running = true }
 #endif
 	if
 	:: won -> atomic { drainer = _pid; inside++; assert(inside == 1) }
@@ -65,7 +68,11 @@ inline drain() {
 	:: else ->
 		win_flag();
 		if
+#ifdef NO_RETRY_AFTER_BORROWER
 		:: !won -> owned = false; break
+#else
+		:: !won -> owned = lost_to_borrower; break
+#endif
 		:: else
 		fi;
 		send_from_ring();
@@ -78,7 +85,7 @@ inline drain() {
 #ifdef NO_OWNER
 	owned = false;
 #endif
-	atomic { pass = 0; won = false; blocked = false; more = false }
+	atomic { pass = 0; won = false; blocked = false; more = false; lost_to_borrower = false }
 }
 
 inline abandon() {
@@ -107,16 +114,21 @@ inline abandon() {
 
 active [WORKERS] proctype worker() {
 	byte pass, first, next, last;
-	bool owned, won, blocked, more;
+	bool owned, won, blocked, more, lost_to_borrower;
 
 	do
 	:: atomic { made < PACKETS -> made++ } enqueue(); drain()
 	:: owned -> drain()
-	:: owned -> abandon(); break
+	:: atomic { owned && !borrowed -> configuring++ } abandon(); configuring--; break
 	:: !owned -> break
 	od;
 	atomic {
 		gone++;
 		assert(gone < WORKERS || cons_tail == prod_head)
 	}
+}
+
+active proctype borrower() {
+	atomic { !running && !configuring -> running = true; borrowed = true; inside++; assert(inside == 1) }
+	atomic { inside--; running = false; borrowed = false }
 }

@@ -1,14 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Bypass, backlogs, ownership and replacement, one step at a time. */
+/* These tests follow backlogs, their ownership and their replacement one step at a time. */
 #include "rig.h"
-
-static void assert_sent_in_order(const struct packet *packets, unsigned count)
-{
-	for (unsigned i = 0; i < count; i++) {
-		assert_int_equal(packets[i].fate, SENT);
-		assert_true(i == 0 || packets[i].rank > packets[i - 1].rank);
-	}
-}
 
 static void flush_all(struct rig *rig, unsigned worker)
 {
@@ -26,7 +18,7 @@ static void exclusive_queues_bypass_with_one_burst_a_flush(void **state)
 	const struct packet *packets = rig_offer(rig, 1, 0, 70);
 	assert_false(rig_flush(rig, 1));
 	assert_false(rig_flush(rig, 1));
-	assert_sent_in_order(packets, 70);
+	rig_assert_sent_in_order(packets, 70);
 	assert_int_equal(packets[0].queue, 1);
 	assert_int_equal(rig->device[0].bursts, 2);
 
@@ -54,7 +46,7 @@ static void a_backlog_is_retried_and_never_overtaken(void **state)
 	for (unsigned workers = 1; workers <= 2; workers++) {
 		struct rig *rig = rig_create(workers, 1, 3000);
 
-		/* Odd amounts, so that bursts straddle the end of the ring. */
+		/* The amounts are odd, so that bursts straddle the end of the ring. */
 		for (unsigned round = 0; round < 40; round++) {
 			rig_set_room(rig, 0, 7);
 			rig_offer(rig, 0, 0, 50);
@@ -67,7 +59,7 @@ static void a_backlog_is_retried_and_never_overtaken(void **state)
 			rig_set_room(rig, 0, RIG_UNLIMITED);
 			assert_false(rig_flush(rig, 0));
 		}
-		assert_sent_in_order(rig->packets, rig->packet_count);
+		rig_assert_sent_in_order(rig->packets, rig->packet_count);
 		rig_destroy(rig);
 	}
 }
@@ -81,7 +73,7 @@ static void a_small_limit_drops_only_what_the_device_refuses(void **state)
 		weft_tx_set_urgent(rig->tx, &rig->device[0].port, urgent);
 		rig_offer(rig, 0, 0, 300);
 		assert_false(rig_flush(rig, 0));
-		assert_sent_in_order(rig->packets, 300);
+		rig_assert_sent_in_order(rig->packets, 300);
 		rig_destroy(rig);
 	}
 }
@@ -96,13 +88,13 @@ static void a_stalled_port_counts_its_drops_and_holds_up_no_other(void **state)
 
 		const struct packet *others = rig_offer(rig, 0, 1, 100);
 		assert_true(rig_flush(rig, 0));
-		assert_sent_in_order(others, 100);
+		rig_assert_sent_in_order(others, 100);
 	}
 	assert_int_equal(rig_held(rig), 256);
 	assert_int_equal(rig_drops(rig, WEFT_DROP_QDISC_FULL), 1000 - 256);
 	assert_int_equal(rig_info(rig, 0).stats.dropped_full, 1000 - 256);
 
-	rig_tsc_hz = 1; /* every tick is a second */
+	rig_tsc_hz = 1; /* Every tick is now a second. */
 	flush_all(rig, 0);
 	assert_int_equal(rig_drops(rig, WEFT_DROP_TX_STALLED), 256);
 
@@ -138,10 +130,10 @@ static void a_worker_that_leaves_strands_nothing(void **state)
 		assert_true(rig_flush(rig, worker));
 	}
 	weft_sender_discard(weft_tx_sender(rig->tx, 0));
-	assert_int_equal(rig_held(rig), 20); /* the other worker looks after them */
+	assert_int_equal(rig_held(rig), 20); /* The other worker will retry them. */
 	rig_set_room(rig, 0, 15);
 	assert_true(rig_flush(rig, 1));
-	assert_sent_in_order(rig->packets, 15);
+	rig_assert_sent_in_order(rig->packets, 15);
 
 	rig_offer(rig, 1, 1, 3);
 	weft_sender_discard(weft_tx_sender(rig->tx, 1));
@@ -182,7 +174,7 @@ static void a_new_qdisc_ends_the_bypass(void **state)
 		rig_offer(rig, 0, 0, 1);
 		flush_all(rig, 0);
 	}
-	assert_sent_in_order(rig->packets, 4);
+	rig_assert_sent_in_order(rig->packets, 4);
 	assert_int_equal(rig_info(rig, 0).stats.bypassed, 1);
 	rig_destroy(rig);
 }
@@ -209,7 +201,7 @@ static void replacement_keeps_the_backlog_and_its_order(void **state)
 		assert_true(rig_flush(rig, 1));
 		rig_set_room(rig, 0, RIG_UNLIMITED);
 		flush_all(rig, 1);
-		assert_sent_in_order(rig->packets, 110);
+		rig_assert_sent_in_order(rig->packets, 110);
 		for (unsigned i = 0; i < 110; i++)
 			assert_int_equal(rig->packets[i].queue, 1);
 		rig_destroy(rig);
@@ -227,7 +219,7 @@ static void a_smaller_qdisc_counts_what_it_cannot_inherit(void **state)
 	assert_int_equal(rig_info(rig, WEFT_ALL_WORKERS).stats.dropped_full, 70);
 	rig_set_room(rig, 0, RIG_UNLIMITED);
 	flush_all(rig, 0);
-	assert_sent_in_order(rig->packets, 30);
+	rig_assert_sent_in_order(rig->packets, 30);
 	rig_destroy(rig);
 }
 
@@ -246,7 +238,7 @@ static void urgent_packets_pass_a_full_backlog(void **state)
 
 	struct packet *urgent = rig_offer(rig, 1, 0, 1);
 	weft_mark_band(&urgent->mbuf, WEFT_BAND_URGENT);
-	rig->device[0].port.speed_mbps = 0; /* lifts the limit */
+	rig->device[0].port.speed_mbps = 0; /* This lifts the limit. */
 	flush_all(rig, 1);
 	assert_int_equal(urgent->fate, SENT);
 	assert_int_equal(urgent->rank, in_device);
@@ -338,7 +330,7 @@ static void odd_packets_wait_for_the_end_of_the_round_only(void **state)
 	weft_sender_flush_full_bursts(weft_tx_sender(rig->tx, 0));
 	rig_set_room(rig, 0, RIG_UNLIMITED);
 	flush_all(rig, 0);
-	assert_sent_in_order(rig->packets, 141);
+	rig_assert_sent_in_order(rig->packets, 141);
 	rig_destroy(rig);
 }
 

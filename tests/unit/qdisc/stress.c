@@ -15,8 +15,8 @@
 #include "rig.h"
 
 enum {
-	PACKETS = 10000, /* from each producer */
-	/* Unsent, from each. As many again may be sent but not committed, and all must fit. */
+	PACKETS = 10000, /* Each producer sends this many. */
+	/* Each may have this many unsent, and as many sent but not committed. All must fit. */
 	WINDOW = WEFT_DEFAULT_LIMIT / 2 / RIG_WORKERS,
 	DEADLINE_MS = 200000,
 };
@@ -36,7 +36,7 @@ static unsigned take_some(struct weft_txq *txq, struct rte_mbuf **mbufs, unsigne
 	const long dice = nrand48(queue_seeds[txq->index]);
 
 	if (dice % 16 == 0)
-		sched_yield(); /* with the flag held */
+		sched_yield(); /* The thread is preempted while it holds the flag. */
 	if (dice % 3 == 0)
 		count = (dice >> 8) % (count + 1);
 	for (unsigned i = 0; i < count; i++) {
@@ -48,7 +48,7 @@ static unsigned take_some(struct weft_txq *txq, struct rte_mbuf **mbufs, unsigne
 		__atomic_fetch_add(&producer->sent, 1, __ATOMIC_RELAXED);
 	}
 	if (dice % 16 == 1)
-		sched_yield(); /* sent, and not yet committed */
+		sched_yield(); /* The packets are sent, but not yet committed. */
 	return count;
 }
 
@@ -88,7 +88,14 @@ static void replace_qdisc(unsigned short *seed)
 		{.kind = WEFT_QDISC_PRIO},
 		{.kind = WEFT_QDISC_FQ_CODEL, .limit = 300}};
 
-	if (nrand48(seed) % 4)
+	/* A shaped VLAN carries no packets here, but each change to it borrows the flag. */
+	if (nrand48(seed) % 3 == 0)
+		weft_tx_unshape_vlan(rig->tx, &rig->device[0].port, 1, false);
+	else if (nrand48(seed) % 4 == 0)
+		weft_tx_shape_vlan(rig->tx, &rig->device[0].port, 1,
+				   &(struct weft_qdisc_config){WEFT_QDISC_FQ_CODEL, .rate = 32000},
+				   NULL);
+	else if (nrand48(seed) % 4)
 		rig_set_qdisc(rig, configs[nrand48(seed) % RTE_DIM(configs)]);
 	else
 		weft_tx_set_urgent(rig->tx, &rig->device[0].port, nrand48(seed) % 4 == 0);
