@@ -5,6 +5,7 @@ install_subdir('.', install_dir: docdir / 'examples', exclude_files: 'meson.buil
 foreach name, example : {
   'accounting': files('accounting/main.c'),
   'forwarder': files('forwarder/main.c'),
+  'load-balancer': files('load-balancer/balancer.c', 'load-balancer/main.c'),
   'stage': files('stage/main.c'),
   'udp-echo': files('udp-echo/main.c'),
   'vxlan-gateway': files('vxlan-gateway/gateway.c', 'vxlan-gateway/main.c'),

@@ -3,6 +3,7 @@
 import json
 import re
 import socket
+import urllib.request
 
 import pytest
 from scapy.layers.inet import IP, UDP, IPOption_NOP
@@ -57,6 +58,60 @@ def test_the_stage_drops_what_it_should(lab, example):
     passed = far.until(carries(b"last"))
     assert any(map(carries(b"plain"), passed)) and not any(map(carries(b"odd"), passed))
     assert stats(lab)["drops"]["not-plain"] == 2
+
+
+@pytest.mark.parametrize("version", (4, 6))
+def test_the_load_balancer_keeps_connections_while_backends_come_and_go(lab, example, version):
+    def ctl(*words):
+        return run([program("weftctl"), *words], env={"RUNTIME_DIRECTORY": lab.folder}).stdout
+
+    def connect():
+        """Returns both ends of a new connection, and the backend that took it."""
+        near = lab.enter_context(client.socket(family))
+        near.settimeout(DEADLINE)
+        near.connect((service, 80))
+        far = lab.enter_context(listener.accept()[0])
+        far.settimeout(DEADLINE)
+        return near, far, far.getsockname()[0]
+
+    def assert_works(near, far, _):
+        near.sendall(b"?")
+        far.sendall(far.recv(1) + b"!")
+        assert near.recv(2) == b"?!"
+
+    family = socket.AF_INET if version == 4 else socket.AF_INET6
+    service = "198.19.0.80" if version == 4 else "2001:2:0:80::80"
+    backends = [f"{B.host(version)}{n}" for n in range(4)]
+    lines = [f"lb add {service} port 80 backend {backend}" for backend in backends]
+    start(lab, example("load-balancer"), configuration(
+        lab, A.config() + B.config() + "metrics listen 9469\n" + "\n".join(lines[:3])))
+    client, server = lab.host(A), lab.host(B)
+    server.ip("\n".join(f"address add {backend} dev {B.tap}" + " nodad" * (version == 6)
+                        for backend in backends))
+    listener = lab.enter_context(server.socket(family))
+    listener.settimeout(DEADLINE)
+    listener.bind(("", 80))
+    listener.listen()
+    client.ping(B.host(version))
+
+    old = [connect() for _ in range(60)]
+    assert {backend for *_, backend in old} == set(backends[:3])
+    ctl(lines[0].replace("add", "del"))
+    kept = [connection for connection in old if connection[2] != backends[0]]
+    for connection in kept:
+        assert_works(*connection)
+    assert {connect()[2] for _ in range(40)} == set(backends[1:3])
+    ctl(lines[0])
+    for connection in old:
+        assert_works(*connection)
+    ctl(lines[3])
+    assert {connect()[2] for _ in range(80)} == set(backends)
+
+    assert set(lines) <= set(ctl("config show").splitlines())
+    assert all(row["packets"] for row in json.loads(ctl("--json", "lb show")))
+    scraped = urllib.request.urlopen("http://127.0.0.1:9469/metrics", timeout=DEADLINE).read()
+    assert scraped.count(b"\nweft_lb_backend_packets_total{") == 4
+    assert f'port="80",backend="{backends[3]}"'.encode() in scraped
 
 
 def test_the_accounting_module_is_like_a_built_in_one(lab, example):

@@ -58,6 +58,8 @@ def example(built):
 test_the_forwarder_routes = test_examples.test_the_forwarder_routes
 test_the_stage_drops_what_it_should = test_examples.test_the_stage_drops_what_it_should
 test_the_accounting_module_works = test_examples.test_the_accounting_module_is_like_a_built_in_one
+test_the_load_balancer_works = (
+    test_examples.test_the_load_balancer_keeps_connections_while_backends_come_and_go)
 test_the_echo_service_answers = test_examples.test_the_echo_service_answers
 test_the_gateway_talks_to_linux_vxlan = test_examples.test_the_gateway_talks_to_linux_vxlan
 
