@@ -10,13 +10,14 @@
 
 /* These are the two flat tables, which are filled before readers learn of them. */
 struct flat_tables {
+	const uint8_t *arena;
 	struct weft_direct *direct;
 	uint32_t *slash24;
 };
 
 void weft_fib_init(struct weft_fib *fib, enum weft_family family, struct weft_arena *arena)
 {
-	*fib = (struct weft_fib){.family = family, .tree.trie = {arena->base, .arena = arena}};
+	*fib = (struct weft_fib){.tree = {{arena->base, .arena = arena}, family}};
 }
 
 void weft_fib_fini(struct weft_fib *fib)
@@ -44,6 +45,9 @@ static void fill_ip4(void *context, uint32_t from, uint32_t to, uint32_t entry)
 	const struct flat_tables *flat = context;
 	const unsigned code = weft_direct_code_for(flat->direct, entry);
 
+	if (entry & WEFT_TRIE_NODE && from < to &&
+	    weft_trie_node(flat->arena, entry)->run_count == 256)
+		entry |= WEFT_FIB_FLAT;
 	for (uint32_t at = from; at < to; at++) {
 		const unsigned old = weft_direct_get(flat->direct, at);
 
@@ -74,13 +78,14 @@ static int hold_code(const struct weft_prefix *prefix, uint32_t value, void *dir
 
 int weft_fib_index(struct weft_fib *fib, struct weft_error *error)
 {
-	const struct weft_prefix all = {.ip.family = fib->family};
+	const struct weft_prefix all = {.ip.family = fib->tree.family};
 	/* Few pages of the second table are ever written, so they are small ones. */
-	struct flat_tables flat = {.slash24 = weft_reserve(SLASH24_BYTES, false)};
+	struct flat_tables flat = {fib->tree.trie.base,
+				   .slash24 = weft_reserve(SLASH24_BYTES, false)};
 
-	if (flat.slash24 && fib->family == WEFT_IP4)
+	if (flat.slash24 && fib->tree.family == WEFT_IP4)
 		flat.direct = weft_direct_create(fib->tree.trie.arena->rcu);
-	if (!flat.slash24 || (fib->family == WEFT_IP4 && !flat.direct)) {
+	if (!flat.slash24 || (fib->tree.family == WEFT_IP4 && !flat.direct)) {
 		weft_unreserve(flat.slash24, SLASH24_BYTES);
 		return weft_fail_memory(error, "a routing table's index");
 	}
@@ -106,7 +111,8 @@ static void publish_change(struct weft_fib *fib, const struct weft_prefix *prefi
 		if (fib->direct)
 			weft_publish(fib->direct->values[WEFT_DIRECT_DEFAULT], value);
 	} else if (fib->slash24) {
-		fill(fib, (struct flat_tables){fib->direct, fib->slash24}, prefix);
+		fill(fib, (struct flat_tables){fib->tree.trie.base, fib->direct, fib->slash24},
+		     prefix);
 	}
 	if (fib->direct && needs_code(prefix, old))
 		weft_direct_release(fib->direct, old);

@@ -12,12 +12,14 @@
 #define WEFT_FIB_NONE 0 /* This value means that no prefix matches. */
 #define WEFT_FIB_MAX_VALUE ((1u << 18) - 1)
 
+/* In IPv4's `slash24` table, this bit marks the entry of a flat node. */
+#define WEFT_FIB_FLAT WEFT_TRIE_LONG_KEY
+
 struct weft_fib {
 	/* These stand in front of the trie once the table is indexed. Only IPv4 has `direct`. */
 	struct weft_direct *direct;
 	uint32_t *slash24; /* It holds the trie's entry for each /24, unless a code says it all. */
 	uint32_t count;
-	enum weft_family family;
 	struct weft_tree_entry default_route;
 	struct weft_tree tree;
 };

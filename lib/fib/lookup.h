@@ -146,12 +146,50 @@ static __rte_always_inline weft_lanes weft_fib_read_codes(const struct weft_dire
 	return found;
 }
 
-/* Resolves a /24 that holds longer prefixes. One node chooses by the address's last byte. */
-static __rte_always_inline uint32_t weft_fib_last_byte(const uint8_t *arena, uint32_t entry,
-						       uint8_t byte)
+/*
+ * Resolves lanes whose /24 holds longer prefixes, where one node chooses by the last byte. Flat
+ * nodes are read a vector at a time. A lane that gets 0 from that, for whatever reason, is tried
+ * alone.
+ */
+static __rte_always_inline void weft_fib_read_last_bytes(const struct weft_fib *fib,
+							 struct weft_fib_keys keys,
+							 weft_lanes lanes,
+							 uint32_t *restrict values)
 {
-	return likely(entry & WEFT_TRIE_NODE) ? weft_trie_slot(weft_trie_node(arena, entry), byte)
-					      : entry;
+	const uint8_t *arena = fib->tree.trie.base;
+	const uint32_t *slash24 = fib->slash24;
+	uint32_t entries[WEFT_LANES], places[WEFT_LANES];
+	weft_lanes missed = 0;
+
+	weft_for_each_vector(at, lanes) {
+		const weft_vector in_set = weft_spread(lanes, at);
+		const weft_vector key = weft_load(&keys.slash24[at]) & in_set;
+		const weft_vector entry = weft_collect(n, 0, weft_peek(slash24[key[n]]));
+		const weft_vector byte = weft_collect(lane, at, keys.frames[lane][keys.offset + 3]);
+		const weft_vector is_flat = (weft_vector)((weft_signed)(entry << 1) >> 31);
+
+		weft_store(&entries[at], entry);
+		/* The other lanes read the arena's first word, which is 0. */
+		weft_store(&places[at],
+			   (entry * WEFT_ARENA_LINE +
+			    (uint32_t)offsetof(struct weft_trie_node, runs) + byte * 4) &
+				   is_flat & in_set);
+	}
+	weft_for_each_vector(at, lanes) {
+		const weft_vector found = weft_collect(
+			lane, at, weft_peek(*(const uint32_t *)(arena + places[lane])));
+
+		weft_store(&values[at], found | (weft_load(&values[at]) & ~weft_spread(lanes, at)));
+		missed |= weft_where(found == 0, at);
+	}
+	weft_for_each_lane(lane, missed & lanes) {
+		const uint32_t entry = entries[lane];
+
+		values[lane] = entry & WEFT_TRIE_NODE
+				       ? weft_trie_slot(weft_trie_node(arena, entry),
+							keys.frames[lane][keys.offset + 3])
+				       : entry;
+	}
 }
 
 /* Gives the default route's value to the lanes that no other prefix matched. */
@@ -198,16 +236,10 @@ static __rte_always_inline weft_lanes weft_fib_lookup_ip4(const struct weft_fib 
 		return lanes;
 
 	const weft_lanes deeper = lanes & ~weft_where_above(values, lanes, -1);
-	const uint8_t *arena = fib->tree.trie.base;
-	const uint32_t *entries = fib->slash24;
-
 	if (!deeper)
 		return lanes & found;
 	weft_fence_acquire();
-	weft_map_lanes(lane, deeper,
-		       values[lane] =
-			       weft_fib_last_byte(arena, weft_observe(entries[keys.slash24[lane]]),
-						  keys.frames[lane][keys.offset + 3]));
+	weft_fib_read_last_bytes(fib, keys, deeper, values);
 	weft_fib_apply_default(fib, deeper, values);
 	return weft_where_above(values, lanes, least - 1);
 }

@@ -6,6 +6,7 @@
 enum {
 	FIRST_CAPACITY = 2,
 	FLAT_NODES = 16, /* So few nodes are faster uncompressed, and still fit in the L1 cache. */
+	FLAT_SUBNET_RUNS = 16, /* An IPv4 /24 with some hosts is worth a kilobyte. */
 };
 
 static unsigned depth_of(const struct weft_prefix *prefix)
@@ -123,6 +124,13 @@ static void update_inherited(const struct weft_tree *tree, const struct weft_bra
 	}
 }
 
+static unsigned flat_from(const struct weft_tree *tree, const struct weft_branch *branch)
+{
+	if (tree->branches <= FLAT_NODES)
+		return 0;
+	return tree->family == WEFT_IP4 && branch->depth == 3 ? FLAT_SUBNET_RUNS : 256;
+}
+
 static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t inherited)
 {
 	uint32_t slots[256] = {0};
@@ -140,7 +148,7 @@ static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t i
 			covered[n] = entry->value;
 	}
 	branch->node = weft_trie_build(&tree->trie, slots, branch->key, branch->depth, inherited,
-				       tree->branches <= FLAT_NODES);
+				       flat_from(tree, branch));
 }
 
 /* Puts a branch, and its node, where its parent has a child already. */

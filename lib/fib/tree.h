@@ -35,6 +35,7 @@ struct weft_branch {
 
 struct weft_tree {
 	struct weft_trie trie;
+	enum weft_family family;
 	struct weft_branch *top;
 	size_t branches, entries;
 };

@@ -33,7 +33,7 @@ void weft_trie_commit(struct weft_trie *trie)
 }
 
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
-			 unsigned depth, uint32_t inherited, bool flat)
+			 unsigned depth, uint32_t inherited, unsigned flat_from)
 {
 	struct weft_trie_node head = {.inherited = inherited, .depth = depth};
 	uint32_t runs[256 + 1], previous = ~slots[0];
@@ -45,7 +45,7 @@ uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], cons
 		head.runs_before[word] = count;
 		for (unsigned bit = 0; bit < 32; bit++) {
 			const uint32_t entry = slots[word * 32 + bit];
-			const bool new_run = flat | (entry != previous);
+			const bool new_run = entry != previous;
 
 			runs[count] = entry;
 			starts |= (uint32_t)new_run << bit;
@@ -54,6 +54,13 @@ uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], cons
 		}
 		head.starts[word] = starts;
 	}
+	if (count >= flat_from) {
+		for (unsigned word = 0; word < 8; word++) {
+			head.starts[word] = UINT32_MAX;
+			head.runs_before[word] = word * 32;
+		}
+		count = 256;
+	}
 	head.run_count = count;
 
 	const uint32_t line = weft_arena_take(trie->arena, node_size(count));
@@ -61,7 +68,7 @@ uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], cons
 
 	trie->arena->nodes++;
 	*node = head;
-	memcpy(node->runs, runs, count * sizeof(*runs));
+	memcpy(node->runs, count == 256 ? slots : runs, count * sizeof(*runs));
 	memcpy(node->key_head, key, WEFT_TRIE_HEAD_SIZE);
 	memcpy(&node->runs[count], key + WEFT_TRIE_HEAD_SIZE,
 	       WEFT_TRIE_KEY_SIZE - WEFT_TRIE_HEAD_SIZE);

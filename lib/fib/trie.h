@@ -42,11 +42,11 @@ struct weft_trie {
 };
 
 /*
- * Returns the entry of a new node; if `flat`, each slot is a run. It cannot fail while the arena
- * has at most WEFT_ARENA_MAX_NODES.
+ * Returns the entry of a new node. With `flat_from` runs or more it is flat: each slot is a run,
+ * and can be indexed directly. It cannot fail while the arena has at most WEFT_ARENA_MAX_NODES.
  */
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
-			 unsigned depth, uint32_t inherited, bool flat);
+			 unsigned depth, uint32_t inherited, unsigned flat_from);
 /* Notes that a node has left the trie. */
 void weft_trie_retire(struct weft_trie *trie, uint32_t entry);
 /* Ends a change, once nothing leads to the retired nodes. They are freed when readers have left. */

@@ -161,7 +161,7 @@ int weft_route_set_get(struct weft_rib *rib, struct weft_candidate *candidates, 
 
 static size_t packed_size(const struct weft_rib *rib)
 {
-	return 1 + weft_family_bits(rib->fib.family) / 8;
+	return 1 + weft_family_bits(rib->fib.tree.family) / 8;
 }
 
 void weft_route_set_put(struct weft_route_set *set)
@@ -191,7 +191,7 @@ struct weft_prefix weft_route_set_prefix(const struct weft_route_set *set, uint3
 {
 	const uint8_t *packed = packed_at(set, place);
 
-	return (struct weft_prefix){weft_ip_at(set->rib->fib.family, packed + 1), packed[0]};
+	return (struct weft_prefix){weft_ip_at(set->rib->fib.tree.family, packed + 1), packed[0]};
 }
 
 unsigned weft_route_set_active(const struct weft_route_set *set)

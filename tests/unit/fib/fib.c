@@ -414,10 +414,12 @@ static void codes_widen_and_then_run_out_without_harm(void **state)
 		struct weft_ip ip = nth_slash24(n).ip;
 		const uint32_t slash24[WEFT_LANES] = {weft_slash24_of(ip.bytes)};
 		uint32_t values[WEFT_LANES];
+		uint8_t *frames[WEFT_LANES];
 
-		weft_fib_lookup_ip4(table->fib,
-				    (struct weft_fib_keys){slash24, &(uint8_t *){ip.bytes}}, 1,
-				    values, 1);
+		for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+			frames[lane] = ip.bytes;
+		weft_fib_lookup_ip4(table->fib, (struct weft_fib_keys){slash24, frames}, 1, values,
+				    1);
 		assert_int_equal(values[0], n + 1);
 		assert_int_equal(weft_direct_get(table->fib->direct, *slash24) ==
 					 WEFT_DIRECT_DEEPER,
