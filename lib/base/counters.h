@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "base/tsan.h"
+
 /* Each layer numbers its drop reasons from here, and has a table of their names. */
 enum {
 	WEFT_DROPS_OF_PORT = 0,
@@ -35,12 +37,21 @@ static inline void weft_count(uint64_t *counter, uint64_t n)
 	__atomic_store_n(counter, *counter + n, __ATOMIC_RELAXED);
 }
 
-/* Counts one packet in a counter of packets, and its length in the counter of bytes that follows.
+/*
+ * Counts one packet in a counter of packets, and its length in the counter of bytes that follows.
+ * One aligned store writes both, so neither can tear. ThreadSanitizer needs them written one by
+ * one.
  */
 static inline void weft_count_packet(uint64_t *packets_and_bytes, uint64_t length)
 {
+#ifdef WEFT_TSAN
 	weft_count(&packets_and_bytes[0], 1);
 	weft_count(&packets_and_bytes[1], length);
+#else
+	typedef uint64_t pair __attribute__((vector_size(16)));
+
+	*(pair *)packets_and_bytes += (pair){1, length};
+#endif
 }
 
 static inline uint64_t weft_counter_read(const uint64_t *counter)

@@ -8,6 +8,7 @@
 #include <rte_rcu_qsbr.h>
 
 #include "base/error.h"
+#include "base/tsan.h"
 
 #define weft_publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define weft_observe(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -18,12 +19,7 @@
  * later reads by their addresses or by a fence. ThreadSanitizer follows neither, so it gets the
  * atomic load that they stand for.
  */
-#ifdef __has_feature
-#if __has_feature(thread_sanitizer)
-#define WEFT_TSAN
-#endif
-#endif
-#if defined(WEFT_TSAN) || defined(__SANITIZE_THREAD__)
+#ifdef WEFT_TSAN
 #define weft_peek(place) weft_observe(place)
 #define weft_fence_acquire() ((void)0)
 #else

@@ -105,6 +105,28 @@ static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector wor
 							    _mm256_extracti128_si256(picked, 1)));
 }
 
+/* Adds a vector to as many pointers of a column. */
+static __rte_always_inline void weft_advance(uint8_t **pointers, weft_vector amounts)
+{
+	__m256i *halves = (__m256i *)pointers;
+	const __m256i low = _mm256_cvtepu32_epi64(_mm256_castsi256_si128((__m256i)amounts));
+	const __m256i high = _mm256_cvtepu32_epi64(_mm256_extracti128_si256((__m256i)amounts, 1));
+
+	_mm256_storeu_si256(halves, _mm256_add_epi64(_mm256_loadu_si256(halves), low));
+	_mm256_storeu_si256(halves + 1, _mm256_add_epi64(_mm256_loadu_si256(halves + 1), high));
+}
+
+/* Stores the words that are not 0 in a 16-bit column, which they must fit. */
+static __rte_always_inline void weft_store_nonzero(uint16_t *column, weft_vector words)
+{
+	const __m128i fresh = _mm_packus_epi32(_mm256_castsi256_si128((__m256i)words),
+					       _mm256_extracti128_si256((__m256i)words, 1));
+	const __m128i kept = _mm_and_si128(_mm_cmpeq_epi16(fresh, _mm_setzero_si128()),
+					   _mm_loadu_si128((const void *)column));
+
+	_mm_storeu_si128((void *)column, _mm_or_si128(fresh, kept));
+}
+
 /* The lanes where a comparison of the vector at `at` holds. */
 static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
 {

@@ -83,6 +83,18 @@ static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector wor
 	memcpy(column, &bytes, sizeof(bytes));
 }
 
+static __rte_always_inline void weft_advance(uint8_t **pointers, weft_vector amounts)
+{
+	for (unsigned n = 0; n < WEFT_WIDTH; n++)
+		pointers[n] += amounts[n];
+}
+
+static __rte_always_inline void weft_store_nonzero(uint16_t *column, weft_vector words)
+{
+	for (unsigned n = 0; n < WEFT_WIDTH; n++)
+		column[n] = words[n] ?: column[n];
+}
+
 static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
 {
 	const weft_signed bits = holds & (weft_signed){1, 2, 4, 8};

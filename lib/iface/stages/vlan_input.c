@@ -8,14 +8,6 @@
 
 static const uint16_t no_vlans[RTE_ETHER_MAX_VLAN_ID + 1];
 
-static __rte_always_inline uint32_t word_at(const uint8_t *place)
-{
-	uint32_t word;
-
-	memcpy(&word, place, sizeof(word));
-	return word;
-}
-
 /* Handles the tags that name no working VLAN. Returns the lanes that stay on the port. */
 static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
 					   const struct weft_iface *port, const uint32_t *entries)
@@ -43,43 +35,42 @@ static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes 
 	return on_port;
 }
 
-static __rte_always_inline void enter_vlan(struct weft_runner *runner, size_t lane, uint32_t entry)
-{
-	const uint32_t length = runner->batch.length[lane] - RTE_VLAN_HLEN;
-	const size_t iface = entry & WEFT_VLAN_IFACE;
-
-	runner->batch.frame[lane] += RTE_VLAN_HLEN;
-	runner->batch.length[lane] = length;
-	runner->iface[lane] = iface;
-	weft_count_packet(&runner->traffic[iface].rx_packets, length);
-}
-
 static void vlan_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_net *net = context;
 	const uint16_t *vlans = weft_observe(net->ifaces[batch->port].vlans) ?: no_vlans;
-	struct weft_marks *marks = weft_marks(batch);
+	struct weft_runner *runner = weft_runner(batch);
+	struct weft_marks *marks = &runner->marks;
 	weft_lanes known = 0, in_vrf = 0, ip4 = 0, ip6 = 0;
 	uint32_t entries[WEFT_LANES];
 
 	weft_for_each_vector(at, lanes) {
-		/* This word holds the tag's priority and id, and the inner EtherType. */
-		const weft_vector word =
-			weft_collect(lane, at, word_at(batch->frame[lane] + WEFT_L3));
-		const weft_vector id = weft_field(word, 0, 2) & RTE_ETHER_MAX_VLAN_ID;
-		const weft_signed entry = (weft_signed)weft_collect(n, 0, weft_peek(vlans[id[n]]));
-		const weft_signed length = (weft_signed)weft_load(&batch->length[at]);
+		weft_vector words[4];
 
-		weft_store(&entries[at], (weft_vector)entry);
-		known |= weft_where((entry > 0) & (entry < WEFT_VLAN_DOWN) &
-					    (length > WEFT_L3 + RTE_VLAN_HLEN - 1),
-				    at);
-		in_vrf |= weft_where(entry > WEFT_VLAN_IFACE, at);
-		ip4 |= weft_where(word >> 16 == RTE_BE16(RTE_ETHER_TYPE_IPV4), at);
-		ip6 |= weft_where(word >> 16 == RTE_BE16(RTE_ETHER_TYPE_IPV6), at);
+		/* The first word then holds the tag's priority and id, and the inner EtherType. */
+		weft_transpose(&batch->frame[at], WEFT_L3, words);
+		weft_store(&entries[at], weft_field(words[0], 0, 2) & RTE_ETHER_MAX_VLAN_ID);
+		ip4 |= weft_where(words[0] >> 16 == RTE_BE16(RTE_ETHER_TYPE_IPV4), at);
+		ip6 |= weft_where(words[0] >> 16 == RTE_BE16(RTE_ETHER_TYPE_IPV6), at);
 	}
-	known &= lanes;
-	weft_map_lanes(lane, known, enter_vlan(weft_runner(batch), lane, entries[lane]));
+	weft_for_each_vector(at, lanes) {
+		const weft_vector entry = weft_collect(lane, at, weft_peek(vlans[entries[lane]]));
+		const weft_signed length = (weft_signed)weft_load(&batch->length[at]);
+		const weft_vector good = weft_spread(lanes, at) &
+					 (weft_vector)(((weft_signed)entry > 0) &
+						       (WEFT_VLAN_DOWN > (weft_signed)entry) &
+						       (length > WEFT_L3 + RTE_VLAN_HLEN - 1));
+
+		weft_store(&entries[at], entry);
+		weft_store(&batch->length[at], (weft_vector)length - (good & RTE_VLAN_HLEN));
+		weft_advance(&batch->frame[at], good & RTE_VLAN_HLEN);
+		weft_store_nonzero(&runner->iface[at], entry & good & WEFT_VLAN_IFACE);
+		known |= weft_where((weft_signed)good, at);
+		in_vrf |= weft_where((weft_signed)entry > WEFT_VLAN_IFACE, at);
+	}
+	weft_map_lanes(lane, known,
+		       weft_count_packet(&runner->traffic[runner->iface[lane]].rx_packets,
+					 batch->length[lane]));
 	lanes = likely(known == lanes) ? known
 				       : known | slow_path(batch, lanes & ~known,
 							   &net->ifaces[batch->port], entries);

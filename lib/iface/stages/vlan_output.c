@@ -14,24 +14,30 @@ static weft_lanes make_room(struct weft_batch *batch, weft_lanes lanes)
 	return failed;
 }
 
-static __rte_always_inline void tag(struct weft_runner *runner, size_t lane)
+static __rte_always_inline void tag(struct weft_runner *runner, size_t lane, const uint32_t *tags)
 {
-	const union weft_output output = runner->output[lane];
-	const rte_be32_t tag = rte_cpu_to_be_32((uint32_t)RTE_ETHER_TYPE_VLAN << 16 | output.vlan);
-
-	weft_push_word(runner->batch.frame[lane], tag);
-	weft_count_packet(&runner->traffic[output.iface].tx_packets, runner->batch.length[lane]);
+	weft_push_word(runner->batch.frame[lane], tags[lane]);
+	weft_count_packet(&runner->traffic[runner->output[lane].iface].tx_packets,
+			  runner->batch.length[lane]);
 }
 
 /* The `frame` and `length` columns go on skipping four bytes, as after vlan-input. */
 static void vlan_output(struct weft_batch *batch, weft_lanes lanes, void *net)
 {
 	const weft_lanes failed = make_room(batch, lanes & ~weft_marks(batch)->tag_in_place);
+	struct weft_runner *runner = weft_runner(batch);
+	uint32_t tags[WEFT_LANES];
 
+	weft_for_each_vector(at, lanes) {
+		const weft_vector output = weft_load(&runner->output[at].word);
+
+		weft_store(&tags[at], RTE_BE16(RTE_ETHER_TYPE_VLAN) |
+					      weft_pick(output, WEFT_ZERO, WEFT_ZERO, 3, 2));
+	}
 	if (unlikely(failed))
 		weft_drop(batch, failed, WEFT_DROP_NO_BUFFER);
 	lanes &= ~failed;
-	weft_map_lanes(lane, lanes, tag(weft_runner(batch), lane));
+	weft_map_lanes(lane, lanes, tag(runner, lane, tags));
 	weft_marks(batch)->tag_in_place |= lanes;
 	weft_pass_to_port(batch, lanes);
 }
