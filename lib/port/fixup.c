@@ -127,6 +127,12 @@ unsigned weft_rxq_fix_up(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsign
 {
 	unsigned kept = 0;
 
+	/* A PMD that does not copy has touched neither the frame nor the mbuf's second cache line.
+	 */
+	for (unsigned i = 0; i < count; i++) {
+		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], void *));
+		rte_mbuf_prefetch_part2(mbufs[i]);
+	}
 	for (unsigned i = 0; i < count; i++) {
 		mbufs[kept] = fix_up(queue, mbufs[i], counters);
 		kept += mbufs[kept] != NULL;

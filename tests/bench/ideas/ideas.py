@@ -2,7 +2,6 @@
 """Measure the ideas that Weft is built on. Each prints a table in Markdown, and draws a plot."""
 
 import argparse
-import contextlib
 import json
 import math
 import os
@@ -20,7 +19,6 @@ sys.path += [str(ROOT / "tests" / folder) for folder in ("bench/wire", "bench/fl
 import compare  # noqa: E402
 import figures  # noqa: E402
 import stages  # noqa: E402
-import veth  # noqa: E402
 
 BATCHES = (1, 2, 4, 8, 16, 32, 64)
 LINKS_GBIT = (10, 25, 100, 400)
@@ -77,14 +75,6 @@ def scale(args, folder):
     figures.bars(args.plots / "scale.svg", rows, "Mpps")
 
 
-def kernel(args, folder):
-    """Linux's forwarding, an XDP router and Weft, each on one core between the same veths."""
-    with contextlib.redirect_stdout(sys.stderr):  # where the harness prints the router's log
-        rows = veth.measure(args.build, folder, args.rounds)
-    figures.table("Router", rows, digits=2)
-    figures.bars(args.plots / "kernel.svg", rows, "Mpps")
-
-
 def stage_cycles(args, folder, workload):
     """The run's report, and the last `stage show` that the router answered."""
     ask = [args.build / "apps/weftctl", "--socket", folder / "control", "--json", "stage", "show"]
@@ -122,7 +112,7 @@ def cycles(args, folder):
 
 
 def main():
-    benchmarks = {function.__name__: function for function in (batch, scale, kernel, cycles)}
+    benchmarks = {function.__name__: function for function in (batch, scale, cycles)}
     parser = argparse.ArgumentParser(description=__doc__, epilog=" ".join(
         f"{name}: {function.__doc__}" for name, function in benchmarks.items()))
     parser.add_argument("benchmark", choices=benchmarks)
