@@ -51,13 +51,6 @@ static void memif_tune(const struct weft_port *port, struct weft_setup *setup)
 	setup->copies = strcmp(zero_copy, "yes") != 0;
 }
 
-static bool memif_link_up(const struct weft_port *port)
-{
-	const struct weft_memif *memif = port->device->driver_data;
-
-	return memif->connected;
-}
-
 static void close_device(void *port)
 {
 	weft_device_close(port);
@@ -93,7 +86,6 @@ const struct weft_driver weft_memif_driver = {
 	.open = memif_open,
 	.tune = memif_tune,
 	.started = weft_memif_started,
-	.link_up = memif_link_up,
 	.needs_restart = weft_memif_needs_restart,
 	.close = memif_close,
 };

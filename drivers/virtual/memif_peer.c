@@ -87,6 +87,11 @@ int weft_memif_started(struct weft_port *port, struct weft_error *error)
 
 	if (peer_has_left(memif)) {
 		weft_log(port->log, WEFT_LOG_INFO, "port %s: the peer has left", port->config.name);
+		/* The PMD's counters read zero without a peer, and then return to their old values.
+		 */
+		weft_port_read_stats(port);
+		rte_eth_stats_reset(port->ethdev);
+		port->device->stats = (struct rte_eth_stats){0};
 		for (unsigned i = 0; i < MOST_MESSAGES && memif->connected; i++)
 			weft_on_interrupt_thread(give_connection_back, memif);
 	}

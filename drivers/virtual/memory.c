@@ -12,15 +12,16 @@ static void ring_tune(const struct weft_port *port, struct weft_setup *setup)
 
 /*
  * The rings of a device that was made from devargs lead back to itself, and the PMD does not free
- * what is left in them. Those of rte_eth_from_rings(), marked "internal", are the application's.
+ * what is left in them. Attached rings, and those of rte_eth_from_rings(), which are marked
+ * "internal", have another owner.
  */
 static void ring_close(struct weft_port *port)
 {
+	const char *arguments = weft_port_arguments(port);
 	struct rte_mbuf *mbufs[WEFT_RX_CHUNK];
 
-	if (port->device->pool &&
-	    !weft_argument_get(weft_port_arguments(port), "internal", NULL, 0) &&
-	    rte_eth_dev_start(port->ethdev) == 0) {
+	if (port->device->pool && !weft_argument_get(arguments, "internal", NULL, 0) &&
+	    !strstr(arguments, ":ATTACH") && rte_eth_dev_start(port->ethdev) == 0) {
 		for (unsigned queue = 0; queue < port->device->setup.rx_queues; queue++) {
 			unsigned count;
 

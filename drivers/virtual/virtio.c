@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The two ends of virtio: vhost serves a guest, and virtio-user stands in for one. */
+#include <sys/stat.h>
+
 #include "drivers/drivers.h"
 #include "drivers/virtual/interrupt_thread.h"
 #include "drivers/virtual/unix.h"
@@ -55,10 +57,15 @@ const struct weft_driver weft_vhost_driver = {
 static bool virtio_is_lost(struct weft_port *port)
 {
 	const char *arguments = weft_port_arguments(port);
-	char server[8] = "0";
+	char server[8] = "0", path[WEFT_DEVICE_SIZE] = "";
+	struct stat file;
 
+	if (port->link_up || port->config.down)
+		return false;
 	weft_argument_get(arguments, "server", server, sizeof(server));
-	return !port->link_up && !port->config.down && strcmp(server, "0") == 0;
+	weft_argument_get(arguments, "path", path, sizeof(path));
+	/* The link of a vDPA character device can go down and come up again. */
+	return strcmp(server, "0") == 0 && (stat(path, &file) != 0 || !S_ISCHR(file.st_mode));
 }
 
 static bool virtio_is_back(const char *arguments)

@@ -157,6 +157,8 @@ struct weft_driver {
 	void (*close)(struct weft_port *port);
 };
 
+/* Adds what the device has counted since the last call to the port's own counters. */
+void weft_port_read_stats(struct weft_port *port);
 /* Stops the device. It also removes it, unless it is the application's and may stay open. */
 void weft_device_close(struct weft_port *port);
 

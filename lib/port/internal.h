@@ -138,6 +138,5 @@ struct rte_mempool *weft_mempool_create(const void *owner, unsigned least, unsig
 bool weft_pools_single(const struct weft_pools *pools);
 
 /* status.c */
-void weft_port_read_stats(struct weft_port *port);
 bool weft_port_read_link(struct weft_port *port);
 void weft_port_name_paths(struct weft_port *port);

@@ -121,7 +121,7 @@ def test_a_link_comes_back_when_a_killed_peer_does(lab, kind, victim):
     survivor, link = (routers["client"], B) if victim == "server" else (routers["server"], A)
     address = MIDDLE.router4 if victim == "server" else MIDDLE.host4
     host = lab.host(link)
-    host.ping(address)
+    host.ping(address, "-s 1400")
     survivor.ctl("policy set p2 bulk")  # It now polls the shared memory all the time.
     saved = survivor.ctl("config show")
 
@@ -129,8 +129,12 @@ def test_a_link_comes_back_when_a_killed_peer_does(lab, kind, victim):
     wait_for_link(survivor, MIDDLE, "down")
     survivor.ctl("port set p2 mtu 1400")
     survivor.ctl("port set p2 mtu 1500")
+    before = survivor.stats()["ports"]["p2"]
     lab.router(configs[victim])
-    host.ping(address)
+    host.ping(address, "-s 18")
+    after = survivor.stats()["ports"]["p2"]
+    frames = after["rx_packets"] - before["rx_packets"]
+    assert before["rx_bytes"] > 1400 and 0 < after["rx_bytes"] - before["rx_bytes"] < 200 * frames
     assert survivor.ctl("config show") == saved
 
 

@@ -120,14 +120,18 @@ static int open_one(struct weft *weft, struct weft_port *port, struct weft_error
 	return about(port, weft_port_open(port, weft_drivers, error), error);
 }
 
+static bool is_still_busy(const struct weft_port *port, int status)
+{
+	return status == -EBUSY && port->device && port->driver->traits & WEFT_RELEASED_LATE;
+}
+
 int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error)
 {
 	reclaim_pools(weft);
 	for (unsigned wait_ms = FIRST_BUSY_WAIT_MS;; wait_ms *= 2) {
 		const int status = open_one(weft, port, error) ?: start_one(weft, port, error);
 
-		if (status != -EBUSY || !port->device || wait_ms > LONGEST_BUSY_WAIT_MS ||
-		    !(port->driver->traits & WEFT_RELEASED_LATE))
+		if (!is_still_busy(port, status) || wait_ms > LONGEST_BUSY_WAIT_MS)
 			return status;
 		weft_port_close(port);
 		usleep(wait_ms * 1000);
@@ -171,8 +175,15 @@ int weft_engine_start_ports(struct weft *weft, struct weft_error *error)
 		count_queues(weft, port);
 	}
 	status = weft_engine_provide(weft, error);
-	weft_for_each_port(port, weft)
-		status = status ?: about(port, bring_up(weft, port, error), error);
+	weft_for_each_port(port, weft) {
+		if (status)
+			return status;
+		status = about(port, bring_up(weft, port, error), error);
+		if (is_still_busy(port, status)) {
+			weft_port_close(port);
+			status = weft_engine_open_port(weft, port, error);
+		}
+	}
 	return status;
 }
 
