@@ -88,18 +88,19 @@ static __rte_always_inline void walk_vectors(const struct weft_field_trie *trie,
 		byte++;
 }
 
-static __rte_always_inline void intersect_words(const struct weft_bit_vectors *vectors,
+/* `fields` is a constant where it is small, so that the inner loop disappears. */
+static __rte_always_inline void intersect_words(const uint64_t *rows, size_t fields,
 						entry_column *entries, weft_lanes lanes,
 						uint32_t *restrict first)
 {
-	const uint64_t *rows = vectors->rows;
-	uint64_t common[WEFT_LANES];
+	for (; lanes; lanes &= lanes - 1) {
+		const size_t lane = weft_first_lane(lanes);
+		uint64_t common = UINT64_MAX;
 
-	weft_map_lanes(lane, lanes, common[lane] = rows[weft_entry_number(entries[0][lane])]);
-	for (unsigned field = 1; field < vectors->field_count; field++)
-		weft_map_lanes(lane, lanes,
-			       common[lane] &= rows[weft_entry_number(entries[field][lane])]);
-	weft_map_lanes(lane, lanes, first[lane] = weft_first_lane(common[lane]));
+		for (size_t field = 0; field < fields; field++)
+			common &= rows[weft_entry_number(entries[field][lane])];
+		first[lane] = weft_first_lane(common);
+	}
 }
 
 /* `words` is a constant, so that the intersection stays in registers and takes no branch. */
@@ -138,6 +139,29 @@ static __rte_always_inline void intersect_vectors(const struct weft_bit_vectors 
 	}
 }
 
+static __rte_always_inline void intersect(const struct weft_bit_vectors *vectors,
+					  entry_column *entries, weft_lanes lanes, uint32_t *first)
+{
+	const unsigned fields = vectors->field_count;
+
+	if (vectors->row_words == 32)
+		intersect_vectors(vectors, 32, entries, lanes, first);
+	else if (vectors->row_words == 16)
+		intersect_vectors(vectors, 16, entries, lanes, first);
+	else if (vectors->row_words == 8)
+		intersect_vectors(vectors, 8, entries, lanes, first);
+	else if (vectors->row_words == 4)
+		intersect_vectors(vectors, 4, entries, lanes, first);
+	else if (fields == 2)
+		intersect_words(vectors->rows, 2, entries, lanes, first);
+	else if (fields == 3)
+		intersect_words(vectors->rows, 3, entries, lanes, first);
+	else if (fields == 4)
+		intersect_words(vectors->rows, 4, entries, lanes, first);
+	else
+		intersect_words(vectors->rows, fields, entries, lanes, first);
+}
+
 weft_lanes WEFT_VARIANT(weft_bit_vectors_search)(const struct weft_bit_vectors *vectors,
 						 const struct weft_packets *packets,
 						 weft_lanes lanes, uint32_t *first)
@@ -152,16 +176,7 @@ weft_lanes WEFT_VARIANT(weft_bit_vectors_search)(const struct weft_bit_vectors *
 		weft_for_each_lane(lane, few ? lanes : 0)
 			entries[field][lane] = walk_lane(&vectors->fields[field], packets, lane);
 	}
-	if (vectors->row_words == 1)
-		intersect_words(vectors, entries, lanes, first);
-	else if (vectors->row_words == 4)
-		intersect_vectors(vectors, 4, entries, lanes, first);
-	else if (vectors->row_words == 8)
-		intersect_vectors(vectors, 8, entries, lanes, first);
-	else if (vectors->row_words == 16)
-		intersect_vectors(vectors, 16, entries, lanes, first);
-	else
-		intersect_vectors(vectors, 32, entries, lanes, first);
+	intersect(vectors, entries, lanes, first);
 	weft_for_each_vector_with(at, lanes)
 		unmatched |= weft_where(weft_load(&first[at]) == vectors->rules, at);
 	return lanes & ~unmatched;

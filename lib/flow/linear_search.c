@@ -21,9 +21,18 @@ static __rte_always_inline weft_lanes compare(const struct weft_comparison *comp
 	return lanes & ~outside;
 }
 
-weft_lanes WEFT_VARIANT(weft_linear_search)(const struct weft_linear *linear,
-					    const struct weft_packets *packets, weft_lanes lanes,
-					    uint32_t *restrict first)
+static __rte_always_inline weft_lanes compare_one(const struct weft_comparison *comparison,
+						  const struct weft_packets *packets, size_t lane)
+{
+	const uint32_t word = rte_be_to_cpu_32(weft_column(packets, comparison->column)[lane]);
+
+	return (weft_lanes)((word & comparison->mask) - comparison->low <= comparison->span)
+	       << lane;
+}
+
+static __rte_always_inline weft_lanes search(const struct weft_linear *linear,
+					     const struct weft_packets *packets, weft_lanes lanes,
+					     bool only_one, uint32_t *restrict first)
 {
 	const struct weft_headers *headers = packets->headers;
 	const weft_lanes of_families[] = {0, headers->ip4, headers->ip6, UINT64_MAX};
@@ -41,11 +50,24 @@ weft_lanes WEFT_VARIANT(weft_linear_search)(const struct weft_linear *linear,
 		weft_lanes matching = unmatched & of_families[rule.families] & having[rule.needs];
 
 		for (unsigned n = 0; n < rule.comparisons && matching; n++)
-			matching = compare(&comparisons[n], packets, matching);
+			matching = only_one ? compare_one(&comparisons[n], packets,
+							  weft_first_lane(lanes))
+					    : compare(&comparisons[n], packets, matching);
 		comparisons += rule.comparisons;
 		unmatched &= ~matching;
 		weft_for_each_lane(lane, matching)
 			first[lane] = number;
 	}
 	return lanes & ~unmatched;
+}
+
+weft_lanes WEFT_VARIANT(weft_linear_search)(const struct weft_linear *linear,
+					    const struct weft_packets *packets, weft_lanes lanes,
+					    uint32_t *first)
+{
+	/* Where each of many VLANs has a filter of its own, most searches are for a single packet.
+	 */
+	if (lanes & (lanes - 1))
+		return search(linear, packets, lanes, false, first);
+	return search(linear, packets, lanes, true, first);
 }

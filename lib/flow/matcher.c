@@ -118,6 +118,7 @@ weft_lanes weft_matcher_run_on_vlans(const struct weft_matcher *matcher, struct 
 weft_lanes weft_matcher_run(const struct weft_matcher *matcher, struct weft_batch *batch,
 			    weft_lanes lanes, uint32_t *first)
 {
+	weft_parse(batch, lanes);
 	return weft_matcher_run_on_vlans(matcher, batch, lanes, NULL, first);
 }
 

@@ -3,10 +3,6 @@
 
 #include "base/bits.h"
 
-enum {
-	EXTRA_FIELDS = WEFT_MATCH_VLAN | WEFT_MATCH_ICMP_TYPE | WEFT_MATCH_TCP_FLAGS,
-};
-
 /* Returns whether a lane has TCP's flags or ICMP's type. */
 static bool has_detail(const struct weft_headers *headers, size_t lane)
 {
@@ -14,8 +10,8 @@ static bool has_detail(const struct weft_headers *headers, size_t lane)
 	       !((headers->later_fragments | headers->truncated) >> lane & 1);
 }
 
-static __rte_noinline void read_extra(struct weft_packets *packets, const struct weft_batch *batch,
-				      weft_lanes lanes, uint32_t fields, const uint16_t *vlans)
+void weft_packets_read_extra(struct weft_packets *packets, const struct weft_batch *batch,
+			     weft_lanes lanes, uint32_t fields, const uint16_t *vlans)
 {
 	const struct weft_headers *headers = packets->headers;
 
@@ -31,16 +27,6 @@ static __rte_noinline void read_extra(struct weft_packets *packets, const struct
 			extra.detail = weft_read_detail(ip.proto, headers->ip[lane] + ip.l4_offset);
 		packets->extra[lane] = extra;
 	}
-}
-
-weft_lanes weft_packets_read(struct weft_packets *packets, struct weft_batch *batch,
-			     weft_lanes lanes, uint32_t fields, const uint16_t *vlans)
-{
-	packets->headers = weft_parse(batch, lanes);
-	lanes &= packets->headers->ip4 | packets->headers->ip6;
-	if (unlikely(fields & EXTRA_FIELDS))
-		read_extra(packets, batch, lanes, fields, vlans);
-	return lanes;
 }
 
 static void fill_key(struct weft_key *key, const struct weft_headers *headers, size_t lane)
@@ -69,7 +55,7 @@ weft_lanes weft_packets_classify(const struct weft_packets *packets, weft_lanes 
 
 	weft_for_each_lane(lane, lanes)
 		fill_key(&keys[lane], packets->headers, lane);
-	weft_for_each_lane(lane, fields & EXTRA_FIELDS ? lanes : 0) {
+	weft_for_each_lane(lane, fields & WEFT_EXTRA_FIELDS ? lanes : 0) {
 		keys[lane].vlan = rte_be_to_cpu_16(packets->extra[lane].vlan);
 		keys[lane].detail = packets->extra[lane].detail;
 		keys[lane].flags |= has_detail(packets->headers, lane) * WEFT_KEY_DETAIL;

@@ -5,6 +5,7 @@
 #include <weft/flow.h>
 
 #include "flow/classifier.h"
+#include "pipeline/runner.h"
 
 /* All but the last are the columns of struct weft_headers, in its order. */
 enum weft_column {
@@ -20,6 +21,8 @@ _Static_assert(offsetof(struct weft_headers, dst) - offsetof(struct weft_headers
 	       "the columns must follow each other without a gap");
 
 /* These are the fields that few rules name, so they are read only if one does. */
+#define WEFT_EXTRA_FIELDS (WEFT_MATCH_VLAN | WEFT_MATCH_ICMP_TYPE | WEFT_MATCH_TCP_FLAGS)
+
 struct weft_extra_fields {
 	rte_be16_t vlan;
 	uint8_t detail; /* TCP's flags, or ICMP's type */
@@ -41,12 +44,23 @@ static inline const uint32_t *weft_column(const struct weft_packets *packets, si
 	return (const uint32_t *)columns + column * WEFT_LANES;
 }
 
-/*
- * Prepares a search, and returns the lanes that are IP. `fields` has every enum weft_match_field
- * that the rules name. If `vlans` is NULL, the VLAN IDs come from the tags in the frames.
- */
-weft_lanes weft_packets_read(struct weft_packets *packets, struct weft_batch *batch,
+void weft_packets_read_extra(struct weft_packets *packets, const struct weft_batch *batch,
 			     weft_lanes lanes, uint32_t fields, const uint16_t *vlans);
+
+/*
+ * Prepares a search of parsed lanes, and returns the lanes that are IP. `fields` has every enum
+ * weft_match_field that the rules name. If `vlans` is NULL, the VLAN IDs come from the tags in the
+ * frames.
+ */
+static inline weft_lanes weft_packets_read(struct weft_packets *packets, struct weft_batch *batch,
+					   weft_lanes lanes, uint32_t fields, const uint16_t *vlans)
+{
+	packets->headers = &weft_runner(batch)->headers;
+	lanes &= packets->headers->ip4 | packets->headers->ip6;
+	if (unlikely(fields & WEFT_EXTRA_FIELDS))
+		weft_packets_read_extra(packets, batch, lanes, fields, vlans);
+	return lanes;
+}
 
 /* Does weft_classifier_lookup() for lanes that are IP. */
 weft_lanes weft_packets_classify(const struct weft_packets *packets, weft_lanes lanes,

@@ -5,6 +5,11 @@
 #include "filter/filter.h"
 #include "pipeline/runner.h"
 
+enum {
+	/* Smaller groups of lanes are filtered one by one, which the CPU predicts much better. */
+	SMALLEST_GROUP = 5,
+};
+
 static __rte_always_inline void count(const struct weft_filter_verdict *verdict, size_t worker,
 				      uint64_t packets, uint64_t bytes)
 {
@@ -76,34 +81,50 @@ static void apply(const struct weft_filter *filter, struct weft_batch *batch, we
 	count(&filter->dropped->verdict, batch->worker, weft_count_bits(evasive | by_rule), 0);
 }
 
-/* Groups the lanes by interface, and applies each interface's filter to its group. */
-static void apply_by_interface(struct weft_filter *const *filters, struct weft_batch *batch,
-			       weft_lanes lanes, const uint16_t *interfaces)
+/* Sets groups[N] to the lanes that have lane N's interface, if N is the first. Returns the firsts.
+ */
+static weft_lanes group_lanes(const uint16_t *interfaces, weft_lanes lanes, weft_lanes *groups)
 {
-	/* A group is known by its first lane. This hash table holds that lane plus one. */
-	uint8_t slots[4 * WEFT_LANES] = {0};
-	weft_lanes groups[WEFT_LANES], firsts = 0;
-	uint16_t vlans[WEFT_LANES];
+	/* This hash table holds each group's first lane plus one. */
+	uint8_t slots[UINT8_MAX + 1] = {0};
+	weft_lanes firsts = 0;
 
 	weft_for_each_lane(lane, lanes) {
-		uint8_t slot = interfaces[lane] * 157 + (interfaces[lane] >> 8);
+		uint8_t slot = interfaces[lane] + 157 * (interfaces[lane] >> 8);
 
-		while (slots[slot] && interfaces[slots[slot] - 1] != interfaces[lane])
+		/* The bitwise operator spares a branch that would often be mispredicted. */
+		while ((slots[slot] != 0) &
+		       (interfaces[(slots[slot] - 1u) % WEFT_LANES] != interfaces[lane]))
 			slot++;
-		slots[slot] = slots[slot] ?: lane + 1;
+		slots[slot] |= (lane + 1) & -(slots[slot] == 0);
 		groups[lane] = 0;
 		groups[slots[slot] - 1] |= weft_bit(lane);
 		firsts |= weft_bit(slots[slot] - 1);
 	}
+	return firsts;
+}
+
+static void apply_by_interface(struct weft_filter *const *filters, struct weft_batch *batch,
+			       weft_lanes lanes, const uint16_t *interfaces)
+{
+	const struct weft_filter *of_lane[WEFT_LANES];
+	uint16_t vlans[WEFT_LANES];
+	weft_lanes groups[WEFT_LANES];
+
 	/* Parsing all the lanes at once is cheaper than parsing each group. */
 	weft_parse(batch, lanes);
-	weft_for_each_lane(first, firsts) {
-		const struct weft_filter *filter = weft_observe(filters[interfaces[first]]);
-
-		weft_for_each_lane(lane, groups[first])
-			vlans[lane] = filter->vlan;
-		apply(filter, batch, groups[first], vlans);
+	weft_for_each_lane(lane, lanes) {
+		of_lane[lane] = weft_observe(filters[interfaces[lane]]);
+		vlans[lane] = of_lane[lane]->vlan;
 	}
+	weft_for_each_lane(first, group_lanes(interfaces, lanes, groups)) {
+		if (weft_count_bits(groups[first]) >= SMALLEST_GROUP) {
+			apply(of_lane[first], batch, groups[first], vlans);
+			lanes &= ~groups[first];
+		}
+	}
+	weft_for_each_lane(lane, lanes)
+		apply(of_lane[lane], batch, weft_bit(lane), vlans);
 }
 
 /* The stages return all their lanes, because the hook takes out those that were dropped. */
@@ -116,10 +137,13 @@ weft_lanes weft_filter_port_in(struct weft_batch *batch, weft_lanes lanes, void 
 
 weft_lanes weft_filter_port_out(struct weft_batch *batch, weft_lanes lanes, void *filter)
 {
-	uint16_t vlans[WEFT_LANES];
+	const struct weft_marks *marks = weft_marks(batch);
+	uint16_t vlans[WEFT_LANES] = {0};
 
-	weft_for_each_lane(lane, lanes)
-		vlans[lane] = weft_output_of(weft_runner(batch), lane).vlan;
+	/* Each port's lanes are scattered over the batch, so one pass parses for all the ports. */
+	weft_parse(batch, marks->outbound & ~(marks->dropped | marks->taken));
+	weft_for_each_lane(lane, lanes & marks->tx_virtual)
+		vlans[lane] = weft_runner(batch)->output[lane].vlan;
 	apply(filter, batch, lanes, vlans);
 	return lanes;
 }

@@ -163,7 +163,9 @@ static unsigned check_world(struct test_batch *test, unsigned count, uint64_t se
 	for (unsigned round = 0; round < 24; round++) {
 		const weft_lanes lanes = round % 3 ? UINT64_MAX >> random_below(&world.state, 3)
 						   : random_bits(&world.state) << 40 >> round;
-		const weft_lanes asked = round % 6 ? lanes : lanes & random_bits(&world.state);
+		const weft_lanes few =
+			round % 12 ? lanes & random_bits(&world.state) : lanes & -lanes;
+		const weft_lanes asked = round % 6 ? lanes : few;
 		uint32_t expected[WEFT_LANES], first[WEFT_LANES];
 
 		for (unsigned lane = 0; lane < WEFT_LANES; lane++)
