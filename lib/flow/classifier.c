@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Tuple-space search over groups of tables. Changing a rule touches one table and one summary.
- * A table for a new mask stands alone, and an empty one stays, until the next regrouping.
+ * The writer's side of the classifier, a tuple-space search. Rules with the same mask share a hash
+ * table, and similar tables form a group with one Bloom filter. Changing a rule touches one table
+ * and one filter. Until the next regrouping, a new table is a group of its own, and an empty one
+ * stays.
  */
 #include "flow/classifier.h"
 
@@ -10,7 +12,7 @@
 #include "flow/order.h"
 
 enum {
-	/* Regroup after this share of the rules has changed, or this many masks. */
+	/* Groups are chosen again after an eighth of the rules, or four masks, have changed. */
 	STALE_SHARE = 8,
 	STALE_MASKS = 4,
 };
@@ -78,7 +80,7 @@ static struct weft_table *find_table(const struct weft_classifier *classifier,
 	return NULL;
 }
 
-/* Sees that a group, new or not, is searched early enough for a rule of this rank. */
+/* Adds or moves a group, so that it is searched early enough for a rule of this rank. */
 static bool promote(struct weft_classifier *classifier, struct weft_group *group, uint64_t rank)
 {
 	struct weft_order *old = classifier->order;
@@ -175,7 +177,7 @@ void *weft_classifier_find(const struct weft_classifier *classifier,
 }
 
 /* Moves the tables that have rules to the front, and returns how many they are. */
-static unsigned tidy_tables(struct weft_classifier *classifier)
+static unsigned prepare_tables(struct weft_classifier *classifier)
 {
 	unsigned used = 0;
 
@@ -185,7 +187,8 @@ static unsigned tidy_tables(struct weft_classifier *classifier)
 		if (!table->rules)
 			continue;
 		weft_table_tighten(table);
-		/* Growing now spares a later insertion the wait. If it fails, that one will try. */
+		/* Growing now saves a later insertion the time. On failure, that insertion tries
+		 * again. */
 		weft_table_reserve(table, table->rules / 4, classifier->rcu);
 		classifier->tables[i] = classifier->tables[used];
 		classifier->tables[used++] = table;
@@ -213,7 +216,7 @@ void weft_classifier_regroup(struct weft_classifier *classifier)
 	    classifier->changed_masks < STALE_MASKS)
 		return;
 
-	const unsigned used = tidy_tables(classifier);
+	const unsigned used = prepare_tables(classifier);
 	struct weft_group **groups = calloc(used + 1, sizeof(*groups));
 	struct weft_order *order = create_order(used), *old = classifier->order;
 	const int count =

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A masked-match classifier: of the rules that a key matches, it finds the one of lowest rank.
- * One writer changes it while any number of RCU readers look up. Needs no EAL.
+ * One writer changes it while any number of RCU readers search it. It needs no EAL.
  */
 #pragma once
 
@@ -19,11 +19,11 @@ void weft_classifier_set_rcu(struct weft_classifier *classifier, struct weft_rcu
 /* No two rules may have one rank, and UINT64_MAX is not a rank. `value` is not NULL. */
 int weft_classifier_insert(struct weft_classifier *classifier, const struct weft_pattern *pattern,
 			   uint64_t rank, void *value, struct weft_error *error);
-/* Of a rule that is there. Cannot fail. Readers may return its value until a grace period ends. */
+/* The rule must exist. Readers may still return its value until a grace period ends. */
 void weft_classifier_remove(struct weft_classifier *classifier, const struct weft_pattern *pattern,
 			    uint64_t rank);
 
-/* The value of the best rule that has this very pattern and is `wanted`, or NULL. */
+/* Returns the value of the lowest-ranked rule that has this pattern and is `wanted`, or NULL. */
 void *weft_classifier_find(const struct weft_classifier *classifier,
 			   const struct weft_pattern *pattern,
 			   bool (*wanted)(const void *value, const void *context),
@@ -43,11 +43,11 @@ void weft_classifier_usage(const struct weft_classifier *classifier,
 void weft_classifier_regroup(struct weft_classifier *classifier);
 
 /*
- * For readers. Looks up keys[N] for each bit N of `lanes`, and returns the lanes that matched.
- * values[N] is set for those alone.
+ * Readers call this. It looks up keys[N] for each bit N of `lanes`, and returns the lanes that
+ * matched. values[N] is set for those alone.
  */
 uint64_t weft_classifier_lookup(const struct weft_classifier *classifier,
 				const struct weft_key *keys, uint64_t lanes, void **values);
-/* How many tables and summaries that lookup would probe, over all its lanes. */
+/* Returns how many tables and Bloom filters that lookup would probe, over all its lanes. */
 unsigned weft_classifier_probes(const struct weft_classifier *classifier,
 				const struct weft_key *keys, uint64_t lanes);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Groups start as single tables, and each takes in its nearest neighbours by Hamming distance.
+ * Groups start as single tables, and each merges with those whose masks differ in the fewest bits.
  * A merge saves every lookup one probe, but the coarser mask lets more keys through to members.
  * That price is measured, on sample keys that hit rules, and the cheapest merges are made first.
  */
@@ -13,15 +13,16 @@
 
 enum {
 	SAMPLES = 256,
-	PATIENCE = 6, /* the refusals after which a group stops looking further afield */
+	MAX_REFUSALS =
+		6, /* After this many refused merges, a group stops trying more distant ones. */
 };
 
-/* For each round, the most member probes that a merge may add, over all the samples. */
+/* In each round, a merge may add at most this many table probes, over all the samples. */
 static const int prices[] = {SAMPLES / 32, SAMPLES / 8, SAMPLES / 3};
 
 struct candidate {
-	struct weft_group *group; /* NULL once it has been taken in */
-	int cost; /* member probes, over all the samples */
+	struct weft_group *group; /* It is NULL once it has been merged into another. */
+	int cost; /* This counts the probes of the group's tables, over all the samples. */
 	bool refused;
 };
 
@@ -71,7 +72,7 @@ struct weft_group *weft_group_create(struct weft_table *const *members, unsigned
 	group->count = count;
 	group->last = size - 1;
 	memcpy(group->members, members, count * sizeof(*members));
-	/* An early match then spares the later members. */
+	/* In this order, a match in one table lets a lookup skip the later tables. */
 	qsort(group->members, count, sizeof(*members), by_best_rank);
 	for (unsigned member = 0; member < count; member++)
 		weft_for_each_rule(rule, group->members[member])
@@ -84,7 +85,7 @@ size_t weft_group_bytes(const struct weft_group *group)
 	return sizeof(*group) + (group->last + 1) * sizeof(group->summary[0]);
 }
 
-/* The keys of evenly spaced rules, with noise where their masks do not care. */
+/* Takes the keys of evenly spaced rules, with random bits outside their masks. */
 static void take_samples(struct weft_key *samples, struct weft_table *const *tables, unsigned count)
 {
 	size_t rules = 0, seen = 0, taken = 0;
@@ -131,7 +132,7 @@ static struct candidate *nearest(struct group_choice *choice, const struct candi
 	return found;
 }
 
-/* Without memory to try it, a merge is refused like any other. */
+/* Returns false if the merge would add more than `price` probes, or if memory runs out. */
 static bool try_merge(const struct group_choice *choice, struct candidate *into,
 		      struct candidate *other, int price)
 {
@@ -163,7 +164,8 @@ static void grow(struct group_choice *choice, struct candidate *candidate, int p
 
 	for (unsigned i = 0; i < choice->count; i++)
 		choice->candidates[i].refused = false;
-	for (unsigned refusals = 0; refusals < PATIENCE && (other = nearest(choice, candidate));) {
+	for (unsigned refusals = 0;
+	     refusals < MAX_REFUSALS && (other = nearest(choice, candidate));) {
 		other->refused = !try_merge(choice, candidate, other, price);
 		refusals += other->refused;
 	}

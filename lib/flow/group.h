@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A group of tables with nearly the same masks. Its own mask is the intersection of theirs, and
- * one probe of its summary says which of them can hold a rule for a key.
+ * one probe of its summary, a set of Bloom filters, says which of them can hold a rule for a key.
  */
 #pragma once
 
@@ -12,29 +12,30 @@
 struct weft_group {
 	struct weft_mask mask;
 	unsigned count;
-	uint32_t last; /* the size of the summary, a power of two, less one */
+	uint32_t last; /* The summary's size is a power of two, and this is one less. */
 	struct weft_table *members[WEFT_GROUP_SIZE];
 	/*
-	 * A Bloom filter for each member, side by side: bit N of a word is member N's. A rule sets
-	 * its bit in two words, which stays when it goes. A group of one has no summary.
+	 * Each member has a Bloom filter, which is bit N of every word for member N. A rule sets
+	 * that bit in two words, and removing the rule does not clear it. A group of one has no
+	 * summary.
 	 */
 	uint64_t summary[];
 };
 
-/* NULL for want of memory; release it with free(). The tables are not changed. */
+/* Returns NULL for want of memory. Release the result with free(). The tables are not changed. */
 struct weft_group *weft_group_create(struct weft_table *const *members, unsigned count);
 /* Enters the key of a member's new rule in the summary. */
 void weft_group_note(struct weft_group *group, unsigned member, const struct weft_key *key);
 size_t weft_group_bytes(const struct weft_group *group);
 
 /*
- * Shares out tables, none empty, among new groups, of which there may be as many.
+ * Divides tables, none of them empty, among new groups. `groups` must have room for `count`.
  * Returns how many it made, or -ENOMEM.
  */
 int weft_groups_choose(struct weft_table *const *tables, unsigned count,
 		       struct weft_group **groups);
 
-/* The members that may match, in a group of several. */
+/* Returns the set of members that may match. The group must have more than one. */
 static inline uint64_t weft_group_probe(const struct weft_group *group, const struct weft_key *key)
 {
 	const uint64_t hash = weft_mask_hash(&group->mask, key);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The key: what a match can ask of a packet, in a form that can be masked and hashed. */
+/* A key holds every field that a match can name, in a form that can be masked and hashed. */
 #pragma once
 
 #include <weft/common.h>
@@ -9,9 +9,9 @@
 enum weft_key_flag {
 	WEFT_KEY_IP = 1 << 0,
 	WEFT_KEY_IP6 = 1 << 1,
-	WEFT_KEY_FRAGMENT = 1 << 2, /* not the first */
-	WEFT_KEY_PORTS = 1 << 3, /* `sport` and `dport` were read */
-	WEFT_KEY_DETAIL = 1 << 4, /* `detail` was read */
+	WEFT_KEY_FRAGMENT = 1 << 2, /* It is a fragment other than the first. */
+	WEFT_KEY_PORTS = 1 << 3, /* `sport` and `dport` were read. */
+	WEFT_KEY_DETAIL = 1 << 4, /* `detail` was read. */
 	/*
 	 * The transport header is cut short, left to a later fragment (RFC 7112), or overwritten by
 	 * this one (RFC 1858). A filter that looks at that header must not let the packet through.
@@ -21,16 +21,16 @@ enum weft_key_flag {
 
 enum {
 	WEFT_KEY_WORDS = 6,
-	WEFT_KEY_NARROW_WORDS = 2, /* all that an IPv4 match without a VLAN needs */
+	WEFT_KEY_NARROW_WORDS = 2, /* An IPv4 match without a VLAN needs only these. */
 };
 
 struct weft_key {
 	union {
 		struct {
-			uint8_t src[4], dst[4]; /* IPv4 addresses, or how IPv6 ones begin */
-			uint16_t sport, dport; /* in host order */
+			uint8_t src[4], dst[4]; /* An IPv6 address continues in its `_rest`. */
+			uint16_t sport, dport; /* They are in host order. */
 			uint8_t proto, dscp;
-			uint8_t detail; /* TCP's flags, or ICMP's type */
+			uint8_t detail; /* It is TCP's flags, or ICMP's type. */
 			uint8_t flags;
 			uint8_t src_rest[12], dst_rest[12];
 			uint16_t vlan;
@@ -44,7 +44,7 @@ static inline bool weft_key_equal(const struct weft_key *a, const struct weft_ke
 	return !memcmp(a->words, b->words, sizeof(a->words));
 }
 
-/* Whether the first `words` of the key, under the mask, are the value's. */
+/* Returns whether the first `words` of the key, under the mask, equal the value's. */
 static inline bool weft_key_agrees(const struct weft_key *key, const struct weft_key *value,
 				   const struct weft_key *mask, unsigned words)
 {
@@ -71,5 +71,5 @@ static inline uint32_t weft_address_word(const uint8_t *start, const uint8_t *re
 	return weft_get32(word ? rest + 4 * (word - 1) : start);
 }
 
-/* Safe on any bytes. A frame without a whole IP header gets no flags, so no match takes it. */
+/* It is safe on any bytes. A frame without a whole IP header gets no flags, so nothing matches. */
 void weft_key_extract(struct weft_key *key, const uint8_t *frame, uint32_t length);

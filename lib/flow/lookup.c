@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The classifier's readers: one group at a time, over all the lanes that it could still improve. */
+/* A lookup takes one group at a time, with all the lanes for which it could hold a better rule. */
 #include "base/bits.h"
 #include "flow/classifier.h"
 #include "flow/order.h"
@@ -9,7 +9,7 @@ struct search {
 	void **values;
 	uint64_t matched;
 	unsigned probes;
-	uint64_t *ranks; /* of each lane's best rule so far */
+	uint64_t *ranks; /* This has the rank of each lane's best rule so far. */
 };
 
 static __rte_always_inline void search_table(struct search *search, const struct weft_table *table,

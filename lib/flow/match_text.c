@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Matches to and from words. */
+/* Parses matches from the words of a command, and prints them. */
 #include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 static const struct keyword {
 	const char *word;
 	enum weft_match_field field;
-	const char *expects; /* NULL: it takes no value */
+	const char *expects; /* It is NULL if the keyword takes no value. */
 } keywords[] = {
 	{"ip4", WEFT_MATCH_FAMILY},
 	{"ip6", WEFT_MATCH_FAMILY},
@@ -53,7 +53,7 @@ static const struct {
 	{"udplite", IPPROTO_UDPLITE},
 };
 
-/* By bit, and then the name of the empty set. */
+/* The flags are in the order of their bits. The last name is that of the empty set. */
 static const char *const tcp_flags[] = {"fin", "syn", "rst", "psh", "ack",
 					"urg", "ece", "cwr", "none"};
 

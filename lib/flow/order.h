@@ -4,7 +4,7 @@
 
 #include "flow/group.h"
 
-/* The groups, by their best rank. Readers see it whole: a change makes a new one. */
+/* This lists the groups by their best rank. It never changes, so the writer publishes new ones. */
 struct weft_order {
 	unsigned count;
 	struct weft_step {
@@ -19,5 +19,5 @@ struct weft_classifier {
 	struct weft_table **tables;
 	unsigned table_count;
 	size_t rules;
-	size_t changed_rules, changed_masks; /* since the last regrouping */
+	size_t changed_rules, changed_masks; /* These count from the last regrouping. */
 };

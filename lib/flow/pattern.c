@@ -118,7 +118,7 @@ static struct weft_ip netmask(unsigned length)
 	return weft_prefix_network(&ones).ip;
 }
 
-/* The whole bytes that a range's ports share: a finer mask would only make more tables. */
+/* Masks the whole bytes that a range's ports share. A finer mask would only make more tables. */
 static uint16_t range_mask(struct weft_l4_range range)
 {
 	if (range.first == range.last)

@@ -7,8 +7,8 @@
 #include "flow/key.h"
 
 struct weft_pattern {
-	struct weft_key value, mask; /* `value` has no bit outside `mask` */
-	struct weft_l4_range sport, dport; /* tested as well as the mask */
+	struct weft_key value, mask; /* `value` has no bit outside `mask`. */
+	struct weft_l4_range sport, dport; /* These are tested as well as the mask. */
 };
 
 /* Two matches that differ only in spelling give equal patterns. */
@@ -59,11 +59,11 @@ static inline bool weft_pattern_equal(const struct weft_pattern *a, const struct
 
 bool weft_match_equal(const struct weft_match *a, const struct weft_match *b);
 
-/* The family that it names or its addresses imply, or WEFT_NO_FAMILY for both. */
+/* Returns the family that it names or its addresses imply, or WEFT_NO_FAMILY for both. */
 enum weft_family weft_match_family(const struct weft_match *match);
 
 /*
- * Whether each field that it names has a single value: host addresses, single ports, and nothing
- * of TCP's flags or fragments. It need not name every field.
+ * Returns whether each field that it names has a single value: host addresses, single ports, and
+ * nothing of TCP's flags or fragments. It need not name every field.
  */
 bool weft_match_is_exact(const struct weft_match *match);

@@ -75,7 +75,8 @@ bool weft_table_reserve(struct weft_table *table, size_t more, struct weft_rcu *
 {
 	struct weft_slots *old = table->slots;
 
-	/* At most half full, because most probes are for a hash that is not there. */
+	/* A table is kept at most half full, because most probes are for a hash that is not there.
+	 */
 	if (old->taken + more <= old->last / 2)
 		return true;
 
@@ -91,7 +92,7 @@ bool weft_table_reserve(struct weft_table *table, size_t more, struct weft_rcu *
 	return true;
 }
 
-/* The link in the key's chain that leads to this rank, or would. */
+/* Returns the link in the key's chain where a rule of this rank is, or belongs. */
 static struct weft_rule **find_link(struct weft_table *table, const struct weft_key *key,
 				    uint64_t rank)
 {

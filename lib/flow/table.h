@@ -8,38 +8,39 @@
 #define WEFT_NO_RANK UINT64_MAX
 
 struct weft_mask {
-	bool wide; /* it has bits past the narrow words */
+	bool wide; /* It has bits past the first WEFT_KEY_NARROW_WORDS. */
 	struct weft_key bits;
 };
 
 struct weft_rule {
-	struct weft_rule *next; /* of the same hash, by rank */
+	struct weft_rule *next; /* Rules with the same hash are chained in order of rank. */
 	uint64_t rank;
 	void *value;
 	struct weft_l4_range sport, dport;
 	struct weft_key key;
 };
 
-/* Open addressing. A slot keeps its hash for life, so a reader never sees one change meaning. */
+/* This uses open addressing. A slot keeps its hash for life, so a reader never sees one change
+ * meaning. */
 struct weft_slots {
-	uint32_t last; /* the size, a power of two, less one */
+	uint32_t last; /* The size is a power of two, and this is one less. */
 	uint32_t taken;
 	struct weft_rule **chains;
-	uint32_t hashes[]; /* 0: free */
+	uint32_t hashes[]; /* A free slot has 0. */
 };
 
 struct weft_table {
 	struct weft_slots *slots;
-	uint64_t best; /* no rule's rank is lower */
+	uint64_t best; /* No rule has a lower rank. */
 	struct weft_mask mask;
 
-	/* The writer's alone. */
+	/* Only the writer uses the rest. */
 	size_t rules;
 	struct weft_group *group;
-	unsigned member; /* its place in the group */
+	unsigned member; /* This is its index in the group. */
 };
 
-/* For the writer. `break` leaves only one chain. */
+/* Only the writer may use this loop. A `break` ends only the current chain. */
 #define weft_for_each_rule(rule, table)                                                        \
 	for (uint32_t rule##_slot = 0; rule##_slot <= (table)->slots->last; rule##_slot++)     \
 		for (const struct weft_rule *rule = (table)->slots->chains[rule##_slot]; rule; \
@@ -54,11 +55,11 @@ bool weft_table_reserve(struct weft_table *table, size_t more, struct weft_rcu *
 void weft_table_link(struct weft_table *table, struct weft_rule *rule);
 struct weft_rule *weft_table_unlink(struct weft_table *table, const struct weft_key *key,
 				    uint64_t rank);
-/* Raises `best` past the rules that have gone. */
+/* Recomputes `best`, which removing a rule leaves too low. */
 void weft_table_tighten(struct weft_table *table);
 size_t weft_table_bytes(const struct weft_table *table);
 
-/* Two words to one, by the halves of a product. The constants only need mixed bits. */
+/* Hashes two words into one, by the halves of a product. Any constants with mixed bits would do. */
 static inline uint64_t weft_fold(uint64_t a, uint64_t b)
 {
 	const __uint128_t product = (__uint128_t)(a ^ UINT64_C(0x9e3779b97f4a7c15)) *
@@ -78,7 +79,7 @@ static inline uint64_t weft_mask_hash(const struct weft_mask *mask, const struct
 	return hash;
 }
 
-/* Never 0. */
+/* The result is never 0, which marks a free slot. */
 static inline uint32_t weft_table_hash(const struct weft_table *table, const struct weft_key *key)
 {
 	const uint64_t hash = weft_mask_hash(&table->mask, key);
@@ -106,7 +107,7 @@ static inline bool weft_rule_test(const struct weft_rule *rule, const struct wef
 			   : weft_key_agrees(key, &rule->key, &mask->bits, WEFT_KEY_NARROW_WORDS));
 }
 
-/* One probe: the table's best rule for the key, if its rank is below `bound`. */
+/* Returns the table's best rule for the key, if its rank is below `bound`. */
 static inline const struct weft_rule *weft_table_find(const struct weft_table *table,
 						      const struct weft_key *key, uint64_t bound)
 {

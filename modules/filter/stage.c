@@ -81,50 +81,37 @@ static void apply(const struct weft_filter *filter, struct weft_batch *batch, we
 	count(&filter->dropped->verdict, batch->worker, weft_count_bits(evasive | by_rule), 0);
 }
 
-/* Sets groups[N] to the lanes that have lane N's interface, if N is the first. Returns the firsts.
- */
-static weft_lanes group_lanes(const uint16_t *interfaces, weft_lanes lanes, weft_lanes *groups)
+static weft_lanes lanes_of(const uint16_t *interfaces, weft_lanes lanes, unsigned interface)
 {
-	/* This hash table holds each group's first lane plus one. */
-	uint8_t slots[UINT8_MAX + 1] = {0};
-	weft_lanes firsts = 0;
+	weft_lanes found = 0;
 
-	weft_for_each_lane(lane, lanes) {
-		uint8_t slot = interfaces[lane] + 157 * (interfaces[lane] >> 8);
-
-		/* The bitwise operator spares a branch that would often be mispredicted. */
-		while ((slots[slot] != 0) &
-		       (interfaces[(slots[slot] - 1u) % WEFT_LANES] != interfaces[lane]))
-			slot++;
-		slots[slot] |= (lane + 1) & -(slots[slot] == 0);
-		groups[lane] = 0;
-		groups[slots[slot] - 1] |= weft_bit(lane);
-		firsts |= weft_bit(slots[slot] - 1);
-	}
-	return firsts;
+	weft_for_each_lane(lane, lanes)
+		found |= (weft_lanes)(interfaces[lane] == interface) << lane;
+	return found;
 }
 
+/* Applies to each lane the filter of its own interface. */
 static void apply_by_interface(struct weft_filter *const *filters, struct weft_batch *batch,
 			       weft_lanes lanes, const uint16_t *interfaces)
 {
-	const struct weft_filter *of_lane[WEFT_LANES];
+	/* Lanes are counted by the low byte of their interface. An overestimate only costs time. */
+	uint8_t counts[UINT8_MAX + 1] = {0};
 	uint16_t vlans[WEFT_LANES];
-	weft_lanes groups[WEFT_LANES];
 
 	/* Parsing all the lanes at once is cheaper than parsing each group. */
 	weft_parse(batch, lanes);
 	weft_for_each_lane(lane, lanes) {
-		of_lane[lane] = weft_observe(filters[interfaces[lane]]);
-		vlans[lane] = of_lane[lane]->vlan;
+		counts[(uint8_t)interfaces[lane]]++;
+		vlans[lane] = weft_observe(filters[interfaces[lane]])->vlan;
 	}
-	weft_for_each_lane(first, group_lanes(interfaces, lanes, groups)) {
-		if (weft_count_bits(groups[first]) >= SMALLEST_GROUP) {
-			apply(of_lane[first], batch, groups[first], vlans);
-			lanes &= ~groups[first];
-		}
+	for (weft_lanes group; lanes; lanes &= ~group) {
+		const unsigned interface = interfaces[__builtin_ctzll(lanes)];
+
+		group = lanes & -lanes;
+		if (counts[(uint8_t)interface] >= SMALLEST_GROUP)
+			group = lanes_of(interfaces, lanes, interface);
+		apply(weft_observe(filters[interface]), batch, group, vlans);
 	}
-	weft_for_each_lane(lane, lanes)
-		apply(of_lane[lane], batch, weft_bit(lane), vlans);
 }
 
 /* The stages return all their lanes, because the hook takes out those that were dropped. */
