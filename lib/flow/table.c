@@ -75,8 +75,7 @@ bool weft_table_reserve(struct weft_table *table, size_t more, struct weft_rcu *
 {
 	struct weft_slots *old = table->slots;
 
-	/* A table is kept at most half full, because most probes are for a hash that is not there.
-	 */
+	/* A table is kept at most half full, because most probes find nothing. */
 	if (old->taken + more <= old->last / 2)
 		return true;
 

@@ -18,8 +18,8 @@ struct weft_filter_shared {
 	const unsigned *workers; /* There are none until the engine starts. */
 	struct weft *weft; /* Long work lends its lock to housekeeping. It may be NULL. */
 	struct weft_filter_pool pool;
-	TAILQ_HEAD(, weft_filter)
-	changed; /* These wait for weft_filters_optimize(), oldest first. */
+	/* These wait for weft_filters_optimize(), oldest first. */
+	TAILQ_HEAD(, weft_filter) changed;
 };
 
 struct weft_filter_compiled {
