@@ -22,6 +22,7 @@ static struct queue rx_queues[RTE_MAX_ETHPORTS][QUEUES], tx_queues[RTE_MAX_ETHPO
 static void *rx_data[RTE_MAX_ETHPORTS][QUEUES], *tx_data[RTE_MAX_ETHPORTS][QUEUES];
 static const struct frame *traffic;
 static unsigned traffic_count;
+static bool unplugged;
 static uint64_t received[RTE_MAX_LCORE], sent[RTE_MAX_LCORE];
 static struct rte_mempool_ops real_ops;
 
@@ -36,6 +37,8 @@ static uint16_t receive(void *data, struct rte_mbuf **mbufs, uint16_t room)
 	struct queue *queue = data;
 	uint16_t count = 0;
 
+	if (__atomic_load_n(&unplugged, __ATOMIC_RELAXED))
+		return 0;
 	for (unsigned n = 0; n < traffic_count && count < RTE_MIN(room, BURST); n++) {
 		const struct frame *frame = &traffic[queue->cursor++ % traffic_count];
 		struct rte_mbuf *mbuf =
@@ -121,6 +124,11 @@ void cable_plug(const struct frame *frames, unsigned count)
 			ops->dequeue = dequeue;
 		}
 	}
+}
+
+void cable_unplug(void)
+{
+	__atomic_store_n(&unplugged, true, __ATOMIC_RELAXED);
 }
 
 uint64_t cable_received(unsigned lcore)

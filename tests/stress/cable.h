@@ -10,6 +10,8 @@
 
 /* Each port receives, over and over, the frames that name it. Call this after the EAL's start. */
 void cable_plug(const struct frame *frames, unsigned count);
+/* Ends the traffic, so that a port that is being closed can be drained. */
+void cable_unplug(void);
 
 /* The frames that an lcore has received and sent so far. Any thread may ask. */
 uint64_t cable_received(unsigned lcore);

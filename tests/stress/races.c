@@ -30,6 +30,15 @@ static const char *const changes[] = {
 	"vlan add v8 dev p0 id 8; address add 198.18.8.1/24 dev v8;"
 	"route add 198.19.200.0/24 via 198.18.8.9;"
 	"neighbor add 198.18.8.9 lladdr 02:00:00:00:09:08 dev v8; vlan del v8",
+	"vlan add v8 dev p0 id 8; address add 198.18.8.1/24 dev v8;"
+	"route add 198.19.200.0/24 lladdr 02:00:00:00:09:08 dev v8; interface set v8 mtu 1280;"
+	"filter add v8 drop proto tcp; filter add v8 drop out proto udp sport 6-8;"
+	"interface set v8 down; interface set v8 up; interface show; vlan del v8",
+	"address add 198.19.200.9/32 dev lo; address del 198.19.200.9/32 dev lo",
+	"route add 198.19.200.0/24 via 198.18.1.9 metric 9;"
+	"route add 198.19.200.0/24 via 198.18.2.9 metric 5; port set p2 down; port set p2 up;"
+	"route del 198.19.200.0/24 metric 5; route del 198.19.200.0/24 metric 9",
+	"filter add p2 drop out proto udp sport 1-2; filter summary show; filter flush p2",
 	"address add 198.18.0.2/24 dev p0; address del 198.18.0.2/24 dev p0",
 	"address add 2001:2:0:c8::1/64 dev p1; address del 2001:2:0:c8::1/64 dev p1",
 	"neighbor replace 198.18.1.9 lladdr 02:11:11:11:11:11 dev p1;"
@@ -202,6 +211,7 @@ static void changes_under_traffic_do_not_race(void **state)
 	assert_int_equal(pthread_create(&thread, NULL, change_everything, &rig), 0);
 	weft_run(rig.weft);
 	pthread_join(thread, NULL);
+	cable_unplug();
 	weft_control_destroy(rig.control);
 	assert_ok(weft_stop(rig.weft, &error));
 	weft_destroy(rig.weft);
