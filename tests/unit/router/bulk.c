@@ -41,7 +41,8 @@ static int work(struct weft_call *call, struct weft_args *args)
 	for (unsigned ms = 0; ms < 2 * PATIENCE_MS && !may_end && !status; ms++, usleep(1000))
 		status = weft_yield(call->weft, call->error);
 	working = false;
-	return work_status = status;
+	work_status = status;
+	return status;
 }
 
 /* Returns whether housekeeping stood still. */
