@@ -29,8 +29,8 @@ MAY_USE = {
     "sched": "port qdisc pipeline flow",
     # The api/ and cli/ folders of the layers above: their public calls and their commands.
     "front": f"core cli {DATAPATH}",
-    "modules": f"core cli {DATAPATH}",
-    "engine": f"core cli {DATAPATH}",
+    "modules": f"core cli front {DATAPATH}",
+    "engine": f"core front {DATAPATH}",
     "rfc2544": "port drivers",
     "usertools": "port drivers",
     "apps": "",

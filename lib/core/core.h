@@ -40,7 +40,7 @@ struct weft {
 	bool (*is_learnt_route)(const struct weft *weft, const struct weft_prefix *prefix);
 	bool (*is_learnt_neighbor)(const struct weft *weft, const struct weft_neighbor *neighbor);
 
-	unsigned extra_mbufs; /* that stages and the application may hold */
+	unsigned extra_mbufs; /* the mbufs that stages and the application may hold */
 	struct weft_drop_name reasons[WEFT_MAX_DROP_REASONS - WEFT_DROPS_ADDED];
 	unsigned added_reasons;
 
@@ -65,25 +65,3 @@ static inline bool weft_is_learnt_neighbor(const struct weft *weft,
 	for (struct weft_port **port##_at = (engine)->ports, *(port);   \
 	     port##_at < (engine)->ports + WEFT_MAX_PORTS; port##_at++) \
 		if (((port) = *port##_at))
-
-/* NULL if no reason has this number. */
-const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsigned reason);
-
-/* NULL, with -ENODEV in `error`, if there is no such port. */
-struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error);
-
-/* Grows the pools to cover what can now be held. Does nothing before the engine starts. */
-int weft_engine_provide(struct weft *weft, struct weft_error *error);
-
-/* Gives a port this configuration by a restart, or on failure the one that it had. */
-int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
-			     const struct weft_port_config *config, struct weft_error *error);
-
-/* lifecycle.c. Opening a port also starts it. */
-int weft_engine_open_port(struct weft *weft, struct weft_port *port, struct weft_error *error);
-void weft_engine_close_port(struct weft *weft, struct weft_port *port);
-int weft_engine_start_ports(struct weft *weft, struct weft_error *error);
-void weft_engine_close_ports(struct weft *weft);
-void weft_engine_service_ports(struct weft *weft, uint64_t now_ms);
-/* Tells the router the port's MAC address, MTU and state. */
-void weft_engine_follow_link(struct weft *weft, const struct weft_port *port);

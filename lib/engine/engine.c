@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* An engine's life cycle: it creates, starts, stops and destroys the core and the modules. */
 #include "core/core.h"
+#include "port/api/ports.h"
 
 #include <stdlib.h>
 #include <unistd.h>

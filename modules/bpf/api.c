@@ -5,6 +5,7 @@
 
 #include "core/core.h"
 #include "pipeline/hook.h"
+#include "port/api/ports.h"
 #include "port/port.h"
 
 #define STAGE_NAME "bpf"

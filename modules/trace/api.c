@@ -6,6 +6,7 @@
 
 #include "core/core.h"
 #include "iface/net.h"
+#include "pipeline/api/stats.h"
 #include "port/port.h"
 #include "trace/capture.h"
 

@@ -5,6 +5,7 @@
 #include "core/core.h"
 #include "iface/stage.h"
 #include "ip/router.h"
+#include "pipeline/api/stats.h"
 #include "qdisc/tx.h"
 
 const struct weft_drop_name *weft_engine_drop_name(const struct weft *weft, unsigned reason)

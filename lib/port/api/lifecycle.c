@@ -8,6 +8,7 @@
 #include "core/core.h"
 #include "drivers/drivers.h"
 #include "ip/router.h"
+#include "port/api/ports.h"
 #include "port/driver.h"
 #include "port/pools.h"
 #include "sched/sched.h"

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "core/core.h"
+#include "port/api/ports.h"
 
 extern const struct weft_noun weft_port_noun;
 

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "core/core.h"
 #include "iface/net.h"
+#include "port/api/ports.h"
 #include "sched/sched.h"
 
 struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct weft_error *error)

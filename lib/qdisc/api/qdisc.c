@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "core/core.h"
 #include "iface/net.h"
+#include "port/api/ports.h"
 #include "qdisc/tx.h"
 
 /* A qdisc belongs to a port, or to one VLAN ID on a port. */

@@ -3,6 +3,7 @@
 #include "sched/sched.h"
 
 #include "core/core.h"
+#include "port/api/ports.h"
 #include "sched/worker.h"
 
 int weft_worker_attach(struct weft *weft, struct weft_worker **worker, struct weft_error *error)

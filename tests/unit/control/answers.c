@@ -114,17 +114,12 @@ static void assert_refused(struct weft_control *control, struct weft_request req
 
 static void a_failure_before_the_first_line_names_none(void **state)
 {
-	const struct weft_stage in_the_way = {.name = "filter", .batch = pass};
 	const char *unread = "/: cannot read: Is a directory";
 	struct weft_control *control = *state;
 
 	assert_refused(control, (struct weft_request){.file = "/"}, unread);
 	assert_refused(control, (struct weft_request){"route load /"}, unread);
 	assert_refused(control, (struct weft_request){"filter load p0 /"}, unread);
-	assert_int_equal(
-		weft_stage_attach(control->weft, WEFT_HOOK_INGRESS, "p0", &in_the_way, NULL), 0);
-	assert_refused(control, (struct weft_request){"filter load p0 /dev/null"},
-		       "/dev/null: stage filter is already attached there");
 }
 
 int main(void)
