@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The drivers. No other folder names one. */
+/* These are the drivers. No code outside this folder names one. */
 #pragma once
 
 struct weft_driver;
 
-/* Ends with the generic driver, which serves any PMD, and then NULL. */
+/* The list ends with the generic driver, which serves any PMD, and then NULL. */
 extern const struct weft_driver *const weft_drivers[];
 
 extern const struct weft_driver weft_ixgbe_driver, weft_ixgbevf_driver, weft_i40e_driver,

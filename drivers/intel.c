@@ -3,7 +3,7 @@
 
 #include <rte_vect.h>
 
-#define RX_REFILL 32 /* the least rx_free_thresh that vector RX accepts */
+#define RX_REFILL 32 /* Vector RX accepts no lower rx_free_thresh. */
 
 void weft_intel_align_rings(struct weft_device *device, uint16_t threshold)
 {
@@ -23,7 +23,7 @@ void weft_intel_tune(struct weft_setup *setup, uint16_t tx_threshold)
 	setup->doorbell_size = tx_threshold;
 }
 
-/* The conditions of *_set_rx_function() and *_set_tx_function() that a user can break. */
+/* Of the conditions in *_set_rx_function() and *_set_tx_function(), a user can break only these. */
 void weft_intel_check_paths(const struct weft_port *port, bool *vector_rx, bool *vector_tx)
 {
 	const uint16_t rx_ring = port->device->setup.rx_ring;

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Any PMD that no other driver serves. It keeps the PMD's own thresholds and asks for no offload
- * but RSS and fast free, which is how most PMDs choose their fastest path. It gets no flow
- * rule: some PMDs widen them in silence.
+ * This serves any PMD that has no driver of its own. It keeps the PMD's thresholds and asks for few
+ * offloads, which is how most PMDs choose their fastest path. It offloads no flow rule, because
+ * some PMDs silently widen them.
  */
 #include <string.h>
 
 #include "drivers/drivers.h"
 #include "port/driver.h"
 
-/* Their vector paths refill a fixed count of descriptors a call: larger reads drain the ring. */
+/* These PMDs refill a fixed number of descriptors a call, so larger reads would drain the ring. */
 static const char *const slow_to_refill[] = {"bnxt", "cpfl", "fm10k", "hns3",
 					     "idpf", "ngbe", "txgbe"};
 

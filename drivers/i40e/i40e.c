@@ -3,7 +3,7 @@
 #include "drivers/drivers.h"
 #include "drivers/intel.h"
 
-#define TX_THRESHOLD 64 /* the most that stays on the vector path: one doorbell a batch */
+#define TX_THRESHOLD 64 /* This is the most that stays on the vector path. */
 
 static int i40e_open(struct weft_port *port, struct weft_error *error)
 {
@@ -26,12 +26,12 @@ static int i40e_started(struct weft_port *port, struct weft_error *error)
 }
 
 /* All rules of one packet type must name the same fields. The PMD refuses the others. */
-static const struct weft_dialect flow_director = {0};
+static const struct weft_flow_support flow_director = {0};
 
 const struct weft_driver weft_i40e_driver = {
 	.name = "i40e",
 	.pmds = WEFT_LIST("net_i40e"),
-	.dialect = &flow_director,
+	.flow_support = &flow_director,
 	.open = i40e_open,
 	.tune = i40e_tune,
 	.started = i40e_started,

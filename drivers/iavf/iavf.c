@@ -29,12 +29,12 @@ static void iavf_tune(const struct weft_port *port, struct weft_setup *setup)
 }
 
 /* Only an ice PF offers its flow director to VFs. Under i40e the PMD refuses every rule. */
-static const struct weft_dialect flow_director = {0};
+static const struct weft_flow_support flow_director = {0};
 
 const struct weft_driver weft_iavf_driver = {
 	.name = "iavf",
 	.pmds = WEFT_LIST("net_iavf"),
-	.dialect = &flow_director,
+	.flow_support = &flow_director,
 	.default_rx_queues = USUAL_QUEUES,
 	.start_cure = "its PF must be up; the host's kernel log tells what the PF refused",
 	.open = iavf_open,

@@ -31,12 +31,12 @@ static int ice_started(struct weft_port *port, struct weft_error *error)
 }
 
 /* The PMD gives an exact match to the switch or to the flow director, or refuses it. */
-static const struct weft_dialect exact_filters = {0};
+static const struct weft_flow_support exact_filters = {0};
 
 const struct weft_driver weft_ice_driver = {
 	.name = "ice",
 	.pmds = WEFT_LIST("net_ice"),
-	.dialect = &exact_filters,
+	.flow_support = &exact_filters,
 	.open = ice_open,
 	.tune = ice_tune,
 	.started = ice_started,

@@ -30,10 +30,11 @@ static void ixgbe_tune(const struct weft_port *port, struct weft_setup *setup)
 }
 
 /*
- * The 128 five-tuple filters of the 82599 and X540. The PMD offers a rule that they refuse to the
- * flow director, which would cost vector RX at the next start; but that refuses a protocol mask.
+ * Rules go to the 128 five-tuple filters of the 82599 and X540. If those refuse one, the PMD tries
+ * the flow director, which would cost vector RX at the next start. Matching the protocol prevents
+ * that, because the flow director refuses such a rule.
  */
-static const struct weft_dialect five_tuple_filters = {
+static const struct weft_flow_support five_tuple_filters = {
 	.ip4_only = true,
 	.masks_protocol = true,
 };
@@ -43,7 +44,7 @@ const struct weft_driver weft_ixgbe_driver = {
 	.pmds = WEFT_LIST("net_ixgbe"),
 	/* Disabling queue N's interrupt would mask vector N, which is queue N - 1's. */
 	.traits = WEFT_SELF_MASKING,
-	.dialect = &five_tuple_filters,
+	.flow_support = &five_tuple_filters,
 	.open = ixgbe_open,
 	.tune = ixgbe_tune,
 	.started = weft_intel_name_paths,

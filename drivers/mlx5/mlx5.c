@@ -38,7 +38,7 @@ static void mlx5_tune(const struct weft_port *port, struct weft_setup *setup)
 	setup->doorbell_size = DOORBELL_SIZE;
 }
 
-static const struct weft_dialect flow_tables = {0};
+static const struct weft_flow_support flow_tables = {0};
 
 const struct weft_driver weft_mlx5_driver = {
 	.name = "mlx5",
@@ -49,7 +49,7 @@ const struct weft_driver weft_mlx5_driver = {
 	 * makes them again. mlx5_rx_intr_disable() must read each event itself, to count it.
 	 */
 	.traits = WEFT_FIXED_RETA | WEFT_CONSUMES_EVENTS,
-	.dialect = &flow_tables,
+	.flow_support = &flow_tables,
 	.kernel_driver = "mlx5_core",
 	.capabilities = 1 << CAP_NET_RAW | 1 << CAP_NET_ADMIN,
 	.probe_cure = "the module mlx5_ib must be loaded, and the port must be in Ethernet mode",

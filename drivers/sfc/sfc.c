@@ -4,10 +4,10 @@
 #include "port/driver.h"
 
 enum {
-	SOLARFLARE = 0x1924, /* the EF100 has Xilinx's vendor ID */
-	BUFFER_LOSS = 269, /* to the RX prefix, and to alignment at both ends */
-	FRAME_PADDING = 42, /* EFX_MAC_PDU() less the MTU, at the most */
-	DOORBELL_SIZE = 256, /* any burst takes one doorbell */
+	SOLARFLARE = 0x1924, /* The EF100 has Xilinx's vendor ID instead. */
+	BUFFER_LOSS = 269, /* A buffer loses this much to the RX prefix and to alignment. */
+	FRAME_PADDING = 42, /* EFX_MAC_PDU() exceeds the MTU by at most this. */
+	DOORBELL_SIZE = 256, /* A burst of any size takes one doorbell. */
 };
 
 /* Datapaths and the event profile are fixed by the probe. */
@@ -62,14 +62,14 @@ static int sfc_started(struct weft_port *port, struct weft_error *error)
 }
 
 /* The firmware decides which sets of fields it can match, and the PMD refuses the others. */
-static const struct weft_dialect firmware_filters = {0};
+static const struct weft_flow_support firmware_filters = {0};
 
 const struct weft_driver weft_sfc_driver = {
 	.name = "sfc",
 	.pmds = WEFT_LIST("net_sfc"),
 	.pci_vendor = SOLARFLARE,
 	.traits = WEFT_RESTARTS_ITSELF,
-	.dialect = &firmware_filters,
+	.flow_support = &firmware_filters,
 	.prepare = sfc_prepare,
 	.tune = sfc_tune,
 	.started = sfc_started,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Why a probe failed. DPDK returns little more than -1, so this looks at the usual causes. */
+/* Explains a failed probe. DPDK returns little more than -1, so this tries the usual causes. */
 #include <limits.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ unsigned weft_pci_attribute(const char *address, const char *attribute)
 	return value;
 }
 
-/* The last component of a link's target, or "". */
+/* Returns the last component of a symbolic link's target, or "". */
 static const char *pci_link(const char *address, const char *entry, struct path *target)
 {
 	const ssize_t length = readlink(pci_path(address, entry).s, target->s, PATH_MAX - 1);

@@ -71,7 +71,7 @@ static void finish_checksum(struct rte_mbuf *mbuf)
 		return;
 	checksum = ~rte_raw_cksum(l4, l4_length);
 	if (!checksum && !tcp)
-		checksum = 0xffff; /* RFC 768: zero means that there is none */
+		checksum = 0xffff; /* In UDP, zero would mean no checksum (RFC 768). */
 	memcpy(l4 + at, &checksum, sizeof(checksum));
 }
 
@@ -117,7 +117,7 @@ static struct rte_mbuf *fix_up(struct weft_rxq *queue, struct rte_mbuf *mbuf,
 	}
 	if (weft_port_has(port, WEFT_PARTIAL_CHECKSUMS)) {
 		finish_checksum(mbuf);
-		mbuf->ol_flags = 0; /* vhost passes on its guest's requests for offload */
+		mbuf->ol_flags = 0; /* vhost passes on its guest's requests for offload. */
 	}
 	return mbuf;
 }

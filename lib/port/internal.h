@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the files of this folder share. */
+/* These declarations are private to this folder. */
 #pragma once
 
 #include "base/drop.h"
@@ -9,7 +9,7 @@
 #define WEFT_MOST_POLLED 64
 /* With the largest cache, a busy worker reuses hot buffers and never visits the shared ring. */
 #define WEFT_POOL_CACHE_SIZE RTE_MEMPOOL_CACHE_MAX_SIZE
-/* Frames that wait for one RX queue when software spreads them. */
+/* When software spreads frames, this many can wait for each RX queue. */
 #define WEFT_SPREAD_RING_SIZE 1024
 
 static inline bool weft_port_has(const struct weft_port *port, enum weft_trait trait)
@@ -17,12 +17,12 @@ static inline bool weft_port_has(const struct weft_port *port, enum weft_trait t
 	return port->driver->traits & trait;
 }
 
-/* devargs.c: a DEVICE, taken apart. */
+/* devargs.c takes the DEVICE of `port add` apart into this. */
 struct weft_devargs {
-	char name[RTE_ETH_NAME_MAX_LEN]; /* as the EAL spells it */
+	char name[RTE_ETH_NAME_MAX_LEN]; /* It is spelt as the EAL spells it. */
 	char arguments[WEFT_ARGUMENTS_SIZE];
 	bool pci;
-	int number; /* of an ethdev, or -1 */
+	int number; /* It is the ethdev's number if DEVICE is one, or else -1. */
 };
 
 int weft_devargs_parse(const char *device, struct weft_devargs *devargs, struct weft_error *error);
@@ -41,7 +41,7 @@ int weft_check_capabilities(const struct weft_driver *driver, struct weft_error 
 
 /* setup.c */
 bool weft_device_has_rss(const struct weft_device *device);
-/* What a start would use now. */
+/* Returns the settings that a start would use now. */
 struct weft_setup weft_port_plan(const struct weft_port *port);
 int weft_device_start(struct weft_port *port, struct weft_error *error);
 void weft_device_stop(struct weft_port *port);
@@ -49,7 +49,7 @@ void weft_device_stop(struct weft_port *port);
 int weft_device_adopt(struct weft_port *port, struct weft_error *error);
 
 /* rx_filter.c */
-/* The parts of a filter, as bits of `pending` and of the device's `refused`. */
+/* A filter has these parts. They are the bits of `pending`, and of the device's `refused`. */
 enum weft_filter_part {
 	WEFT_FILTER_PRIMARY = 1 << 0,
 	WEFT_FILTER_UNICAST = 1 << 1,
@@ -88,13 +88,13 @@ void weft_rxqs_set_work(struct weft_port *port, uint32_t work, bool on);
 /* interrupt.c */
 int weft_rxq_open_events(struct weft_rxq *queue, struct weft_error *error);
 void weft_rxq_close_events(struct weft_rxq *queue);
-/* After frames were put in its ring. */
+/* Wakes the queue's worker. Call it after putting frames in the queue's ring. */
 void weft_rxq_wake(struct weft_rxq *queue);
 
 /* fixup.c */
-/* A copy in one segment, or NULL. */
+/* Returns a copy in one segment, or NULL if the pool has no buffer that fits. */
 struct rte_mbuf *weft_mbuf_copy(const struct rte_mbuf *mbuf, struct rte_mempool *pool);
-/* Makes frames what weft_rxq_poll() promises, or drops them. Returns how many are left. */
+/* Makes frames meet the promises of weft_rxq_poll(), or drops them. Returns how many are left. */
 unsigned weft_rxq_fix_up(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned count,
 			 struct weft_counters *counters);
 /* Puts the VLAN tags that the device moved into the mbufs back into the frames. */
@@ -124,17 +124,17 @@ void weft_steering_apply(const struct weft_port *port, struct rte_mbuf *const *m
 /* Turns software spreading on or off, as the table and the rules now demand. */
 void weft_spread_if_needed(struct weft_port *port);
 
-/* offload.c. The flow is NULL if the device does not take the rule. */
+/* offload.c. These return NULL or false if the device refuses. */
 struct rte_flow *weft_offload_rule(const struct weft_port *port,
 				   const struct weft_steer_rule *rule);
 bool weft_offload_rss(const struct weft_port *port);
 
-/* mempool.c: `least` buffers, and more if there is room. `owner` only makes its name unique. */
+/* mempool.c. A pool has `least` buffers, or more if memory allows. `owner` only names it. */
 struct rte_mempool *weft_mempool_create(const void *owner, unsigned least, unsigned room, int node,
 					struct weft_error *error);
 
 /* pools.c */
-/* Whether every mbuf comes from one pool, so far. */
+/* Returns whether every mbuf so far comes from one pool. */
 bool weft_pools_single(const struct weft_pools *pools);
 
 /* status.c */

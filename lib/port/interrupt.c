@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One descriptor to sleep on for each RX queue: it covers the device's queues, and the ring. */
+/* Gives each RX queue one file descriptor to sleep on, for its device queues and its ring. */
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -97,7 +97,7 @@ bool weft_rxq_arm(struct weft_rxq *queue)
 		switch_interrupts(queue, false);
 		return false;
 	}
-	/* Either the poll that follows finds a frame in the ring, or its producer finds this. */
+	/* Either the next poll finds a frame in the ring, or the frame's producer sees `armed`. */
 	__atomic_store_n(&queue->armed, true, __ATOMIC_RELAXED);
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
 	return true;

@@ -6,7 +6,7 @@
 
 enum {
 	LEAST_SPARE = 4096,
-	BUFFER_OVERHEAD = 512, /* mbuf, headroom, and the mempool's header and padding */
+	BUFFER_OVERHEAD = 512, /* It covers the mbuf, its headroom, and the mempool's header. */
 };
 
 static void use_virtual_address(struct rte_mempool *mempool, void *unused, void *object, unsigned n)
@@ -15,8 +15,9 @@ static void use_virtual_address(struct rte_mempool *mempool, void *unused, void 
 }
 
 /*
- * rte_pktmbuf_pool_create(), but where devices use virtual addresses, buffers may cross pages.
- * That nearly halves the memory without hugepages, and af_xdp maps a pool as if it had no gaps.
+ * This is like rte_pktmbuf_pool_create(), except that buffers may cross pages if devices use
+ * virtual addresses. That nearly halves the memory without hugepages, and af_xdp needs a pool
+ * without gaps.
  */
 static struct rte_mempool *create(const char *name, unsigned size, unsigned room, int node)
 {
@@ -35,8 +36,7 @@ static struct rte_mempool *create(const char *name, unsigned size, unsigned room
 	}
 	if (dense) {
 		rte_mempool_obj_iter(mempool, use_virtual_address, NULL);
-		/* DPDK took the pool for one without I/O addresses, which mlx5 would not register.
-		 */
+		/* DPDK has marked the pool as unfit for I/O, and mlx5 would refuse it. */
 		mempool->flags &= ~RTE_MEMPOOL_F_NON_IO;
 	}
 	rte_pktmbuf_pool_init(mempool, NULL);

@@ -7,7 +7,7 @@
 
 #define LARGEST_RETA 2048
 
-/* An rte_flow item's value or mask. TCP's header begins with its ports, as UDP's does. */
+/* This holds the values or masks of rte_flow items. TCP and UDP both begin with their ports. */
 struct headers {
 	struct rte_flow_item_ipv4 ip4;
 	struct rte_flow_item_ipv6 ip6;
@@ -34,15 +34,16 @@ bool weft_offload_rss(const struct weft_port *port)
 	return rte_eth_dev_rss_reta_update(port->ethdev, groups, size) == 0;
 }
 
-/* One TCP or UDP flow, or several: each of the addresses and ports is exact or left out. */
-static bool is_offloadable(const struct weft_match *match, const struct weft_dialect *dialect)
+/* A device gets only TCP or UDP matches in which each address and port is exact or absent. */
+static bool is_offloadable(const struct weft_match *match,
+			   const struct weft_flow_support *flow_support)
 {
 	const uint32_t ends = WEFT_MATCH_SRC | WEFT_MATCH_DST | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT;
 	const enum weft_family family = weft_match_family(match);
 
 	return weft_match_is_exact(match) && match->fields & ends &&
 	       (match->fields & ~(ends | WEFT_MATCH_FAMILY)) == WEFT_MATCH_PROTO &&
-	       (family == WEFT_IP4 || (family == WEFT_IP6 && !dialect->ip4_only)) &&
+	       (family == WEFT_IP4 || (family == WEFT_IP6 && !flow_support->ip4_only)) &&
 	       (match->proto == IPPROTO_TCP || match->proto == IPPROTO_UDP);
 }
 
@@ -54,8 +55,9 @@ static void set_field(void *value, void *mask, const void *bytes, size_t size)
 
 #define SET(field, bytes) set_field(&value->field, &mask->field, bytes, sizeof(value->field))
 
-static void fill_headers(const struct weft_match *match, const struct weft_dialect *dialect,
-			 struct headers *value, struct headers *mask)
+static void fill_headers(const struct weft_match *match,
+			 const struct weft_flow_support *flow_support, struct headers *value,
+			 struct headers *mask)
 {
 	if (match->fields & WEFT_MATCH_SRC) {
 		SET(ip4.hdr.src_addr, match->src.ip.bytes);
@@ -65,7 +67,7 @@ static void fill_headers(const struct weft_match *match, const struct weft_diale
 		SET(ip4.hdr.dst_addr, match->dst.ip.bytes);
 		SET(ip6.hdr.dst_addr, match->dst.ip.bytes);
 	}
-	if (dialect->masks_protocol) {
+	if (flow_support->masks_protocol) {
 		SET(ip4.hdr.next_proto_id, &match->proto);
 		SET(ip6.hdr.proto, &match->proto);
 	}
@@ -77,16 +79,16 @@ static void fill_headers(const struct weft_match *match, const struct weft_diale
 
 struct rte_flow *weft_offload_rule(const struct weft_port *port, const struct weft_steer_rule *rule)
 {
-	const struct weft_dialect *dialect = port->driver->dialect;
+	const struct weft_flow_support *flow_support = port->driver->flow_support;
 	const struct weft_match *match = &rule->match;
 	struct headers value = {0}, mask = {0};
 	struct rte_flow_error ignored;
 
-	if (!is_offloadable(match, dialect))
+	if (!is_offloadable(match, flow_support))
 		return NULL;
 	memset(&value.l4, 0, sizeof(value.l4));
 	memset(&mask.l4, 0, sizeof(mask.l4));
-	fill_headers(match, dialect, &value, &mask);
+	fill_headers(match, flow_support, &value, &mask);
 
 	const struct rte_flow_attr attributes = {.ingress = 1};
 	const struct rte_flow_item ip4 = {RTE_FLOW_ITEM_TYPE_IPV4, &value.ip4, NULL, &mask.ip4};

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * One ethdev, set up from what it can do. A port goes open, start, stop (any number of times),
- * close. All but the queue functions belong to the control thread.
+ * A port is one ethdev, set up according to its capabilities. Its owner opens it, starts and stops
+ * it any number of times, and closes it. All but the queue functions belong to the control thread.
  */
 #pragma once
 
@@ -17,11 +17,11 @@ struct weft_pools;
 struct weft_rxq;
 struct weft_txq;
 
-/* What a port's policy asks of its device. */
+/* A port's policy asks for one of these tunings of its device. */
 enum weft_tuning {
 	WEFT_TUNE_BULK,
-	WEFT_TUNE_CPU, /* long RX rings, and interrupts */
-	WEFT_TUNE_LATENCY, /* short TX rings */
+	WEFT_TUNE_CPU, /* The device gets long RX rings, and interrupts. */
+	WEFT_TUNE_LATENCY, /* The device gets short TX rings. */
 };
 
 struct weft_port_counts {
@@ -31,36 +31,37 @@ struct weft_port_counts {
 
 struct weft_port {
 	/* The owner zeroes the struct and sets these. */
-	struct weft_port_config config; /* `mtu` is never 0 */
+	struct weft_port_config config; /* Its `mtu` is never 0. */
 	unsigned index;
 	const struct weft_log *log;
-	enum weft_tuning tuning; /* read by open and by start; any value forwards correctly */
-	bool interrupts; /* ask for RX interrupts under any tuning; read by start */
+	enum weft_tuning tuning; /* Open and start read it. Any value forwards correctly. */
+	bool interrupts; /* The next start asks for RX interrupts, whatever the tuning. */
 
-	/* Set by weft_port_open(). */
+	/* weft_port_open() sets these. */
 	const struct weft_driver *driver;
-	struct weft_device *device; /* NULL unless open */
+	struct weft_device *device; /* It is NULL unless the port is open. */
 	uint16_t ethdev;
 	int node;
 	struct weft_mac mac;
-	unsigned useful_rx_queues; /* the most worth having unasked: 1 without RSS, or if virtual */
+	unsigned useful_rx_queues; /* More would gain nothing. It is 1 without RSS. */
 
 	/* The owner sets these before weft_pools_provide() and weft_port_start(). */
-	unsigned rx_queues; /* always granted: software spreads what the device cannot; may be 0 */
-	unsigned tx_queues; /* lowered to what the device has */
+	unsigned rx_queues; /* Software spreads frames if the device has fewer. It may be 0. */
+	unsigned tx_queues; /* A start lowers it to what the device has. */
 
 	/* A vdev that the EAL was given is probed again with these, if it is lost. */
 	char eal_devargs[2 * WEFT_DEVICE_SIZE];
 	bool recovery_failed; /* The owner has logged why the device does not come back. */
 
-	/* Valid while started. */
+	/* These are valid while the port is started. */
 	bool started;
 	struct weft_rxq *rxq;
 	struct weft_txq *txq;
-	bool link_up; /* false while `config.down` */
-	uint32_t speed_mbps; /* 0 unless the speed is real */
+	bool link_up; /* It is false while `config.down` is set. */
+	uint32_t speed_mbps; /* It is 0 if the speed is unknown or made up. */
 
-	struct weft_port_counts counts; /* for weft_port_describe() */
+	/* weft_port_describe() adds the running queues' counts to these. */
+	struct weft_port_counts counts;
 	struct weft_rx_filter rx_filter; /* It outlives the device. */
 };
 
@@ -92,21 +93,21 @@ void weft_port_remove_stale(const struct weft_driver *const *drivers, const char
 /* Probes the device unless the EAL has it. `drivers` ends with NULL; the first match wins. */
 int weft_port_open(struct weft_port *port, const struct weft_driver *const *drivers,
 		   struct weft_error *error);
-/* Of a port that is not started; it need not be open. */
+/* The port must not be started. It need not be open. */
 void weft_port_close(struct weft_port *port);
 
-/* Applies `config`, and the queue counts. Call weft_pools_provide() first, once it is stopped. */
+/* Applies `config` and the queue counts. Call weft_pools_provide() between a stop and a start. */
 int weft_port_start(struct weft_port *port, struct weft_pools *pools, struct weft_error *error);
 /* No worker may be using its queues. Frames in software rings are dropped under `counters`. */
 void weft_port_stop(struct weft_port *port, struct weft_counters *counters);
 
-/* Takes `config` on a started port if that needs no restart; otherwise returns false. */
+/* Applies `config` to a started port, or returns false if that would need a restart. */
 bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *config);
 
 /* Call it every few milliseconds while started. Returns whether `link_up` changed. */
 bool weft_port_service(struct weft_port *port, uint64_t now_ms);
 
-/* What the PMD has last reported. In any state but the first, the owner must stop the port. */
+/* The PMD last reported this state. In any but the first, the owner must stop the port. */
 enum weft_device_state {
 	WEFT_DEVICE_WORKING,
 	WEFT_DEVICE_NEEDS_RESET, /* A VF's PF was reset, for example. */
@@ -124,13 +125,13 @@ int weft_port_recover(struct weft_port *port, uint64_t now_ms, struct weft_error
 /* Asks for another reset, because the last one, or the start after it, has failed. */
 void weft_port_recover_again(struct weft_port *port);
 
-/* Whether the system has asked for the device back. It waits until the port is closed. */
+/* Returns whether the kernel has asked for the device back. It waits until the port is closed. */
 bool weft_port_removal_requested(const struct weft_port *port);
-/* Whether a DEVICE is a PCI function that is there, and bound as `driver` needs it. */
+/* Returns whether a DEVICE is a PCI function that is present, and bound as `driver` needs it. */
 bool weft_port_device_is_bound(const char *device, const struct weft_driver *driver);
 
 /* Says whether the device of a port that was closed for losing it can be opened again. */
 bool weft_port_device_is_back(const struct weft_port *port);
 
-/* In any state. Counters run on across restarts, and stay after close. */
+/* Works in any state. The counters run on across restarts, and remain after a close. */
 void weft_port_describe(struct weft_port *port, struct weft_port_info *info);

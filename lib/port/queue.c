@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes and unmakes a port's queues. */
+/* Creates and destroys a port's queues. */
 #include <stdlib.h>
 
 #include <rte_malloc.h>
@@ -21,7 +21,7 @@ static uint32_t rx_work(const struct weft_port *port, unsigned index)
 	       (has_one_source ? 0 : WEFT_RX_GATHER);
 }
 
-/* Not rte_ring_create(), which would want a name that no other engine uses. */
+/* rte_ring_create() would need a name that no other engine in the process uses. */
 static struct rte_ring *create_ring(int node)
 {
 	const size_t size = rte_ring_get_memsize(WEFT_SPREAD_RING_SIZE);

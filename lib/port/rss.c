@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The RSS table: in the device where it reaches every queue, and otherwise in software. */
+/* Applies the RSS table: in the device if that reaches every queue, and otherwise in software. */
 #include "base/flow_hash.h"
 #include "port/internal.h"
 
-/* Unlike ECMP's, or the flows of one queue would all take one path. */
+/* It must differ from ECMP's seed, or all the flows of one queue would take one path. */
 #define RSS_SEED 0x52535321
 
 static unsigned software_bucket(const struct rte_mbuf *mbuf)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Receiving: straight from the PMD, or by way of what software makes up for. */
+/* Receives frames. The slow path makes up in software for what the device lacks. */
 #include "base/bits.h"
 #include "port/internal.h"
 
-#define LEAST 8 /* i40e's vector path returns nothing if asked for less */
+#define MIN_BURST 8 /* i40e's vector path returns nothing if asked for fewer. */
 
 static __rte_always_inline unsigned read_device(const struct weft_rxq *queue, uint16_t source,
 						struct rte_mbuf **mbufs, unsigned room)
@@ -14,11 +14,11 @@ static __rte_always_inline unsigned read_device(const struct weft_rxq *queue, ui
 		got = rte_eth_rx_burst(queue->ethdev, source, mbufs + count,
 				       RTE_MIN(room - count, (unsigned)queue->poll_size));
 		count += got;
-	} while (got == WEFT_RX_CHUNK && room - count >= LEAST);
+	} while (got == WEFT_RX_CHUNK && room - count >= MIN_BURST);
 	return count;
 }
 
-/* Queue N of R reads the device's queues N, N + R, N + 2R... in turn, until one has frames. */
+/* Of a port's R queues, queue N tries the device's N, N + R, N + 2R... until one has frames. */
 static unsigned gather(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned room)
 {
 	const unsigned sources = queue->port->device->setup.rx_queues;
@@ -36,8 +36,8 @@ static unsigned gather(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned
 	return count;
 }
 
-static void hand_over(struct weft_rxq *queue, struct weft_rxq *target, struct rte_mbuf **mbufs,
-		      unsigned count, struct weft_counters *counters)
+static void enqueue_for(struct weft_rxq *queue, struct weft_rxq *target, struct rte_mbuf **mbufs,
+			unsigned count, struct weft_counters *counters)
 {
 	const unsigned taken = rte_ring_mp_enqueue_burst(target->ring, (void **)mbufs, count, NULL);
 
@@ -66,7 +66,7 @@ static void spread(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned cou
 				left &= ~weft_bit(i);
 			}
 		}
-		hand_over(queue, &queue->port->rxq[target], share, size, counters);
+		enqueue_for(queue, &queue->port->rxq[target], share, size, counters);
 	}
 }
 
@@ -79,16 +79,18 @@ static unsigned read_ring(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsig
 	return count;
 }
 
-static __rte_noinline unsigned poll_with_help(struct weft_rxq *queue, uint32_t work,
+static __rte_noinline unsigned poll_slow_path(struct weft_rxq *queue, uint32_t work,
 					      struct rte_mbuf **mbufs, unsigned room,
 					      struct weft_counters *counters)
 {
-	/* What is left from when software spread is older than what the device has. */
+	/*
+	 * Frames left in the ring from earlier spreading are older than the device's, so go first.
+	 */
 	if ((work & (WEFT_RX_RING | WEFT_RX_SPREAD)) == WEFT_RX_RING &&
 	    !rte_ring_empty(queue->ring))
 		return read_ring(queue, mbufs, room, counters);
 
-	/* Leaving a peer's memory alone is what lets the peer go away safely. */
+	/* A port that is down must not touch shared rings, so that its peer can go away safely. */
 	const bool idle = work & WEFT_RX_DOWN && weft_port_has(queue->port, WEFT_SHARES_RINGS);
 	unsigned count = idle ? 0 : gather(queue, mbufs, room);
 
@@ -118,7 +120,7 @@ unsigned weft_rxq_poll(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned
 		count = read_device(queue, queue->index, mbufs, room);
 		weft_count(&counters->received, count);
 	} else {
-		count = poll_with_help(queue, work, mbufs, room, counters);
+		count = poll_slow_path(queue, work, mbufs, room, counters);
 	}
 	weft_count(&queue->packets, count);
 	return count;

@@ -5,10 +5,10 @@
 
 enum {
 	DEFAULT_RING = 1024,
-	SLEEPING_RX_RING = 4096, /* absorbs what arrives while the worker sleeps */
-	URGENT_TX_RING = 256,
+	SLEEPING_RX_RING = 4096, /* It absorbs what arrives while the worker sleeps. */
+	LOW_LATENCY_TX_RING = 256,
 	DEFAULT_DOORBELL = 32,
-	BUFFER_GRAIN = 1024, /* some NICs count a buffer's size in these, and round down */
+	BUFFER_MULTIPLE = 1024, /* Some NICs round a buffer's size down to a multiple of this. */
 };
 
 #define RSS_TYPES (RTE_ETH_RSS_IP | RTE_ETH_RSS_TCP | RTE_ETH_RSS_UDP | RTE_ETH_RSS_SCTP)
@@ -68,7 +68,7 @@ static void plan_queues(const struct weft_port *port, struct weft_setup *setup)
 				   ? setup->rx_queues
 				   : RTE_MIN(info->max_tx_queues, port->tx_queues);
 	setup->rx_ring = port->tuning == WEFT_TUNE_CPU ? SLEEPING_RX_RING : DEFAULT_RING;
-	setup->tx_ring = port->tuning == WEFT_TUNE_LATENCY ? URGENT_TX_RING : DEFAULT_RING;
+	setup->tx_ring = port->tuning == WEFT_TUNE_LATENCY ? LOW_LATENCY_TX_RING : DEFAULT_RING;
 	setup->rx_ring = fit_ring(config->rx_ring ?: setup->rx_ring, &info->rx_desc_lim);
 	setup->tx_ring = fit_ring(config->tx_ring ?: setup->tx_ring, &info->tx_desc_lim);
 }
@@ -78,7 +78,7 @@ static uint16_t power_of_two(uint16_t least, uint16_t limit)
 	return RTE_MIN(rte_align32pow2(least), rte_align32prevpow2(limit ?: UINT16_MAX));
 }
 
-/* The port's queues read the device's spare ones too, so more is better than fewer. */
+/* It rounds up, for with too few queues software would have to spread every frame. */
 void weft_setup_round_rx_queues(const struct weft_port *port, struct weft_setup *setup)
 {
 	setup->rx_queues = power_of_two(setup->rx_queues, port->device->info.max_rx_queues);
@@ -96,7 +96,7 @@ static void plan_frames(const struct weft_port *port, struct weft_setup *setup)
 	const unsigned mtu = RTE_MAX(port->config.mtu, RTE_ETHER_MTU);
 	const unsigned frame = mtu + WEFT_FRAME_OVERHEAD + RTE_ETHER_CRC_LEN;
 
-	setup->room = RTE_ALIGN_CEIL(frame, BUFFER_GRAIN);
+	setup->room = RTE_ALIGN_CEIL(frame, BUFFER_MULTIPLE);
 	setup->room_limit = UINT16_MAX;
 	if (weft_port_has(port, WEFT_ANY_MTU)) {
 		setup->conf.rxmode.mtu = RTE_ETHER_MTU;
@@ -111,7 +111,7 @@ static void plan_frames(const struct weft_port *port, struct weft_setup *setup)
 	}
 }
 
-/* The RSS specification's key, repeated for NICs with longer ones: so all NICs hash alike. */
+/* This is the RSS specification's key, repeated for longer keys, so that all NICs hash alike. */
 static const uint8_t rss_key[52] = {
 	0x6d, 0x5a, 0x56, 0xda, 0x25, 0x5b, 0x0e, 0xc2, 0x41, 0x67, 0x25, 0x3d, 0x43,
 	0xa3, 0x8f, 0xb0, 0xd0, 0xca, 0x2b, 0xcb, 0xae, 0x7b, 0x30, 0xb4, 0x77, 0xcb,
@@ -256,7 +256,7 @@ int weft_device_start(struct weft_port *port, struct weft_error *error)
 	}
 	device->running = !status;
 	device->failed_stats = 0;
-	/* It counts from here. Before a start, some PMDs crash if they are asked. */
+	/* The counters start from here. Some PMDs crash if they are read before a start. */
 	if (!status)
 		rte_eth_stats_get(port->ethdev, &device->stats);
 	return status;

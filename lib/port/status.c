@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a port reports: its link, counters, paths and notices. */
+/* Reports a port's link, counters, RX and TX paths, and notices. */
 #include <ctype.h>
 #include <stdarg.h>
 
 #include "port/internal.h"
 
 enum {
-	/* Polled, because ixgbe delays its link-down interrupt by four seconds. */
+	/* Links are polled, because ixgbe delays its link-down interrupt by four seconds. */
 	LINK_PERIOD_MS = 50,
-	/* Some of a NIC's counters are only 32 bits wide. */
+	/* Counters are read often, because some of a NIC's are only 32 bits wide. */
 	STATS_PERIOD_MS = 1000,
 	/* A device that fails this many periodic reads in a row has stopped answering. */
 	MOST_FAILED_STATS = 3,
@@ -84,7 +84,7 @@ bool weft_port_read_link(struct weft_port *port)
 	return port->link_up != was_up;
 }
 
-/* The hot path does not log, so this looks at what it has met with. */
+/* The hot path never logs, so the control thread reports from its flags and counters. */
 static void give_notices(const struct weft_port *port)
 {
 	if (port->txq->work & WEFT_TX_ONE_POOL)
@@ -164,7 +164,7 @@ static const char *list_software(const struct weft_port *port)
 	const struct {
 		bool used;
 		const char *name;
-	} aids[] = {
+	} fallbacks[] = {
 		{device->software_rss, "RSS"},
 		{!device->software_rss && port->rx_queues && port->rxq->work & WEFT_RX_SPREAD,
 		 "steering"},
@@ -175,10 +175,10 @@ static const char *list_software(const struct weft_port *port)
 	char *list = device->in_software;
 
 	*list = '\0';
-	for (size_t i = 0, used = 0; i < RTE_DIM(aids); i++, used = strlen(list))
-		if (aids[i].used)
+	for (size_t i = 0, used = 0; i < RTE_DIM(fallbacks); i++, used = strlen(list))
+		if (fallbacks[i].used)
 			snprintf(list + used, sizeof(device->in_software) - used, "%s%s",
-				 used ? ", " : "", aids[i].name);
+				 used ? ", " : "", fallbacks[i].name);
 	return list;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Steering rules: in the device where it takes them, and otherwise in a classifier. */
+/* Applies steering rules: in the device if it takes them, and otherwise in a classifier. */
 #include <stdlib.h>
 
 #include "base/bits.h"
@@ -49,7 +49,7 @@ void weft_steering_apply(const struct weft_port *port, struct rte_mbuf *const *m
 		targets[i] = ((const struct entry *)entries[i])->rule.queue;
 }
 
-/* It gets the rules that the device holds as well, for they may rank above the others. */
+/* The classifier also gets the offloaded rules, because they may rank above the others. */
 static int classify(const struct weft_port *port, struct weft_steering *steering,
 		    struct weft_error *error)
 {
@@ -93,13 +93,13 @@ void weft_spread_if_needed(struct weft_port *port)
 				 "the device cannot steer '%s', so software does",
 				 weft_match_text(&entry->rule.match).s);
 	}
-	/* Every ring has a reader before any has a writer, and keeps it until the port stops. */
+	/* Queues must read their rings before any queue writes to one, and until the port stops. */
 	if (needed)
 		weft_rxqs_set_work(port, WEFT_RX_RING, true);
 	weft_rxqs_set_work(port, WEFT_RX_SPREAD, needed);
 }
 
-/* Ranges are taken to overlap, which errs on the safe side. */
+/* Port ranges are assumed to overlap, which at worst keeps a rule in software. */
 static bool may_overlap(const struct weft_pattern *a, const struct weft_pattern *b)
 {
 	for (unsigned i = 0; i < WEFT_KEY_WORDS; i++)
@@ -112,7 +112,7 @@ static bool may_overlap(const struct weft_pattern *a, const struct weft_pattern 
 static bool may_offload(const struct weft_port *port, const struct weft_steering *steering,
 			const struct entry *entry)
 {
-	if (!port->driver->dialect || !is_active(port, entry) ||
+	if (!port->driver->flow_support || !is_active(port, entry) ||
 	    entry->rule.queue >= port->device->setup.rx_queues)
 		return false;
 	for (const struct entry *earlier = steering->entries; earlier < entry; earlier++)
@@ -195,7 +195,7 @@ bool weft_port_rule_offloaded(const struct weft_port *port, unsigned index)
 	return index < rule_count(steering) && steering->entries[index].flow;
 }
 
-/* Which rules lie idle depends on the number of queues. */
+/* The classifier is rebuilt, because which rules apply depends on the number of queues. */
 int weft_steering_prepare(struct weft_port *port, struct weft_error *error)
 {
 	return port->device->steering ? classify(port, port->device->steering, error) : 0;
@@ -207,7 +207,7 @@ void weft_steering_start(struct weft_port *port)
 	weft_spread_if_needed(port);
 }
 
-/* PMDs differ on whether rules outlive a stop, so none is left to. */
+/* PMDs differ on whether rules outlive a stop, so all are removed before it. */
 void weft_steering_stop(struct weft_port *port)
 {
 	withdraw_rules(port, port->device->steering);

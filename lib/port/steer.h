@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Which RX queue of an open port gets a packet: the first rule that matches, or else the RSS
- * table. The device does what it can and software the rest. A change can reorder a flow.
+ * The first steering rule that matches a packet chooses its RX queue. If none does, the RSS table
+ * chooses. The device does what it can of this, and software the rest. A change can reorder a flow.
  */
 #pragma once
 
@@ -18,23 +18,23 @@ struct weft_rss_table {
 
 struct weft_steer_rule {
 	struct weft_match match;
-	uint16_t queue; /* the rule lies idle while the port has no such queue */
-	bool device_only; /* software never applies it, and may overrule it */
+	uint16_t queue; /* The rule has no effect while the port lacks this queue. */
+	bool device_only; /* Software never applies the rule, and may overrule it. */
 };
 
-/* Of a started port. The table outlives a restart, unless the number of queues changes. */
+/* The port must be started. The table outlives a restart, unless the number of queues changes. */
 const struct weft_rss_table *weft_port_rss(const struct weft_port *port);
 int weft_port_set_rss(struct weft_port *port, const struct weft_rss_table *table,
 		      struct weft_error *error);
 
-/* Whether a new table costs nothing: the device takes one, or software spreads already. */
+/* Returns whether a new table is free: the device takes one, or software spreads already. */
 bool weft_port_rss_movable(const struct weft_port *port);
-/* For the queue's user: the bucket of a frame that it polled, or WEFT_RSS_BUCKETS if unknown. */
+/* Returns the RSS bucket of a frame that the caller has polled, or WEFT_RSS_BUCKETS if unknown. */
 unsigned weft_rxq_bucket(const struct weft_rxq *queue, const struct rte_mbuf *mbuf);
 
-/* Replaces all rules, which outlive a restart. Those that stay are not disturbed. */
+/* Replaces all rules, without disturbing those that stay. Rules outlive a restart. */
 int weft_port_steer(struct weft_port *port, const struct weft_steer_rule *rules, unsigned count,
 		    struct weft_rcu *rcu, struct weft_error *error);
 
-/* Whether the device holds the rule that was given at this index. */
+/* Returns whether the device holds the rule that was given at this index. */
 bool weft_port_rule_offloaded(const struct weft_port *port, unsigned index);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Transmitting. */
+/* Sends frames. */
 #include "port/internal.h"
 
 static __rte_always_inline unsigned write_device(struct weft_txq *queue, struct rte_mbuf **mbufs,
@@ -12,7 +12,7 @@ static __rte_always_inline unsigned write_device(struct weft_txq *queue, struct 
 	return sent;
 }
 
-/* Fast free returns every buffer to one pool, so those of other pools are exchanged first. */
+/* Fast free returns every buffer to one pool, so frames from other pools are copied first. */
 static __rte_noinline unsigned send_from_one_pool(struct weft_txq *queue, struct rte_mbuf **mbufs,
 						  unsigned count, struct weft_counters *counters)
 {

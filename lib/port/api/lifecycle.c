@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Taking ports up and down, with all that hangs on them, while the others forward. */
+/* Takes a port up or down, with its queues, qdisc and link, while the other ports forward. */
 #include <string.h>
 #include <unistd.h>
 
@@ -17,7 +17,7 @@ enum {
 	FIRST_BUSY_WAIT_MS = 16,
 	LONGEST_BUSY_WAIT_MS = 1024,
 	REPLUG_LOOK_MS = 250,
-	REPLUG_RETRY_MS = 5000, /* after a device that is back has failed to start */
+	REPLUG_RETRY_MS = 5000, /* A device that is back, but fails to start, waits this long. */
 };
 
 static int about(const struct weft_port *port, int status, struct weft_error *error)
@@ -93,7 +93,7 @@ static void take_down(struct weft *weft, struct weft_port *port)
 	weft_engine_follow_link(weft, port);
 }
 
-/* The pools have been provided for. */
+/* The caller must have called weft_engine_provide(). */
 static int bring_up(struct weft *weft, struct weft_port *port, struct weft_error *error)
 {
 	int status = weft_port_start(port, weft->pools, error);
@@ -149,7 +149,7 @@ int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
 			     const struct weft_port_config *config, struct weft_error *error)
 {
 	const struct weft_port_config before = port->config;
-	struct weft_error relapse;
+	struct weft_error restore_error;
 
 	reclaim_pools(weft);
 	take_down(weft, port);
@@ -159,12 +159,13 @@ int weft_engine_restart_port(struct weft *weft, struct weft_port *port,
 	if (!status)
 		return 0;
 	port->config = before;
-	if (start_one(weft, port, &relapse) != 0)
-		weft_log(&weft->config.log, WEFT_LOG_ERROR, "%s; it stays down", relapse.message);
+	if (start_one(weft, port, &restore_error) != 0)
+		weft_log(&weft->config.log, WEFT_LOG_ERROR, "%s; it stays down",
+			 restore_error.message);
 	return status;
 }
 
-/* All are opened first, so that they can share one pool. */
+/* All ports are opened before any starts, so that they can share one pool. */
 int weft_engine_start_ports(struct weft *weft, struct weft_error *error)
 {
 	int status = 0;

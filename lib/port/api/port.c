@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* <weft/port.h> */
+/* These are the calls of <weft/port.h>. */
 #include <stdlib.h>
 
 #include <rte_ether.h>
@@ -22,8 +22,8 @@ struct weft_port *weft_engine_port(struct weft *weft, const char *name, struct w
 }
 
 /* Checks a configuration, and copies it with its defaults. */
-static int settle(const struct weft *weft, const struct weft_port_config *given,
-		  struct weft_port_config *config, struct weft_error *error)
+static int check_config(const struct weft *weft, const struct weft_port_config *given,
+			struct weft_port_config *config, struct weft_error *error)
 {
 	*config = *given;
 	config->mtu = given->mtu ? given->mtu : RTE_ETHER_MTU;
@@ -87,16 +87,16 @@ int weft_port_add(struct weft *weft, const struct weft_port_config *config,
 		  struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_port_config settled;
-	int status = settle(weft, config, &settled, error);
+	struct weft_port_config checked;
+	int status = check_config(weft, config, &checked, error);
 	unsigned index = 0;
 
 	if (status)
 		return status;
 	weft_for_each_port(other, weft) {
-		if (strcmp(other->config.device, settled.device) == 0)
+		if (strcmp(other->config.device, checked.device) == 0)
 			return weft_fail(error, EEXIST, "port %s has device %s; expected another",
-					 other->config.name, settled.device);
+					 other->config.name, checked.device);
 	}
 	while (index < WEFT_MAX_PORTS && weft->ports[index])
 		index++;
@@ -106,12 +106,12 @@ int weft_port_add(struct weft *weft, const struct weft_port_config *config,
 	struct weft_port *port = weft_zalloc(sizeof(*port));
 	if (!port)
 		return weft_fail_memory(error, "a port");
-	*port = (struct weft_port){.config = settled, .index = index, .log = &weft->config.log};
+	*port = (struct weft_port){.config = checked, .index = index, .log = &weft->config.log};
 	weft->ports[index] = port;
 
 	const struct weft_iface model = {
 		.kind = &port_kind, .parent = WEFT_NO_IFACE, .port = index};
-	status = RTE_MIN(weft_iface_add(weft->net, settled.name, &model, error), 0);
+	status = RTE_MIN(weft_iface_add(weft->net, checked.name, &model, error), 0);
 	if (status) {
 		weft->ports[index] = NULL;
 		free(port);
@@ -129,29 +129,29 @@ int weft_port_set(struct weft *weft, const struct weft_port_config *config,
 		  struct weft_error *error)
 {
 	WEFT_LOCKED(weft);
-	struct weft_port_config settled;
-	int status = settle(weft, config, &settled, error);
-	struct weft_port *port = status ? NULL : weft_engine_port(weft, settled.name, error);
+	struct weft_port_config checked;
+	int status = check_config(weft, config, &checked, error);
+	struct weft_port *port = status ? NULL : weft_engine_port(weft, checked.name, error);
 
 	if (!port)
 		return status ? status : -ENODEV;
-	if (strcmp(settled.device, port->config.device) != 0)
+	if (strcmp(checked.device, port->config.device) != 0)
 		return weft_fail(error, EINVAL,
 				 "a port cannot change its device; add another port");
-	if (settled.mtu != port->config.mtu)
+	if (checked.mtu != port->config.mtu)
 		status = weft_modules_notify(weft,
 					     &(struct weft_event){WEFT_EVENT_MTU, port->index,
-								  settled.name, settled.mtu},
+								  checked.name, checked.mtu},
 					     error);
-	if (!status && settled.queues)
-		status = weft_sched_check_pins(weft->sched, port, settled.queues, error);
+	if (!status && checked.queues)
+		status = weft_sched_check_pins(weft->sched, port, checked.queues, error);
 	if (status)
 		return status;
 	/* A port whose device is away, or being reset, takes the settings at its next start. */
 	if (!port->device || weft_port_device_state(port) != WEFT_DEVICE_WORKING)
-		port->config = settled;
-	else if (!port->started || !weft_port_adjust(port, &settled))
-		return weft_engine_restart_port(weft, port, &settled, error);
+		port->config = checked;
+	else if (!port->started || !weft_port_adjust(port, &checked))
+		return weft_engine_restart_port(weft, port, &checked, error);
 	weft_engine_follow_link(weft, port);
 	return 0;
 }

@@ -43,7 +43,7 @@ static void ask_for_interrupts(const struct weft_port *port, struct weft_setup *
 static const struct weft_driver capable = {
 	.name = "capable",
 	.traits = WEFT_ALL_QUEUES | WEFT_UNFILTERED | WEFT_READABLE_QUEUES,
-	.dialect = &(const struct weft_dialect){.ip4_only = true},
+	.flow_support = &(const struct weft_flow_support){.ip4_only = true},
 	.tune = ask_for_interrupts,
 };
 
@@ -221,7 +221,8 @@ static void a_device_gets_exact_rules_that_none_overrules(void **state)
 		parse(WEFT_LIST("ip4", "proto", "udp", "sport", "1"), 1),
 		parse(WEFT_LIST("dst", "198.18.0.0/24", "proto", "tcp"), 0), /* not exact */
 		parse(WEFT_LIST("dst", "198.18.0.9", "proto", "tcp"), 1), /* overruled */
-		parse(WEFT_LIST("dst", "2001:2::9", "proto", "udp"), 1), /* not in the dialect */
+		parse(WEFT_LIST("dst", "2001:2::9", "proto", "udp"),
+		      1), /* not in the flow_support */
 		parse(WEFT_LIST("dst", "198.18.1.9", "proto", "tcp"), 1),
 		parse(WEFT_LIST("ip4", "proto", "udp", "sport", "2"), 1),
 		parse(WEFT_LIST("ip4", "proto", "udp", "sport", "3"), 1), /* no room */
