@@ -31,8 +31,7 @@ static int mlx5_open(struct weft_port *port, struct weft_error *error)
 
 static void mlx5_tune(const struct weft_port *port, struct weft_setup *setup)
 {
-	/* The PMD would round the rings up itself, and then hold more buffers than were provided.
-	 */
+	/* The PMD would round them up itself, and hold more buffers than were provided. */
 	weft_setup_round_rings(port, setup);
 	setup->poll_size = VECTOR_BURST;
 	setup->doorbell_size = DOORBELL_SIZE;

@@ -25,8 +25,7 @@ static void vmxnet3_tune(const struct weft_port *port, struct weft_setup *setup)
 	/* An RX queue has a second ring of the same size, for the tails of long frames. */
 	setup->rx_held = setup->rx_ring;
 	setup->chains = port->config.mtu > RTE_ETHER_MTU;
-	/* After any start without interrupts, the PMD gives every queue the first queue's vector.
-	 */
+	/* After one start without interrupts, the PMD puts every queue on one vector. */
 	if (setup->rx_queues > 1)
 		setup->conf.intr_conf.rxq = 0;
 	setup->poll_size = 2 * WEFT_RX_CHUNK;

@@ -6,6 +6,7 @@
 
 #include <weft/port.h>
 
+#include "base/bits.h"
 #include "base/memory.h"
 #include "base/time.h"
 #include "iface/group.h"
@@ -110,4 +111,24 @@ void weft_net_fini(struct weft_net *net)
 	free(net->neighbor_buckets);
 	free(net->groups);
 	free(net->ifaces);
+}
+
+uint64_t weft_iface_ports(const struct weft_net *net, unsigned index)
+{
+	const struct weft_iface *ifaces = net->ifaces;
+	const unsigned link = ifaces[index].vlan ? ifaces[index].parent : index;
+	uint64_t ports = 0;
+
+	if (!ifaces[index].kind || ifaces[index].deleting)
+		return 0;
+	if (link < WEFT_MAX_PORTS)
+		return weft_bit(link);
+	/* A VRF is a master too, but it has no MAC address and no frames of its own. */
+	if (!ifaces[link].members || weft_mac_is_zero(&ifaces[link].link.mac))
+		return 0;
+	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
+		for (unsigned above = ifaces[port].kind ? ifaces[port].master : WEFT_NO_IFACE;
+		     above != WEFT_NO_IFACE; above = ifaces[above].master)
+			ports |= above == link ? weft_bit(port) : 0;
+	return ports;
 }

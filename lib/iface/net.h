@@ -50,14 +50,11 @@ int weft_net_init(struct weft_net *net, struct weft *weft, struct weft_pipeline 
 /* This is safe after a failed weft_net_init(). */
 void weft_net_fini(struct weft_net *net);
 
-/* Returns the set of ports that carry an interface's frames. The index need not be in use. */
-static inline uint64_t weft_iface_ports(const struct weft_net *net, unsigned index)
-{
-	const struct weft_iface *iface = &net->ifaces[index];
-	const unsigned port = iface->vlan ? iface->parent : index;
-
-	return iface->kind && !iface->deleting && port < WEFT_MAX_PORTS ? UINT64_C(1) << port : 0;
-}
+/*
+ * Returns the set of ports that carry an interface's frames: the port itself, or those in its bond
+ * or bridge. A VLAN has those of its parent. The index need not be in use.
+ */
+uint64_t weft_iface_ports(const struct weft_net *net, unsigned index);
 
 /* A kind of interface that only holds addresses has this as its `set`. */
 int weft_loopback_set(struct weft_net *net, unsigned index, bool down, unsigned mtu,

@@ -183,6 +183,34 @@ static int configure(struct weft_port *port)
 				     &setup->conf);
 }
 
+static void notice_no_interrupts(const struct weft_port *port)
+{
+	weft_port_notice(port, WEFT_NOTICE_INTERRUPTS,
+			 "the device gives no RX interrupts, so workers will nap");
+}
+
+/* A tap's queues are always readable, so interrupts cannot be why it failed. */
+static bool may_drop_interrupts(const struct weft_port *port)
+{
+	return port->device->setup.conf.intr_conf.rxq && !weft_port_has(port, WEFT_READABLE_QUEUES);
+}
+
+/* virtio refuses its configuration if it lacks vectors. Its queues are worth more than those. */
+static bool configure_without_interrupts(struct weft_port *port)
+{
+	struct rte_eth_intr_conf *interrupts = &port->device->setup.conf.intr_conf;
+
+	if (!may_drop_interrupts(port))
+		return false;
+	interrupts->rxq = 0;
+	if (configure(port) != 0) {
+		interrupts->rxq = 1;
+		return false;
+	}
+	notice_no_interrupts(port);
+	return true;
+}
+
 /*
  * A PMD may advertise more queues than its PF or hypervisor grants, and say so only by refusing
  * them. This tries the powers of two below what was refused, and keeps the limit that it finds.
@@ -219,7 +247,7 @@ static int configure_and_start(struct weft_port *port, struct weft_error *error)
 	const struct weft_setup *setup = &port->device->setup;
 	int status = configure(port);
 
-	if (status && !configure_fewer_queues(port))
+	if (status && !configure_without_interrupts(port) && !configure_fewer_queues(port))
 		return fail_step(port, "its configuration", status, error);
 	for (unsigned i = 0; i < setup->rx_queues; i++) {
 		if (port->driver->setup_rx_queue)
@@ -247,12 +275,11 @@ int weft_device_start(struct weft_port *port, struct weft_error *error)
 	int status = configure_and_start(port, error);
 
 	/* No capability says whether there are interrupts, or enough vectors. */
-	if (status && conf->intr_conf.rxq && !weft_port_has(port, WEFT_READABLE_QUEUES)) {
+	if (status && may_drop_interrupts(port)) {
 		conf->intr_conf.rxq = 0;
 		status = configure_and_start(port, error);
 		if (!status)
-			weft_port_notice(port, WEFT_NOTICE_INTERRUPTS,
-					 "the device gives no RX interrupts, so workers will nap");
+			notice_no_interrupts(port);
 	}
 	device->running = !status;
 	device->failed_stats = 0;

@@ -1,6 +1,7 @@
 """weft-l3fwd on DPDK's own ixgbe, i40e and sfc PMDs, over the models in tests/models."""
 
 import collections
+from pathlib import Path
 
 import pytest
 from scapy.layers.inet import TCP, UDP
@@ -10,7 +11,7 @@ from conformance import CASES, MTU, ROUTER_MAC, SEEDS, Tester
 from conformance.cases import eth, ip4, ip6
 from conformance.judge import is_announcement
 from harness import LINKS, Lab, wait_for
-from harness.nics import MODELS, Lost
+from harness.nics import MODELS, Lost, modelled
 from nic_rig import Rig, packet
 
 A, B = LINKS[:2]
@@ -192,6 +193,14 @@ def test_a_busy_port_changes_its_address_and_goes_down_and_up(lab, pmd):
     rig.forward(packet())
     old, new = (rig.right.send(eth(to) / bytes(46))[0] for to in (ROUTER_MAC[1], mac))
     assert (old, new) == (Lost.FILTERED, 0)
+
+
+def test_a_mellanox_nic_on_vfio_is_sent_back_to_its_kernel_driver(lab):
+    (_, nic), options = lab.enter_context(modelled("i40e", "i40e"))
+    for name, value in ("vendor", "0x15b3"), ("device", "0x1017"):
+        (Path(options["env"]["SYSFS_PCI_DEVICES"]) / nic.address / name).write_text(value + "\n")
+    router = lab.router("icmp rate 1\n", **options)
+    assert "its PMD needs mlx5_core" in router.weftctl("port", "add", "p0", nic.address).stderr
 
 
 def test_sfc_sends_frames_from_another_pool(lab):

@@ -45,8 +45,7 @@ struct frame {
 
 int cable_open(struct cable *cable, char *const devices[2], const struct weft_log *log,
 	       struct weft_error *error);
-/* Starts both ports again, as a router's would be by default: without jumbo frames or interrupts.
- */
+/* Restarts both ports with a router's defaults: no jumbo frames and no interrupts. */
 int cable_restart(struct cable *cable, struct weft_error *error);
 /* Fails if a buffer did not come back from the devices. */
 int cable_close(struct cable *cable, struct weft_error *error);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Which frames come in, and to which queue: VLAN and MAC filters, then 5-tuple filters, then RSS.
- */
+/* The VLAN and MAC filters admit a frame. The 5-tuple filters or RSS choose its queue. */
 #include "filter.h"
 #include "ixgbe.h"
 

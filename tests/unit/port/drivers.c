@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The drivers of PMDs that have no model, and the receive filter, on the test device. */
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "pmds.h"
 
 static int teardown(void **state)
@@ -67,6 +71,29 @@ static void mlx5_starts_on_our_pools_and_keeps_its_rss_table(void **state)
 	assert_true(fake_accepts(group(1), -1));
 	assert_int_equal(fake.list_updates, 0);
 	assert_string_equal(rig->notices, "");
+}
+
+static void an_mlx5_vf_is_known_by_its_device_id(void **state)
+{
+	char tree[] = "/tmp/weft-XXXXXX", folder[64], path[64];
+	struct fake_pmd pmd = mlx5;
+
+	assert_non_null(mkdtemp(tree));
+	snprintf(folder, sizeof(folder), "%s/net_null_fake", tree);
+	snprintf(path, sizeof(path), "%s/device", folder);
+	assert_int_equal(mkdir(folder, 0700), 0);
+
+	FILE *file = fopen(path, "w");
+	assert_true(file && fputs("0x101e\n", file) >= 0 && fclose(file) == 0);
+	setenv("SYSFS_PCI_DEVICES", tree, 1);
+	pmd.untrusted = true;
+
+	struct weft_port *port = start_fake(*state, &pmd, "mlx5");
+	unsetenv("SYSFS_PCI_DEVICES");
+	assert_false(unlink(path) || rmdir(folder) || rmdir(tree));
+	weft_port_add_mac(port, group(1));
+	weft_port_service(port, 1);
+	assert_true(fake_accepts(group(1), -1));
 }
 
 static void an_untrusted_vf_gets_the_groups_that_are_in_use(void **state)
@@ -226,7 +253,9 @@ static void refused_queue_counts_fall_back(void **state)
 	assert_int_equal(port->useful_rx_queues, 16);
 	port->rx_queues = 4;
 	port->tx_queues = 17;
+	port->interrupts = true;
 	rig_start(rig, rig->ends);
+	assert_true(fake.conf.intr_conf.rxq);
 	assert_int_equal(fake.rx_queues, 4);
 	assert_int_equal(fake.tx_queues, 16);
 	assert_int_equal(port->tx_queues, 16);
@@ -239,6 +268,22 @@ static void refused_queue_counts_fall_back(void **state)
 	assert_int_equal(fake.rx_queues, 2);
 	assert_int_equal(port->useful_rx_queues, 2);
 	assert_says(rig->notices, "software spreads flows over 4 queues");
+}
+
+static void a_lack_of_vectors_costs_the_interrupts_and_not_the_queues(void **state)
+{
+	struct rig *rig = *state;
+	struct fake_pmd pmd = virtio;
+
+	pmd.vectors = 2;
+
+	struct weft_port *port = open_fake(rig, &pmd, "virtio-pci");
+	port->rx_queues = 4;
+	port->interrupts = true;
+	rig_start(rig, rig->ends);
+	assert_int_equal(fake.rx_queues, 4);
+	assert_string_equal(rig->notices,
+			    "port p0: the device gives no RX interrupts, so workers will nap\n");
 }
 
 static void vmxnet3_serves_three_queues_with_four(void **state)
@@ -344,6 +389,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		fake_test(mlx5_starts_on_our_pools_and_keeps_its_rss_table),
+		fake_test(an_mlx5_vf_is_known_by_its_device_id),
 		fake_test(an_untrusted_vf_gets_the_groups_that_are_in_use),
 		fake_test(a_vf_with_too_many_groups_keeps_the_oldest_and_says_so),
 		fake_test(promiscuous_mode_stands_in_for_a_refused_address),
@@ -352,6 +398,7 @@ int main(void)
 		fake_test(promiscuous_mode_stands_in_for_a_refused_vlan),
 		fake_test(iavf_leaves_the_vlan_filter_alone_and_stays_on_its_vector_path),
 		fake_test(refused_queue_counts_fall_back),
+		fake_test(a_lack_of_vectors_costs_the_interrupts_and_not_the_queues),
 		fake_test(vmxnet3_serves_three_queues_with_four),
 		fake_test(ena_gets_its_mtu_and_ring_sizes_without_a_false_alarm),
 		fake_test(an_unknown_pmd_without_modes_raises_no_false_alarm),

@@ -104,6 +104,8 @@ int rte_eth_dev_configure(uint16_t port_id, uint16_t nb_rx_queue, uint16_t nb_tx
 	ONLY_FAKE(rte_eth_dev_configure, port_id, nb_rx_queue, nb_tx_queue, eth_conf);
 	if (pmd->granted_queues && RTE_MAX(nb_rx_queue, nb_tx_queue) > pmd->granted_queues)
 		return -1;
+	if (pmd->vectors && eth_conf->intr_conf.rxq && nb_rx_queue > pmd->vectors)
+		return -1;
 	if (pmd->power_of_two_queues && !rte_is_power_of_2(nb_rx_queue))
 		return -EINVAL;
 	fake.conf = *eth_conf;

@@ -17,6 +17,7 @@ struct fake_pmd {
 	bool passive_errors, removal_event;
 
 	uint16_t granted_queues; /* If not 0, rte_eth_dev_configure() refuses more. */
+	uint16_t vectors; /* If not 0, it refuses RX interrupts on more queues. */
 	bool power_of_two_queues, power_of_two_rings;
 	bool late_reta; /* It advertises its RSS table only after a start. */
 	bool no_modes; /* It has neither all-multicast nor promiscuous mode. */
