@@ -146,7 +146,8 @@ static int probe(struct weft_port *port, const struct weft_driver *const *driver
 	if (ethdev < 0) {
 		if (own_arguments)
 			forget_arguments(devargs->name);
-		if (failure == -ENOMEM)
+		/* mlx5 reports this too when it cannot reach its kernel driver. */
+		if (failure == -ENOMEM && !(driver && driver->kernel_driver))
 			return weft_fail(error, ENOMEM,
 					 "cannot probe %s: DPDK is out of memory; reserve more "
 					 "hugepages, or raise the EAL's -m",
