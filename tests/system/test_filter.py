@@ -110,6 +110,8 @@ def test_out_rules_see_only_what_leaves(way):
     assert "".join(f"filter add {rule}\n" for rule in added) in way.router.ctl("config show")
     assert [(row["direction"], row["rules"], row["dropped"])
             for row in way.router.json("filter summary show p1")] == [("in", 1, 0), ("out", 3, 6)]
+    assert 'weft_filter_dropped_packets_total{interface="v9",direction="out"} 2\n' \
+        in way.router.ctl("metrics dump")
     way.router.ctl("filter del p1 drop out dport 51")
     assert way.passes(udp(51))
 
