@@ -35,8 +35,10 @@ static bool create_parts(struct weft *weft, struct weft_error *error)
 	if (weft_rcu_init(&weft->rcu, error) != 0)
 		return false;
 	weft->pipeline = weft_pipeline_create(&weft->rcu, &weft->counters, error);
-	if (weft->pipeline)
-		weft->router = weft_router_create(weft, weft->pipeline, weft->avx2, error);
+	if (!weft->pipeline)
+		return false;
+	weft->pipeline->avx2 = weft->avx2;
+	weft->router = weft_router_create(weft, weft->pipeline, weft->avx2, error);
 	if (!weft->router)
 		return false;
 	weft->net = &weft->router->net;
@@ -45,7 +47,6 @@ static bool create_parts(struct weft *weft, struct weft_error *error)
 		weft->tx = weft_tx_create(&weft->rcu, &weft->counters, &config->log, error);
 	if (!weft->tx)
 		return false;
-	weft->pipeline->avx2 = weft->avx2;
 	weft_pipeline_add(weft->pipeline, WEFT_NODE_TRANSMIT, WEFT_PICK(weft_transmit, weft->avx2),
 			  weft_tx_senders(weft->tx));
 	weft->sched = weft_sched_create(&(struct weft_sched_parts){weft->pipeline, weft->tx,

@@ -98,7 +98,11 @@ static int dump_table(struct weft_call *call, const struct weft_metric_table *ta
 	if (!answer)
 		return weft_fail(call->error, EIO, "'%s' gave no answer for the metrics",
 				 table->command);
-	for (const struct weft_metric *metric = table->metrics; metric->name && !status; metric++)
+
+	/* A feature that is not in use has no rows, and its metrics are left out. */
+	const bool is_empty = rows && !json_array_size(rows) && !json_object_size(rows);
+	for (const struct weft_metric *metric = table->metrics;
+	     metric->name && !is_empty && !status; metric++)
 		status = family(call, table, metric, rows);
 	json_decref(answer);
 	return status;

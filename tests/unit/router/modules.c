@@ -233,10 +233,11 @@ static void its_counters_reach_the_metrics(void **state)
 static void counters_are_limited_and_come_back_as_zeros(void **state)
 {
 	struct rig *rig = *state;
-	struct weft_counter *counter, *last = NULL;
+	struct weft_counter *counter, *last;
 	struct weft_error error;
-	unsigned made = 0;
+	unsigned made = 1;
 
+	assert_int_equal(weft_counter_create(rig->weft, &last, NULL), 0);
 	for (; made <= WEFT_MAX_COUNTERS && weft_counter_create(rig->weft, &counter, &error) == 0;
 	     made++)
 		last = counter;
