@@ -67,7 +67,10 @@ uint32_t weft_backlog_left(const struct weft_backlog *backlog)
 	return __atomic_load_n(&backlog->ring->cons.tail, __ATOMIC_ACQUIRE);
 }
 
-/* Packets show once all enqueues that overlap have ended. The last producer drains them all. */
+/*
+ * Packets become visible once all enqueues that overlap have ended. The last producer drains them
+ * all.
+ */
 static unsigned ring_length(const struct weft_backlog *backlog)
 {
 	/* This is read first, so that it cannot be ahead of the producers' tail. */

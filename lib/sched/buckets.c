@@ -8,7 +8,7 @@
 
 #define CROWDED (WEFT_FULL_LOAD * 70 / 100)
 
-/* Its first queue that RSS feeds, or WEFT_NOBODY. */
+/* Returns the worker's first queue that gets packets by RSS, or WEFT_NOBODY. */
 static int queue_of(const struct weft_sched_port *entry, int worker)
 {
 	for (unsigned i = 0; i < weft_bulk_queues(entry); i++)
@@ -18,8 +18,8 @@ static int queue_of(const struct weft_sched_port *entry, int worker)
 }
 
 /*
- * The buckets come first, then for each worker the rest of its load, pinned.
- * Returns whether a worker is crowded.
+ * The plan gets the buckets as its queues, and then one pinned queue for the rest of each worker's
+ * load. Returns whether a worker is crowded.
  */
 static bool describe(struct weft_sched *sched, const struct weft_sched_port *entry,
 		     struct weft_sched_plan *plan)
@@ -89,7 +89,7 @@ void weft_sched_balance_buckets(struct weft_sched *sched, struct weft_sched_port
 	const struct weft_rss_table old = *weft_port_rss(entry->port);
 	struct weft_rss_table table = old;
 
-	/* Twice as patient as for queues, which move without reordering. */
+	/* A bucket waits twice as long as a queue, because a queue moves without reordering. */
 	entry->bucket_moves_wanted =
 		propose(sched, entry, &table) ? entry->bucket_moves_wanted + 1 : 0;
 	if (entry->bucket_moves_wanted < 2 * WEFT_HOLD_DOWN ||

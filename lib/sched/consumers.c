@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Steering a flow to the worker that consumes it, as Linux's accelerated RFS does. A worker only
+ * A flow is steered to the worker that consumes it, as by Linux's accelerated RFS. A worker only
  * leaves a sample in a small table; the control thread makes the rule, and ages it out.
  */
 #include <string.h>
@@ -10,7 +10,7 @@
 
 enum {
 	DEFAULT_AGE_MS = 10000,
-	MOST_LEARNT = 32, /* in one period, for a device takes its time over each rule */
+	MOST_LEARNT = 32, /* No more are learnt in one period, as a device is slow to add a rule. */
 };
 
 void weft_sched_consumed_by(struct weft_sched *sched, const struct weft_batch *batch, unsigned lane,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Flow policies: their table, and the sorting of packets by it. */
+/* This file keeps the table of flow policies, and classifies packets by it. */
 #include <math.h>
 #include <string.h>
 
@@ -10,7 +10,7 @@ static double range_bits(struct weft_l4_range range)
 	return 16 - log2(range.last - range.first + 1);
 }
 
-/* How many bits of a packet it names, so that a match inside another has more. */
+/* Returns how many bits of a packet a match names. A match inside another names more. */
 static double narrowness(const struct weft_match *match)
 {
 	const uint32_t others = WEFT_MATCH_VLAN | WEFT_MATCH_PROTO | WEFT_MATCH_DSCP |
@@ -41,7 +41,7 @@ static void flows_changed(struct weft_sched *sched)
 	weft_sched_replan(sched);
 }
 
-/* An empty one is far more likely a slip than a wish for every packet. */
+/* An empty match is far more likely a slip than a wish for every packet. */
 int weft_sched_check_match(const struct weft_match *match, struct weft_error *error)
 {
 	if (!match->fields)
@@ -70,7 +70,7 @@ int weft_sched_add_flow(struct weft_sched *sched, const struct weft_flow_policy 
 	if (!sched->classifier)
 		return -ENOMEM;
 
-	/* The narrowest first, then the first added. */
+	/* The narrowest match ranks first, and among equals the first added. */
 	const uint32_t width = UINT32_MAX - 1 - (uint32_t)(narrowness(&flow->match) * (1 << 20));
 	const uint64_t rank = (uint64_t)width << 32 | sched->flow_serial++;
 	const struct weft_pattern pattern = weft_pattern_of(&flow->match);

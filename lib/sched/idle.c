@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How a worker sleeps: for good without a queue; under `cpu`, in naps or until an interrupt. */
+/*
+ * A worker without a queue sleeps until it gets one. Under the `cpu` policy it naps, or waits for
+ * an interrupt.
+ */
 #include <poll.h>
 #include <sys/eventfd.h>
 
@@ -9,13 +12,13 @@
 
 /* Times are in microseconds. */
 enum {
-	MIN_NAP = 50, /* a shorter one is swamped by the kernel's timer slack */
-	MAX_NAP = 300, /* while packets arrive: twice the median delay that they suffer */
+	MIN_NAP = 50, /* A shorter nap is swamped by the kernel's timer slack. */
+	MAX_NAP = 300, /* While packets arrive, their median delay is half of this. */
 	HOLDING_NAP = 1000,
 	IDLE_NAP = 4000,
-	INTERRUPT_NAP = 10000, /* stages have timers, and some devices never do interrupt */
-	RING_SHARE = 4, /* a nap may fill a quarter of a ring; the rest is for waking late */
-	SILENCE_SHARE = 8, /* naps grow to an eighth of the time since the last packet */
+	INTERRUPT_NAP = 10000, /* Stages have timers, and some devices never interrupt. */
+	RING_SHARE = 4, /* A nap may fill a quarter of a ring. The rest is for waking late. */
+	SILENCE_SHARE = 8, /* Naps grow to an eighth of the time since the last packet. */
 	FOREVER = INT32_MAX,
 };
 
@@ -29,7 +32,10 @@ void weft_worker_wake(struct weft_worker *worker)
 	errno = saved;
 }
 
-/* Also wakes for the first `armed` queues. The eventfd keeps a wake-up that comes early. */
+/*
+ * Sleeps until the time is up, or one of the first `armed` queues interrupts. The eventfd keeps a
+ * wake-up that comes early.
+ */
 static void sleep_for(struct weft_worker *worker, const struct weft_poll_list *list, unsigned armed,
 		      uint64_t us)
 {
@@ -96,7 +102,10 @@ static unsigned smallest_ring(const struct weft_poll_list *list)
 	return size;
 }
 
-/* From the arrival rate since the last nap began, as if it were all on the smallest ring. */
+/*
+ * Chooses a nap from the arrival rate since the last one began, as if all packets came on the
+ * smallest ring.
+ */
 static uint64_t nap_length(struct weft_worker *worker, const struct weft_poll_list *list)
 {
 	const uint64_t now = rte_rdtsc(), cycles_per_us = rte_get_tsc_hz() / US_PER_S ?: 1;

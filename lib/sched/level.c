@@ -1,23 +1,25 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Evening out load: two workers at a time share their queues in the best way that there is. */
+/* Load is evened out by letting two workers at a time share their queues in the best way. */
 #include <rte_common.h>
 
 #include "base/bits.h"
 #include "sched/plan.h"
 
 enum {
-	CANDIDATES = 6, /* every subset of this many queues from each worker is tried */
+	CANDIDATES = 6, /* Every subset of this many queues from each worker is tried. */
 };
 
-/* What a worker must shed for a move to be made: a part of its load, and of a core. */
+/* A move must relieve a worker of both a part of its load and a part of a core. */
 struct threshold {
 	unsigned divisor;
 	uint64_t load;
 };
 
-/* Hysteresis: moves start at the first and go on down to the second, leaving a margin for noise. */
+/*
+ * Moves start at the first threshold and go on down to the second, which leaves a margin for noise.
+ */
 static const struct threshold start = {25, WEFT_FULL_LOAD / 50}, finish = {200, 0};
-/* The same for a fresh packing, which moves many queues. */
+/* A fresh packing moves many queues, so its thresholds are higher. */
 static const struct threshold start_afresh = {16, WEFT_FULL_LOAD / 50}, finish_afresh = {50, 0};
 
 static uint64_t least_gain(struct threshold threshold, uint64_t load)
@@ -28,7 +30,7 @@ static uint64_t least_gain(struct threshold threshold, uint64_t load)
 struct trade {
 	unsigned count;
 	struct weft_plan_queue *queues[2 * CANDIDATES];
-	int64_t shed[2 * CANDIDATES]; /* what moving each takes off the busier worker */
+	int64_t shed[2 * CANDIDATES]; /* Moving each queue takes this much off the busier worker. */
 };
 
 static bool can_move(const struct weft_plan_queue *queue, int from, int to)
@@ -109,7 +111,10 @@ static bool trade_between(struct weft_sched_plan *plan, int busy, int other, int
 	       (pour(plan, busy, other, gap, gain) || exchange(plan, busy, other, gap, gain));
 }
 
-/* Those that could take one of its queues. A worker with only one has nothing to gain. */
+/*
+ * Returns the workers that could take one of this worker's queues. A worker with only one queue has
+ * nothing to gain.
+ */
 static weft_workers partners_of(const struct weft_sched_plan *plan, int worker)
 {
 	weft_workers partners = 0;
@@ -123,7 +128,10 @@ static weft_workers partners_of(const struct weft_sched_plan *plan, int worker)
 	return count > 1 ? partners : 0;
 }
 
-/* One trade for each worker that can make one, the busiest first, with the idlest that will do. */
+/*
+ * Makes one trade for each worker that can make one, the busiest first, with the idlest partner
+ * that will do.
+ */
 static bool sweep(struct weft_sched_plan *plan, struct threshold threshold)
 {
 	uint8_t order[WEFT_MAX_WORKERS];
@@ -149,7 +157,7 @@ static bool sweep(struct weft_sched_plan *plan, struct threshold threshold)
 	return traded;
 }
 
-/* The fullest of the workers that the queue allows on which it stays within `room`. */
+/* Returns the fullest of the allowed workers on which the queue stays within `room`. */
 static int best_fit(const struct weft_sched_plan *plan, const uint64_t *loads,
 		    const struct weft_plan_queue *queue, uint64_t room)
 {

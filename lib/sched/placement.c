@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts the live state to the planner. */
+/* This file describes the running system to the planner, and applies its plan. */
 #include <string.h>
 
 #include "sched/state.h"
@@ -107,7 +107,7 @@ static bool must_classify(const struct weft_sched *sched, const struct weft_port
 	return false;
 }
 
-/* The narrowest wins: the flow's, then the worker's, then the port's. */
+/* The narrowest policy wins: the flow's, then the worker's, then the port's. */
 static void set_policy(const struct weft_sched *sched, const struct weft_sched_port *entry,
 		       struct weft_queue *queue)
 {

@@ -18,8 +18,8 @@ enum {
 
 struct draft {
 	struct weft_sched_plan *plan;
-	weft_workers reserved; /* for latency queues */
-	int16_t was[WEFT_TOTAL_QUEUES]; /* each queue's worker before this plan */
+	weft_workers reserved; /* These workers are set aside for latency queues. */
+	int16_t was[WEFT_TOTAL_QUEUES]; /* Each queue had this worker before the plan. */
 };
 
 #define for_each_queue(queue, plan)                          \
@@ -41,7 +41,7 @@ static bool allows(const struct weft_plan_queue *queue, int worker)
 	return worker != WEFT_NOBODY && (queue->allowed & weft_only(worker));
 }
 
-/* 0 for a perfect fit. Each fault outweighs all those after it. */
+/* Returns 0 for a perfect fit. Each fault outweighs all those after it. */
 static unsigned misfit(const struct draft *draft, const struct weft_plan_queue *queue, int index)
 {
 	const struct weft_plan_worker *worker = &draft->plan->workers[index];
@@ -70,7 +70,9 @@ static weft_workers best_fits(const struct draft *draft, const struct weft_plan_
 	return set;
 }
 
-/* Among equals: one whose SMT sibling is free, then an isolated one, then the last. */
+/*
+ * Among equals it prefers a worker whose SMT sibling is free, then an isolated one, then the last.
+ */
 static int least_loaded(const struct draft *draft, weft_workers set)
 {
 	const struct weft_sched_plan *plan = draft->plan;
@@ -95,7 +97,10 @@ static int least_loaded(const struct draft *draft, weft_workers set)
 	return best;
 }
 
-/* Whether the worker can be set aside, leaving every other queue half of those that suit it. */
+/*
+ * Returns whether the worker can be set aside, leaving every other queue half of the workers that
+ * suit it.
+ */
 static bool can_spare(const struct draft *draft, int worker)
 {
 	const weft_workers reserved = draft->reserved | weft_only(worker);
@@ -108,7 +113,9 @@ static bool can_spare(const struct draft *draft, int worker)
 	return reserved != draft->reserved;
 }
 
-/* A core for each latency queue while they last, starting with the cores that they are on. */
+/*
+ * Reserves a core for each latency queue while they last, starting with the cores that they are on.
+ */
 static void reserve_cores(struct draft *draft)
 {
 	struct weft_sched_plan *plan = draft->plan;
@@ -143,7 +150,7 @@ static bool is_packed(const struct weft_sched_plan *plan, const struct weft_plan
 	return queue->policy == WEFT_POLICY_CPU && !is_pinned(plan, queue);
 }
 
-/* The fullest worker that is awake anyway and has room, or else the least loaded. */
+/* Returns the fullest worker that is awake anyway and has room, or else the least loaded. */
 static int tightest(const struct draft *draft, const struct weft_plan_queue *queue)
 {
 	const uint64_t *load = draft->plan->load;
@@ -156,7 +163,9 @@ static int tightest(const struct draft *draft, const struct weft_plan_queue *que
 	return best != WEFT_NOBODY ? best : least_loaded(draft, queue->allowed);
 }
 
-/* Places the packed queues or the others; with `stay`, where they were if that is allowed. */
+/*
+ * Places either the packed queues or the others. With `stay`, a queue stays where it was if it may.
+ */
 static void place(struct draft *draft, bool packed, bool stay)
 {
 	struct weft_sched_plan *plan = draft->plan;
@@ -184,8 +193,8 @@ static void place(struct draft *draft, bool packed, bool stay)
 }
 
 struct packing {
-	unsigned awake; /* workers with a queue */
-	uint64_t excess; /* their load above UNPACK_LOAD */
+	unsigned awake; /* This many workers have a queue. */
+	uint64_t excess; /* This is the sum of their loads above UNPACK_LOAD. */
 };
 
 static struct packing pack(struct draft *draft, bool stay)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Placement: a pure function from topology, queues, policies and load to each queue's worker. */
+/* Placement is a pure function from topology, queues, policies and load to each queue's worker. */
 #pragma once
 
 #include <weft/port.h>
@@ -9,9 +9,9 @@
 
 #define WEFT_TOTAL_QUEUES (WEFT_MAX_PORTS * WEFT_MAX_QUEUES)
 #define WEFT_NOBODY (-1)
-#define WEFT_FULL_LOAD 1000000 /* all of one core's time */
+#define WEFT_FULL_LOAD 1000000 /* This load is all of one core's time. */
 
-typedef unsigned __int128 weft_workers; /* bit N is worker N */
+typedef unsigned __int128 weft_workers; /* Bit N stands for worker N. */
 
 struct weft_plan_worker {
 	struct weft_cpu cpu;
@@ -20,23 +20,28 @@ struct weft_plan_worker {
 };
 
 struct weft_plan_queue {
-	int node; /* -1: any */
-	enum weft_policy policy; /* never `mix` */
+	int node; /* It is -1 if any node will do. */
+	enum weft_policy policy; /* It is never `mix`. */
 	uint32_t load;
-	int pin; /* a worker, or WEFT_NOBODY */
-	int worker; /* where it is; on return, where it should be */
-	const char *reason; /* on return */
-	weft_workers allowed; /* on return: the workers that suit it best */
+	int pin; /* It is a worker, or WEFT_NOBODY. */
+	int worker; /* The caller says where the queue is, and the planner where it should be. */
+	const char *reason; /* The planner explains its choice here. */
+	weft_workers allowed; /* The planner finds that these workers suit it best. */
 };
 
 struct weft_sched_plan {
-	/* Take even the smallest gain, as after a change of settings. Otherwise, hysteresis. */
+	/*
+	 * An eager plan takes even the smallest gain, as after a change of settings. Otherwise
+	 * there is hysteresis.
+	 */
 	bool eager;
 	unsigned worker_count, queue_count;
 	struct weft_plan_worker workers[WEFT_MAX_WORKERS];
 	struct weft_plan_queue queues[WEFT_TOTAL_QUEUES];
-	uint64_t load[WEFT_MAX_WORKERS]; /* on return: the weight of each worker's queues */
-	uint16_t by_load[WEFT_TOTAL_QUEUES]; /* on return: the queues, heaviest first */
+	/* The planner sums the weight of each worker's queues here. */
+	uint64_t load[WEFT_MAX_WORKERS];
+	/* The planner lists the queues here, heaviest first. */
+	uint16_t by_load[WEFT_TOTAL_QUEUES];
 };
 
 void weft_plan_make(struct weft_sched_plan *plan);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The settings and the plan in force, for whoever asks. */
+/* These functions report the settings and the plan in force. */
 #include "sched/state.h"
 
 int weft_sched_walk_pins(struct weft_sched *sched,

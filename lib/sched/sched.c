@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The scheduler's life, and that of the ports in it. */
+/* This file creates the scheduler, and attaches ports to it. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,7 +31,7 @@ void weft_sched_destroy(struct weft_sched *sched)
 	free(sched);
 }
 
-/* Those on the port's NUMA node, if there are any. SMT siblings count as one. */
+/* Counts the cores on the port's NUMA node, or all if it has none. SMT siblings count as one. */
 static unsigned cores_for(const struct weft_sched *sched, const struct weft_port *port)
 {
 	unsigned local = 0, all = 0;

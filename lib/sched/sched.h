@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Workers, and which of them polls which queue. For the control thread, under the engine's lock. */
+/*
+ * The scheduler runs the workers, and decides which of them polls which queue. Unless a comment
+ * says otherwise, call it on the control thread, under the engine's lock.
+ */
 #pragma once
 
 #include <weft/engine.h>
@@ -17,20 +20,26 @@ struct weft_sched_parts {
 	struct weft_tx *tx;
 	struct weft_rcu *rcu;
 	const struct weft_log *log;
-	unsigned attached_workers; /* as in struct weft_config */
+	unsigned attached_workers; /* It is the same as in struct weft_config. */
 };
 
-/* Needs no EAL. */
+/* Creating it needs no EAL. */
 struct weft_sched *weft_sched_create(const struct weft_sched_parts *parts,
 				     struct weft_error *error);
 void weft_sched_destroy(struct weft_sched *sched);
 
-/* With the EAL up: finds the workers, and checks the settings made so far. Returns how many. */
+/*
+ * Finds the workers once the EAL is up, and checks the settings made so far. Returns how many
+ * workers there are.
+ */
 int weft_sched_prepare(struct weft_sched *sched, struct weft_error *error);
-/* The worker's NUMA node. */
+/* Returns the worker's NUMA node. */
 int weft_sched_node(const struct weft_sched *sched, unsigned worker);
 
-/* The RX queues that an open port should have, by its settings, pins and workers. It may be 0. */
+/*
+ * Returns how many RX queues an open port should have, by its settings, pins and workers. The
+ * result may be 0.
+ */
 unsigned weft_sched_rx_queues(const struct weft_sched *sched, const struct weft_port *port);
 
 /* Fails if that many RX queues are too few for the port's pins. */
@@ -40,9 +49,9 @@ int weft_sched_check_pins(const struct weft_sched *sched, const struct weft_port
 /* Sets what the policies ask of a device. Call it before the port is opened, and each start. */
 void weft_sched_tune(const struct weft_sched *sched, struct weft_port *port);
 
-/* Has the queues of a started port polled. */
+/* Gives the queues of a started port to the workers. */
 int weft_sched_attach(struct weft_sched *sched, struct weft_port *port, struct weft_error *error);
-/* On return nobody polls them. Its pins and policy stay. */
+/* On return nobody polls the port's queues. Its pins and policy stay. */
 void weft_sched_detach(struct weft_sched *sched, struct weft_port *port);
 /* Forgets the settings of a port that is being deleted. */
 void weft_sched_forget(struct weft_sched *sched, struct weft_port *port);
@@ -54,11 +63,11 @@ void weft_sched_stop(struct weft_sched *sched);
 /* Call it every few milliseconds while started. */
 void weft_sched_service(struct weft_sched *sched, uint64_t now_ms);
 
-/* weft_run() and weft_interrupt(); these two take no lock. */
+/* These two implement weft_run() and weft_interrupt(), and take no lock. */
 void weft_sched_run_main(struct weft_sched *sched);
 void weft_sched_interrupt(struct weft_sched *sched);
 
-/* What follows is include/weft/sched.h and the attached workers, with ports looked up. */
+/* The rest implement <weft/sched.h> and attached workers, for ports that have been looked up. */
 
 int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker,
 		    struct weft_error *error);
@@ -78,7 +87,7 @@ int weft_sched_add_steered(struct weft_sched *sched, struct weft_port *port,
 			   const struct weft_steered_flow *flow, struct weft_error *error);
 int weft_sched_del_steered(struct weft_sched *sched, struct weft_port *port,
 			   const struct weft_match *match, struct weft_error *error);
-/* This one is for a worker. */
+/* A worker calls this one. */
 void weft_sched_consumed_by(struct weft_sched *sched, const struct weft_batch *batch, unsigned lane,
 			    unsigned worker);
 int weft_sched_enable(struct weft_sched *sched, unsigned lcore, bool enable,

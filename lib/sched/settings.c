@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the user asks for: policies, pins, and lcores out of service. */
+/* These functions record policies, pins, and which lcores are out of service. */
 #include <stdio.h>
 
 #include "sched/state.h"

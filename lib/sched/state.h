@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The scheduler's insides, which only the control thread touches. */
+/* This is the scheduler's private state. Only the control thread changes it. */
 #pragma once
 
 #include <pthread.h>
@@ -8,46 +8,48 @@
 #include "sched/worker.h"
 
 enum {
-	WEFT_PERIOD_MS = 100, /* between measurements */
-	WEFT_HOLD_DOWN = 3, /* periods for which a move must be wanted */
+	WEFT_PERIOD_MS = 100, /* Load is measured this often. */
+	WEFT_HOLD_DOWN = 3, /* A move must be wanted for this many periods in a row. */
 };
 
 struct weft_queue {
 	struct weft_polled_queue polled;
-	int owner, target; /* the worker that polls it, and the one that is to */
-	enum weft_policy policy; /* in effect */
-	uint8_t recent[WEFT_POLICY_MIX]; /* by flow policy: which of the last 8 periods had any */
+	int owner, target; /* The owner polls the queue now, and the target is to poll it. */
+	enum weft_policy policy; /* This is the policy in effect. */
+	/* For each flow policy, the bits say which of the last 8 periods had such packets. */
+	uint8_t recent[WEFT_POLICY_MIX];
 	const char *reason;
 	uint32_t load;
 	uint64_t moves;
 	double cycles_per_packet;
-	uint64_t seen_packets, seen_timed_cycles, seen_timed_packets; /* at the last measurement */
+	/* The `seen` members are the counters' values at the last measurement. */
+	uint64_t seen_packets, seen_timed_cycles, seen_timed_packets;
 	uint64_t seen_classified[WEFT_POLICY_MIX], seen_buckets[WEFT_RSS_BUCKETS];
 };
 
 struct weft_steered {
 	struct weft_steered_flow flow;
 	struct weft_pattern pattern;
-	uint64_t seen_ms; /* if learnt */
+	uint64_t seen_ms; /* A learnt flow was last seen at this time. */
 };
 
 struct weft_sched_port {
-	struct weft_port *port; /* NULL until it is attached or has a setting */
+	struct weft_port *port; /* It is NULL until the port is attached or has a setting. */
 	enum weft_policy policy;
-	uint64_t pinned; /* queues */
-	uint16_t pins[WEFT_MAX_QUEUES]; /* their lcores */
-	unsigned queue_count; /* 0 unless attached */
+	uint64_t pinned; /* Bit N is set if queue N is pinned. */
+	uint16_t pins[WEFT_MAX_QUEUES]; /* A pinned queue belongs on this lcore. */
+	unsigned queue_count; /* It is 0 unless the port is attached. */
 	struct weft_queue *queues;
 
 	unsigned steered_count;
-	struct weft_steered steered[WEFT_MAX_STEERED_FLOWS]; /* the learnt ones last */
-	bool stale; /* the port has yet to be given the present rules */
-	bool split; /* under `mix`: its last queue is for the latency flows that the device finds */
-	uint64_t anchored; /* queues that carry a flow to the lcore that polls them */
+	struct weft_steered steered[WEFT_MAX_STEERED_FLOWS]; /* The learnt flows come last. */
+	bool stale; /* The port has yet to be given the present rules. */
+	/* Under `mix`, the last queue is kept for the latency flows that the device finds. */
+	bool split;
+	uint64_t anchored; /* These queues carry a flow to the lcore that polls them. */
 
 	double bucket_loads[WEFT_RSS_BUCKETS];
-	unsigned bucket_moves_wanted; /* measurements in a row after which a bucket should have
-					 moved */
+	unsigned bucket_moves_wanted; /* So many measurements in a row wanted a bucket moved. */
 };
 
 struct weft_flow_entry {
@@ -62,20 +64,20 @@ struct weft_flow_sample {
 	struct weft_key key;
 };
 
-/* A worker, and the thread that runs it. */
+/* This is a worker together with the thread that runs it. */
 struct weft_worker_thread {
 	struct weft_worker worker;
 	unsigned lcore;
 	struct weft_cpu cpu;
-	pthread_t pthread; /* valid while it runs, or is attached */
-	bool launched; /* by us, on an EAL lcore */
-	bool registered; /* by us, with the EAL */
-	bool absent; /* no thread runs it */
-	bool offline; /* its CPU is */
+	pthread_t pthread; /* It is valid while the worker runs or is attached. */
+	bool launched; /* The scheduler launched it on an EAL lcore. */
+	bool registered; /* The scheduler registered it with the EAL. */
+	bool absent; /* No thread runs the worker. */
+	bool offline; /* Its CPU is offline. */
 	struct weft_flow_sample samples[WEFT_MAX_STEERED_FLOWS];
 	/*
-	 * Used in turn, so that a hand-over cannot fail. There is a grace period between any three
-	 * publications, so the oldest is free.
+	 * The poll lists are used in turn, so that a hand-over cannot fail. There is a grace period
+	 * between any three publications, so the oldest is free.
 	 */
 	unsigned published;
 	struct weft_poll_list poll_lists[3];
@@ -95,17 +97,18 @@ struct weft_sched {
 	unsigned flow_count;
 	uint32_t flow_serial;
 	struct weft_flow_entry flows[WEFT_MAX_FLOW_POLICIES];
-	struct weft_classifier *classifier; /* NULL until the first */
+	struct weft_classifier *classifier; /* It is NULL until the first flow policy is added. */
 	uint32_t sample_seed;
 
-	unsigned count; /* of threads; 0 until prepared */
+	unsigned count; /* There are this many workers, or 0 until the scheduler is prepared. */
 	struct weft_worker_thread *threads[WEFT_MAX_WORKERS];
-	struct weft_worker_thread *main; /* the main lcore's, unless threads attach */
-	bool interrupted; /* before there was one */
+	/* This is the main lcore's worker, or NULL if threads attach. */
+	struct weft_worker_thread *main;
+	bool interrupted; /* An interrupt came before `main` was set. */
 	bool started;
-	bool unsettled; /* a list has been published since our last grace period */
+	bool unsettled; /* A poll list has been published since the last grace period. */
 	uint64_t main_seen_ms, measured_ms;
-	unsigned moves_wanted; /* measurements in a row after which the plan wanted a move */
+	unsigned moves_wanted; /* So many measurements in a row wanted a queue moved. */
 
 	struct weft_sched_plan plan;
 };
@@ -122,14 +125,15 @@ static inline bool weft_thread_available(const struct weft_sched *sched,
 	return !thread->absent && !thread->offline && !sched->lcores[thread->lcore].disabled;
 }
 
-/* The queues that RSS feeds. */
+/* Returns how many queues get packets by RSS. */
 static inline unsigned weft_bulk_queues(const struct weft_sched_port *entry)
 {
 	return entry->queue_count - entry->split;
 }
 
 /* threads.c */
-int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore); /* or WEFT_NOBODY */
+/* It returns WEFT_NOBODY if the lcore has no worker. */
+int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore);
 void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms);
 
 /* settings.c */
@@ -139,7 +143,7 @@ int weft_sched_check_settings(const struct weft_sched *sched, struct weft_error 
 
 /* placement.c. Sets each queue's target, and returns whether any is to move. */
 bool weft_sched_propose(struct weft_sched *sched, bool eager);
-/* Acts on that proposal. */
+/* Acts on the last proposal. */
 void weft_sched_commit(struct weft_sched *sched);
 /* Gives each queue its target and the policy that it has there, whatever was proposed. */
 void weft_sched_apply(struct weft_sched *sched);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A port's rules: flows steered to a queue or an lcore, then the latency flows of a `mix` port. */
+/*
+ * A port gets rules for the flows steered to a queue or an lcore, and then under `mix` for the
+ * latency flows.
+ */
 #include <string.h>
 
 #include "sched/state.h"
@@ -116,9 +119,9 @@ static bool note_offloads(struct weft_sched *sched, struct weft_sched_port *entr
 static void set_split(struct weft_sched_port *entry, bool split)
 {
 	struct weft_rss_table table = *weft_port_rss(entry->port);
-	const bool fed = memchr(table.queue, (int)entry->queue_count - 1, sizeof(table.queue));
+	const bool in_table = memchr(table.queue, (int)entry->queue_count - 1, sizeof(table.queue));
 
-	if (split ? fed : entry->split) {
+	if (split ? in_table : entry->split) {
 		for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++)
 			table.queue[i] = i % (entry->queue_count - split);
 		weft_port_set_rss(entry->port, &table, NULL);

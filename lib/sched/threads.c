@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The threads behind the workers: the EAL's lcores, or the application's own. */
+/* A worker's thread is one of the EAL's lcores, or a thread of the application. */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -12,8 +12,8 @@
 #include "sched/state.h"
 
 enum {
-	MAIN_TIMEOUT_MS = 200, /* how long the main lcore's queues wait for weft_run() */
-	LEAVE_TIMEOUT_MS = 100, /* how long a thread that detaches retries its backlog */
+	MAIN_TIMEOUT_MS = 200, /* The main lcore's queues wait this long for weft_run(). */
+	LEAVE_TIMEOUT_MS = 100, /* A thread that detaches retries its backlog for this long. */
 };
 
 int weft_sched_worker_of(const struct weft_sched *sched, unsigned lcore)
@@ -69,7 +69,7 @@ static int add_thread(struct weft_sched *sched, unsigned lcore, struct weft_erro
 	return 0;
 }
 
-/* Not one that is busy with the application's work, or another engine's. */
+/* An lcore is not free if it is busy with the application's work, or another engine's. */
 static bool is_free_lcore(unsigned lcore)
 {
 	return rte_lcore_is_enabled(lcore) &&

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the kernel says about a CPU. `root` is WEFT_SYSFS_CPUS, or a copy of its layout. */
+/*
+ * These functions ask the kernel about a CPU. `root` is WEFT_SYSFS_CPUS, or a copy of its layout.
+ */
 #pragma once
 
 #include <sched.h>
@@ -8,9 +10,9 @@
 #define WEFT_SYSFS_CPUS "/sys/devices/system/cpu"
 
 struct weft_cpu {
-	int id; /* -1: a thread that may run on several */
-	int node; /* -1: several */
-	int core; /* the lowest of its SMT siblings, or -1 */
+	int id; /* It is -1 for a thread that may run on several CPUs. */
+	int node; /* It is -1 if those are on several nodes. */
+	int core; /* It is the lowest of the SMT siblings, or -1. */
 	bool isolated;
 };
 

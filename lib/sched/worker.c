@@ -6,9 +6,9 @@
 enum {
 	/* A latency queue waits for one batch at most, so its neighbours' are small too. */
 	SMALL_BATCH = 16,
-	ROUND_SIZE = 4096, /* packets, after which a round starts no new pass over the queues */
-	TIMING_PERIOD = 256, /* batches */
-	BATCH_COST = 8, /* about what a batch costs apart from its packets, in packets */
+	ROUND_SIZE = 4096, /* After this many packets a round starts no new pass. */
+	TIMING_PERIOD = 256, /* One batch in this many is timed. */
+	BATCH_COST = 8, /* A batch itself costs about as much as this many packets. */
 };
 
 static __rte_always_inline void process(struct weft_worker *worker,
@@ -21,8 +21,8 @@ static __rte_always_inline void process(struct weft_worker *worker,
 }
 
 /*
- * What the packets would have cost in full batches. A worker that keeps up takes small ones, and
- * without this would look as busy as one that does not.
+ * Returns what the packets would have cost in full batches. A worker that keeps up takes small
+ * ones, and without this would look as busy as one that does not.
  */
 static uint64_t at_full_batches(uint64_t cycles, unsigned count, unsigned room)
 {
@@ -62,7 +62,7 @@ static __rte_always_inline unsigned serve(struct weft_worker *worker,
 	return count;
 }
 
-/* The latency queues before each of the others, and every batch is sent at once. */
+/* Polls the latency queues before each of the others, and sends every batch at once. */
 static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
 					      const struct weft_poll_list *list)
 {
@@ -82,18 +82,18 @@ static __rte_noinline unsigned serve_urgently(struct weft_worker *worker,
 }
 
 /*
- * A full batch means that more is waiting, so the round goes on. Whole doorbells leave after
- * it; only the odd packets wait, and no longer than it takes to read what is already there.
- * Held packets are released between rounds, and others pile up behind them, so they cut it short.
+ * A full batch means that more packets are waiting, so the round makes another pass over the
+ * queues. Full bursts are sent during the round. The remaining packets are sent at its end, so they
+ * wait no longer than it takes to read what has already arrived.
  */
 static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 						  const struct weft_poll_list *list)
 {
 	unsigned received = 0;
-	bool more;
 
-	do {
-		more = false;
+	for (;;) {
+		bool more = false;
+
 		for (unsigned i = 0; i < list->count; i++) {
 			const unsigned count = serve(worker, list->queues[i], WEFT_LANES);
 
@@ -105,8 +105,13 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 			weft_sender_flush_full_bursts(worker->sender);
 		}
 		weft_sender_flush_quiet(worker->sender);
-	} while (more && received < ROUND_SIZE && !worker->holding);
-	return received;
+		if (!more || received >= ROUND_SIZE)
+			return received;
+		/* Newer packets pile up behind held ones, so those cannot wait for the round's end.
+		 */
+		if (unlikely(worker->holding))
+			weft_publish(worker->holding, weft_runner_service(worker->runner));
+	}
 }
 
 static __rte_always_inline unsigned poll_round(struct weft_worker *worker,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The public side of the scheduler. */
+/* This file implements <weft/sched.h>. */
 #include "sched/sched.h"
 
 #include "core/core.h"

@@ -2,7 +2,7 @@
 #include "base/bits.h"
 #include "cli/command.h"
 
-/* In the order of enum weft_policy. */
+/* The names are in the order of enum weft_policy. */
 static const char *const of_ports[] = {"none", "bulk", "cpu", "latency", "mix", NULL};
 static const char *const of_lcores[] = {"none", "bulk", "cpu", "latency", NULL};
 static const char *const *const of_flows = &of_lcores[WEFT_POLICY_BULK];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The nouns of placement: `worker`, `queue` and `sched`. */
+/* This file has the nouns `worker`, `queue` and `sched`. */
 #include <math.h>
 
 #include "cli/command.h"
@@ -14,7 +14,7 @@ static unsigned arg_queue(struct weft_args *args)
 	return weft_arg_number(args, "a queue", 0, WEFT_MAX_QUEUES - 1);
 }
 
-/* For json_pack()'s "o?". */
+/* The result is meant for json_pack()'s "o?", which takes NULL as null. */
 static json_t *if_known(int number)
 {
 	return number >= 0 ? json_integer(number) : NULL;

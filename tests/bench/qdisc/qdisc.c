@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What transmit costs, in TSC cycles a packet, on a device that only counts: bypass, the shared
- * ring and the disciplines, beside a queue under a spinlock. Then the rate at several doorbell
- * sizes.
+ * This measures what transmit costs, in TSC cycles a packet, on a device that only counts: bypass,
+ * the shared ring and the disciplines, beside a queue under a spinlock. It then gives the rate at
+ * several doorbell sizes.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,13 +33,13 @@ enum {
 struct scenario {
 	const char *name;
 	void (*send)(unsigned worker, unsigned count);
-	unsigned workers, threads; /* there is one TX queue */
+	unsigned workers, threads; /* The workers share one TX queue. */
 	enum weft_qdisc_kind kind;
 	unsigned burst, doorbell_ns;
 	unsigned backlog; /* This many packets stand in the qdisc throughout. */
 	unsigned vlans; /* This many VLANs are shaped, and the packets use them in turn. */
 	uint64_t rate;
-	double cycles; /* the median round */
+	double cycles; /* This is the median round. */
 	double rounds[ROUNDS];
 };
 
@@ -186,7 +186,7 @@ static void check(int status, const struct weft_error *error)
 		rte_exit(1, "%s\n", error->message);
 }
 
-/* Cycles of all its threads together, for each packet that the device took. */
+/* Returns the cycles of all threads together, for each packet that the device took. */
 static double measure(const struct scenario *scenario, struct weft_rcu *rcu)
 {
 	struct weft_counters control = {0},

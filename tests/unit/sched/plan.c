@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Placement, on machines that exist only here. */
+/* These tests plan placements for made-up machines. */
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -199,7 +199,7 @@ static unsigned between(unsigned low, unsigned high)
 	return high > low ? low + lrand48() % ((uint64_t)high - low + 1) : low;
 }
 
-/* Ports on random nodes, with loads from even to heavy-tailed, that fill the busiest node. */
+/* Makes ports on random nodes, with loads from even to heavy-tailed that fill the busiest node. */
 static void random_case(unsigned most_per_node, unsigned most_ports, unsigned most_queues)
 {
 	const unsigned nodes = between(1, 2), per_node = between(1, most_per_node);
@@ -309,7 +309,10 @@ static uint64_t lower_bound(const uint32_t *loads, unsigned count, unsigned core
 	return bound;
 }
 
-/* The plan's busiest core, over the least that NUMA-local placement allows by `judge`. */
+/*
+ * Returns the load of the plan's busiest core, over the least that NUMA-local placement allows by
+ * `judge`.
+ */
 static double excess(uint64_t (*judge)(const uint32_t *, unsigned, unsigned))
 {
 	uint64_t cores[WEFT_MAX_WORKERS] = {0}, busiest = 0, best = 0;
@@ -337,7 +340,7 @@ static double excess(uint64_t (*judge)(const uint32_t *, unsigned, unsigned))
 	return (double)busiest / (double)best;
 }
 
-/* Loads that wander by 1% around their values. */
+/* Lets the loads wander by 1% around their values. */
 static void assert_steady(void)
 {
 	static uint32_t loads[WEFT_TOTAL_QUEUES];

@@ -9,7 +9,7 @@
 #include "base/bits.h"
 
 enum {
-	IN_FLIGHT = 96, /* fewer than a qdisc holds, so that nothing need be dropped */
+	IN_FLIGHT = 96, /* This is fewer than a qdisc holds, so nothing need be dropped. */
 };
 
 struct __rte_packed __rte_aligned(2) packet

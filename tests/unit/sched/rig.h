@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* An engine between rings: numbered packets enter by "in0", "in1"... and leave by "out". */
+/*
+ * The rig is an engine between rings. Numbered packets enter by "in0", "in1"... and leave by "out".
+ */
 #pragma once
 
 #include <setjmp.h>
@@ -21,18 +23,19 @@ enum {
 	DEADLINE_MS = 120000,
 };
 
-/* Starts zeroed, but for `link_size`. */
+/* A rig starts zeroed, except for `link_size`. */
 struct rig {
-	unsigned link_size; /* packets; 0: enough for all */
+	unsigned link_size; /* The link holds this many packets. 0 means enough for all. */
 	struct weft *weft;
-	struct weft_worker *workers[2]; /* attached, and both polled by the test's own thread */
+	/* These are attached, and the test's own thread polls both. */
+	struct weft_worker *workers[2];
 	unsigned inputs;
 	struct rte_ring *in[INPUTS], *link, *silence;
 	uint16_t ethdevs[INPUTS + 1];
 
 	/* Workers run the traffic, under this lock. Flow N enters by input N % inputs. */
 	rte_spinlock_t lock;
-	uint64_t active; /* the flows that are sent */
+	uint64_t active; /* These flows are being sent. */
 	unsigned next_flow;
 	uint64_t sent, arrived, disordered;
 	uint32_t numbers_sent[FLOWS], numbers_arrived[FLOWS];
@@ -54,7 +57,8 @@ struct rig {
 int rig_eal(void **state);
 int rig_eal_end(void **state);
 
-/* `queues` is for each input. With `attached`, two workers attach; otherwise lcores 1 and 2 work.
+/*
+ * Each input gets `queues`. With `attached` two workers attach, and otherwise lcores 1 and 2 work.
  */
 void rig_start(struct rig *rig, unsigned inputs, unsigned queues, bool attached);
 /* Checks that every packet came out, and every buffer came back. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reading a CPU's place from a made-up sysfs. */
+/* These tests read a CPU's place from a made-up sysfs. */
 #include <ftw.h>
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Workers under numbered traffic: hand-over, rebalancing, and flows that follow their consumer. */
+/*
+ * These tests run numbered traffic while queues move, load is rebalanced, and flows follow their
+ * consumer.
+ */
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -44,7 +47,8 @@ static weft_lanes count_pollers(struct weft_batch *batch, weft_lanes lanes, void
 static void moves_lose_and_reorder_nothing(void **state)
 {
 	static struct pollers pollers;
-	static struct rig rig = {.link_size = 16}; /* so that the old worker has a backlog */
+	/* The link is short, so that the old worker has a backlog. */
+	static struct rig rig = {.link_size = 16};
 
 	start_on_two_lcores(&rig, 1, 1);
 	rig_watch(&rig, count_pollers, &pollers);
@@ -197,10 +201,10 @@ static void a_second_engine_takes_the_lcores_that_are_left(void **state)
 
 struct samples {
 	struct weft *weft;
-	uint64_t flows[LCORES]; /* that each worker has seen */
-	int consumer; /* -1: none */
-	unsigned cost_us; /* of a batch: a sleep, so that the load does not depend on the machine's
-			   */
+	uint64_t flows[LCORES]; /* Each worker has seen these flows. */
+	int consumer; /* It is -1 if no worker consumes them. */
+	/* A batch sleeps this long, so that its cost does not depend on the machine. */
+	unsigned cost_us;
 };
 
 static weft_lanes note_flows(struct weft_batch *batch, weft_lanes lanes, void *context)
