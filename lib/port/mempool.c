@@ -15,6 +15,20 @@ static void use_virtual_address(struct rte_mempool *mempool, void *unused, void 
 }
 
 /*
+ * A worker whose buffers in flight vary by more than its cache holds keeps overflowing that cache.
+ * A ring would then lead it through the whole pool, and every buffer would miss the CPU's caches.
+ * A stack gives back the buffers that were freed last. DPDK's default serves if the user or the
+ * platform has chosen a driver, or if the stack driver is not installed.
+ */
+static bool choose_driver(struct rte_mempool *mempool)
+{
+	const bool chosen = rte_mbuf_user_mempool_ops() || rte_mbuf_platform_mempool_ops();
+
+	return (!chosen && rte_mempool_set_ops_byname(mempool, "stack", NULL) == 0) ||
+	       rte_mempool_set_ops_byname(mempool, rte_mbuf_best_mempool_ops(), NULL) == 0;
+}
+
+/*
  * This is like rte_pktmbuf_pool_create(), except that buffers may cross pages if devices use
  * virtual addresses. That nearly halves the memory without hugepages, and af_xdp needs a pool
  * without gaps.
@@ -29,8 +43,7 @@ static struct rte_mempool *create(const char *name, unsigned size, unsigned room
 
 	if (!mempool)
 		return NULL;
-	if (rte_mempool_set_ops_byname(mempool, rte_mbuf_best_mempool_ops(), NULL) != 0 ||
-	    rte_mempool_populate_default(mempool) < 0) {
+	if (!choose_driver(mempool) || rte_mempool_populate_default(mempool) < 0) {
 		rte_mempool_free(mempool);
 		return NULL;
 	}

@@ -29,7 +29,7 @@ mount --bind /dev /host/dev
 # The EAL loads every plugin that it finds, which would take most of a minute.
 for plugins in /host/usr/lib/*/dpdk/pmds-*; do
 	mkdir /plugins
-	for name in bus_pci bus_vdev mempool_ring net_null net_virtio net_vmxnet3; do
+	for name in bus_pci bus_vdev mempool_ring mempool_stack net_null net_virtio net_vmxnet3; do
 		cp -a "$plugins/librte_$name".so* /plugins
 	done
 	mount --bind /plugins "$plugins"

@@ -39,6 +39,28 @@ static void a_pool_covers_all_that_can_be_held(void **state)
 	assert_in_range(end->port.device->pool->size, 20000 + 2 * 4096, 2 * (20000 + 2 * 4096));
 }
 
+/* More buffers are in flight than a cache holds, so it overflows on every turn. */
+static void a_worker_keeps_to_the_buffers_that_it_needs(void **state)
+{
+	struct rig *rig = *state;
+	struct end *end = rig_open(rig, rig_generic, 1);
+	struct rte_mbuf *mbufs[1024];
+	const uint32_t used = 0x75736564;
+	unsigned distinct = 0;
+
+	assert_int_equal(rig_provide(rig, 0), 0);
+	for (unsigned turn = 0; turn < 50; turn++) {
+		for (unsigned i = 0; i < RTE_DIM(mbufs); i++) {
+			mbufs[i] = rte_pktmbuf_alloc(end->port.device->pool);
+			assert_non_null(mbufs[i]);
+			distinct += mbufs[i]->dynfield1[0] != used;
+			mbufs[i]->dynfield1[0] = used;
+		}
+		rte_pktmbuf_free_bulk(mbufs, RTE_DIM(mbufs));
+	}
+	assert_in_range(distinct, RTE_DIM(mbufs), 2 * RTE_DIM(mbufs));
+}
+
 static void per_port_pools_go_without_fast_free(void **state)
 {
 	struct rig *rig = *state;
@@ -180,6 +202,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		rig_test(ports_share_a_pool_and_stay_on_the_plain_path),
 		rig_test(a_pool_covers_all_that_can_be_held),
+		rig_test(a_worker_keeps_to_the_buffers_that_it_needs),
 		rig_test(per_port_pools_go_without_fast_free),
 		rig_test(fast_free_gets_one_pool_when_a_second_appears),
 		rig_test(a_frame_that_cannot_be_copied_is_counted),
