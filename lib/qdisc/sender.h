@@ -60,7 +60,8 @@ void weft_sender_flush_full_bursts(struct weft_sender *sender);
 
 /*
  * The control thread calls this for a worker that has stopped polling. Each backlog that the worker
- * owns is left to another worker that retries it, or else is dropped.
+ * owns is left to another worker that retries it, or else is dropped. The worker must have flushed
+ * since the last change of configuration.
  */
 void weft_sender_discard(struct weft_sender *sender);
 

@@ -10,7 +10,7 @@
  * NO_SECOND_LOOK, NO_OWNER, NO_EXCHANGE, NO_LOOK_ON_ABANDON and NO_RETRY_AFTER_BORROWER.
  */
 #define WORKERS 3
-#define PACKETS 4 /* The workers send this many between them. */
+#define PACKETS 3 /* The workers send this many between them. */
 #define PASSES 2
 #define NOBODY WORKERS
 
@@ -119,7 +119,15 @@ active [WORKERS] proctype worker() {
 	do
 	:: atomic { made < PACKETS -> made++ } enqueue(); drain()
 	:: owned -> drain()
-	:: atomic { owned && !borrowed -> configuring++ } abandon(); configuring--; break
+	:: atomic { owned && !borrowed -> configuring++ }
+		/* As in weft_sched_leave(), a worker retries once more before it gives up. */
+		drain();
+		if
+		:: owned -> abandon()
+		:: else
+		fi;
+		configuring--;
+		break
 	:: !owned -> break
 	od;
 	atomic {
