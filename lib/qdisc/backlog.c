@@ -268,8 +268,7 @@ static bool dispatch(struct weft_backlog *backlog, unsigned count,
 /* The caller holds the flag. Returns whether packets must wait, for the device or for a rate. */
 static bool run(struct weft_backlog *backlog, const struct weft_tx_counters *counters)
 {
-	/* Counting first ensures that the checks below see every packet older than those counted.
-	 */
+	/* Counting first lets the checks below see every packet older than those counted. */
 	const unsigned count = ring_length(backlog);
 
 	if (unlikely((backlog->ahead && weft_observe(backlog->ahead->dispatcher->backlog)) ||

@@ -21,8 +21,8 @@ struct weft_backlog {
 
 	uint8_t flag __rte_cache_aligned;
 	uint32_t drainer; /* This worker was the last to win the flag. */
-	uint64_t stuck_since; /* The device has taken nothing since this TSC value, unless it is 0.
-			       */
+	/* The device has taken nothing since this TSC value, unless it is 0. */
+	uint64_t stuck_since;
 	/* Nothing waits for the port for as long as the ring's head stays at this position. */
 	uint64_t idle_at;
 };

@@ -48,8 +48,7 @@ static inline bool weft_dispatcher_is_backlogged(const struct weft_dispatcher *d
 	return dispatcher->staged_count || (discipline->backlog && !discipline->throttled);
 }
 
-/* Admits up to a burst of packets from another qdisc, and classifies them anew. It sends nothing.
- */
+/* Classifies and admits up to a burst of packets from another qdisc. It sends nothing. */
 void weft_dispatcher_adopt(struct weft_dispatcher *dispatcher, struct weft_qdisc_packet *packets,
 			   unsigned count, uint64_t now, const struct weft_tx_counters *counters);
 

@@ -24,8 +24,7 @@ struct weft_tx_path {
 		struct weft_txq *txq;
 	} of_worker[WEFT_MAX_WORKERS];
 
-	/* A plain FIFO keeps the previous path's packets here. A discipline takes them in itself.
-	 */
+	/* A plain FIFO keeps the previous path's packets here. A discipline adopts them. */
 	struct weft_backlog inherited;
 	struct weft_backlog backlogs[];
 };

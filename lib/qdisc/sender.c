@@ -43,8 +43,7 @@ static bool queue_and_drain(struct weft_tx_path *path, unsigned worker, struct r
 	return retry;
 }
 
-/* Moves the packets of shaped VLANs behind the others, in order. Returns how many others there are.
- */
+/* Moves the packets of shaped VLANs behind the others, in order. Returns the others' number. */
 static unsigned put_shaped_vlans_last(const struct weft_qdisc_classifier *classifier,
 				      struct rte_mbuf **mbufs, unsigned count)
 {

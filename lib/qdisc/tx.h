@@ -56,8 +56,7 @@ void weft_tx_describe(const struct weft_tx *tx, const struct weft_port *port, in
 /* Shapes the frames that leave a port with this VLAN ID, or changes how they are shaped. */
 int weft_tx_shape_vlan(struct weft_tx *tx, struct weft_port *port, unsigned vlan,
 		       const struct weft_qdisc_config *config, struct weft_error *error);
-/* Undoes that, if it was done. The VLAN's backlog joins the port's, or with `discard` is dropped.
- */
+/* Stops shaping a VLAN. Its backlog joins the port's, or with `discard` is dropped. */
 void weft_tx_unshape_vlan(struct weft_tx *tx, struct weft_port *port, unsigned vlan, bool discard);
 /* Returns false, and leaves `info` alone, if the VLAN is not shaped. */
 bool weft_tx_describe_vlan(const struct weft_tx *tx, const struct weft_port *port, unsigned vlan,

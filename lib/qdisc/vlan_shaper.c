@@ -125,8 +125,7 @@ static void shaper_shed(struct weft_discipline *self, const struct weft_tx_count
 	shed_class(shaper, longest, counters);
 }
 
-/* A class that went idle during its turn finishes that turn first, so light traffic rarely waits.
- */
+/* A class that went idle during its turn resumes it at once, so light traffic rarely waits. */
 static void activate(struct vlan_shaper *shaper, struct weft_vlan_class *class, uint64_t now)
 {
 	if (class->qdisc)

@@ -107,8 +107,7 @@ static __rte_always_inline unsigned serve_in_bulk(struct weft_worker *worker,
 		weft_sender_flush_quiet(worker->sender);
 		if (!more || received >= ROUND_SIZE)
 			return received;
-		/* Newer packets pile up behind held ones, so those cannot wait for the round's end.
-		 */
+		/* Newer packets pile up behind held ones, so those get a turn every pass. */
 		if (unlikely(worker->holding))
 			weft_publish(worker->holding, weft_runner_service(worker->runner));
 	}
