@@ -19,10 +19,10 @@ struct weft_discipline *weft_vlan_shaper_create(struct weft_discipline *others,
 						uint64_t ticks_per_second);
 
 /*
- * Makes a class with the settings in `qdisc`, in which the class also counts. It may be called
- * while a worker runs the shaper. It returns NULL when memory runs out.
+ * Makes a class for the shaper `self`, with its settings and counts in `qdisc`. A worker may be
+ * running the shaper meanwhile. It returns NULL when memory runs out.
  */
-struct weft_vlan_class *weft_vlan_class_create(struct weft_discipline *shaper,
+struct weft_vlan_class *weft_vlan_class_create(struct weft_discipline *self,
 					       struct weft_vlan_qdisc *qdisc);
 /* The class must not be in a shaper. NULL is allowed. */
 void weft_vlan_class_destroy(struct weft_vlan_class *class);
@@ -31,7 +31,7 @@ void weft_vlan_class_destroy(struct weft_vlan_class *class);
  * Gives a VLAN a new class, or none, and returns the old one or NULL. The old class's packets are
  * dropped if `discard` is set, and are otherwise queued again in order.
  */
-struct weft_vlan_class *weft_vlan_shaper_replace(struct weft_discipline *shaper, unsigned vlan,
+struct weft_vlan_class *weft_vlan_shaper_replace(struct weft_discipline *self, unsigned vlan,
 						 struct weft_vlan_class *class, bool discard,
 						 uint64_t now,
 						 const struct weft_tx_counters *counters);
