@@ -9,8 +9,7 @@
 enum {
 	DEFAULT_SLOT = 2048,
 	DEFAULT_SLOTS = 512,
-	/* The kernel cuts a frame to fit its slot. A spare byte lets a cut frame be seen as too
-	 * long. */
+	/* The kernel cuts a frame to fit its slot. With a spare byte, it shows as too long. */
 	SLOT_OVERHEAD = 66 + WEFT_FRAME_OVERHEAD + 1,
 };
 

@@ -8,18 +8,22 @@
 
 #include <stdint.h>
 
-/* A set of descriptors, each for an AF_XDP socket or a BPF object. All zeros is the empty set. */
+enum weft_xdp_kind {
+	WEFT_XDP_SOCKET,
+	WEFT_XDP_MAP,
+	WEFT_XDP_PROGRAM,
+	WEFT_XDP_BTF
+};
+
+struct weft_xdp_file {
+	int fd;
+	enum weft_xdp_kind kind;
+	uint64_t id; /* It is a socket's inode, or a BPF object's ID. */
+};
+
+/* This is a set of descriptors for AF_XDP sockets and BPF objects. Zeroed, it is empty. */
 struct weft_xdp_files {
-	struct weft_xdp_file {
-		int fd;
-		enum {
-			WEFT_XDP_SOCKET,
-			WEFT_XDP_MAP,
-			WEFT_XDP_PROGRAM,
-			WEFT_XDP_BTF
-		} kind;
-		uint64_t id; /* It is a socket's inode, or a BPF object's ID. */
-	} * files;
+	struct weft_xdp_file *files;
 	unsigned count;
 };
 

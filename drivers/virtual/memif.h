@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the files of the memif driver share. */
+/* The files of the memif driver share these declarations. */
 #pragma once
 
 #include "drivers/virtual/interrupt_thread.h"
@@ -36,7 +36,7 @@ struct weft_memif {
 	bool connected; /* The handshake is complete. */
 	int pmd_fd; /* The PMD knows the connection by this descriptor. It is -1 if unknown. */
 	ino_t inode; /* It tells whether `pmd_fd` is still that connection. */
-	int taken_fd; /* It holds the connection while the PMD is kept from it, and is else -1. */
+	int taken_fd; /* It holds the connection while the PMD is kept from it, or is -1. */
 	bool reconnect; /* The port's next start must connect this client again. */
 	uint64_t retry_ms, backoff_ms;
 };

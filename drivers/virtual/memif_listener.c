@@ -18,11 +18,11 @@
 #define PLACEHOLDER "net_memif_idle"
 #define MOST_PLACEHOLDERS 4 /* Each takes one of DPDK's port numbers. */
 
-/* The memif servers of this process, as they concern one socket. */
+/* This sums up the memif servers of this process, as they concern one socket. */
 struct servers {
-	unsigned count; /* These are on the socket. Placeholders are not counted. */
+	unsigned count; /* This many servers, other than a placeholder, use the socket. */
 	bool same_id;
-	struct rte_device *placeholder; /* This one is the socket's. */
+	struct rte_device *placeholder; /* It is the socket's own placeholder, or NULL. */
 	unsigned other_placeholders;
 	struct rte_device *other_placeholder;
 };

@@ -121,11 +121,10 @@ bool weft_memif_needs_restart(struct weft_port *port, uint64_t now_ms)
 		   memif->connected) {
 		memif->backoff_ms = 0;
 		if (memif->taken_fd < 0)
-			weft_log(
-				port->log, WEFT_LOG_WARNING,
-				"port %s: DPDK's memif can crash if this peer leaves during a poll; "
-				"set the port down first, or give it a socket of its own",
-				port->config.name);
+			weft_log(port->log, WEFT_LOG_WARNING,
+				 "port %s: DPDK's memif can crash if this peer leaves during a "
+				 "poll; set the port down first, or give it a socket of its own",
+				 port->config.name);
 	}
 	if (memif->socket.server || memif->connected || now_ms < memif->retry_ms ||
 	    pmd_has_socket(memif))

@@ -22,12 +22,13 @@ static bool selects_devices(const char *argument)
 	return strcmp(argument, "--no-pci") == 0;
 }
 
-/* Returns the devargs if argv[n] is a --vdev option, or else NULL. */
-static const char *vdev_at(int argc, char *const argv[], int n)
+/* The EAL probes each --vdev as it starts, and would fail at a socket file that is left over. */
+static void remove_stale(const char *previous, const char *argument)
 {
-	if (strcmp(argv[n], "--vdev") == 0)
-		return n + 1 < argc ? argv[n + 1] : NULL;
-	return strncmp(argv[n], "--vdev=", 7) == 0 ? argv[n] + 7 : NULL;
+	if (strcmp(previous, "--vdev") == 0)
+		weft_port_remove_stale(weft_drivers, argument);
+	else if (strncmp(argument, "--vdev=", 7) == 0)
+		weft_port_remove_stale(weft_drivers, argument + 7);
 }
 
 static const char *cure_for(int errnum)
@@ -59,10 +60,7 @@ int weft_eal_init(int argc, char *const argv[], bool probe_all, struct weft_erro
 	arguments[0] = argv[0];
 	/* The EAL stops reading at "--", and would miss an allow-list behind it. */
 	for (; count < argc && strcmp(argv[count], "--") != 0; count++) {
-		const char *vdev = vdev_at(argc, argv, count);
-
-		if (vdev)
-			weft_port_remove_stale(weft_drivers, vdev);
+		remove_stale(argv[count - 1], argv[count]);
 		arguments[count] = argv[count];
 		selected |= selects_devices(argv[count]);
 	}
