@@ -39,7 +39,8 @@ COUNTS = {
     "addresses of an interface": lambda n: f"address add {ip6(n + 1)}/128 dev p0",
     "neighbours": lambda n: f"neighbor add {ip6(n + 1)} lladdr {MAC} dev p0",
     "sets of next hops": lambda n: f"route add {ip6(n)}/128 {hops(2, n + 1)}",
-    "filter rules of a port": lambda n: f"filter add p0 drop src {ip6(n)}/128",
+    "filter rules of an interface, in each direction; rules of a matcher":
+        lambda n: f"filter add p0 drop src {ip6(n)}/128",
     "flow policies": lambda n: f"policy add latency flow proto udp dport {n + 1}",
     "steered flows of a port": lambda n: f"steer add p0 proto udp dport {n + 1} queue 0",
 }
