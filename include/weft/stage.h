@@ -85,7 +85,9 @@ struct weft_stage {
  *
  * On the ingress, local, forward and egress hooks, a port's stage sees the packets of its VLANs
  * too. On the other hooks, a stage sees only those of the very interface. A VLAN's ingress stage
- * runs after the port's, and sees frames without their tag. Where interfaces other than ports have
+ * runs after the port's, and sees frames without their tag. A frame meets the ingress and egress
+ * hooks again on each bond, bridge or tunnel that it crosses, where `egress` is WEFT_NO_PORT, and
+ * bridged frames reach the egress hook unchecked. Where interfaces other than ports have
  * the same stage, equal in every member, one call serves them all.
  */
 int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *dev,

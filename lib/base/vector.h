@@ -81,6 +81,12 @@ static __rte_always_inline weft_vector weft_load(const uint32_t *column)
 	return words;
 }
 
+/* Loads a vector from a column of 16-bit words. */
+static __rte_always_inline weft_vector weft_load_halves(const uint16_t *column)
+{
+	return weft_collect(n, 0, column[n]);
+}
+
 static __rte_always_inline void weft_store(uint32_t *column, weft_vector words)
 {
 	memcpy(column, &words, sizeof(words));
@@ -192,4 +198,17 @@ static __rte_always_inline weft_lanes weft_where_above(const uint32_t *column, w
 	weft_for_each_vector(at, lanes)
 		found |= weft_where((weft_signed)weft_load(&column[at]) > floor, at);
 	return found & lanes;
+}
+
+/* Returns the sum of the words of a set. */
+static __rte_always_inline uint32_t weft_sum(const uint32_t *column, weft_lanes lanes)
+{
+	weft_vector sums = {0};
+	uint32_t sum = 0;
+
+	weft_for_each_vector_with(at, lanes)
+		sums += weft_load(&column[at]) & weft_spread(lanes, at);
+	for (unsigned n = 0; n < WEFT_WIDTH; n++)
+		sum += sums[n];
+	return sum;
 }

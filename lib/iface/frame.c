@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What several stages do to a whole frame. */
+#include <weft/qdisc.h>
+
 #include "iface/stage.h"
+#include "pipeline/recirculate.h"
 
 void weft_pad(struct rte_mbuf *mbuf)
 {
@@ -58,4 +61,23 @@ unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *ba
 	const unsigned id = weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID;
 
 	return (vlans ? weft_observe(vlans[id]) & WEFT_VLAN_IFACE : 0) ?: iface;
+}
+
+void weft_queue_copy(struct weft_batch *batch, unsigned lane, struct weft_injected copy)
+{
+	struct weft_runner *runner = weft_runner(batch);
+
+	copy.mbuf = weft_alloc(batch);
+	copy.nesting = weft_nesting_of(runner, lane);
+
+	char *frame = copy.mbuf ? rte_pktmbuf_append(copy.mbuf, batch->length[lane]) : NULL;
+	if (!frame) {
+		rte_pktmbuf_free(copy.mbuf);
+		weft_count(&runner->counters.generated, 1);
+		weft_count(&runner->counters.drops[WEFT_DROP_NO_BUFFER], 1);
+		return;
+	}
+	memcpy(frame, batch->frame[lane], batch->length[lane]);
+	weft_mark_set(copy.mbuf, weft_mark_get(batch->mbuf[lane]));
+	weft_generate(batch, copy);
 }

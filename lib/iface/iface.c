@@ -110,7 +110,9 @@ int weft_iface_add(struct weft_net *net, const char *name, const struct weft_ifa
 	weft_publish(iface->loopback, model->loopback);
 	iface->master = WEFT_NO_IFACE;
 	iface->kind = model->kind;
-	iface->parent = model->parent;
+	weft_publish(iface->parent, model->parent);
+	weft_publish(iface->output_node, model->output_node);
+	weft_publish(iface->state, model->state);
 	iface->down = iface->deleting = false;
 	iface->own_mtu = 0;
 	rte_strscpy(iface->name, name, sizeof(iface->name));
@@ -190,6 +192,9 @@ int weft_iface_check_master(struct weft_net *net, unsigned index, unsigned maste
 		return weft_fail(error, ELOOP,
 				 "%s cannot be the master of %s, which is built on it",
 				 wanted->name, iface->name);
+	if (iface->master != WEFT_NO_IFACE && iface->master_node)
+		return weft_fail(error, EBUSY, "%s is a member of %s; give it `nomaster` first",
+				 iface->name, net->ifaces[iface->master].name);
 	return wanted->kind->admit ? wanted->kind->admit(net, master, index, error) : 0;
 }
 
@@ -244,6 +249,7 @@ void weft_iface_del(struct weft_net *net, unsigned index)
 		net->first_free_iface = RTE_MIN(net->first_free_iface, index);
 	net->vlan_count -= !!iface->vlan;
 	weft_publish(iface->vrf, 0);
+	weft_publish(iface->output_node, 0);
 	iface->kind = NULL;
 	iface->name[0] = '\0';
 }
@@ -273,6 +279,8 @@ void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_s
 	publish_vlan(net, index, true);
 	if (changed)
 		spread_link(net, index);
+	if (iface->master != WEFT_NO_IFACE && net->ifaces[iface->master].kind->follow_member)
+		net->ifaces[iface->master].kind->follow_member(net, iface->master, index);
 	notify(net, WEFT_EVENT_CHANGED, index);
 }
 

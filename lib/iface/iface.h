@@ -9,6 +9,7 @@
 
 #define WEFT_LOOPBACK WEFT_MAX_PORTS /* The interface `lo` has this index. */
 
+struct weft_fdb_ops;
 struct weft_net;
 
 /* This is what workers need to know of a link. It is one word, so that it changes atomically. */
@@ -39,6 +40,12 @@ struct weft_iface_kind {
 		     struct weft_error *error);
 	void (*join)(struct weft_net *net, unsigned index, unsigned member);
 	void (*leave)(struct weft_net *net, unsigned index, unsigned member);
+	/* Runs when a member's link may have changed. */
+	void (*follow_member)(struct weft_net *net, unsigned index, unsigned member);
+
+	bool carries_vlans; /* It may be the parent of VLANs, as a port may. */
+	bool switches; /* Its members must receive frames for every MAC address. */
+	const struct weft_fdb_ops *fdb; /* The `fdb` commands use these. */
 };
 
 struct weft_addresses {
@@ -65,7 +72,14 @@ struct weft_iface {
 	uint16_t *vlans; /* The table is indexed by VLAN id, and NULL before the first VLAN. */
 	uint16_t vlan; /* Frames leave with this VLAN id, unless it is 0. */
 	uint16_t vrf;
-	uint8_t port; /* Frames leave by this port. */
+	uint8_t port; /* Frames leave by this port, or by `output_node` if it is WEFT_NO_PORT. */
+	uint8_t output_node;
+	uint8_t master_node; /* If it is not 0, this node of the master takes all that comes in. */
+	uint16_t taken_vlans; /* So many of its VLANs have a `master_node`. */
+	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
+	void *state; /* This belongs to the interface's kind. */
+	void *membership; /* This belongs to the master's kind, and is NULL without `master_node`.
+			   */
 	bool moving; /* Its master is changing, and it takes no IP packets meanwhile. */
 	bool loopback; /* It only holds addresses, and no packet leaves by it. */
 
@@ -73,12 +87,12 @@ struct weft_iface {
 	bool down; /* The user has disabled it. */
 	bool deleting; /* Housekeeping runs during a long deletion, and must leave it alone. */
 	uint16_t own_mtu; /* If this is 0, the interface has its parent's MTU. */
-	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
 	uint16_t children;
 	uint16_t master; /* It is WEFT_NO_IFACE if there is none. */
 	uint16_t members;
 	uint16_t next_by_name;
 	uint32_t first_neighbor;
+	uint32_t member_ports; /* An aggregate's frames use this set of ports. */
 	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
 	char name[WEFT_NAME_SIZE];
 };
@@ -102,6 +116,19 @@ int weft_iface_check_master(struct weft_net *net, unsigned index, unsigned maste
 /* The master must have been checked. If memory runs out, the interface loses its addresses too. */
 int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
 			  struct weft_error *error);
+/*
+ * Gives a member's frames to a node of its master, or with 0 and NULL takes them back. When this
+ * returns, no worker goes by the old setting.
+ */
+void weft_iface_divert(struct weft_net *net, unsigned index, unsigned node, void *membership);
+/* Checks and stores what a kind's `set` was given. `usual_mtu` applies if `mtu` is 0. */
+int weft_iface_configure(struct weft_net *net, unsigned index, bool down, unsigned mtu,
+			 unsigned usual_mtu, struct weft_error *error);
+/* Returns the index of an interface that must be of this kind, or fails. */
+int weft_iface_find_kind(const struct weft_net *net, const char *name,
+			 const struct weft_iface_kind *kind, struct weft_error *error);
+/* Fails if the interface has members or VLANs. */
+int weft_iface_check_unused(const struct weft_net *net, unsigned index, struct weft_error *error);
 /* Brings adjacencies, next-hop groups and children into step with the new link. */
 void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_state link);
 /* Fills in the public description, with the counters of all workers. */

@@ -4,3 +4,5 @@ sources += files(
   'stages/eth_check.c', 'stages/link_output.c',
 )
 vector_sources += files('stages/eth_input.c', 'stages/vlan_input.c', 'stages/vlan_output.c')
+sources += files('fdb.c', 'kind.c', 'cli/fdb.c', 'cli/kind.c')
+vector_sources += files('stages/iface_input.c', 'stages/iface_output.c', 'stages/iface_receive.c')

@@ -19,10 +19,11 @@
 const struct weft_drop_name weft_link_drop_names[] = {WEFT_LINK_DROPS(NAME){NULL}};
 
 static const struct weft_node ingress_hook = {"ingress", .hook = WEFT_HOOK_INGRESS,
-					      .next = WEFT_TO(ETH_INPUT) | WEFT_TO(TRANSMIT)};
+					      .next = WEFT_TO(ETH_INPUT) | WEFT_TO(IFACE_INPUT) |
+						      WEFT_TO(TRANSMIT)};
 static const struct weft_node iface_ingress_hook = {
 	"interface-ingress", .hook = WEFT_HOOK_IFACE_INGRESS,
-	.next = WEFT_TO(NON_IP) | WEFT_TO(IP4_INPUT) | WEFT_TO(IP6_INPUT)};
+	.next = WEFT_TO(IFACE_INPUT) | WEFT_TO(NON_IP) | WEFT_TO(IP4_INPUT) | WEFT_TO(IP6_INPUT)};
 static const struct weft_node non_ip_hook = {"non-ip", .hook = WEFT_HOOK_NON_IP,
 					     .next = WEFT_TO(ETH_CHECK)};
 static const struct weft_node egress_hook = {"egress", .hook = WEFT_HOOK_EGRESS,
@@ -35,12 +36,15 @@ static void add_nodes(struct weft_net *net, bool avx2)
 		[WEFT_NODE_INGRESS] = &ingress_hook,
 		[WEFT_NODE_ETH_INPUT] = WEFT_PICK(weft_eth_input, avx2),
 		[WEFT_NODE_VLAN_INPUT] = WEFT_PICK(weft_vlan_input, avx2),
+		[WEFT_NODE_IFACE_RECEIVE] = WEFT_PICK(weft_iface_receive, avx2),
 		[WEFT_NODE_IFACE_INGRESS] = &iface_ingress_hook,
+		[WEFT_NODE_IFACE_INPUT] = WEFT_PICK(weft_iface_input, avx2),
 		[WEFT_NODE_NON_IP] = &non_ip_hook,
 		[WEFT_NODE_ETH_CHECK] = &weft_eth_check,
 		[WEFT_NODE_LINK_OUTPUT] = &weft_link_output,
 		[WEFT_NODE_EGRESS] = &egress_hook,
 		[WEFT_NODE_VLAN_OUTPUT] = WEFT_PICK(weft_vlan_output, avx2),
+		[WEFT_NODE_IFACE_OUTPUT] = WEFT_PICK(weft_iface_output, avx2),
 	};
 
 	for (unsigned number = 0; number < RTE_DIM(nodes); number++)

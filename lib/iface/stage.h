@@ -21,7 +21,15 @@ enum {
 	X(IFACE_DOWN, "interface-down", "came in by an interface that is set down") \
 	X(TOO_BIG, "too-big", "over the MTU, and may not be fragmented") \
 	X(LINK_DOWN, "link-down", "the next hop's link is down") \
-	X(NO_BUFFER, "no-buffer", "no mbuf or headroom for a fragment, a header or an answer")
+	X(NO_BUFFER, "no-buffer", "no mbuf or headroom for a fragment, a header or an answer") \
+	X(SOURCE_MAC, "source-mac", "to be bridged, but from a group address or from zeros") \
+	X(NO_MEMBER, "no-member", "a bridge had no member for it but the one that it came in by") \
+	X(INACTIVE, "inactive-member", "came in by a member that its bond is not using") \
+	X(SLOW_PROTOCOL, "slow-protocol", "a malformed LACP or marker frame, or one of too many") \
+	X(TUNNEL_HEADER, "tunnel-header", "a malformed tunnel header, or no whole frame behind it") \
+	X(NO_TUNNEL, "no-tunnel", "for a VNI that no tunnel has") \
+	X(NO_REMOTE, "no-remote", "its tunnel knows no remote end to send it to") \
+	X(TUNNEL_ECN, "tunnel-ecn", "marked as congested in a tunnel, but not ECN-capable inside")
 /* clang-format on */
 
 enum {
@@ -34,7 +42,8 @@ enum {
 extern const struct weft_drop_name weft_link_drop_names[];
 
 extern const struct weft_node WEFT_TWINS(weft_eth_input), WEFT_TWINS(weft_vlan_input),
-	WEFT_TWINS(weft_vlan_output), weft_eth_check, weft_link_output;
+	WEFT_TWINS(weft_vlan_output), WEFT_TWINS(weft_iface_receive), WEFT_TWINS(weft_iface_input),
+	WEFT_TWINS(weft_iface_output), weft_eth_check, weft_link_output;
 
 /* Passes on frames that are neither IPv4 nor IPv6. */
 static inline void weft_pass_non_ip(struct weft_batch *batch, weft_lanes lanes)
@@ -43,14 +52,25 @@ static inline void weft_pass_non_ip(struct weft_batch *batch, weft_lanes lanes)
 	weft_pass(batch, lanes, WEFT_NODE_ETH_CHECK);
 }
 
-/* Passes on finished frames to the port, or to be cut to size first. */
-static inline void weft_pass_to_port(struct weft_batch *batch, weft_lanes lanes)
+/* Passes on finished frames to a node, or to be cut to size first. */
+static inline void weft_pass_or_cut(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
 	const struct weft_marks *marks = weft_marks(batch);
 
-	weft_pass(batch, lanes & ~marks->to_cut, WEFT_NODE_TRANSMIT);
+	weft_pass(batch, lanes & ~marks->to_cut, node);
 	weft_divert(batch, lanes & marks->to_cut & marks->to_segment, WEFT_NODE_GSO);
 	weft_divert(batch, lanes & marks->to_cut & ~marks->to_segment, WEFT_NODE_FRAGMENT);
+}
+
+static inline void weft_pass_to_port(struct weft_batch *batch, weft_lanes lanes)
+{
+	weft_pass_or_cut(batch, lanes, WEFT_NODE_TRANSMIT);
+}
+
+/* Returns the node that takes a lane's fragments or segments. */
+static inline unsigned weft_node_after_cut(const struct weft_batch *batch, unsigned lane)
+{
+	return batch->egress[lane] == WEFT_NO_PORT ? WEFT_NODE_IFACE_OUTPUT : WEFT_NODE_TRANSMIT;
 }
 
 /* Passes on frames that have their MAC addresses and their egress interface. */
@@ -66,6 +86,9 @@ static inline void weft_pass_to_output(struct weft_batch *batch, weft_lanes lane
 /* Returns the interface that a lane came in by, even at the ingress hook, before its tag is read.
  */
 unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane);
+
+/* Queues a copy of a lane's frame, which must have one segment. A failure counts as a drop. */
+void weft_queue_copy(struct weft_batch *batch, unsigned lane, struct weft_injected copy);
 
 /* Cuts an mbuf of any number of segments to at most this length. */
 void weft_shorten(struct rte_mbuf *mbuf, unsigned length);

@@ -43,7 +43,7 @@ static const struct {
 };
 
 /* Never about an error or a redirect, nor about a later IPv4 fragment, which might be one. */
-static bool may_answer(const uint8_t *ip, unsigned readable)
+bool weft_icmp_may_answer(const uint8_t *ip, unsigned readable)
 {
 	const struct weft_payload payload = weft_ip_payload(ip, readable);
 
@@ -95,7 +95,7 @@ void weft_icmp_error_about(struct weft_router *router, struct weft_batch *batch,
 	const struct message kind = ip4 ? messages[reason].ip4 : messages[reason].ip6;
 	const unsigned readable = RTE_MIN(weft_ip_size(cause), in_mbuf);
 
-	if (!kind.type || !may_answer(cause, readable) || !take_token(router))
+	if (!kind.type || !weft_icmp_may_answer(cause, readable) || !take_token(router))
 		return;
 
 	const struct weft_ip peer = weft_ip_source(cause), self = source_for(router, cause, iface);

@@ -156,3 +156,5 @@ static inline void weft_icmp_error(struct weft_router *router, struct weft_batch
 /* Answers lanes in the same way, and drops them. */
 void weft_drop_with_error(struct weft_router *router, struct weft_batch *batch, weft_lanes lanes,
 			  unsigned reason, uint32_t detail);
+/* Returns whether the kind of packet allows an ICMP error in answer to it. */
+bool weft_icmp_may_answer(const uint8_t *ip, unsigned readable);

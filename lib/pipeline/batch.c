@@ -9,6 +9,7 @@ const struct weft_drop_name weft_pipeline_drop_names[] = {
 	{"chained", "a stage redirected, or injected as received, a frame of several segments"},
 	{"shutdown", "still held when its worker stopped"},
 	{"interface-gone", "its interface was deleted or moved while it waited"},
+	{"nesting", "entered or left too many tunnels, as in a routing loop"},
 	{NULL},
 };
 

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The nodes of the graph, in running order. A node passes lanes only to later ones. */
+/*
+ * The nodes of the graph. The first one that has lanes waiting runs next. Where interfaces are
+ * stacked, the nodes before NON_IP may pass lanes back to each other, and so may those from EGRESS
+ * on. The IP nodes overwrite whole columns, so the only way back to them is through RECIRCULATE.
+ *
+ * Modules supply the nodes of aggregates, switches and tunnels, which may therefore be missing.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -8,7 +14,11 @@ enum weft_node_number {
 	WEFT_NODE_INGRESS,
 	WEFT_NODE_ETH_INPUT,
 	WEFT_NODE_VLAN_INPUT,
+	WEFT_NODE_IFACE_RECEIVE,
 	WEFT_NODE_IFACE_INGRESS,
+	WEFT_NODE_IFACE_INPUT,
+	WEFT_NODE_AGGREGATE_INPUT,
+	WEFT_NODE_SWITCH_INPUT,
 	WEFT_NODE_NON_IP,
 	WEFT_NODE_ETH_CHECK,
 	WEFT_NODE_ARP,
@@ -20,6 +30,7 @@ enum weft_node_number {
 	WEFT_NODE_IP4_LOOKUP,
 	WEFT_NODE_IP6_LOOKUP,
 	WEFT_NODE_ECMP,
+	WEFT_NODE_TUNNEL_INPUT,
 	WEFT_NODE_RESOLVE,
 	WEFT_NODE_LOCAL,
 	WEFT_NODE_IP_LOCAL,
@@ -38,7 +49,13 @@ enum weft_node_number {
 	WEFT_NODE_VLAN_OUTPUT,
 	WEFT_NODE_GSO,
 	WEFT_NODE_FRAGMENT,
+	WEFT_NODE_IFACE_OUTPUT,
+	WEFT_NODE_SWITCH_OUTPUT,
+	WEFT_NODE_SWITCH_FLOOD,
+	WEFT_NODE_AGGREGATE_OUTPUT,
+	WEFT_NODE_TUNNEL_OUTPUT,
 	WEFT_NODE_TRANSMIT,
+	WEFT_NODE_RECIRCULATE,
 	WEFT_MAX_NODES,
 };
 

@@ -8,6 +8,7 @@
 #include "base/ring.h"
 #include "base/time.h"
 #include "pipeline/hook.h"
+#include "pipeline/recirculate.h"
 
 struct weft_pipeline *weft_pipeline_create(struct weft_rcu *rcu, struct weft_counters *counters,
 					   struct weft_error *error)
@@ -24,6 +25,8 @@ struct weft_pipeline *weft_pipeline_create(struct weft_rcu *rcu, struct weft_cou
 	pipeline->rcu = rcu;
 	pipeline->counters = counters;
 	pipeline->posted = posted;
+	memset(pipeline->first_nodes, WEFT_NODE_ETH_INPUT, sizeof(pipeline->first_nodes));
+	weft_pipeline_add(pipeline, WEFT_NODE_RECIRCULATE, &weft_recirculate, NULL);
 	if (getrandom(&pipeline->hash_seed, sizeof(pipeline->hash_seed), GRND_NONBLOCK) < 0)
 		pipeline->hash_seed = weft_now_ns();
 	return pipeline;

@@ -17,6 +17,7 @@
 #define WEFT_HOOKS (WEFT_HOOK_IFACE_INGRESS + 1)
 
 #define WEFT_NO_IFACE UINT16_MAX
+#define WEFT_MAX_NESTING 4 /* A packet may enter or leave a tunnel so many times. */
 
 enum {
 	WEFT_DROP_BY_STAGE = WEFT_DROPS_OF_PIPELINE,
@@ -25,6 +26,7 @@ enum {
 	WEFT_DROP_CHAINED,
 	WEFT_DROP_SHUTDOWN,
 	WEFT_DROP_IFACE_GONE,
+	WEFT_DROP_NESTING,
 };
 
 extern const struct weft_drop_name weft_pipeline_drop_names[];
@@ -49,6 +51,7 @@ struct weft_injected {
 	uint8_t port;
 	uint8_t node;
 	uint32_t generation; /* The interface had this generation when the packet was queued. */
+	uint8_t nesting; /* It has entered or left so many tunnels. */
 };
 
 struct weft_pipeline {
@@ -56,7 +59,8 @@ struct weft_pipeline {
 		void (*run)(struct weft_batch *batch, weft_lanes lanes, void *context);
 		void *context;
 	} slots[WEFT_MAX_NODES];
-	uint64_t hooked; /* These hook nodes have stages. */
+	uint64_t hooked; /* These hooks have stages, or these optional nodes have work. */
+	uint8_t first_nodes[WEFT_MAX_PORTS]; /* Each port's frames start at this node. */
 	unsigned ticking_stages;
 	uint32_t hash_seed; /* of weft_flow_hashes() */
 	bool avx2;

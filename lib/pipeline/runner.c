@@ -85,8 +85,10 @@ static void run_nodes(struct weft_runner *runner, bool received)
 
 static void enter(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
-	if (node == WEFT_NODE_ETH_INPUT)
+	if (node == WEFT_NODE_ETH_INPUT) {
 		weft_offer(batch, lanes, WEFT_NODE_INGRESS);
+		node = weft_observe(weft_runner(batch)->pipeline->first_nodes[batch->port]);
+	}
 	weft_pass(batch, lanes, node);
 }
 
@@ -113,6 +115,8 @@ static void run_injected(struct weft_runner *runner)
 		batch->mbuf[count] = packet->mbuf;
 		runner->iface[count] = packet->iface;
 		runner->adjacency[count] = packet->adjacency;
+		runner->nesting[count] = packet->nesting;
+		runner->marks.nested |= (weft_lanes)(packet->nesting > 0) << count;
 		if (packet->iface != packet->port && packet->port != WEFT_NO_PORT)
 			runner->marks.rx_virtual |= weft_bit(count);
 		if (packet->mbuf->ol_flags & RTE_MBUF_F_TX_TCP_SEG)

@@ -42,6 +42,7 @@ struct weft_marks {
 	/* These have become several frames of one segment each, linked by the mbuf's `next`. */
 	weft_lanes frame_lists;
 	weft_lanes parsed, hashed; /* The columns `headers` and `hashes` are filled for these. */
+	weft_lanes nested; /* These have entered or left a tunnel, and have the column `nesting`. */
 	uint64_t scratch_used; /* This is a set of scratch columns, and not of lanes. */
 };
 
@@ -83,6 +84,11 @@ struct weft_runner {
 	uint32_t hashes[WEFT_LANES];
 
 	struct weft_scratch scratch[WEFT_MAX_SCRATCH];
+
+	/* These lanes wait to be recirculated. The encapsulated ones have an outer adjacency. */
+	weft_lanes decapsulated, encapsulated;
+	uint32_t outer_adjacency[WEFT_LANES];
+	uint8_t nesting[WEFT_LANES];
 
 	unsigned inject_head, inject_tail;
 	struct weft_counters counters;

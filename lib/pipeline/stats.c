@@ -46,7 +46,8 @@ static int report_node(const struct walk *walk, unsigned number)
 	unsigned count = 0;
 
 	weft_for_each_bit(successor, node->next)
-		next[count++] = walk->pipeline->nodes[successor]->name;
+		if (walk->pipeline->nodes[successor])
+			next[count++] = walk->pipeline->nodes[successor]->name;
 
 	int status = report(
 		walk, number, NULL,

@@ -68,6 +68,18 @@ void weft_watch_stage(struct weft_runner *runner, weft_lanes lanes, const char *
 	leave(&visit);
 }
 
+void weft_watch_crossing(struct weft_runner *runner, weft_lanes lanes, unsigned iface,
+			 bool outbound)
+{
+	const struct visit visit = arrive(&runner->pipeline->watch);
+
+	for_each_observer(observer, visit) {
+		if (observer->crossing)
+			observer->crossing(observer, &runner->batch, lanes, iface, outbound);
+	}
+	leave(&visit);
+}
+
 void weft_watch_kept(struct weft_runner *runner, weft_lanes lanes, const uint64_t *counter)
 {
 	const struct visit visit = arrive(&runner->pipeline->watch);

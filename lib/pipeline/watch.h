@@ -19,6 +19,9 @@ struct weft_observer {
 	/* These lanes are going to the qdiscs of their egress ports. */
 	void (*sent)(struct weft_observer *observer, const struct weft_batch *batch,
 		     weft_lanes lanes);
+	/* These lanes come in or go out by an interface that has no port, such as a bridge. */
+	void (*crossing)(struct weft_observer *observer, const struct weft_batch *batch,
+			 weft_lanes lanes, unsigned iface, bool outbound);
 	/* These lanes leave the batch as "delivered", "merged" or "held". */
 	void (*kept)(struct weft_observer *observer, const struct weft_batch *batch,
 		     weft_lanes lanes, const char *verdict);
@@ -39,3 +42,5 @@ void weft_watch_replace(struct weft_pipeline *pipeline, struct weft_observer *ol
 void weft_watch_stage(struct weft_runner *runner, weft_lanes lanes, const char *name,
 		      unsigned node);
 void weft_watch_received(struct weft_runner *runner);
+void weft_watch_crossing(struct weft_runner *runner, weft_lanes lanes, unsigned iface,
+			 bool outbound);

@@ -149,6 +149,7 @@ static int find_scope(struct weft *weft, const char *name, struct weft_capture_s
 	rte_strscpy(scope->name, name, sizeof(scope->name));
 	scope->port = weft->net->ifaces[index].port;
 	scope->vlan = weft->net->ifaces[index].vlan;
+	scope->iface = scope->vlan ? weft->net->ifaces[index].parent : index;
 	return 0;
 }
 

@@ -66,7 +66,7 @@ static bool in_scope(const struct weft_capture_scope *scope, const struct rte_mb
 {
 	if (!scope->name[0])
 		return true;
-	/* An interface without a port, such as `lo`, has no frames. */
+	/* The frames of an interface without a port are taken as they cross it. */
 	return port != WEFT_NO_PORT && port == scope->port &&
 	       (!scope->vlan ||
 		scope->vlan == weft_frame_vlan_id(rte_pktmbuf_mtod(mbuf, const uint8_t *),
@@ -126,6 +126,21 @@ static void on_sent(struct weft_observer *observer, const struct weft_batch *bat
 				take(capture, frame, WEFT_CAPTURE_TX, batch->egress[lane], 0);
 }
 
+static void on_crossing(struct weft_observer *observer, const struct weft_batch *batch,
+			weft_lanes lanes, unsigned iface, bool outbound)
+{
+	struct weft_capture *capture = capture_of(observer);
+	const struct weft_capture_scope *scope = &capture->scope;
+
+	if (scope->port != WEFT_NO_PORT || iface != scope->iface)
+		return;
+	weft_for_each_lane(lane, lanes)
+		if (!scope->vlan ||
+		    scope->vlan == weft_frame_vlan_id(batch->frame[lane], batch->length[lane]))
+			take(capture, batch->mbuf[lane],
+			     outbound ? WEFT_CAPTURE_TX : WEFT_CAPTURE_RX, WEFT_NO_PORT, 0);
+}
+
 static void on_drop(struct weft_observer *observer, struct rte_mbuf *mbuf, unsigned port,
 		    unsigned reason)
 {
@@ -149,7 +164,10 @@ struct weft_capture *weft_capture_create(const struct weft_capture_config *confi
 		return NULL;
 	}
 	*capture = (struct weft_capture){
-		.observer = {.received = on_received, .sent = on_sent, .dropped = on_drop},
+		.observer = {.received = on_received,
+			     .sent = on_sent,
+			     .crossing = on_crossing,
+			     .dropped = on_drop},
 		.points = {config->rx, config->tx, config->drop},
 		.scope = *scope,
 		.snap_length = snap_length,

@@ -10,6 +10,7 @@
 struct weft_capture_scope {
 	char name[WEFT_NAME_SIZE]; /* "" takes all frames */
 	unsigned port;
+	unsigned iface; /* Without a port, the frames cross this interface. */
 	unsigned vlan; /* 0 takes all frames of the port */
 };
 

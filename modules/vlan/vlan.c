@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A VLAN is an interface for the frames of a port that have one 802.1Q tag. */
+/* A VLAN is an interface for the frames of its parent that have one 802.1Q tag. */
 #include "core/core.h"
 #include "iface/group.h"
 
@@ -44,9 +44,12 @@ static const struct weft_iface_kind vlan_kind = {"vlan", set, follow_parent};
 static int check(const struct weft_net *net, const struct weft_iface *parent, unsigned id,
 		 struct weft_error *error)
 {
-	if (parent >= &net->ifaces[WEFT_MAX_PORTS])
-		return weft_fail(error, EINVAL, "%s is %s itself; expected a port", parent->name,
-				 parent->vlan ? "a VLAN" : "a virtual interface");
+	if (parent >= &net->ifaces[WEFT_MAX_PORTS] && !parent->kind->carries_vlans)
+		return weft_fail(error, EINVAL, "%s is %s itself; expected a port, bond or bridge",
+				 parent->name, parent->vlan ? "a VLAN" : "a virtual interface");
+	if (parent->master_node == WEFT_NODE_AGGREGATE_INPUT)
+		return weft_fail(error, EBUSY, "%s is a member of %s; put the VLAN on that",
+				 parent->name, net->ifaces[parent->master].name);
 	if (id < 1 || id >= RTE_ETHER_MAX_VLAN_ID)
 		return weft_fail(error, EINVAL, "%u is not a VLAN id; expected 1 to 4094", id);
 	if (parent->vlans && parent->vlans[id])
@@ -66,8 +69,10 @@ int weft_vlan_add(struct weft *weft, const struct weft_vlan *vlan, struct weft_e
 	if (parent < 0)
 		return parent;
 
-	const struct weft_iface model = {
-		.kind = &vlan_kind, .parent = parent, .port = parent, .vlan = vlan->id};
+	const struct weft_iface model = {.kind = &vlan_kind,
+					 .parent = parent,
+					 .port = net->ifaces[parent].port,
+					 .vlan = vlan->id};
 	const int index = weft_iface_check_name(net, vlan->name, error) ?: check(net, &net->ifaces[parent], vlan->id, error)
 				  ?: weft_iface_add(net, vlan->name, &model, error);
 	if (index < 0)

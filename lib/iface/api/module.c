@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <weft/module.h>
 
-extern const struct weft_noun weft_interface_noun;
+extern const struct weft_noun weft_interface_noun, weft_fdb_noun;
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {
@@ -20,6 +20,6 @@ static const struct weft_metric_table metrics[] = {
 
 const struct weft_module weft_iface_module = {
 	.name = "iface",
-	.nouns = (const struct weft_noun *const[]){&weft_interface_noun, NULL},
+	.nouns = (const struct weft_noun *const[]){&weft_interface_noun, &weft_fdb_noun, NULL},
 	.metrics = metrics,
 };

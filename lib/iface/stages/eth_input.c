@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Keeps the frames that are for this station, and splits them by EtherType. */
-#include "base/vector.h"
-#include "iface/stage.h"
+#include "iface/lanes.h"
 
 /* Handles frames for groups and for other stations. Returns those that may be IP for this one. */
 static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
@@ -23,7 +22,7 @@ static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes 
 static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_net *net = context;
-	const struct weft_iface *iface = &net->ifaces[batch->port];
+	const struct weft_iface *iface = &net->ifaces[weft_common_iface(batch, lanes)];
 	const union weft_link_state link = weft_iface_link(iface);
 	/* A promiscuous port compares only the group bit of the destination. */
 	const uint64_t care = link.promiscuous ? RTE_ETHER_GROUP_ADDR : weft_first_bits(48);
@@ -56,7 +55,7 @@ static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 		accepted &= tagged;
 	}
 	if (unlikely(weft_observe(iface->vrf)))
-		weft_marks(batch)->in_vrf = lanes;
+		weft_marks(batch)->in_vrf |= lanes;
 	weft_pass(batch, accepted & ip4, WEFT_NODE_IP4_INPUT);
 	weft_pass(batch, accepted & ip6, WEFT_NODE_IP6_INPUT);
 	weft_pass(batch, accepted & tagged, WEFT_NODE_VLAN_INPUT);

@@ -3,8 +3,7 @@
  * Moves tagged frames to their VLAN's interface. The tag stays in the mbuf: only the `frame` and
  * `length` columns step over it, so a packet that leaves tagged again is never moved.
  */
-#include "base/vector.h"
-#include "iface/stage.h"
+#include "iface/lanes.h"
 
 static const uint16_t no_vlans[RTE_ETHER_MAX_VLAN_ID + 1];
 
@@ -38,7 +37,8 @@ static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes 
 static void vlan_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_net *net = context;
-	const uint16_t *vlans = weft_observe(net->ifaces[batch->port].vlans) ?: no_vlans;
+	const struct weft_iface *parent = &net->ifaces[weft_common_iface(batch, lanes)];
+	const uint16_t *vlans = weft_observe(parent->vlans) ?: no_vlans;
 	struct weft_runner *runner = weft_runner(batch);
 	struct weft_marks *marks = &runner->marks;
 	weft_lanes known = 0, in_vrf = 0, ip4 = 0, ip6 = 0;
@@ -72,8 +72,7 @@ static void vlan_input(struct weft_batch *batch, weft_lanes lanes, void *context
 		       weft_count_packet(&runner->traffic[runner->iface[lane]].rx_packets,
 					 batch->length[lane]));
 	lanes = likely(known == lanes) ? known
-				       : known | slow_path(batch, lanes & ~known,
-							   &net->ifaces[batch->port], entries);
+				       : known | slow_path(batch, lanes & ~known, parent, entries);
 	marks->tag_in_place |= lanes;
 	marks->rx_virtual |= known;
 	marks->in_vrf = (marks->in_vrf & ~known) | (in_vrf & known);

@@ -21,8 +21,8 @@ static __rte_always_inline void tag(struct weft_runner *runner, size_t lane, con
 			  runner->batch.length[lane]);
 }
 
-/* The `frame` and `length` columns go on skipping four bytes, as after vlan-input. */
-static void vlan_output(struct weft_batch *batch, weft_lanes lanes, void *net)
+/* Returns the lanes that go on. Their columns go on skipping four bytes, as after vlan-input. */
+static __rte_always_inline weft_lanes push_tags(struct weft_batch *batch, weft_lanes lanes)
 {
 	const weft_lanes failed = make_room(batch, lanes & ~weft_marks(batch)->tag_in_place);
 	struct weft_runner *runner = weft_runner(batch);
@@ -39,11 +39,31 @@ static void vlan_output(struct weft_batch *batch, weft_lanes lanes, void *net)
 	lanes &= ~failed;
 	weft_map_lanes(lane, lanes, tag(runner, lane, tags));
 	weft_marks(batch)->tag_in_place |= lanes;
-	weft_pass_to_port(batch, lanes);
+	return lanes;
+}
+
+/* Handles the interfaces that have no port of their own, and the VLANs on them. */
+static __rte_noinline void output_stacked(struct weft_batch *batch, weft_lanes lanes)
+{
+	const weft_lanes tagged =
+		weft_where_above(&weft_runner(batch)->output->word, lanes, UINT16_MAX);
+
+	weft_skip_tags(batch, lanes & ~tagged);
+	weft_pass_or_cut(batch, (lanes & ~tagged) | push_tags(batch, tagged),
+			 WEFT_NODE_IFACE_OUTPUT);
+}
+
+static void vlan_output(struct weft_batch *batch, weft_lanes lanes, void *net)
+{
+	const weft_lanes stacked = lanes & weft_where_byte(batch->egress, WEFT_NO_PORT);
+
+	if (unlikely(stacked))
+		output_stacked(batch, stacked);
+	weft_pass_to_port(batch, push_tags(batch, lanes & ~stacked));
 }
 
 const struct weft_node WEFT_VARIANT(weft_vlan_output) = {
 	.name = "vlan-output",
 	.run = vlan_output,
-	.next = WEFT_TO(GSO) | WEFT_TO(FRAGMENT) | WEFT_TO(TRANSMIT),
+	.next = WEFT_TO(GSO) | WEFT_TO(FRAGMENT) | WEFT_TO(IFACE_OUTPUT) | WEFT_TO(TRANSMIT),
 };

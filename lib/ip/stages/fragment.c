@@ -68,7 +68,8 @@ static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsign
 static void fragment(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		weft_drop_or_pass(batch, lane, cut(router, batch, lane), WEFT_NODE_TRANSMIT);
+		weft_drop_or_pass(batch, lane, cut(router, batch, lane),
+				  weft_node_after_cut(batch, lane));
 }
 
 const struct weft_node weft_fragment = {

@@ -10,5 +10,6 @@ static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *router)
 const struct weft_node WEFT_VARIANT(weft_ip4_lookup) = {
 	.name = "ip4-lookup",
 	.run = ip4_lookup,
-	.next = WEFT_TO(ECMP) | WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
+	.next = WEFT_TO(ECMP) | WEFT_TO(TUNNEL_INPUT) | WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) |
+		WEFT_TO(REWRITE),
 };

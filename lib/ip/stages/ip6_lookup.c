@@ -10,5 +10,6 @@ static void ip6_lookup(struct weft_batch *batch, weft_lanes lanes, void *router)
 const struct weft_node WEFT_VARIANT(weft_ip6_lookup) = {
 	.name = "ip6-lookup",
 	.run = ip6_lookup,
-	.next = WEFT_TO(ECMP) | WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) | WEFT_TO(REWRITE),
+	.next = WEFT_TO(ECMP) | WEFT_TO(TUNNEL_INPUT) | WEFT_TO(RESOLVE) | WEFT_TO(IP_FORWARD) |
+		WEFT_TO(REWRITE),
 };

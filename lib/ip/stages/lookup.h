@@ -93,5 +93,7 @@ static __rte_always_inline void weft_route_lanes(const struct weft_router *route
 		weft_where_above(runner->adjacency, lanes & ~resolved, WEFT_ADJ_GROUP - 1);
 
 	weft_pass(batch, groups, WEFT_NODE_ECMP);
-	weft_pass(batch, lanes & ~(resolved | groups), WEFT_NODE_RESOLVE);
+	weft_pass(batch, lanes & ~(resolved | groups),
+		  runner->hooked & WEFT_TO(TUNNEL_INPUT) ? WEFT_NODE_TUNNEL_INPUT
+							 : WEFT_NODE_RESOLVE);
 }

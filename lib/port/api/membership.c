@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Keeps each port's receive filter in step with the interfaces above it: their VLAN ids, and the
+ * Keeps each port's receive filter in step with the interfaces above it: their VLAN ids and MAC
+ * addresses, the promiscuous mode of a bridge's members, and the
  * multicast groups of IPv6 neighbour discovery. After any change it works out the whole of what is
  * needed, so a bulk change costs one pass, and no order of events can leave an entry behind.
  */
@@ -12,8 +13,9 @@
 #include "port/port.h"
 
 struct needs {
-	struct weft_mac_set groups;
+	struct weft_mac_set macs;
 	bool vlans[WEFT_VLAN_IDS];
+	bool promiscuous;
 };
 
 struct membership {
@@ -32,26 +34,33 @@ static void add_solicited_node(struct weft_mac_set *groups, const struct weft_ip
 				 &(struct weft_mac){{0x33, 0x33, 0xff, b[13], b[14], b[15]}});
 }
 
-static void add_needs(struct needs *needs, const struct weft_iface *iface)
+static void add_needs(struct needs *needs, const struct weft_net *net,
+		      const struct weft_iface *iface)
 {
 	static const struct weft_mac all_nodes = {{0x33, 0x33, 0, 0, 0, 1}};
 	static const struct weft_mac all_routers = {{0x33, 0x33, 0, 0, 0, 2}};
 	const struct weft_ip link_local = weft_iface_link_local(iface);
 
 	needs->vlans[iface->vlan] = true;
-	weft_mac_set_add(&needs->groups, &all_nodes);
-	weft_mac_set_add(&needs->groups, &all_routers);
-	add_solicited_node(&needs->groups, &link_local);
+	needs->promiscuous |= iface->master_node && net->ifaces[iface->master].kind->switches;
+	if (iface->member_ports && weft_mac_is_unicast(&iface->link.mac))
+		weft_mac_set_add(&needs->macs, &iface->link.mac);
+	weft_mac_set_add(&needs->macs, &all_nodes);
+	weft_mac_set_add(&needs->macs, &all_routers);
+	add_solicited_node(&needs->macs, &link_local);
 	for (unsigned n = 0; n < weft_address_count(iface->addresses); n++)
-		add_solicited_node(&needs->groups, &iface->addresses->list[n].prefix.ip);
+		add_solicited_node(&needs->macs, &iface->addresses->list[n].prefix.ip);
 }
 
 static void apply(struct weft_port *port, struct needs *held, const struct needs *wanted)
 {
-	weft_port_replace_macs(port, &held->groups, &wanted->groups);
+	weft_port_replace_macs(port, &held->macs, &wanted->macs);
 	for (unsigned id = 1; id < WEFT_VLAN_IDS; id++)
 		if (held->vlans[id] != wanted->vlans[id])
 			(wanted->vlans[id] ? weft_port_add_vlan : weft_port_del_vlan)(port, id);
+	if (held->promiscuous != wanted->promiscuous)
+		(wanted->promiscuous ? weft_port_add_promiscuous : weft_port_del_promiscuous)(port);
+	held->promiscuous = wanted->promiscuous;
 	memcpy(held->vlans, wanted->vlans, sizeof(held->vlans));
 }
 
@@ -68,7 +77,7 @@ static void update(struct weft *weft, void *state, uint64_t now_ms)
 		memset(&membership->wanted[port->index], 0, sizeof(*membership->wanted));
 	for (unsigned index = 0; index < net->iface_end; index++)
 		weft_for_each_bit(port, weft_iface_ports(net, index))
-			add_needs(&membership->wanted[port], &net->ifaces[index]);
+			add_needs(&membership->wanted[port], net, &net->ifaces[index]);
 	weft_for_each_port(port, weft)
 		apply(port, &membership->held[port->index], &membership->wanted[port->index]);
 }
