@@ -1,0 +1,101 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Learns the sources of a bridge's frames, and takes out those for the bridge itself. */
+#include "bridge/bridge.h"
+#include "iface/lanes.h"
+
+/* IEEE 802.1Q 8.6.3 reserves 01:80:c2:00:00:00 to 0f. Keys are little-endian. */
+#define RESERVED_GROUP UINT64_C(0x000000c28001)
+#define PAUSE_GROUP UINT64_C(0x010000c28001)
+#define RESERVED_NUMBER UINT64_C(0x0f0000000000)
+
+static __rte_always_inline bool is_ordinary(const struct weft_fdb_table *table,
+					    const struct weft_batch *batch, size_t lane,
+					    unsigned number, uint64_t own)
+{
+	const uint8_t *frame = batch->frame[lane];
+	const uint64_t source = weft_fdb_key(frame + RTE_ETHER_ADDR_LEN), to = weft_fdb_key(frame);
+
+	return weft_fdb_is_fresh(weft_fdb_glance(table, source), number) &&
+	       !(to & RTE_ETHER_GROUP_ADDR) && to != own && batch->length[lane] >= WEFT_MIN_FRAME;
+}
+
+/* Returns whether the frame is to be forwarded. */
+static __rte_noinline bool slow_path(struct weft_batch *batch, unsigned lane,
+				     const struct weft_bridge_member *member, uint64_t own)
+{
+	struct weft_bridge *bridge = member->bridge;
+	const uint8_t *frame = batch->frame[lane];
+	const uint64_t source = weft_fdb_key(frame + RTE_ETHER_ADDR_LEN), to = weft_fdb_key(frame);
+	const weft_lanes self = weft_bit(lane);
+
+	if (batch->length[lane] < WEFT_L3 || !weft_fdb_is_unicast(source)) {
+		weft_drop(batch, self,
+			  batch->length[lane] < WEFT_L3 ? WEFT_DROP_RUNT : WEFT_DROP_SOURCE_MAC);
+		return false;
+	}
+	if (source != own && to != PAUSE_GROUP)
+		weft_fdb_learn(&bridge->fdb, source, member->number);
+	if (to == own) {
+		weft_runner(batch)->iface[lane] = bridge->iface;
+		weft_pass(batch, self, WEFT_NODE_IFACE_RECEIVE);
+		return false;
+	}
+	/* Without spanning tree, BPDUs must pass, so that other bridges can find loops. */
+	if ((to & ~RESERVED_NUMBER) == RESERVED_GROUP && to != RESERVED_GROUP) {
+		weft_marks(batch)->to_group |= self;
+		weft_pass_non_ip(batch, self);
+		return false;
+	}
+	if (to & RTE_ETHER_GROUP_ADDR)
+		weft_queue_copy(batch, lane,
+				(struct weft_injected){.iface = bridge->iface,
+						       .port = batch->port,
+						       .node = WEFT_NODE_IFACE_RECEIVE});
+	weft_fit(batch, lane, batch->length[lane]);
+	return true;
+}
+
+static void take_in(const struct weft_net *net, struct weft_batch *batch, weft_lanes lanes,
+		    const struct weft_bridge_member *member)
+{
+	const struct weft_bridge *bridge = member->bridge;
+	const struct weft_fdb_table table = *weft_observe(bridge->fdb.table);
+	const union weft_link_state link = weft_iface_link(&net->ifaces[bridge->iface]);
+	const uint64_t own = link.word & WEFT_FDB_MAC;
+	const unsigned number = member->number, index = bridge->iface;
+	union weft_output *output = weft_runner(batch)->output;
+
+	if (unlikely(!link.up)) {
+		weft_drop(batch, lanes, WEFT_DROP_IFACE_DOWN);
+		return;
+	}
+	weft_for_each_lane(lane, lanes) {
+		output[lane].word = index;
+		if (unlikely(!is_ordinary(&table, batch, lane, number, own)) &&
+		    !slow_path(batch, lane, member, own))
+			lanes &= ~weft_bit(lane);
+	}
+	weft_pass(batch, lanes, WEFT_NODE_SWITCH_OUTPUT);
+}
+
+static void bridge_input(struct weft_batch *batch, weft_lanes lanes, void *context)
+{
+	const struct weft_net *net = ((const struct weft_bridges *)context)->net;
+
+	weft_for_each_group(group, batch, lanes, weft_same_ingress)
+	{
+		const struct weft_bridge_member *member =
+			weft_observe(net->ifaces[weft_common_iface(batch, group)].membership);
+
+		if (likely(member))
+			take_in(net, batch, group, member);
+		else
+			weft_drop(batch, group, WEFT_DROP_IFACE_GONE);
+	}
+}
+
+const struct weft_node WEFT_VARIANT(weft_bridge_input) = {
+	.name = "bridge-input",
+	.run = bridge_input,
+	.next = WEFT_TO(IFACE_RECEIVE) | WEFT_TO(NON_IP) | WEFT_TO(SWITCH_OUTPUT),
+};
