@@ -3,6 +3,7 @@
 # The names that have no folder here are parts of the core, in lib/.
 modules = [
   'port',
+  'bond',
   'bridge',
   'vlan',
   'vrf',
