@@ -7,6 +7,7 @@ modules = [
   'bridge',
   'vlan',
   'vrf',
+  'vxlan',
   'iface',
   'membership',
   'ip',
