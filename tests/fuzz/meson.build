@@ -7,6 +7,8 @@ console = files('console.c')
 fuzzers = {
   'pipeline': files('pipeline.c', 'script.c'),
   'commands': files('commands.c') + console,
+  'lacp': files('lacp.c'),
+  'vxlan': files('vxlan.c'),
   'netlink': files('netlink.c'),
   'routes': files('routes.c') + console,
   'rules': files('rules.c') + console,
@@ -15,7 +17,7 @@ fuzzers = {
 confined = '-Wl,--wrap=open64,--wrap=fopen64,--wrap=socket,--wrap=clock_gettime'
 foreach name, fuzzer_sources : fuzzers
   executable('fuzz-' + name, fuzzer_sources, 'confine.c',
-             objects: name == 'pipeline' ? rigs['router'] : [],
+             objects: name in ['pipeline', 'vxlan'] ? rigs['router'] : [],
              c_args: '-fsanitize=fuzzer-no-link', link_args: ['-fsanitize=fuzzer', confined],
              dependencies: [weft_private, cmocka, ring_pmd])
 endforeach

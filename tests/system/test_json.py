@@ -13,6 +13,13 @@ vlan add red dev p0 id 7
 vlan add blue dev p0 id 8
 vrf add tenant table 10
 interface set blue master tenant
+port add p1 net_null1,no-rx=1
+bond add bond0 mode lacp
+interface set p1 master bond0
+bridge add br0
+vxlan add vx id 1 local 198.18.0.1 remote 198.18.0.9 vrf tenant
+interface set vx master br0
+fdb add 02:00:00:00:00:07 dev vx dst 198.18.0.7
 address add 198.18.0.1/24 dev p0
 neighbor add 198.18.0.9 lladdr 02:00:00:00:00:09 dev p0
 route add 0.0.0.0/0 nexthop via 198.18.0.8 nexthop via 198.18.0.9
@@ -38,6 +45,18 @@ FIELDS = {
         device:text driver:text in_software:text index:int link:text mac:text mtu:int name:text
         numa_node:int pmd:text promiscuous:flag rx_packets:int rx_path:text rx_queues:int
         speed_mbps:int state:text tx_packets:int tx_path:text tx_queues:int""",
+    "bond show": """
+        active:int failovers:int lacp_rate:text link:flag mac:text members.active:flag
+        members.lacpdus_rx:int members.lacpdus_tx:int members.name:text members.partner_key:int
+        members.partner_port:int members.partner_state:int members.reason:text members.state:int
+        min_links:int mode:text name:text""",
+    "bridge show": """
+        ageing:int flooded:int link:flag mac:text members.link:flag members.name:text
+        members.stations:int moves:int name:text stations:int unlearnt:int""",
+    "vxlan show": """
+        dstport:int id:int learning:flag local:text name:text remote:text stations:int
+        unlearnt:int vrf:text""",
+    "fdb show": "bridge:text dev:text dst:text mac:text state:text",
     "vlan show": "dev:text id:int name:text",
     "address show": "address:text automatic:flag dev:text",
     "neighbor show": "address:text dev:text lladdr:text state:text",

@@ -36,6 +36,9 @@ COUNTS = {
     "interfaces": lambda n: "" if n < 33 else f"vrf add r{n}" if n % 2 else COUNTS["VLANs"](n // 2),
     "VRFs": lambda n: f"vrf add r{n}",
     "routes to one prefix": lambda n: f"route add 2001:2::/48 dev p0 metric {n}",
+    "bonds": lambda n: f"bond add b{n} mode balance",
+    "bridges": lambda n: f"bridge add b{n}",
+    "tunnels": lambda n: f"vxlan add t{n} id {n} local 198.18.0.1",
     "addresses of an interface": lambda n: f"address add {ip6(n + 1)}/128 dev p0",
     "neighbours": lambda n: f"neighbor add {ip6(n + 1)} lladdr {MAC} dev p0",
     "sets of next hops": lambda n: f"route add {ip6(n)}/128 {hops(2, n + 1)}",
@@ -43,6 +46,13 @@ COUNTS = {
         lambda n: f"filter add p0 drop src {ip6(n)}/128",
     "flow policies": lambda n: f"policy add latency flow proto udp dport {n + 1}",
     "steered flows of a port": lambda n: f"steer add p0 proto udp dport {n + 1} queue 0",
+}
+# The same, for what goes into a bridge or a tunnel.
+WITHIN = {
+    "members of a bridge": lambda n: f"vlan add v{n} dev p1 id {n + 1}\n"
+                                     f"interface set v{n} master br0",
+    "stations": lambda n: f"fdb add 02:00:00:{n.to_bytes(3, 'big').hex(':')} dev p0",
+    "remote ends of a tunnel": lambda n: f"fdb add 00:00:00:00:00:00 dev vx dst {ip6(n + 2)}",
 }
 HUGE = [pytest.mark.slow, pytest.mark.huge]
 
@@ -59,7 +69,7 @@ def assert_refused(result, what, place):
 
 def test_every_limit_is_tried():
     assert set(LIMITS) == {*SIZES, *COUNTS, "routes of a family", "nodes of a routing table",
-                           "packets of a VLAN's qdisc", "clients of the control socket"}
+                           *WITHIN, "packets of a VLAN's qdisc", "clients of the control socket"}
     clients = (ROOT / "tests/system/test_control_socket.py").read_text()
     assert f"more than {LIMITS['clients of the control socket']} clients" in clients
 
@@ -81,6 +91,15 @@ def test_the_limit_of_a_vlans_qdisc():
 def test_a_count(what):
     result = check("\n".join(map(COUNTS[what], range(LIMITS[what] + 1))))
     assert_refused(result, what, f"-:{LIMITS[what] + 3}: ")
+
+
+@pytest.mark.parametrize("what", [pytest.param(what, marks=HUGE if LIMITS[what] >= 10**6 else ())
+                                  for what in WITHIN])
+def test_a_count_within_an_interface(what):
+    bridge = "bridge add br0\n" + "interface set p0 master br0\n" * (what == "stations")
+    config = (f"{bridge}vxlan add vx id 1 local {ip6(1)}\n"
+              + "\n".join(map(WITHIN[what], range(LIMITS[what] + 1))))
+    assert_refused(check(config), what, f"-:{len((PORTS + config).splitlines())}: ")
 
 
 @pytest.mark.slow

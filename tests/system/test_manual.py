@@ -33,6 +33,8 @@ NOT_RUN = {
 # What a page takes to be running already.
 EMPTY, TAPS = "weft-l3fwd -e 'icmp show'", "weft-l3fwd -f config/taps.conf"
 SETTINGS = {
+    "bonds.md": TAPS,
+    "bridges.md": TAPS,
     "commands.md": TAPS,
     "deployment.md": TAPS,
     "ebpf.md": TAPS,
@@ -48,6 +50,7 @@ SETTINGS = {
         ip netns exec host ping -c 1 -i 0.2 -w 30 198.18.0.1""",
     "virtual-ports.md": EMPTY,
     "vrfs.md": EMPTY,
+    "vxlan.md": TAPS,
     "weftctl.8": EMPTY,
 }
 

@@ -2,7 +2,7 @@
 unit_tests = {}
 # And to this, {prefix: files}: what all tests named PREFIX-... share, compiled once.
 rig_sources = {}
-foreach folder : ['fib', 'flow', 'port', 'qdisc', 'filter', 'sched', 'engine', 'router', 'control',
+foreach folder : ['fib', 'link', 'flow', 'port', 'qdisc', 'filter', 'sched', 'engine', 'router', 'control',
                   'rfc2544']
   subdir(folder)
 endforeach

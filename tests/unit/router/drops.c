@@ -185,6 +185,53 @@ static void delete_while_held(struct rig *rig)
 	rig_run(rig, "vlan del v");
 }
 
+static void bridge_from_a_group(struct rig *rig)
+{
+	rig_run(rig, "interface set p0 master br0");
+	feed(rig, damaged(packet(0), 6, 1), 1);
+}
+
+static void bridge_alone(struct rig *rig)
+{
+	rig_run(rig, "interface set p0 master br0");
+	feed(rig, damaged(packet(0), 5, 0x77), 1);
+}
+
+static void send_to_a_bond(struct rig *rig)
+{
+	rig_run(rig, "interface set p0 master bond0");
+	feed(rig, packet(0), 1);
+	feed(rig, damaged(damaged(damaged(packet(0), 12, 0x88), 13, 0x09), L3, 1), 1);
+}
+
+/* Puts a frame into VNI 1, without a UDP checksum. */
+static struct frame *tunnelled(struct frame *frame)
+{
+	const struct frame inner = *frame;
+
+	frame_of(frame, (struct packet){
+				.to = ROUTER4, .destination_port = 4789, .size = 8 + inner.length});
+	memcpy(frame->bytes + L3 + 26, (uint8_t[10]){[2] = 8, [8] = 1}, 10);
+	memcpy(frame->bytes + L3 + 36, inner.bytes, inner.length);
+	return frame;
+}
+
+static void send_bad_datagrams(struct rig *rig)
+{
+	feed(rig, damaged(tunnelled(packet(0)), L3 + 28, 0), 1);
+	feed(rig, damaged(tunnelled(packet(0)), L3 + 34, 2), 1);
+	feed(rig, changed(tunnelled(packet(0)), L3 + 1, 3), 1);
+	feed(rig, tunnelled(tunnelled(tunnelled(tunnelled(tunnelled(packet(0)))))), 1);
+}
+
+static void route_into_a_tunnel(struct rig *rig)
+{
+	rig_run(rig, "route add 198.19.0.0/24 lladdr 02:00:00:00:00:07 dev vx");
+	feed(rig, packet(.to = "198.19.0.1"), 1);
+}
+
+#define ADD_TUNNEL "vxlan add vx id 1 local " ROUTER4 " mac 02:00:00:00:01:00"
+
 static const struct cause {
 	const char *reason;
 	void (*act)(struct rig *rig);
@@ -211,6 +258,15 @@ static const struct cause {
 	{"hold-full", send_to_nobody},
 	{"no-neighbor", send_to_nobody, "neighbor timers retransmit 10"},
 	{"no-buffer", send_with_one_buffer, "port set p1 mtu 1280"},
+	{"source-mac", bridge_from_a_group, "bridge add br0"},
+	{"no-member", bridge_alone, "bridge add br0"},
+	{"inactive-member", send_to_a_bond, "bond add bond0 mode lacp"},
+	{"slow-protocol", send_to_a_bond, "bond add bond0 mode lacp"},
+	{"tunnel-header", send_bad_datagrams, ADD_TUNNEL},
+	{"no-tunnel", send_bad_datagrams, ADD_TUNNEL},
+	{"tunnel-ecn", send_bad_datagrams, ADD_TUNNEL},
+	{"nesting", send_bad_datagrams, ADD_TUNNEL},
+	{"no-remote", route_into_a_tunnel, ADD_TUNNEL},
 	{"policed", send_many, "police set p0 rate 32kbit"},
 	{"filter", send_one, "filter add p0 drop proto udp"},
 	{"filter-evasive", send_a_tiny_fragment, "filter add p0 drop proto tcp dport 1"},

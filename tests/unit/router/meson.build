@@ -4,3 +4,4 @@ foreach name : ['forwarding', 'batches', 'tables', 'hooks', 'endpoints', 'drops'
   unit_tests += {'router-' + name: files(name + '.c')}
 endforeach
 unit_tests += {'router-modules': files('modules.c'), 'router-bulk': files('bulk.c')}
+unit_tests += {'router-stacks': files('stacks.c')}

@@ -1,0 +1,1 @@
+unit_tests += {'link-fdb': files('fdb.c'), 'link-lacp': files('lacp.c')}
