@@ -11,6 +11,8 @@ modules = [
   'iface',
   'membership',
   'ip',
+  'ra',
+  'rpf',
   'mirror',
   'qdisc',
   'police',

@@ -60,6 +60,8 @@ struct weft_address {
 	struct weft_prefix prefix; /* the address, and the length of its subnet */
 	bool automatic; /* in a walk: the link-local address that comes from the MAC address */
 	bool routeless; /* it brings no route, even to itself: the caller adds those it wants */
+	bool no_dad; /* An IPv6 address is kept even if another node has it. */
+	bool duplicate; /* A walk reports here that another node has it, so it is not in use. */
 	uint64_t reserved[2];
 };
 

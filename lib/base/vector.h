@@ -25,6 +25,7 @@ typedef uint32_t weft_vector __attribute__((vector_size(WEFT_WIDTH * 4)));
 /* What comparisons give; also for words known to be small, which compare faster as signed. */
 typedef int32_t weft_signed __attribute__((vector_size(WEFT_WIDTH * 4)));
 
+typedef uint16_t weft_halves __attribute__((vector_size(WEFT_WIDTH * 4)));
 typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 
 /* Steps `at` over the vectors that hold a set. Lanes outside it hold harmless values. */

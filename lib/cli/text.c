@@ -79,8 +79,14 @@ static void put_pairs(FILE *out, json_t *object, bool first_is_bare)
 		} else if (json_is_true(value)) {
 			fprintf(out, " %s", key);
 		} else if (!json_is_false(value) && !json_is_null(value)) {
+			const char *text = json_string_value(value);
+
 			fprintf(out, " %s ", key);
-			put_cell(out, value);
+			/* Such a line may be read back, as `route load` reads `route show`. */
+			if (text && strpbrk(text, "\"'\\") && !strchr(text, ' '))
+				put_string(out, weft_quote(text).s);
+			else
+				put_cell(out, value);
 		}
 	}
 }

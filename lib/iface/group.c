@@ -117,7 +117,7 @@ int weft_group_get(struct weft_net *net, const struct weft_member *members, unsi
 		weft_adjacency_hold(net, members[group->count].adjacency);
 	}
 	group->references = 1;
-	net->groups[number] = group;
+	weft_publish(net->groups[number], group);
 	*link = WEFT_ADJ_GROUP + number;
 	refresh(net, *link, true);
 	return *link;
@@ -130,10 +130,10 @@ static void put_group(struct weft_net *net, uint32_t adjacency)
 	if (--group->references)
 		return;
 	*find(net, group->members, group->count) = group->next;
-	net->groups[adjacency - WEFT_ADJ_GROUP] = NULL;
+	weft_publish(net->groups[adjacency - WEFT_ADJ_GROUP], NULL);
 	for (unsigned n = 0; n < group->count; n++)
 		weft_adjacency_put(net, group->members[n].adjacency);
-	free(group);
+	weft_rcu_free(net->rcu, group);
 	weft_numbers_return(&net->group_numbers, net->rcu, adjacency - WEFT_ADJ_GROUP);
 }
 

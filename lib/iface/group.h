@@ -26,10 +26,11 @@ struct weft_nexthop_group {
 	struct weft_member members[];
 };
 
+/* A worker gets NULL if the group has just been freed. It may read `count` and `members`. */
 static inline struct weft_nexthop_group *weft_group_at(const struct weft_net *net,
 						       uint32_t adjacency)
 {
-	return net->groups[adjacency - WEFT_ADJ_GROUP];
+	return weft_observe(net->groups[adjacency - WEFT_ADJ_GROUP]);
 }
 
 static inline uint32_t *weft_group_slots(const struct weft_net *net, uint32_t adjacency)

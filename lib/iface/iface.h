@@ -53,6 +53,11 @@ struct weft_addresses {
 	struct weft_iface_address {
 		struct weft_prefix prefix;
 		bool routeless;
+		bool no_dad;
+		bool duplicate; /* Another node has it, so the router does not use it. */
+		bool joined; /* Its solicited-node group has been queued for an MLD report. */
+		uint8_t announced; /* So many of the messages that announce it have been sent. */
+		uint64_t due_ms; /* The next of those is due at this time. */
 	} list[];
 };
 
@@ -91,7 +96,8 @@ struct weft_iface {
 	uint16_t master; /* It is WEFT_NO_IFACE if there is none. */
 	uint16_t members;
 	uint16_t next_by_name;
-	uint32_t first_neighbor;
+	uint32_t first_neighbor, last_neighbor; /* The list has the newest first. */
+	uint32_t learnt_count, incomplete_count;
 	uint32_t member_ports; /* An aggregate's frames use this set of ports. */
 	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
 	char name[WEFT_NAME_SIZE];
@@ -156,13 +162,23 @@ static inline unsigned weft_address_count(const struct weft_addresses *addresses
 	return addresses ? addresses->count : 0;
 }
 
-static inline bool weft_iface_owns(const struct weft_iface *iface, const struct weft_ip *ip)
+/* Returns the entry of an address that the interface was given, or NULL. */
+static inline const struct weft_iface_address *weft_iface_lists(const struct weft_iface *iface,
+								const struct weft_ip *ip)
 {
 	const struct weft_addresses *addresses = weft_observe(iface->addresses);
-	const struct weft_ip link_local = weft_iface_link_local(iface);
 
 	for (unsigned n = 0; n < weft_address_count(addresses); n++)
 		if (weft_ip_equal(&addresses->list[n].prefix.ip, ip))
-			return true;
-	return weft_ip_equal(&link_local, ip);
+			return &addresses->list[n];
+	return NULL;
+}
+
+/* Returns whether the interface answers for an address. */
+static inline bool weft_iface_owns(const struct weft_iface *iface, const struct weft_ip *ip)
+{
+	const struct weft_iface_address *listed = weft_iface_lists(iface, ip);
+	const struct weft_ip link_local = weft_iface_link_local(iface);
+
+	return listed ? !weft_observe(listed->duplicate) : weft_ip_equal(&link_local, ip);
 }

@@ -58,8 +58,47 @@ void weft_neighbor_publish(struct weft_net *net, uint32_t adjacency)
 
 static void count_state(struct weft_net *net, const struct weft_neighbor_entry *entry, int change)
 {
-	net->learnt_count += entry->state != WEFT_NEIGHBOR_PERMANENT ? change : 0;
-	net->incomplete_count += entry->state == WEFT_NEIGHBOR_INCOMPLETE ? change : 0;
+	const int learnt = entry->state != WEFT_NEIGHBOR_PERMANENT ? change : 0;
+	const int incomplete = entry->state == WEFT_NEIGHBOR_INCOMPLETE ? change : 0;
+
+	net->learnt_count += learnt;
+	net->ifaces[entry->iface].learnt_count += learnt;
+	net->incomplete_count += incomplete;
+	net->ifaces[entry->iface].incomplete_count += incomplete;
+}
+
+static void link_first(struct weft_net *net, uint32_t adjacency)
+{
+	struct weft_neighbor_entry *entry = weft_neighbor_at(net, adjacency);
+	struct weft_iface *iface = &net->ifaces[entry->iface];
+
+	entry->previous_on_iface = WEFT_ADJ_NONE;
+	entry->next_on_iface = iface->first_neighbor;
+	if (iface->first_neighbor)
+		weft_neighbor_at(net, iface->first_neighbor)->previous_on_iface = adjacency;
+	else
+		iface->last_neighbor = adjacency;
+	iface->first_neighbor = adjacency;
+}
+
+static void unlink_from_iface(struct weft_net *net, const struct weft_neighbor_entry *entry)
+{
+	const uint32_t previous = entry->previous_on_iface, next = entry->next_on_iface;
+	struct weft_iface *iface = &net->ifaces[entry->iface];
+
+	*(previous ? &weft_neighbor_at(net, previous)->next_on_iface : &iface->first_neighbor) =
+		next;
+	*(next ? &weft_neighbor_at(net, next)->previous_on_iface : &iface->last_neighbor) =
+		previous;
+}
+
+uint32_t weft_neighbors_rotate(struct weft_net *net, unsigned iface)
+{
+	const uint32_t oldest = net->ifaces[iface].last_neighbor;
+
+	unlink_from_iface(net, weft_neighbor_at(net, oldest));
+	link_first(net, oldest);
+	return oldest;
 }
 
 void weft_neighbor_enter(struct weft_net *net, uint32_t adjacency, enum weft_neighbor_state state)
@@ -85,17 +124,15 @@ static int create(struct weft_net *net, unsigned iface, const struct weft_ip *ip
 {
 	const int number = weft_numbers_take(&net->neighbor_numbers, net->rcu);
 	const uint32_t adjacency = WEFT_ADJ_NEIGHBOR + number;
-	uint32_t *bucket = bucket_of(net, iface, ip), *first = &net->ifaces[iface].first_neighbor;
+	uint32_t *bucket = bucket_of(net, iface, ip);
 
 	if (number < 0)
 		return weft_fail(error, ENOSPC,
 				 "the limit of %d neighbours and gateways is reached",
 				 WEFT_MAX_NEIGHBORS);
-	*weft_neighbor_at(net, adjacency) = (struct weft_neighbor_entry){
-		.ip = *ip, .iface = iface, .next = *bucket, .next_on_iface = *first};
-	if (*first)
-		weft_neighbor_at(net, *first)->previous_on_iface = adjacency;
-	*first = adjacency;
+	*weft_neighbor_at(net, adjacency) =
+		(struct weft_neighbor_entry){.ip = *ip, .iface = iface, .next = *bucket};
+	link_first(net, adjacency);
 	weft_neighbor_enter(net, adjacency, WEFT_NEIGHBOR_INCOMPLETE);
 	weft_publish(*bucket, adjacency);
 	return adjacency;
@@ -104,18 +141,12 @@ static int create(struct weft_net *net, unsigned iface, const struct weft_ip *ip
 void weft_neighbor_remove(struct weft_net *net, uint32_t adjacency)
 {
 	struct weft_neighbor_entry *entry = weft_neighbor_at(net, adjacency);
-	const uint32_t previous = entry->previous_on_iface, next = entry->next_on_iface;
 	uint32_t *link = bucket_of(net, entry->iface, &entry->ip);
 
 	while (*link != adjacency)
 		link = &weft_neighbor_at(net, *link)->next;
 	weft_publish(*link, entry->next);
-	if (previous)
-		weft_neighbor_at(net, previous)->next_on_iface = next;
-	else
-		net->ifaces[entry->iface].first_neighbor = next;
-	if (next)
-		weft_neighbor_at(net, next)->previous_on_iface = previous;
+	unlink_from_iface(net, entry);
 	if (entry->announced)
 		net->on_neighbor(net, adjacency, false);
 	count_state(net, entry, -1);

@@ -63,6 +63,8 @@ int weft_neighbor_get_mac(struct weft_net *net, unsigned iface, const struct wef
 			  struct weft_error *error);
 void weft_neighbor_put(struct weft_net *net, uint32_t adjacency);
 
+/* Returns the last neighbour of an interface that has one, and makes it the first. */
+uint32_t weft_neighbors_rotate(struct weft_net *net, unsigned iface);
 /* No route may still use the interface. */
 void weft_neighbors_forget(struct weft_net *net, unsigned iface);
 void weft_neighbors_follow_link(struct weft_net *net, unsigned iface);

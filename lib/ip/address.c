@@ -118,6 +118,8 @@ static const struct weft_ip *best_for(const struct weft_net *net, unsigned iface
 	for (unsigned n = 0; n < weft_address_count(addresses); n++) {
 		const struct weft_prefix *address = &addresses->list[n].prefix;
 
+		if (weft_observe(addresses->list[n].duplicate))
+			continue;
 		if (weft_prefix_contains(address, peer))
 			return &address->ip;
 		if (!first && address->ip.family == peer->family &&
@@ -202,7 +204,7 @@ int weft_addresses_add(struct weft_router *router, unsigned iface,
 			error, EINVAL,
 			"an interface cannot have %s; expected a unicast address in a subnet",
 			weft_prefix_text(address).s);
-	if (weft_iface_owns(owner, &address->ip))
+	if (weft_iface_owns(owner, &address->ip) || weft_iface_lists(owner, &address->ip))
 		return weft_fail(error, EEXIST, "%s already has %s", owner->name,
 				 weft_ip_text(&address->ip).s);
 	/* Whoever brings the routes may take over a gateway's address, as VRRP does. */

@@ -18,7 +18,7 @@
 	X(IP6_OPTION, "ip6-option", "an unknown IPv6 option that may not be skipped") \
 	X(MARTIAN_SOURCE, "martian-source", "from an address that no host may have") \
 	X(MARTIAN_DESTINATION, "martian-destination", "to an address that may not be routed") \
-	X(BEYOND_SCOPE, "beyond-scope", "from a link-local address, to another link") \
+	X(BEYOND_SCOPE, "beyond-scope", "would take a link-local address to another link") \
 	X(BROADCAST, "broadcast", "a broadcast or multicast that nothing here receives") \
 	X(NO_ROUTE, "no-route", "no route to the destination") \
 	X(BLACKHOLE, "blackhole", "matched a blackhole route") \

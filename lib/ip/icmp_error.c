@@ -60,7 +60,7 @@ bool weft_icmp_may_answer(const uint8_t *ip, unsigned readable)
 	return (type & ICMP6_INFOMSG_MASK) && type != ND_REDIRECT;
 }
 
-static bool take_token(struct weft_router *router)
+static bool take_token(struct weft_router *router, unsigned reason)
 {
 	const uint32_t rate = weft_observe(router->icmp_rate);
 
@@ -70,7 +70,8 @@ static bool take_token(struct weft_router *router)
 	const uint64_t burst = RTE_MAX(RTE_MIN(rate, (uint32_t)MIN_BURST), rate / 20);
 	const struct weft_token_rate limit = weft_token_rate(rate, burst, rte_get_tsc_hz());
 
-	return weft_token_bucket_take(&router->icmp_bucket, &limit, rte_rdtsc(), 1);
+	return weft_token_bucket_take(&router->icmp_buckets[reason == WEFT_DROP_TOO_BIG], &limit,
+				      rte_rdtsc(), 1);
 }
 
 /* The address that the packet was for, if it is ours; otherwise the one that it came in by. */
@@ -95,7 +96,7 @@ void weft_icmp_error_about(struct weft_router *router, struct weft_batch *batch,
 	const struct message kind = ip4 ? messages[reason].ip4 : messages[reason].ip6;
 	const unsigned readable = RTE_MIN(weft_ip_size(cause), in_mbuf);
 
-	if (!kind.type || !weft_icmp_may_answer(cause, readable) || !take_token(router))
+	if (!kind.type || !weft_icmp_may_answer(cause, readable) || !take_token(router, reason))
 		return;
 
 	const struct weft_ip peer = weft_ip_source(cause), self = source_for(router, cause, iface);

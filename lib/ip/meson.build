@@ -1,7 +1,7 @@
 sources += files(
-  'address.c', 'datagram.c', 'endpoint.c', 'headers.c', 'host_route.c', 'icmp_error.c', 'nexthop.c',
+  'address.c', 'announce.c', 'datagram.c', 'endpoint.c', 'headers.c', 'host_route.c', 'icmp_error.c', 'nexthop.c',
   'options.c', 'path.c', 'reachability.c', 'reject.c', 'rib.c', 'router.c', 'routes.c',
-  'segments.c', 'vrf.c',
+  'post.c', 'segments.c', 'vrf.c',
   'api/address.c', 'api/endpoint.c', 'api/module.c', 'api/neighbor.c', 'api/route.c',
   'api/route_load.c', 'api/vrf.c',
   'cli/address.c', 'cli/icmp.c', 'cli/neighbor.c', 'cli/route.c', 'cli/route_load.c',

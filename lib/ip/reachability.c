@@ -1,31 +1,112 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "ip/reachability.h"
 
+#include "base/time.h"
+#include "core/core.h"
+#include "ip/post.h"
 #include "ip/stage.h"
 
 enum {
-	MAX_LEARNT = WEFT_MAX_NEIGHBORS / 2,
 	/* A scan of a subnet must not fill the table (RFC 6583). */
 	MAX_INCOMPLETE = 4096,
 	DELAY_IN_RETRANSMITS = 5,
-	REPORTS_AT_ONCE = 32,
+	EVICTION_TRIES = 64,
+	LOG_INTERVAL_MS = 60000,
 };
 
-static uint32_t entry_for(struct weft_net *net, const struct weft_neighbor_report *report)
+static unsigned share_of(const struct weft_iface *iface, bool incomplete)
 {
-	const uint32_t adjacency = weft_neighbor_find(net, report->iface, &report->ip);
+	return incomplete ? iface->incomplete_count : iface->learnt_count;
+}
 
-	if (adjacency || !report->create || net->learnt_count >= MAX_LEARNT ||
-	    (weft_mac_is_zero(&report->mac) && net->incomplete_count >= MAX_INCOMPLETE))
-		return adjacency;
+/* The search is repeated once a millisecond at most, since a flood asks for it at every report. */
+static unsigned largest_user(struct weft_router *router, bool incomplete, uint64_t now_ms)
+{
+	const struct weft_net *net = &router->net;
+	struct weft_largest_user *largest = &router->largest_users[incomplete];
 
-	const int created = weft_neighbor_find_or_create(net, report->iface, &report->ip, NULL);
+	for (unsigned index = 0; now_ms != largest->found_ms && index < net->iface_end; index++)
+		if (share_of(&net->ifaces[index], incomplete) >
+		    share_of(&net->ifaces[largest->iface], incomplete))
+			largest->iface = index;
+	largest->found_ms = now_ms;
+	return largest->iface;
+}
+
+/*
+ * Removes an old entry of the interface that has the most. An entry that is in use gives way only
+ * to another interface's, and a gateway or a permanent neighbour never does.
+ */
+static bool evict(struct weft_router *router, unsigned for_iface, bool incomplete, uint64_t now_ms)
+{
+	struct weft_net *net = &router->net;
+	const unsigned iface = largest_user(router, incomplete, now_ms);
+	const bool fairer = share_of(&net->ifaces[iface], incomplete) >
+			    share_of(&net->ifaces[for_iface], incomplete) + 1;
+	uint32_t victim = WEFT_ADJ_NONE;
+
+	for (unsigned tries = 0; tries < EVICTION_TRIES && net->ifaces[iface].first_neighbor;
+	     tries++) {
+		const uint32_t oldest = weft_neighbors_rotate(net, iface);
+		const struct weft_neighbor_entry *entry = weft_neighbor_at(net, oldest);
+		const bool idle = incomplete || (entry->state == WEFT_NEIGHBOR_STALE &&
+						 !weft_observe(entry->used));
+
+		if (entry->references || entry->state == WEFT_NEIGHBOR_PERMANENT ||
+		    (incomplete && entry->state != WEFT_NEIGHBOR_INCOMPLETE) || !(idle || fairer))
+			continue;
+		victim = oldest;
+		if (idle)
+			break;
+	}
+	if (victim)
+		weft_neighbor_remove(net, victim);
+	return victim;
+}
+
+/* Returns whether a new entry fits, after another has given way if need be. */
+static bool make_room(struct weft_router *router, const struct weft_neighbor_report *report)
+{
+	const struct weft_net *net = &router->net;
+	const bool incomplete =
+		weft_mac_is_zero(&report->mac) && net->incomplete_count >= MAX_INCOMPLETE;
+
+	if (!incomplete && net->learnt_count < WEFT_MAX_LEARNT)
+		return true;
+
+	const uint64_t now_ms = weft_now_ms();
+	const bool evicted = evict(router, report->iface, incomplete, now_ms);
+
+	router->neighbors_evicted += evicted;
+	router->neighbors_refused += !evicted;
+	if (now_ms >= router->quiet_until_ms) {
+		router->quiet_until_ms = now_ms + LOG_INTERVAL_MS;
+		weft_log(
+			&net->weft->config.log, WEFT_LOG_WARNING,
+			"the limit of %d %s neighbours is reached; old ones give way on %s, which has the most",
+			incomplete ? MAX_INCOMPLETE : WEFT_MAX_LEARNT,
+			incomplete ? "unanswered" : "learnt",
+			net->ifaces[router->largest_users[incomplete].iface].name);
+	}
+	return evicted;
+}
+
+static uint32_t entry_for(struct weft_router *router, const struct weft_neighbor_report *report)
+{
+	const uint32_t known = weft_neighbor_find(&router->net, report->iface, &report->ip);
+
+	if (known || !report->create || !make_room(router, report))
+		return known;
+
+	const int created =
+		weft_neighbor_find_or_create(&router->net, report->iface, &report->ip, NULL);
 	return RTE_MAX(created, WEFT_ADJ_NONE);
 }
 
-void weft_neighbor_update(struct weft_net *net, const struct weft_neighbor_report *report)
+void weft_neighbor_update(struct weft_router *router, const struct weft_neighbor_report *report)
 {
-	const uint32_t adjacency = entry_for(net, report);
+	struct weft_net *net = &router->net;
+	const uint32_t adjacency = entry_for(router, report);
 
 	if (!adjacency || weft_neighbor_at(net, adjacency)->state == WEFT_NEIGHBOR_PERMANENT)
 		return;
@@ -47,39 +128,23 @@ void weft_neighbor_update(struct weft_net *net, const struct weft_neighbor_repor
 	}
 }
 
-void weft_neighbors_read_reports(struct weft_router *router)
-{
-	struct weft_neighbor_report reports[REPORTS_AT_ONCE];
-
-	for (unsigned left = rte_ring_count(router->reports), count; left; left -= count) {
-		count = rte_ring_sc_dequeue_burst_elem(router->reports, reports, sizeof(*reports),
-						       RTE_MIN(left, RTE_DIM(reports)), NULL);
-		for (unsigned n = 0; n < count; n++)
-			if (reports[n].generation ==
-			    weft_generation(router->net.pipeline, reports[n].iface))
-				weft_neighbor_update(&router->net, &reports[n]);
-	}
-}
-
 /* Returns false if it must be tried again: the workers have not kept up, or buffers are short. */
 static bool solicit(struct weft_router *router, const struct weft_neighbor_entry *entry)
 {
 	struct weft_net *net = &router->net;
 	const struct weft_mac *mac = entry->state == WEFT_NEIGHBOR_PROBE ? &entry->mac : NULL;
-	struct weft_injected packet = {
-		.iface = entry->iface, .port = WEFT_NO_PORT, .node = WEFT_NODE_LINK_OUTPUT};
 
 	if (!net->ifaces[entry->iface].link.up)
 		return true;
-	if (!rte_ring_full(net->pipeline->posted) && net->pipeline->pools[0])
-		packet.mbuf = rte_pktmbuf_alloc(net->pipeline->pools[0]);
-	if (!packet.mbuf)
+
+	struct rte_mbuf *mbuf = weft_post_alloc(net, true);
+	if (!mbuf)
 		return false;
 	if (entry->ip.family == WEFT_IP4)
-		weft_arp_solicit(router, packet.mbuf, entry->iface, &entry->ip, mac);
+		weft_arp_solicit(router, mbuf, entry->iface, &entry->ip, mac);
 	else
-		weft_nd_solicit(router, packet.mbuf, entry->iface, &entry->ip, mac);
-	weft_pipeline_post(net->pipeline, packet);
+		weft_nd_solicit(router, mbuf, entry->iface, &entry->ip, mac);
+	weft_post(net, entry->iface, mbuf);
 	return true;
 }
 

@@ -6,10 +6,19 @@
 #include "ip/router.h"
 
 #define WEFT_SOLICITATIONS 3 /* A neighbour that answers none of so many has failed. */
+#define WEFT_MAX_LEARNT (WEFT_MAX_NEIGHBORS / 2)
+
+enum weft_heard {
+	WEFT_HEARD_NEIGHBOR,
+	WEFT_HEARD_DUPLICATE, /* Another node has advertised an address of ours. */
+	WEFT_HEARD_MLD1_QUERY,
+	WEFT_HEARD_MLD2_QUERY,
+};
 
 /* A worker tells the control thread in this form what it has seen of a neighbour. */
 struct weft_neighbor_report {
 	struct weft_ip ip;
+	uint8_t kind; /* This is an enum weft_heard. */
 	bool create; /* An entry is wanted. Without `mac`, packets are waiting for it. */
 	bool confirmed; /* It has answered our solicitation. */
 	bool override; /* `mac` replaces the address that we have. */
@@ -18,11 +27,20 @@ struct weft_neighbor_report {
 	uint32_t generation; /* The report counts only while the interface has this generation. */
 };
 
-/* Workers call this. A report that finds the ring full is lost, as the packet might have been. */
+/*
+ * Workers call this. A report that finds the ring full is lost, as the packet might have been. Half
+ * of the ring is kept for neighbours that are being resolved, so that no flood keeps those out.
+ */
 static inline void weft_neighbor_report(struct weft_router *router,
 					const struct weft_neighbor_report *report)
 {
-	if (report->create || weft_neighbor_find(&router->net, report->iface, &report->ip))
+	const uint32_t known = weft_neighbor_find(&router->net, report->iface, &report->ip);
+	const bool awaited = known ? !weft_adjacency_max_frame(&router->net, known)
+				   : weft_mac_is_zero(&report->mac) && report->create;
+
+	if (!known && !report->create && report->kind == WEFT_HEARD_NEIGHBOR)
+		return;
+	if (awaited || rte_ring_count(router->reports) < rte_ring_get_capacity(router->reports) / 2)
 		rte_ring_mp_enqueue_bulk_elem(router->reports, report, sizeof(*report), 1, NULL);
 }
 
@@ -34,6 +52,5 @@ static inline struct weft_neighbor_report weft_neighbor_heard_on(const struct we
 		.iface = iface, .generation = weft_generation(router->net.pipeline, iface)};
 }
 
-void weft_neighbor_update(struct weft_net *net, const struct weft_neighbor_report *report);
-void weft_neighbors_read_reports(struct weft_router *router);
+void weft_neighbor_update(struct weft_router *router, const struct weft_neighbor_report *report);
 void weft_neighbors_age(struct weft_router *router, uint64_t now_ms);

@@ -7,6 +7,7 @@
 #include "base/ring.h"
 #include "iface/group.h"
 #include "ip/address.h"
+#include "ip/announce.h"
 #include "ip/host_route.h"
 #include "ip/reachability.h"
 #include "ip/routes.h"
@@ -14,7 +15,7 @@
 #include "ip/vrf.h"
 
 enum {
-	REPORTS = 1024,
+	REPORTS = 2048,
 	DEFAULT_ICMP_RATE = 1000,
 };
 
@@ -108,7 +109,8 @@ static int allocate_tables(struct weft_router *router, struct weft_error *error)
 {
 	router->workers = weft_reserve(WORKER_BYTES, false);
 	router->reports = weft_ring_create(sizeof(struct weft_neighbor_report), REPORTS);
-	if (!router->workers || !router->reports ||
+	router->announcer = calloc(1, sizeof(*router->announcer));
+	if (!router->workers || !router->announcer || !router->reports ||
 	    !weft_route_sets_init(&router->route_sets, &router->net))
 		return weft_fail_memory(error, "the router's tables");
 	return make_default_vrf(router, error);
@@ -151,6 +153,7 @@ void weft_router_destroy(struct weft_router *router)
 	weft_net_fini(&router->net);
 	weft_unreserve(router->workers, WORKER_BYTES);
 	free(router->reports);
+	free(router->announcer);
 	free(router);
 }
 
@@ -171,9 +174,28 @@ void weft_router_stop(struct weft_router *router)
 	}
 }
 
+void weft_router_read_reports(struct weft_router *router)
+{
+	struct weft_neighbor_report report;
+
+	/* Only the reports that are there now are read, so that a flood cannot keep this thread
+	 * here. */
+	for (unsigned left = rte_ring_count(router->reports);
+	     left && rte_ring_sc_dequeue_elem(router->reports, &report, sizeof(report)) == 0;
+	     left--) {
+		if (report.generation != weft_generation(router->net.pipeline, report.iface))
+			continue;
+		if (report.kind == WEFT_HEARD_NEIGHBOR)
+			weft_neighbor_update(router, &report);
+		else
+			weft_announce_hear(router, &report);
+	}
+}
+
 void weft_router_service(struct weft_router *router, uint64_t now_ms)
 {
-	weft_neighbors_read_reports(router);
+	weft_router_read_reports(router);
 	weft_neighbors_age(router, now_ms);
 	weft_groups_refresh(&router->net);
+	weft_announce(router, now_ms);
 }

@@ -30,12 +30,21 @@ struct weft_router {
 	struct rte_ring *reports; /* Workers put struct weft_neighbor_report here. */
 	struct weft_neighbor_timers timers;
 	uint32_t icmp_rate;
-	struct weft_token_bucket icmp_bucket __rte_cache_aligned;
+	/* The second is for "too big" alone, since path MTU discovery must survive other errors. */
+	struct weft_token_bucket icmp_buckets[2] __rte_cache_aligned;
 	struct weft_endpoints endpoints __rte_cache_aligned;
 
 	/* The rest belongs to the control thread. */
 	struct weft_arena arenas[2];
 	struct weft_route_sets route_sets;
+	/* These interfaces have the most learnt neighbours, and the most incomplete ones. */
+	struct weft_largest_user {
+		unsigned iface;
+		uint64_t found_ms;
+	} largest_users[2];
+	uint64_t neighbors_evicted, neighbors_refused;
+	uint64_t quiet_until_ms; /* A full neighbour table is not logged again before this. */
+	struct weft_announcer *announcer;
 };
 
 extern const struct weft_drop_name weft_ip_drop_names[];
@@ -50,6 +59,8 @@ int weft_router_start_worker(struct weft_router *router, unsigned worker, int no
 			     struct weft_error *error);
 void weft_router_stop(struct weft_router *router);
 
+/* Acts on what workers have heard. */
+void weft_router_read_reports(struct weft_router *router);
 /* Call it every few milliseconds while the workers run. */
 void weft_router_service(struct weft_router *router, uint64_t now_ms);
 

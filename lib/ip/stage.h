@@ -22,6 +22,7 @@ struct weft_held {
 	unsigned count;
 	unsigned buffers; /* A packet that was made here may have several. */
 	uint32_t changes_seen; /* This was the value of `neighbor_changes` before the last look. */
+	unsigned asked; /* So many neighbours were asked for since the last periodic look. */
 	uint64_t next_look;
 	struct weft_held_packet {
 		struct weft_injected packet;
@@ -129,6 +130,14 @@ static inline bool weft_hold_is_stale(const struct weft_router *router,
 weft_lanes weft_hold_followers(struct weft_router *router, struct weft_batch *batch,
 			       weft_lanes lanes);
 
+/* This fills an empty mbuf with a probe for duplicates of an address (RFC 4862 5.4.2). */
+void weft_nd_probe(const struct weft_iface *iface, struct rte_mbuf *mbuf,
+		   const struct weft_ip *own);
+/* Each fills an empty mbuf with a message that tells all hosts where an address of ours is. */
+void weft_arp_announce(const struct weft_iface *iface, struct rte_mbuf *mbuf,
+		       const struct weft_ip *own);
+void weft_nd_announce(const struct weft_iface *iface, struct rte_mbuf *mbuf,
+		      const struct weft_ip *own);
 /* Each fills an empty mbuf with a solicitation, for `mac` or, if that is NULL, for all. */
 void weft_arp_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, unsigned iface,
 		      const struct weft_ip *target, const struct weft_mac *mac);

@@ -36,6 +36,7 @@ struct weft_marks {
 	weft_lanes prerouted; /* A prerouting stage has seen these, and may have changed them. */
 	/* These IPv4 and IPv6 packets are on the fast path, where rewrite lowers the TTL. */
 	weft_lanes fast[2];
+	weft_lanes heeded; /* The router has acted on these, so they need no endpoint. */
 	weft_lanes outbound; /* These have an egress interface, which their drops count against. */
 	weft_lanes to_segment; /* These mbufs have RTE_MBUF_F_TX_TCP_SEG. */
 	weft_lanes to_cut; /* These must be fragmented or segmented before they leave. */

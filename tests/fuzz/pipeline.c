@@ -181,7 +181,7 @@ static void forget(struct rig *rig)
 static void end_batch(struct rig *rig, unsigned port, struct outcome *outcome)
 {
 	poll_and_note(rig, port, outcome);
-	weft_neighbors_read_reports(rig->weft->router);
+	weft_router_read_reports(rig->weft->router);
 	poll_and_note(rig, port, outcome);
 }
 

@@ -241,6 +241,14 @@ def test_each_metric_loads_and_the_first_of_equals_wins(tmp_path):
     assert all(route.endswith(("dev p1 metric 10", "dev p0 metric 20")) for route in loaded)
 
 
+@pytest.mark.parametrize("name", ['"it\'s"', "'a\"b'", "'a\\b'"])
+def test_route_load_reads_a_name_with_a_quote(tmp_path, name):
+    config = f"{BASE}vlan add {name} dev p0 id 99\n"
+    route = f"route add 198.19.0.0/24 dev {name}\n"
+    (tmp_path / "routes").write_text(answer(config + route, "route show"))
+    assert routes(f"{config}route load {tmp_path}/routes") == routes(config + route)
+
+
 def test_a_kernel_route_that_no_address_gives_is_loaded(tmp_path):
     (tmp_path / "routes").write_text("""198.19.1.0/24 via 198.18.1.9 dev p1 proto kernel
         198.19.2.1 dev p1 proto kernel scope link src 198.18.1.1
@@ -311,7 +319,8 @@ def test_every_command_has_help():
     assert len(commands) > 30
     for command in commands:
         assert re.match(r"[A-Z].{9}", command["help"]), command
-    assert "route get ADDRESS\n    Shows" in run([program("weftctl"), "route", "help"]).stdout
+    about_routes = run([program("weftctl"), "route", "help"]).stdout
+    assert "route get ADDRESS [vrf NAME]\n    Shows" in about_routes
     assert run([program("weftctl"), "help", "vlan", "del"]).stdout.startswith("vlan del NAME\n")
 
 

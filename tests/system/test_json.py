@@ -11,6 +11,8 @@ CONFIG = """\
 port add p0 net_null0
 vlan add red dev p0 id 7
 vlan add blue dev p0 id 8
+ra set p0 dns 2001:2::53
+rpf set blue loose
 vrf add tenant table 10
 interface set blue master tenant
 port add p1 net_null1,no-rx=1
@@ -40,6 +42,11 @@ FIELDS = {
     "interface show": """
         kind:text link:flag mac:text master:text mtu:int name:text parent:text rx_bytes:int
         rx_dropped:int rx_packets:int state:text tx_bytes:int tx_dropped:int tx_packets:int""",
+    "ra show": """
+        dev:text dns:text interval:int lifetime:int managed:flag other:flag sent:int
+        solicited:int""",
+    "rpf show": "dev:text dropped:int mode:text",
+    "neighbor summary": "announce:flag evicted:int incomplete:int learnt:int limit:int refused:int",
     "vrf show": "members:int name:text routes:int table:int",
     "port show": """
         device:text driver:text in_software:text index:int link:text mac:text mtu:int name:text

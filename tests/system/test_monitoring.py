@@ -24,7 +24,7 @@ def router():
         return Ether(src=A.host_mac, dst=A.router_mac) / IP(src=A.host4, dst=address) / UDP()
 
     with Lab() as lab:
-        router = lab.router(A.config() + B.config(static=True)
+        router = lab.router("neighbor announce off\n" + A.config() + B.config(static=True)
                             + "route add blackhole 198.19.0.0/16")
         tap, _ = lab.tap(A.tap), lab.tap(B.tap)
         with router.paused():

@@ -19,8 +19,9 @@ class Scene:
 
     def __init__(self, lab, version, retransmit=NEVER):
         self.version, self.target = version, B.host(version)
-        self.router = lab.router(A.config(static=True) + B.config() + "neighbor timers "
-                                 f"reachable {NEVER} retransmit {retransmit} stale {NEVER}\n")
+        self.router = lab.router(
+            "neighbor announce off\n" + A.config(static=True) + B.config()
+            + f"neighbor timers reachable {NEVER} retransmit {retransmit} stale {NEVER}\n")
         self.a, self.b = lab.tap(A.tap), lab.tap(B.tap)
 
     def send(self, *payloads):

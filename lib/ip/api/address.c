@@ -3,6 +3,7 @@
 #include "ip/address.h"
 
 #include "core/core.h"
+#include "ip/announce.h"
 
 static int iface_of(const struct weft *weft, const struct weft_address *address,
 		    struct weft_error *error)
@@ -16,8 +17,10 @@ int weft_address_add(struct weft *weft, const struct weft_address *address,
 {
 	WEFT_LOCKED(weft);
 	const int iface = iface_of(weft, address, error);
-	const struct weft_iface_address added = {address->prefix, address->routeless};
+	const struct weft_iface_address added = {address->prefix, address->routeless,
+						 address->no_dad};
 
+	weft_announce_soon(weft->router);
 	return iface < 0 ? iface : weft_addresses_add(weft->router, iface, &added, error);
 }
 
@@ -45,7 +48,9 @@ int weft_address_walk(struct weft *weft, int (*visit)(const struct weft_address 
 			status = visit(
 				&(struct weft_address){
 					iface->name, iface->addresses->list[n].prefix,
-					.routeless = iface->addresses->list[n].routeless},
+					.routeless = iface->addresses->list[n].routeless,
+					.no_dad = iface->addresses->list[n].no_dad,
+					.duplicate = iface->addresses->list[n].duplicate},
 				context);
 		if (iface->name[0] && link_local.family && !status)
 			status = visit(&(struct weft_address){iface->name, {link_local, 64}, true},
@@ -57,7 +62,8 @@ int weft_address_walk(struct weft *weft, int (*visit)(const struct weft_address 
 void weft_icmp_rate_set(struct weft *weft, uint32_t per_second)
 {
 	weft_publish(weft->router->icmp_rate, per_second);
-	weft_token_bucket_fill(&weft->router->icmp_bucket);
+	for (unsigned n = 0; n < RTE_DIM(weft->router->icmp_buckets); n++)
+		weft_token_bucket_fill(&weft->router->icmp_buckets[n]);
 }
 
 uint32_t weft_icmp_rate_get(struct weft *weft)

@@ -62,7 +62,7 @@ int weft_neighbor_learn(struct weft *weft, const struct weft_neighbor *neighbor,
 			error, EINVAL,
 			"%s at %s cannot be a neighbour; expected another host's unicast addresses",
 			weft_ip_text(ip).s, weft_mac_text(&neighbor->mac).s);
-	weft_neighbor_update(weft->net,
+	weft_neighbor_update(weft->router,
 			     &(struct weft_neighbor_report){
 				     .ip = *ip,
 				     .mac = neighbor->mac,

@@ -11,6 +11,7 @@ static int parse(struct weft_args *args, struct weft_address *address)
 		weft_expect(args, "dev");
 		address->dev = weft_arg_word(args, "an interface name");
 	}
+	address->no_dad = weft_keyword(args, "nodad");
 	return weft_args_end(args);
 }
 
@@ -32,10 +33,12 @@ static int show_one(const struct weft_address *address, void *call)
 {
 	if (!weft_call_selects(call, address->dev))
 		return 0;
-	return weft_reply_item(call, json_pack("{ss so sb}", "address",
+	return weft_reply_item(call, json_pack("{ss so sb so* so*}", "address",
 					       weft_prefix_text(&address->prefix).s, "dev",
 					       weft_json_text(address->dev), "automatic",
-					       address->automatic));
+					       address->automatic, "nodad",
+					       address->no_dad ? json_true() : NULL, "dadfailed",
+					       address->duplicate ? json_true() : NULL));
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
@@ -48,8 +51,9 @@ static int config_one(const struct weft_address *address, void *call)
 {
 	if (address->automatic || address->routeless) /* the second are the mirror's */
 		return 0;
-	return weft_reply_line(call, "address add %s dev %s", weft_prefix_text(&address->prefix).s,
-			       weft_quote(address->dev).s);
+	return weft_reply_line(call, "address add %s dev %s%s",
+			       weft_prefix_text(&address->prefix).s, weft_quote(address->dev).s,
+			       address->no_dad ? " nodad" : "");
 }
 
 static int config(struct weft_call *call)
@@ -58,8 +62,10 @@ static int config(struct weft_call *call)
 }
 
 static const struct weft_command commands[] = {
-	{"add", "ADDRESS/LENGTH dev DEV",
-	 "Gives an interface an IPv4 or IPv6 address, and a route to its subnet.", add},
+	{"add", "ADDRESS/LENGTH dev DEV [nodad]",
+	 "Gives an interface an IPv4 or IPv6 address, and a route to its subnet.\n"
+	 "An IPv6 address that another node has is given up, unless it has `nodad`.",
+	 add},
 	{"del", "ADDRESS/LENGTH dev DEV", "Takes an address away.", del},
 	{"show", "[dev DEV]", "Lists the addresses, with the automatic link-local ones.", show,
 	 WEFT_AS_LINES},

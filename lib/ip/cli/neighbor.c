@@ -2,6 +2,7 @@
 #include "base/addr.h"
 #include "cli/command.h"
 #include "core/core.h"
+#include "ip/announce.h"
 
 #define DAY_MS 86400000
 
@@ -101,6 +102,47 @@ static int timers(struct weft_call *call, struct weft_args *args)
 	return args->status;
 }
 
+static int announce(struct weft_call *call, struct weft_args *args)
+{
+	const bool off = weft_arg_choice(args, (const char *[]){"on", "off", NULL});
+
+	if (weft_args_end(args) == 0)
+		call->weft->router->announcer->off = off;
+	return args->status;
+}
+
+static int summary(struct weft_call *call, struct weft_args *args)
+{
+	const struct weft_router *router = call->weft->router;
+
+	return weft_args_end(args)
+		       ?: weft_reply(call,
+				     json_pack("{si si si sI sI sb}", "learnt",
+					       router->net.learnt_count, "limit", WEFT_MAX_LEARNT,
+					       "incomplete", router->net.incomplete_count,
+					       "evicted", (json_int_t)router->neighbors_evicted,
+					       "refused", (json_int_t)router->neighbors_refused,
+					       "announce", !router->announcer->off));
+}
+
+static int flush(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_net *net = call->weft->net;
+
+	weft_call_select_dev(call, args);
+	if (weft_args_end(args))
+		return args->status;
+	for (uint32_t adjacency = 0; (adjacency = weft_neighbor_next(net, adjacency));
+	     weft_yield(call->weft, NULL)) {
+		const struct weft_neighbor_entry *entry = weft_neighbor_at(net, adjacency);
+		const struct weft_neighbor learnt = {net->ifaces[entry->iface].name, entry->ip};
+
+		if (entry->state != WEFT_NEIGHBOR_PERMANENT && weft_call_selects(call, learnt.dev))
+			weft_neighbor_del(call->weft, &learnt, NULL);
+	}
+	return 0;
+}
+
 static int config_one(const struct weft_neighbor *neighbor, void *call)
 {
 	if (neighbor->state != WEFT_NEIGHBOR_PERMANENT ||
@@ -116,6 +158,9 @@ static int config(struct weft_call *call)
 	struct weft_neighbor_timers t;
 
 	weft_neighbor_timers_get(call->weft, &t);
+	if (call->weft->router->announcer->off &&
+	    weft_reply_line(call, "neighbor announce off") != 0)
+		return call->error->code;
 	return weft_reply_line(call, "neighbor timers reachable %u retransmit %u stale %u",
 			       t.reachable_ms, t.retransmit_ms, t.stale_ms)
 		       ?: weft_neighbor_walk(call->weft, config_one, call);
@@ -128,6 +173,14 @@ static const struct weft_command commands[] = {
 	 replace},
 	{"del", "ADDRESS dev DEV",
 	 "Forgets a neighbour.\nA gateway that routes still use is resolved afresh.", del},
+	{"flush", "[dev DEV]", "Forgets the neighbours that were learnt.", flush, .bulk = true},
+	{"announce", "on|off",
+	 "Sets whether the router announces its addresses when they or their links come up.\n"
+	 "This covers gratuitous ARP, duplicate address detection, advertisements and MLD reports.",
+	 announce},
+	{"summary", "",
+	 "Counts the learnt neighbours, and those that a full table has evicted or refused.",
+	 summary, .concurrent = true},
 	{"timers", "[reachable MS] [retransmit MS] [stale MS]",
 	 "Sets the timers of ARP and neighbour discovery, or with no argument shows them.\n"
 	 "An answer is trusted for `reachable` milliseconds, and then kept unused for `stale`.\n"

@@ -48,6 +48,12 @@ void weft_arp_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, u
 	write_frame(mbuf, &router->net.ifaces[iface], RTE_ARP_OP_REQUEST, &source, target, mac);
 }
 
+void weft_arp_announce(const struct weft_iface *iface, struct rte_mbuf *mbuf,
+		       const struct weft_ip *own)
+{
+	write_frame(mbuf, iface, RTE_ARP_OP_REQUEST, own, own, NULL);
+}
+
 static void receive(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	const struct arp_frame *arp = (const struct arp_frame *)batch->frame[lane];

@@ -7,6 +7,9 @@
 
 enum {
 	MAX_FOR_ONE_NEIGHBOR = WEFT_LANES,
+	/* Further neighbours are asked for at the next look, so that a scan cannot fill the ring.
+	 */
+	MAX_ASKED_A_LOOK = WEFT_HOLD_SIZE,
 	LOOKS_A_SECOND = 50, /* Deadlines are checked so often. An answer is noticed at once. */
 };
 
@@ -65,13 +68,41 @@ static void ask_for(struct weft_router *router, const struct weft_held_packet *p
 							       .create = true});
 }
 
+/* Interfaces are told apart by the low bits of their index, which is enough for fairness. */
+static void count_by_iface(const struct weft_held *held, uint16_t counts[WEFT_HOLD_SIZE])
+{
+	memset(counts, 0, WEFT_HOLD_SIZE * sizeof(*counts));
+	for (unsigned n = 0; n < held->count; n++)
+		counts[held->packets[n].iface % WEFT_HOLD_SIZE]++;
+}
+
+/*
+ * Drops the oldest packet of the interface that holds the most. A live host answers long before its
+ * packet is the oldest, so dead hosts cannot keep it out.
+ */
+static void make_room(struct weft_runner *runner, struct weft_held *held, uint16_t *counts)
+{
+	struct weft_held_packet *victim = held->packets;
+
+	for (struct weft_held_packet *at = victim; at < held->packets + held->count; at++)
+		if (counts[at->iface % WEFT_HOLD_SIZE] > counts[victim->iface % WEFT_HOLD_SIZE])
+			victim = at;
+	counts[victim->iface % WEFT_HOLD_SIZE]--;
+	held->buffers -= victim->packet.mbuf->nb_segs;
+	weft_count(&runner->drops[victim->iface].tx, 1);
+	weft_drop_held(&runner->counters, victim->packet.mbuf, WEFT_DROP_HOLD_FULL);
+	memmove(victim, victim + 1, (held->packets + --held->count - victim) * sizeof(*victim));
+}
+
 static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	struct weft_router *router = context;
 	struct weft_held *held = &weft_ip_worker(router, batch)->held;
 	const uint64_t patience = rte_get_tsc_hz() / 1000 * WEFT_SOLICITATIONS *
 				  weft_observe(router->timers.retransmit_ms);
+	uint16_t counts[WEFT_HOLD_SIZE];
 
+	count_by_iface(held, counts);
 	weft_for_each_lane(lane, lanes) {
 		struct weft_held_packet packet = describe(&router->net, batch, lane);
 
@@ -83,16 +114,20 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 		const bool answered =
 			weft_adjacency_max_frame(&router->net, weft_runner(batch)->adjacency[lane]);
 		const unsigned ahead = count_ahead(held, &packet);
-		if (!ahead)
-			ask_for(router, &packet);
-		if ((ahead >= MAX_FOR_ONE_NEIGHBOR && !answered) ||
-		    held->buffers + batch->mbuf[lane]->nb_segs > WEFT_HOLD_SIZE) {
+		const unsigned buffers = batch->mbuf[lane]->nb_segs;
+
+		if ((ahead >= MAX_FOR_ONE_NEIGHBOR && !answered) || buffers > WEFT_HOLD_SIZE) {
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_HOLD_FULL);
 			continue;
 		}
+		while (held->buffers + buffers > WEFT_HOLD_SIZE)
+			make_room(weft_runner(batch), held, counts);
+		counts[packet.iface % WEFT_HOLD_SIZE]++;
+		if (!ahead && held->asked++ < MAX_ASKED_A_LOOK)
+			ask_for(router, &packet);
 		packet.deadline = rte_rdtsc() + patience;
 		held->packets[held->count++] = packet;
-		held->buffers += batch->mbuf[lane]->nb_segs;
+		held->buffers += buffers;
 		weft_keep(batch, weft_bit(lane), &weft_runner(batch)->counters.held);
 		weft_want_tick(batch, WEFT_NODE_HOLD);
 	}
@@ -155,9 +190,10 @@ static bool tick(struct weft_batch *batch, void *context)
 		}
 	}
 	/* Reports can be lost or refused, and an entry can fail before its last packet does. */
-	if (kept && now >= held->next_look) {
+	if (now >= held->next_look) {
 		for (unsigned n = 0; n < kept; n++)
 			ask_for(router, &held->packets[n]);
+		held->asked = 0;
 		held->next_look = now + rte_get_tsc_hz() / LOOKS_A_SECOND;
 	}
 	held->count = kept;

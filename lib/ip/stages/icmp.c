@@ -4,12 +4,13 @@
 #include <netinet/ip_icmp.h>
 
 #include "ip/address.h"
+#include "ip/post.h"
+#include "ip/reachability.h"
 #include "ip/stage.h"
 
 static bool is_all_nodes_or_routers(const struct weft_ip *ip)
 {
-	return weft_ip_equal(ip, &(struct weft_ip){WEFT_IP6, {0xff, 2, [15] = 1}}) ||
-	       weft_ip_equal(ip, &(struct weft_ip){WEFT_IP6, {0xff, 2, [15] = 2}});
+	return weft_ip_equal(ip, &weft_all_nodes) || weft_ip_equal(ip, &weft_all_routers);
 }
 
 /* In place, with a fresh header: the request's options and extensions are not returned. */
@@ -42,6 +43,25 @@ static void echo(const struct weft_router *router, struct weft_batch *batch, uns
 	weft_send_own(batch, mbuf, iface);
 }
 
+/* The control thread answers a valid query (RFC 3810 5.1). An endpoint may want it as well. */
+static void hear_mld_query(struct weft_router *router, struct weft_batch *batch, unsigned lane,
+			   const struct weft_payload *payload)
+{
+	const uint8_t *ip = batch->frame[lane] + WEFT_L3;
+	const struct weft_ip source = weft_ip_source(ip);
+	const unsigned size = payload->end - payload->start;
+	struct weft_neighbor_report heard =
+		weft_neighbor_heard_on(router, weft_runner(batch)->iface[lane]);
+
+	weft_pass(batch, weft_bit(lane), WEFT_NODE_L4_DISPATCH);
+	if (ip[WEFT_IP6_HOPS] != 1 || !weft_ip_is_link_local(&source) ||
+	    (size != sizeof(struct mld_hdr) && size < sizeof(struct mld_hdr) + 4))
+		return;
+	heard.kind = size == sizeof(struct mld_hdr) ? WEFT_HEARD_MLD1_QUERY : WEFT_HEARD_MLD2_QUERY;
+	weft_neighbor_report(router, &heard);
+	weft_marks(batch)->heeded |= weft_bit(lane);
+}
+
 static void icmp(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes) {
@@ -59,6 +79,8 @@ static void icmp(struct weft_batch *batch, weft_lanes lanes, void *router)
 		else if (!weft_is_ip4(ip) &&
 			 (type == ND_NEIGHBOR_SOLICIT || type == ND_NEIGHBOR_ADVERT))
 			weft_pass(batch, weft_bit(lane), WEFT_NODE_ND);
+		else if (!weft_is_ip4(ip) && type == MLD_LISTENER_QUERY)
+			hear_mld_query(router, batch, lane, payload);
 		else
 			weft_pass(batch, weft_bit(lane), WEFT_NODE_L4_DISPATCH);
 	}

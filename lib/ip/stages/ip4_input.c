@@ -36,6 +36,15 @@ static inline weft_vector byte_fault(const weft_vector head[4], weft_vector dest
 	       (weft_vector)((weft_bytes)firsts == (weft_bytes)loopback);
 }
 
+/* Returns nonzero if either address is link-local, in 169.254.0.0/16. */
+static inline weft_vector scope_fault(const weft_vector head[4], weft_vector destination)
+{
+	const weft_vector both = (head[3] & 0xffff) | destination << 16;
+
+	return (weft_vector)((weft_halves)both ==
+			     (weft_halves)weft_splat(weft_word(169, 254, 169, 254)));
+}
+
 /* Returns nonzero for the checksums 0xfeff and 0xffff, which rewrite's simple addition gets wrong.
  */
 static inline weft_vector carry_fault(const weft_vector head[4])
@@ -66,9 +75,10 @@ static void ip4_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 		weft_transpose(&batch->frame[at], WEFT_L3 + WEFT_IP4_SIZE - 16, tail);
 
 		const weft_vector destination = tail[3];
-		const weft_signed good = (checksum_fault(head, destination) |
-					  byte_fault(head, destination) | carry_fault(head) |
-					  length_fault(head, weft_load(&batch->length[at]))) == 0;
+		const weft_signed good =
+			(checksum_fault(head, destination) | byte_fault(head, destination) |
+			 carry_fault(head) | scope_fault(head, destination) |
+			 length_fault(head, weft_load(&batch->length[at]))) == 0;
 
 		fast |= weft_where(good, at);
 		weft_store(&slash24[at], weft_field(destination, 0, 3) & (weft_vector)good);

@@ -27,9 +27,18 @@ static void record(const struct weft_router *router, uint8_t *ip, uint32_t adjac
 		weft_ip4_record(ip, &address);
 }
 
+/* A router must not forward a packet from or to 169.254.0.0/16 (RFC 3927 2.7). */
+static bool is_link_local_ip4(const uint8_t *ip)
+{
+	const uint16_t link_local = 169 << 8 | 254;
+
+	return weft_is_ip4(ip) && (weft_get16(ip + WEFT_IP4_SOURCE) == link_local ||
+				   weft_get16(ip + WEFT_IP4_DESTINATION) == link_local);
+}
+
 static void ip_forward(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
-	weft_lanes *fast = weft_marks(batch)->fast, expired = 0;
+	weft_lanes *fast = weft_marks(batch)->fast, expired = 0, link_local = 0;
 
 	fast[false] &= ~lanes;
 	fast[true] &= ~lanes;
@@ -37,7 +46,9 @@ static void ip_forward(struct weft_batch *batch, weft_lanes lanes, void *router)
 	weft_for_each_lane(lane, lanes) {
 		uint8_t *ip = batch->frame[lane] + WEFT_L3;
 
-		if (ip[weft_is_ip4(ip) ? WEFT_IP4_TTL : WEFT_IP6_HOPS] <= 1) {
+		if (is_link_local_ip4(ip)) {
+			link_local |= weft_bit(lane);
+		} else if (ip[weft_is_ip4(ip) ? WEFT_IP4_TTL : WEFT_IP6_HOPS] <= 1) {
 			expired |= weft_bit(lane);
 		} else if (weft_is_ip4(ip)) {
 			decrement_ip4_ttl(ip);
@@ -48,8 +59,10 @@ static void ip_forward(struct weft_batch *batch, weft_lanes lanes, void *router)
 		}
 	}
 	weft_drop_with_error(router, batch, expired, WEFT_DROP_TTL, 0);
-	weft_offer(batch, lanes & ~expired, WEFT_NODE_FORWARD);
-	weft_pass(batch, lanes & ~expired, WEFT_NODE_REWRITE);
+	weft_drop(batch, link_local, WEFT_DROP_BEYOND_SCOPE);
+	lanes &= ~(expired | link_local);
+	weft_offer(batch, lanes, WEFT_NODE_FORWARD);
+	weft_pass(batch, lanes, WEFT_NODE_REWRITE);
 }
 
 const struct weft_node weft_ip_forward = {

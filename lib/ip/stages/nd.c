@@ -3,6 +3,7 @@
 #include <netinet/icmp6.h>
 
 #include "ip/address.h"
+#include "ip/post.h"
 #include "ip/reachability.h"
 #include "ip/stage.h"
 
@@ -24,44 +25,53 @@ struct nd_message {
 	} option; /* as we send it; received options are walked */
 };
 
-static const struct weft_ip all_nodes = {WEFT_IP6, {0xff, 2, [15] = 1}};
-
-static struct weft_ip solicited_node(const struct weft_ip *ip)
-{
-	return (struct weft_ip){
-		WEFT_IP6, {0xff, 2, [11] = 1, 0xff, ip->bytes[13], ip->bytes[14], ip->bytes[15]}};
-}
-
-/* Without `mac`, the destination is a group (RFC 2464 7). */
+/* Without `mac`, the destination is a group. A message from no address has no option. */
 static void write_frame(struct rte_mbuf *mbuf, const struct weft_iface *iface,
 			const struct weft_ip *source, const struct weft_ip *destination,
 			const struct weft_mac *mac, struct nd_message message)
 {
-	const uint8_t *group = destination->bytes + 12;
-	const struct weft_mac macs[] = {
-		mac ? *mac
-		    : (struct weft_mac){{0x33, 0x33, group[0], group[1], group[2], group[3]}},
-		weft_iface_link(iface).mac,
-	};
+	const struct weft_mac macs[] = {mac ? *mac : weft_group_mac(destination),
+					weft_iface_link(iface).mac};
+	const unsigned size =
+		weft_ip_is_zero(source) ? offsetof(struct nd_message, option) : sizeof(message);
 	uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *), *ip = frame + WEFT_L3;
 
 	message.option =
 		(struct nd_option){message.type == ND_NEIGHBOR_SOLICIT ? ND_OPT_SOURCE_LINKADDR
 								       : ND_OPT_TARGET_LINKADDR,
 				   1, macs[1]};
-	mbuf->pkt_len = mbuf->data_len = WEFT_L3 + WEFT_IP6_SIZE + sizeof(message);
+	mbuf->pkt_len = mbuf->data_len = WEFT_L3 + WEFT_IP6_SIZE + size;
 	memcpy(frame, macs, sizeof(macs));
 	weft_put16(frame + WEFT_ETH_TYPE, RTE_ETHER_TYPE_IPV6);
-	weft_ip_write(ip, source, destination, IPPROTO_ICMPV6, sizeof(message), ON_LINK_HOPS);
-	memcpy(ip + WEFT_IP6_SIZE, &message, sizeof(message));
+	weft_ip_write(ip, source, destination, IPPROTO_ICMPV6, size, ON_LINK_HOPS);
+	memcpy(ip + WEFT_IP6_SIZE, &message, size);
 	weft_payload_set_checksum(mbuf, ip, WEFT_ICMP_CHECKSUM);
+}
+
+void weft_nd_probe(const struct weft_iface *iface, struct rte_mbuf *mbuf, const struct weft_ip *own)
+{
+	const struct weft_ip group = weft_solicited_node(own);
+	struct nd_message message = {.type = ND_NEIGHBOR_SOLICIT};
+
+	memcpy(message.target, own->bytes, sizeof(message.target));
+	write_frame(mbuf, iface, &(struct weft_ip){WEFT_IP6}, &group, NULL, message);
+}
+
+void weft_nd_announce(const struct weft_iface *iface, struct rte_mbuf *mbuf,
+		      const struct weft_ip *own)
+{
+	struct nd_message message = {.type = ND_NEIGHBOR_ADVERT,
+				     .flags = FLAG_ROUTER | FLAG_OVERRIDE};
+
+	memcpy(message.target, own->bytes, sizeof(message.target));
+	write_frame(mbuf, iface, own, &weft_all_nodes, NULL, message);
 }
 
 void weft_nd_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, unsigned iface,
 		     const struct weft_ip *target, const struct weft_mac *mac)
 {
 	const struct weft_iface *link = &router->net.ifaces[iface];
-	const struct weft_ip destination = mac ? *target : solicited_node(target);
+	const struct weft_ip destination = mac ? *target : weft_solicited_node(target);
 	struct weft_ip source = weft_source_address(router, iface, target);
 	struct nd_message message = {.type = ND_NEIGHBOR_SOLICIT};
 
@@ -107,9 +117,32 @@ static bool is_valid(const struct weft_batch *batch, unsigned lane,
 	if (!solicits)
 		return destination.bytes[0] != 0xff || !(message->flags & FLAG_SOLICITED);
 
-	const struct weft_ip group = solicited_node(&heard->ip);
+	const struct weft_ip group = weft_solicited_node(&heard->ip);
 	return !weft_ip_is_zero(&source) ||
 	       (weft_ip_equal(&destination, &group) && weft_mac_is_zero(&heard->mac));
+}
+
+/* Returns whether it is the anycast address of a subnet of the interface (RFC 4291 2.6.1). */
+static bool is_subnet_router(const struct weft_router *router, unsigned iface,
+			     const struct weft_ip *ip)
+{
+	/* A duplicate address keeps its local route, so it must be ruled out. */
+	return !weft_iface_lists(&router->net.ifaces[iface], ip) &&
+	       weft_route_lookup_one(router, iface, ip) == WEFT_ADJ_LOCAL + iface;
+}
+
+/* Returns whether an advertisement claims an address of ours. Our own may come back from a hub. */
+static bool is_duplicate(const struct weft_router *router, const uint8_t *frame,
+			 struct weft_neighbor_report *heard)
+{
+	const struct weft_iface *iface = &router->net.ifaces[heard->iface];
+	const struct weft_mac own = weft_iface_link(iface).mac;
+
+	if (!weft_iface_owns(iface, &heard->ip) ||
+	    memcmp(frame + sizeof(own), &own, sizeof(own)) == 0)
+		return false;
+	memcpy(&heard->mac, frame + sizeof(own), sizeof(own));
+	return true;
 }
 
 /* RFC 4861 7.2.3 and 7.2.4. `heard` has the target, and the asker's MAC address. */
@@ -126,8 +159,7 @@ static void advertise(struct weft_router *router, struct weft_batch *batch, unsi
 			 (detects_duplicate ? 0 : FLAG_SOLICITED),
 	};
 
-	if (anycast && weft_route_lookup_one(router, heard.iface, &target) !=
-			       WEFT_ADJ_LOCAL + (uint32_t)heard.iface) {
+	if (anycast && !is_subnet_router(router, heard.iface, &target)) {
 		weft_drop(batch, weft_bit(lane), WEFT_DROP_ND_OTHER_HOST);
 		return;
 	}
@@ -139,8 +171,8 @@ static void advertise(struct weft_router *router, struct weft_batch *batch, unsi
 		weft_neighbor_report(router, &heard);
 	memcpy(message.target, target.bytes, sizeof(message.target));
 	write_frame(batch->mbuf[lane], &router->net.ifaces[heard.iface], &target,
-		    detects_duplicate ? &all_nodes : &asker, detects_duplicate ? NULL : &heard.mac,
-		    message);
+		    detects_duplicate ? &weft_all_nodes : &asker,
+		    detects_duplicate ? NULL : &heard.mac, message);
 	weft_answer(batch, lane, WEFT_NODE_LINK_OUTPUT);
 }
 
@@ -158,6 +190,8 @@ static void nd(struct weft_batch *batch, weft_lanes lanes, void *router)
 		} else if (message->type == ND_NEIGHBOR_SOLICIT) {
 			advertise(router, batch, lane, heard);
 		} else {
+			if (is_duplicate(router, batch->frame[lane], &heard))
+				heard.kind = WEFT_HEARD_DUPLICATE;
 			heard.confirmed = message->flags & FLAG_SOLICITED;
 			heard.override = message->flags & FLAG_OVERRIDE;
 			weft_neighbor_report(router, &heard);

@@ -232,6 +232,11 @@ static void route_into_a_tunnel(struct rig *rig)
 
 #define ADD_TUNNEL "vxlan add vx id 1 local " ROUTER4 " mac 02:00:00:00:01:00"
 
+static void send_from_afar(struct rig *rig)
+{
+	rig_exchange(rig, packet(.from = "198.18.2.9"));
+}
+
 static const struct cause {
 	const char *reason;
 	void (*act)(struct rig *rig);
@@ -267,6 +272,7 @@ static const struct cause {
 	{"tunnel-ecn", send_bad_datagrams, ADD_TUNNEL},
 	{"nesting", send_bad_datagrams, ADD_TUNNEL},
 	{"no-remote", route_into_a_tunnel, ADD_TUNNEL},
+	{"reverse-path", send_from_afar, "rpf set p0 strict"},
 	{"policed", send_many, "police set p0 rate 32kbit"},
 	{"filter", send_one, "filter add p0 drop proto udp"},
 	{"filter-evasive", send_a_tiny_fragment, "filter add p0 drop proto tcp dport 1"},

@@ -126,6 +126,7 @@ struct rig *rig_open(struct rig_options options)
 	assert_ok(weft_control_create(rig->weft, NULL, &rig->control, &error));
 	for (unsigned n = 0; n < PORTS; n++)
 		add_port(rig, n, options.mtu[n]);
+	rig_run(rig, "neighbor announce off"); /* Otherwise time would decide what else is sent. */
 	weft_icmp_rate_set(rig->weft, 1000000000);
 	assert_ok(weft_start(rig->weft, &error));
 	assert_ok(weft_worker_attach(rig->weft, &rig->worker, &error));

@@ -1,0 +1,1 @@
+sources += files('module.c', 'ra.c')
