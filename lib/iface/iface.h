@@ -73,6 +73,11 @@ enum {
 struct weft_iface {
 	/* Workers read these members. */
 	union weft_link_state link;
+	/*
+	 * It and its VLANs also route for these MAC addresses, such as VRRP's. An entry has its VLAN
+	 * id in the top 16 bits. The list ends with 0, is replaced under RCU, and is NULL if empty.
+	 */
+	uint64_t *virtual_macs;
 	struct weft_addresses *addresses; /* The list is replaced under RCU, and NULL if empty. */
 	uint16_t *vlans; /* The table is indexed by VLAN id, and NULL before the first VLAN. */
 	uint16_t vlan; /* Frames leave with this VLAN id, unless it is 0. */

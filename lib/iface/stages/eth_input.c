@@ -2,9 +2,29 @@
 /* Keeps the frames that are for this station, and splits them by EtherType. */
 #include "iface/lanes.h"
 
+/* Returns the lanes whose destination and VLAN are in an interface's `virtual_macs`. */
+static weft_lanes to_virtual_macs(const struct weft_batch *batch, weft_lanes lanes,
+				  const uint64_t *macs)
+{
+	weft_lanes found = 0;
+
+	weft_for_each_lane(lane, macs ? lanes : 0) {
+		const uint8_t *frame = batch->frame[lane];
+		uint64_t key = 0;
+
+		memcpy(&key, frame, RTE_ETHER_ADDR_LEN);
+		if (weft_get16(frame + WEFT_ETH_TYPE) == RTE_ETHER_TYPE_VLAN)
+			key |= (uint64_t)(weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID)
+			       << 48;
+		for (const uint64_t *mac = macs; *mac; mac++)
+			found |= (weft_lanes)(*mac == key) << lane;
+	}
+	return found;
+}
+
 /* Handles frames for groups and for other stations. Returns those that may be IP for this one. */
 static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
-					   weft_lanes ours, weft_lanes known_types)
+					   const struct weft_iface *iface, weft_lanes known_types)
 {
 	weft_lanes *to_group = &weft_marks(batch)->to_group, runts = 0;
 
@@ -15,8 +35,13 @@ static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes 
 	weft_drop(batch, runts, WEFT_DROP_RUNT);
 	lanes &= ~runts;
 	weft_pass_non_ip(batch, lanes & ~known_types);
-	weft_drop(batch, lanes & known_types & ~(ours | *to_group), WEFT_DROP_OTHER_MAC);
-	return lanes & known_types & *to_group;
+	lanes &= known_types;
+
+	const weft_lanes ours =
+		*to_group | to_virtual_macs(batch, lanes, weft_observe(iface->virtual_macs));
+
+	weft_drop(batch, lanes & ~ours, WEFT_DROP_OTHER_MAC);
+	return lanes & ours;
 }
 
 static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
@@ -49,7 +74,7 @@ static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 	weft_lanes accepted = lanes & ours & known_types;
 
 	if (unlikely(accepted != lanes))
-		accepted |= slow_path(batch, lanes & ~accepted, ours, known_types);
+		accepted |= slow_path(batch, lanes & ~accepted, iface, known_types);
 	if (unlikely(weft_observe(iface->moving))) {
 		weft_drop(batch, accepted & ~tagged, WEFT_DROP_IFACE_DOWN);
 		accepted &= tagged;
