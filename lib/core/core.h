@@ -36,8 +36,7 @@ struct weft {
 	struct weft_modules modules;
 	struct weft_counter_pool counter_pool;
 	struct weft_control *control; /* the one that has opened the modules, or NULL */
-	/* Optional: these tell `config show` what a module has learnt, and so must be left out. */
-	bool (*is_learnt_route)(const struct weft *weft, const struct weft_prefix *prefix);
+	/* If it is set, this tells `config show` which neighbours a module has learnt. */
 	bool (*is_learnt_neighbor)(const struct weft *weft, const struct weft_neighbor *neighbor);
 
 	unsigned extra_mbufs; /* the mbufs that stages and the application may hold */
@@ -49,11 +48,6 @@ struct weft {
 	pthread_t housekeeper;
 	bool housekeeping;
 };
-
-static inline bool weft_is_learnt_route(const struct weft *weft, const struct weft_prefix *prefix)
-{
-	return weft->is_learnt_route && weft->is_learnt_route(weft, prefix);
-}
 
 static inline bool weft_is_learnt_neighbor(const struct weft *weft,
 					   const struct weft_neighbor *neighbor)

@@ -20,7 +20,7 @@ static const char *const class_names[] = {[WEFT_PUNT_LINK] = "link",
 					  [WEFT_PUNT_OTHER] = "other",
 					  NULL};
 
-/* Once the arguments are all taken. NULL, with the call's error set, on failure. */
+/* Call this once the arguments are all taken. On failure it sets the call's error, and is NULL. */
 static struct weft_mirror *mirror_for(struct weft_call *call, struct weft_args *args)
 {
 	WEFT_LOCKED(call->weft);
@@ -223,11 +223,11 @@ static int config(struct weft_call *call)
 	if (!mirror)
 		return 0;
 	if (mirror->settings.table != RT_TABLE_MAIN ||
-	    mirror->settings.buffer != WEFT_MIRROR_BUFFER)
+	    mirror->settings.buffer != WEFT_MIRROR_DEFAULT_BUFFER)
 		status = weft_reply_line(call, "mirror set table %u buffer %u",
 					 mirror->settings.table, mirror->settings.buffer);
 	for (unsigned class = 0; class < WEFT_PUNT_CLASSES && !status; class ++)
-		if (mirror->punts[class].rate != WEFT_MIRROR_RATE)
+		if (mirror->punts[class].rate != WEFT_MIRROR_DEFAULT_RATE)
 			status = weft_reply_line(call, "mirror rate %s %u", class_names[class],
 						 mirror->punts[class].rate);
 	weft_for_each_twin(twin, mirror) {
@@ -241,9 +241,9 @@ static int config(struct weft_call *call)
 
 static const struct weft_command commands[] = {
 	{"add", "DEV [name NAME]",
-	 "Gives a port or a VLAN a twin: a tap in Linux, of the same name unless told otherwise.\n"
-	 "Its addresses, routes and neighbours then follow Linux's, and Linux gets its traffic for\n"
-	 "the router itself.",
+	 "Gives an interface a twin: a tap in Linux, of the same name unless told otherwise.\n"
+	 "The twin gets the interface's addresses. Addresses, routes and neighbours then follow\n"
+	 "Linux's, and Linux gets the interface's traffic for the router itself.",
 	 add},
 	{"del", "DEV", "Removes a twin, and all that was learnt through it.", del},
 	{"rate", "link|routing|other PER_SECOND",
@@ -252,7 +252,7 @@ static const struct weft_command commands[] = {
 	 "Babel, PIM and VRRP. The default is 20000 each.",
 	 rate},
 	{"set", "[table N] [buffer BYTES]",
-	 "Chooses Linux's routing table, and the room for notifications that wait.\n"
+	 "Chooses Linux's table for the default VRF, and the room for notifications that wait.\n"
 	 "The defaults are 254, the main table, and 64 MiB.",
 	 set},
 	{"wait", "", "Returns once the changes made in Linux so far are in force.", run_wait,

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The thread that follows the kernel: by its notifications, and by a resync where those fall short.
+ * The netlink thread follows the kernel's notifications, and resyncs where those fall short. It
+ * holds the lock as a bulk command does, so housekeeping never waits for it.
  *
  * A resync subscribes afresh, dumps on another socket, and only then reads the notifications, so
- * that no dumped line overrules a later change. What it has not heard of by then is swept away.
+ * that no dumped entry overrules a later change. What it has not heard of by then is swept away.
  */
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
@@ -18,18 +19,17 @@ enum {
 	DATAGRAM_SIZE = 65536,
 	RECONCILE_MS = 100,
 	RETRY_MS = 1000,
-	/* Bounds on work between looks at all else. */
+	/* These bound the work that is done before the thread looks at anything else. */
 	NOTIFICATIONS_AT_ONCE = 4096,
 	CATCH_UP_TURNS = 256,
 	BUCKETS_AT_ONCE = 4096,
-	LOCK_PAUSE_US = 50, /* a mutex is not fair: this lets others have it */
+	LOCK_PAUSE_US = 50, /* A mutex is not fair, and this pause lets commands have it. */
 	IP6_DUMPS = 3,
-	LOWER_UP = 1 << 16, /* IFF_LOWER_UP, which <net/if.h> lacks */
 };
 
 struct follower {
 	struct weft_mirror *mirror;
-	struct mnl_socket *notifications; /* NULL without twins, and after an overflow */
+	struct mnl_socket *notifications; /* It is NULL without twins, or after an overflow. */
 	bool dumping, dump_done;
 	int dump_error;
 	bool ip6_route_went;
@@ -42,44 +42,65 @@ static bool hear_link(struct follower *follower, const struct weft_kernel_messag
 {
 	struct weft_twin *twin = weft_twin_of_link(follower->mirror, message->link);
 
-	if (!twin)
+	if (!twin) {
+		weft_mirror_hear_upper(follower->mirror, message);
 		return message->gone || (message->changed & ~message->state & IFF_UP);
+	}
 
 	const uint32_t changed = twin->flags ^ message->state;
 	twin->flags = message->state;
-	twin->touched = true;
+	twin->touched = twin->export_due = true;
 	follower->reconcile_ms = 0;
-	return message->gone || (changed & (IFF_UP | IFF_RUNNING | LOWER_UP));
+	return message->gone || (changed & (IFF_UP | IFF_RUNNING | WEFT_IFF_LOWER_UP));
 }
 
-static int is_ip4_of(const struct weft_address *address, void *twin)
+static bool has_ip4_from_linux(const struct weft_iface *iface)
 {
-	return address->prefix.ip.family == WEFT_IP4 &&
-	       strcmp(address->dev, ((const struct weft_twin *)twin)->dev) == 0;
+	for (unsigned n = 0; n < weft_address_count(iface->addresses); n++)
+		if (iface->addresses->list[n].routeless &&
+		    iface->addresses->list[n].prefix.ip.family == WEFT_IP4)
+			return true;
+	return false;
 }
 
-/* The same. Any IPv4 address may be a route's source, and a link's first revives its paths. */
+/*
+ * Returns whether routes may have changed in silence. Any IPv4 address may be a route's source, and
+ * a link's first one revives its paths.
+ */
 static bool hear_address(struct weft_mirror *mirror, const struct weft_kernel_message *message)
 {
 	struct weft_twin *twin = weft_twin_of_link(mirror, message->link);
-	const bool is_first = twin && !weft_address_walk(mirror->weft, is_ip4_of, twin);
+	const bool is_first = twin && !has_ip4_from_linux(&mirror->weft->net->ifaces[twin->iface]);
 
+	if (twin)
+		twin->export_due = true;
 	weft_mirror_hear_address(mirror, message);
 	return message->prefix.ip.family == WEFT_IP4 && (message->gone || is_first);
+}
+
+/*
+ * Returns whether routes may have changed in silence. The kernel reports them when their nexthop
+ * object is replaced, but not when it is deleted, or when it is a group that has lost a member.
+ */
+static bool hear_nexthop(const struct weft_mirror *mirror,
+			 const struct weft_kernel_message *message)
+{
+	return mirror->nexthop_users[message->nexthop_id % WEFT_NEXTHOP_COUNTERS] &&
+	       (message->gone || !(message->flags & NLM_F_REPLACE));
 }
 
 static void hear(const struct weft_kernel_message *message, void *context)
 {
 	struct follower *follower = context;
 	struct weft_mirror *mirror = follower->mirror;
-	bool untold = false;
+	bool unreported = false;
 
 	switch (message->subject) {
 	case WEFT_KERNEL_LINK:
-		untold = hear_link(follower, message);
+		unreported = hear_link(follower, message);
 		break;
 	case WEFT_KERNEL_ADDRESS:
-		untold = hear_address(mirror, message);
+		unreported = hear_address(mirror, message);
 		break;
 	case WEFT_KERNEL_NEIGHBOR:
 		weft_mirror_hear_neighbor(mirror, message);
@@ -89,7 +110,7 @@ static void hear(const struct weft_kernel_message *message, void *context)
 		follower->ip6_route_went |= message->gone && message->prefix.ip.family == WEFT_IP6;
 		break;
 	case WEFT_KERNEL_NEXTHOP:
-		untold = message->gone;
+		unreported = hear_nexthop(mirror, message);
 		break;
 	case WEFT_KERNEL_DONE:
 		follower->dump_done = true;
@@ -98,11 +119,12 @@ static void hear(const struct weft_kernel_message *message, void *context)
 	}
 	if (message->flags & NLM_F_DUMP_INTR)
 		follower->dump_error = -EAGAIN;
-	if (untold && !follower->dumping)
+	if (unreported && !follower->dumping)
 		weft_mirror_ask_resync(mirror);
+	weft_yield(mirror->weft, NULL);
 }
 
-/* One datagram. Returns 0 or a negative errno value. */
+/* Handles one datagram. Returns 0 or a negative errno value. */
 static int receive(struct follower *follower, const struct mnl_socket *socket)
 {
 	const ssize_t size =
@@ -110,9 +132,12 @@ static int receive(struct follower *follower, const struct mnl_socket *socket)
 
 	if (size < 0)
 		return -errno;
-	weft_lock(follower->mirror->weft);
+
+	WEFT_LOCKED_BULK(follower->mirror->weft);
 	const int status = weft_netlink_parse(follower->datagram, size, hear, follower);
-	weft_unlock(follower->mirror->weft);
+
+	if (!follower->dumping)
+		weft_mirror_follow_macvlans(follower->mirror);
 	return status;
 }
 
@@ -135,7 +160,7 @@ static int subscribe(struct follower *follower, int buffer)
 	/* A kernel that refuses this has no nexthop objects. */
 	mnl_socket_setsockopt(socket, NETLINK_ADD_MEMBERSHIP, &(int){RTNLGRP_NEXTHOP}, sizeof(int));
 
-	/* In a user namespace, net.core.rmem_max is the most. */
+	/* In a user namespace, the buffer cannot exceed net.core.rmem_max. */
 	const int fd = mnl_socket_get_fd(socket);
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &buffer, sizeof(buffer)) != 0)
 		setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &buffer, sizeof(buffer));
@@ -152,10 +177,10 @@ static bool read_notifications(struct follower *follower)
 		status = receive(follower, follower->notifications);
 	if (status && status != -EAGAIN) {
 		unsubscribe(follower);
-		weft_lock(mirror->weft);
+		weft_lock_bulk(mirror->weft);
 		mirror->overflows++;
 		weft_mirror_ask_resync(mirror);
-		weft_unlock(mirror->weft);
+		weft_unlock_bulk(mirror->weft);
 	}
 	return !status;
 }
@@ -215,18 +240,20 @@ static void sweep(struct follower *follower)
 {
 	struct weft_mirror *mirror = follower->mirror;
 
-	weft_lock(mirror->weft);
+	weft_lock_bulk(mirror->weft);
+	weft_mirror_sweep_uppers(mirror, false);
 	weft_mirror_sweep_hosts(mirror);
+	weft_mirror_follow_macvlans(mirror);
 	for (size_t at = 0; at < mirror->routes.size && !mirror->stopping; at += BUCKETS_AT_ONCE) {
 		weft_shadow_walk(&mirror->routes, at, BUCKETS_AT_ONCE, weft_mirror_sweep_route,
 				 mirror);
-		weft_unlock(mirror->weft);
+		weft_unlock_bulk(mirror->weft);
 		usleep(LOCK_PAUSE_US);
 		read_notifications(follower);
-		weft_lock(mirror->weft);
+		weft_lock_bulk(mirror->weft);
 	}
 	mirror->resyncs++;
-	weft_unlock(mirror->weft);
+	weft_unlock_bulk(mirror->weft);
 }
 
 static void resync(struct follower *follower)
@@ -234,12 +261,13 @@ static void resync(struct follower *follower)
 	struct weft_mirror *mirror = follower->mirror;
 	struct weft_error error;
 
-	weft_lock(mirror->weft);
+	weft_lock_bulk(mirror->weft);
 	const uint64_t asked = mirror->resyncs_asked;
 	const uint32_t buffer = mirror->settings.buffer;
 	const bool has_twins = mirror->open_twins;
 	mirror->generation++;
-	weft_unlock(mirror->weft);
+	weft_mirror_index_vrfs(mirror);
+	weft_unlock_bulk(mirror->weft);
 
 	unsubscribe(follower);
 	const int status = has_twins ? subscribe(follower, buffer) ?: dump_all(follower) : 0;
@@ -253,9 +281,9 @@ static void resync(struct follower *follower)
 	follower->retry_ms = weft_now_ms() + (status == -EAGAIN ? 0 : RETRY_MS);
 	if (status != -EAGAIN) {
 		weft_fail(&error, -status, "cannot read Linux's tables: %s", strerror(-status));
-		weft_lock(mirror->weft);
+		weft_lock_bulk(mirror->weft);
 		weft_mirror_refuse(mirror, &error);
-		weft_unlock(mirror->weft);
+		weft_unlock_bulk(mirror->weft);
 	}
 }
 
@@ -271,6 +299,18 @@ static void await(const struct follower *follower)
 	eventfd_read(follower->mirror->wake, &wakes);
 }
 
+/* Returns whether it has changed addresses in Linux, which then has more to report. */
+static bool reconcile(struct follower *follower)
+{
+	struct weft_mirror *mirror = follower->mirror;
+	WEFT_LOCKED_BULK(mirror->weft);
+
+	follower->reconcile_ms = weft_now_ms() + RECONCILE_MS;
+	weft_twins_reconcile(mirror);
+	weft_mirror_follow_dhcp(mirror);
+	return weft_mirror_export(mirror);
+}
+
 void *weft_mirror_follow(void *context)
 {
 	struct follower follower = {.mirror = context};
@@ -278,14 +318,11 @@ void *weft_mirror_follow(void *context)
 
 	while (!mirror->stopping) {
 		const uint64_t flushes = mirror->flushes_asked;
-		const bool more = read_notifications(&follower);
+		bool more = read_notifications(&follower);
 
-		if (weft_now_ms() >= follower.reconcile_ms) {
-			weft_lock(mirror->weft);
-			weft_twins_reconcile(mirror);
-			weft_unlock(mirror->weft);
-			follower.reconcile_ms = weft_now_ms() + RECONCILE_MS;
-		}
+		if (weft_now_ms() >= follower.reconcile_ms || flushes != mirror->flushes_answered ||
+		    !rte_ring_empty(mirror->dhcp_requests))
+			more |= reconcile(&follower);
 		if (mirror->resyncs_asked != mirror->resyncs_answered &&
 		    weft_now_ms() >= follower.retry_ms) {
 			resync(&follower);

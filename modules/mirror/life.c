@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The mirror's life. */
+/* Creates, starts and destroys the mirror. */
 #include <linux/rtnetlink.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
@@ -13,28 +13,30 @@
 
 enum {
 	QUIET_MS = 1000,
+	HELD_DHCP_REQUESTS = 64,
 };
 
-#define PARCELS_SIZE (WEFT_LINE_FRAMES * sizeof(struct weft_parcel))
+#define PACKETS_SIZE (WEFT_PUNT_RING_SIZE * sizeof(struct weft_punted_packet))
 
-static bool line_init(struct weft_line *line)
+static bool ring_init(struct weft_punt_ring *ring)
 {
-	/* With room to spare, since a ring frees a place a little after its element is taken. */
-	line->full = weft_ring_create(sizeof(void *), 2 * WEFT_LINE_FRAMES);
-	line->empty = weft_ring_create(sizeof(void *), 2 * WEFT_LINE_FRAMES);
-	line->parcels = weft_reserve(PARCELS_SIZE, false);
-	if (!line->full || !line->empty || !line->parcels)
+	/* The rings need spare room, since one frees a place a little after its element is taken.
+	 */
+	ring->full = weft_ring_create(sizeof(void *), 2 * WEFT_PUNT_RING_SIZE);
+	ring->empty = weft_ring_create(sizeof(void *), 2 * WEFT_PUNT_RING_SIZE);
+	ring->packets = weft_reserve(PACKETS_SIZE, false);
+	if (!ring->full || !ring->empty || !ring->packets)
 		return false;
-	for (unsigned n = 0; n < WEFT_LINE_FRAMES; n++)
-		rte_ring_enqueue(line->empty, &line->parcels[n]);
+	for (unsigned n = 0; n < WEFT_PUNT_RING_SIZE; n++)
+		rte_ring_enqueue(ring->empty, &ring->packets[n]);
 	return true;
 }
 
-static void line_fini(struct weft_line *line)
+static void ring_fini(struct weft_punt_ring *ring)
 {
-	free(line->full);
-	free(line->empty);
-	weft_unreserve(line->parcels, PARCELS_SIZE);
+	free(ring->full);
+	free(ring->empty);
+	weft_unreserve(ring->packets, PACKETS_SIZE);
 }
 
 struct weft_mirror *weft_mirror_create(struct weft *weft, struct weft_error *error)
@@ -45,13 +47,16 @@ struct weft_mirror *weft_mirror_create(struct weft *weft, struct weft_error *err
 	if (mirror) {
 		mirror->weft = weft;
 		mirror->log = weft->control ? &weft->control->config.log : &weft->config.log;
-		mirror->settings = (struct weft_mirror_settings){RT_TABLE_MAIN, WEFT_MIRROR_BUFFER};
+		mirror->settings =
+			(struct weft_mirror_settings){RT_TABLE_MAIN, WEFT_MIRROR_DEFAULT_BUFFER};
 		pthread_mutex_init(&mirror->files_lock, NULL);
-		whole = line_init(&mirror->outward);
+		mirror->routes.weft = weft;
+		mirror->dhcp_requests = weft_ring_create(sizeof(void *), HELD_DHCP_REQUESTS);
+		whole = mirror->dhcp_requests && ring_init(&mirror->outward);
 	}
 	for (unsigned class = 0; whole && class < WEFT_PUNT_CLASSES; class ++) {
-		mirror->punts[class].rate = WEFT_MIRROR_RATE;
-		whole = line_init(&mirror->punts[class].line);
+		mirror->punts[class].rate = WEFT_MIRROR_DEFAULT_RATE;
+		whole = ring_init(&mirror->punts[class].ring);
 	}
 	if (whole)
 		return mirror;
@@ -71,15 +76,16 @@ static void close_files(struct weft_mirror *mirror)
 
 static int start_threads(struct weft_mirror *mirror, struct weft_error *error)
 {
-	int status = weft_thread_start(&mirror->pump, "weft-pump", weft_mirror_pump, mirror, error);
+	int status = weft_thread_start(&mirror->punt_thread, "weft-punt", weft_mirror_punt, mirror,
+				       error);
 
 	if (status)
 		return status;
-	status = weft_thread_start(&mirror->follower, "weft-netlink", weft_mirror_follow, mirror,
-				   error);
+	status = weft_thread_start(&mirror->netlink_thread, "weft-netlink", weft_mirror_follow,
+				   mirror, error);
 	if (status) {
 		mirror->stopping = true;
-		pthread_join(mirror->pump, NULL);
+		pthread_join(mirror->punt_thread, NULL);
 		mirror->stopping = false;
 	}
 	return status;
@@ -108,11 +114,14 @@ void weft_mirror_destroy(struct weft_mirror *mirror)
 	if (!mirror)
 		return;
 	if (mirror->running) {
-		weft_mirror_detach(mirror);
 		mirror->stopping = true;
 		eventfd_write(mirror->wake, 1);
-		pthread_join(mirror->pump, NULL);
-		pthread_join(mirror->follower, NULL);
+		pthread_join(mirror->punt_thread, NULL);
+		pthread_join(mirror->netlink_thread, NULL);
+		weft_lock(mirror->weft);
+		weft_mirror_detach(mirror);
+		weft_mirror_release_macs(mirror);
+		weft_unlock(mirror->weft);
 		close_files(mirror);
 	}
 	weft_for_each_twin(twin, mirror) {
@@ -120,9 +129,13 @@ void weft_mirror_destroy(struct weft_mirror *mirror)
 			close(twin->fd);
 	}
 	for (unsigned class = 0; class < WEFT_PUNT_CLASSES; class ++)
-		line_fini(&mirror->punts[class].line);
-	line_fini(&mirror->outward);
+		ring_fini(&mirror->punts[class].ring);
+	ring_fini(&mirror->outward);
+	free(mirror->dhcp_requests);
+	weft_shadow_walk(&mirror->routes, 0, SIZE_MAX, weft_shadow_free_candidates, NULL);
 	weft_shadow_clear(&mirror->routes);
+	weft_shadow_clear(&mirror->exported);
+	weft_shadow_clear(&mirror->tables);
 	weft_shadow_clear(&mirror->addresses);
 	weft_shadow_clear(&mirror->neighbors);
 	free(mirror);

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <libmnl/libmnl.h>
+#include <linux/nexthop.h>
 #include <linux/rtnetlink.h>
 
 #include "base/addr.h"
@@ -14,7 +15,7 @@ enum verdict {
 };
 
 enum {
-	ATTRIBUTES = 32, /* none that is read here has a higher type */
+	ATTRIBUTES = IFLA_LINK_NETNSID + 1, /* No attribute that is read has a higher type. */
 	MAX_ERRNO = 4095,
 };
 
@@ -41,7 +42,7 @@ static struct attributes index_attributes(const void *start, size_t size)
 	return all;
 }
 
-/* The attributes behind a message's fixed header, which may be read unless they are malformed. */
+/* Indexes the attributes behind a fixed header. That may be read unless they are malformed. */
 static struct attributes attributes_of(const struct nlmsghdr *header, size_t fixed)
 {
 	const size_t size = mnl_nlmsg_get_payload_len(header);
@@ -68,7 +69,7 @@ static uint32_t number_at(struct attributes *all, unsigned type, uint32_t otherw
 	return number ? *number : otherwise;
 }
 
-/* Without a family if it is absent. */
+/* The result has no family if the attribute is absent. */
 static struct weft_ip ip_at(struct attributes *all, unsigned type, enum weft_family family)
 {
 	const void *bytes = bytes_at(all, type, weft_family_bits(family) / 8);
@@ -145,7 +146,7 @@ static int route_type_of(unsigned type)
 	case RTN_BLACKHOLE:
 		return WEFT_ROUTE_BLACKHOLE;
 	case RTN_UNREACHABLE:
-	case RTN_THROW: /* there is no further table to try */
+	case RTN_THROW: /* There is no further table to try. */
 		return WEFT_ROUTE_UNREACHABLE;
 	case RTN_PROHIBIT:
 		return WEFT_ROUTE_PROHIBIT;
@@ -168,14 +169,15 @@ static enum verdict parse_route(const struct nlmsghdr *header, struct weft_kerne
 	if (!family || type < 0 || (fixed->rtm_flags & RTM_F_CLONED))
 		return UNWANTED;
 	message->prefix = (struct weft_prefix){ip_at(&all, RTA_DST, family), fixed->rtm_dst_len};
-	message->prefix.ip.family = family; /* a default route has no RTA_DST */
+	message->prefix.ip.family = family; /* A default route has no RTA_DST. */
 	route->type = type;
 	route->table = number_at(&all, RTA_TABLE, fixed->rtm_table);
 	route->metric = number_at(&all, RTA_PRIORITY, 0);
 	if (family == WEFT_IP4)
 		route->origin = (fixed->rtm_protocol << 8 | fixed->rtm_scope) ^
-				number_at(&all, RTA_NH_ID, 0) << 16 ^
 				number_at(&all, RTA_PREFSRC, 0);
+	route->nexthop_id = number_at(&all, RTA_NH_ID, 0);
+	route->from_address = fixed->rtm_protocol == RTPROT_KERNEL;
 	route->selective = fixed->rtm_src_len || fixed->rtm_tos;
 	route->solitary = all.of[RTA_NH_ID] || fixed->rtm_protocol == RTPROT_RA;
 	if (all.of[RTA_MULTIPATH])
@@ -202,6 +204,7 @@ static enum verdict parse_address(const struct nlmsghdr *header,
 	message->prefix.ip = ip_at(&all, all.of[IFA_LOCAL] ? IFA_LOCAL : IFA_ADDRESS, family);
 	message->prefix.length = fixed->ifa_prefixlen;
 	message->link = fixed->ifa_index;
+	message->host_scope = fixed->ifa_scope == RT_SCOPE_HOST;
 	message->gone |=
 		(fixed->ifa_flags & (IFA_F_TENTATIVE | IFA_F_OPTIMISTIC)) == IFA_F_TENTATIVE;
 	return message->prefix.ip.family && fixed->ifa_prefixlen <= weft_family_bits(family)
@@ -232,16 +235,56 @@ static enum verdict parse_neighbor(const struct nlmsghdr *header,
 	return message->prefix.ip.family && !all.malformed ? WANTED : UNWANTED;
 }
 
+static struct attributes nested_at(const struct attributes *all, unsigned type)
+{
+	const struct nlattr *nest = all->of[type];
+
+	return nest ? index_attributes(mnl_attr_get_payload(nest), mnl_attr_get_payload_len(nest))
+		    : (struct attributes){0};
+}
+
+static bool is_kind(const struct attributes *info, const char *name)
+{
+	const struct nlattr *kind = info->of[IFLA_INFO_KIND];
+
+	return kind && mnl_attr_get_payload_len(kind) == strlen(name) + 1 &&
+	       memcmp(mnl_attr_get_payload(kind), name, strlen(name) + 1) == 0;
+}
+
 static enum verdict parse_link(const struct nlmsghdr *header, struct weft_kernel_message *message)
 {
 	const struct ifinfomsg *fixed = mnl_nlmsg_get_payload(header);
+	struct attributes all = attributes_of(header, sizeof(*fixed));
+	const struct attributes info = nested_at(&all, IFLA_LINKINFO);
 
-	if (mnl_nlmsg_get_payload_len(header) < sizeof(*fixed))
+	if (all.malformed)
 		return MALFORMED;
+	if (fixed->ifi_family != AF_UNSPEC) /* This is a bridge's view of one of its ports. */
+		return UNWANTED;
 	message->link = fixed->ifi_index;
 	message->state = fixed->ifi_flags;
 	message->changed = fixed->ifi_change;
-	return fixed->ifi_family == AF_UNSPEC ? WANTED : UNWANTED; /* not a bridge's view of it */
+	if (is_kind(&info, "vrf")) {
+		struct attributes data = nested_at(&info, IFLA_INFO_DATA);
+
+		message->info.vrf_table = number_at(&data, IFLA_VRF_TABLE, 0);
+	} else if (is_kind(&info, "macvlan") && !all.of[IFLA_LINK_NETNSID]) {
+		const struct weft_mac *mac = bytes_at(&all, IFLA_ADDRESS, sizeof(*mac));
+
+		if (mac)
+			message->info = (struct weft_kernel_link){number_at(&all, IFLA_LINK, 0),
+								  .mac = *mac};
+	}
+	return all.malformed ? MALFORMED : WANTED;
+}
+
+static enum verdict parse_nexthop(const struct nlmsghdr *header,
+				  struct weft_kernel_message *message)
+{
+	struct attributes all = attributes_of(header, sizeof(struct nhmsg));
+
+	message->nexthop_id = number_at(&all, NHA_ID, 0);
+	return all.malformed ? MALFORMED : WANTED;
 }
 
 static enum verdict parse_done(const struct nlmsghdr *header, struct weft_kernel_message *message)
@@ -255,14 +298,14 @@ static enum verdict parse_done(const struct nlmsghdr *header, struct weft_kernel
 }
 
 static const struct kind {
-	uint16_t new, gone; /* the types of message */
+	uint16_t new, gone; /* These are types of message. */
 	enum verdict (*parse)(const struct nlmsghdr *, struct weft_kernel_message *);
 } kinds[] = {
 	[WEFT_KERNEL_LINK] = {RTM_NEWLINK, RTM_DELLINK, parse_link},
 	[WEFT_KERNEL_ADDRESS] = {RTM_NEWADDR, RTM_DELADDR, parse_address},
 	[WEFT_KERNEL_NEIGHBOR] = {RTM_NEWNEIGH, RTM_DELNEIGH, parse_neighbor},
 	[WEFT_KERNEL_ROUTE] = {RTM_NEWROUTE, RTM_DELROUTE, parse_route},
-	[WEFT_KERNEL_NEXTHOP] = {RTM_NEWNEXTHOP, RTM_DELNEXTHOP},
+	[WEFT_KERNEL_NEXTHOP] = {RTM_NEWNEXTHOP, RTM_DELNEXTHOP, parse_nexthop},
 	[WEFT_KERNEL_DONE] = {NLMSG_DONE, NLMSG_ERROR, parse_done},
 };
 
@@ -275,7 +318,7 @@ static enum verdict parse(const struct nlmsghdr *header, struct weft_kernel_mess
 
 		message->gone = header->nlmsg_type == kind->gone;
 		if (message->gone || header->nlmsg_type == kind->new)
-			return kind->parse ? kind->parse(header, message) : WANTED;
+			return kind->parse(header, message);
 	}
 	return UNWANTED;
 }
@@ -286,7 +329,7 @@ int weft_netlink_parse(const void *buffer, size_t size, weft_kernel_visit *visit
 		const struct nlmsghdr *header = (const void *)((const char *)buffer + at);
 		struct weft_kernel_message message;
 
-		/* Not mnl_nlmsg_ok(), which takes a length above INT_MAX for a short one. */
+		/* mnl_nlmsg_ok() would take a length above INT_MAX for a short one. */
 		if (size - at < sizeof(*header) || header->nlmsg_len < sizeof(*header) ||
 		    header->nlmsg_len > size - at)
 			return -EBADMSG;

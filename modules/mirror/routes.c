@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * From the kernel's routes, of which a prefix may have many, to the engine's one.
+ * Keeps the shadow of Linux's routes. A prefix may have many, even of one metric.
  *
  * In IPv4 a route is added and removed whole. In IPv6 each gateway is a route of its own, and those
  * of one metric share the flows; a message may name any number of them.
@@ -11,31 +11,23 @@
 #include "base/addr.h"
 #include "mirror/state.h"
 
-/* The local table is consulted first. */
-static uint64_t rank_of(const struct weft_kernel_route *route)
+/* The engine looks up neither link-local, loopback nor multicast addresses. */
+static bool is_wanted(const struct weft_prefix *prefix)
 {
-	return (uint64_t)(route->table != RT_TABLE_LOCAL) << 32 | route->metric;
-}
+	const struct weft_ip *ip = &prefix->ip;
 
-static bool is_wanted(const struct weft_mirror *mirror, const struct weft_kernel_message *message)
-{
-	const struct weft_ip *ip = &message->prefix.ip;
-
-	if (message->route.table != mirror->settings.table &&
-	    message->route.table != RT_TABLE_LOCAL)
-		return false;
-	/* The engine looks up neither link-local, loopback nor multicast addresses. */
 	return !weft_ip_is_link_local(ip) &&
-	       (weft_ip_is_unicast(ip) || weft_ip_is_zero(ip) || message->prefix.length < 8);
+	       (weft_ip_is_unicast(ip) || weft_ip_is_zero(ip) || prefix->length < 8);
 }
 
 static bool is_same(const struct weft_linux_route *a, const struct weft_linux_route *b)
 {
-	bool same = a->rank == b->rank && a->origin == b->origin && a->type == b->type &&
+	bool same = weft_linux_rank(a) == weft_linux_rank(b) && a->origin == b->origin &&
+		    a->nexthop_id == b->nexthop_id && a->type == b->type &&
 		    a->shares == b->shares && a->unsupported == b->unsupported &&
 		    a->path_count == b->path_count;
 
-	/* An IPv6 gateway that is told of alone has no weight. */
+	/* An IPv6 gateway that is reported alone has no weight. */
 	for (unsigned n = 0; same && n < a->path_count; n++)
 		same = a->paths[n].link == b->paths[n].link &&
 		       weft_ip_equal(&a->paths[n].via, &b->paths[n].via) &&
@@ -55,7 +47,7 @@ static struct weft_linux_route **first_from(struct weft_shadow_entry *entry, uin
 {
 	struct weft_linux_route **place = &entry->candidates;
 
-	while (*place && (*place)->rank < rank)
+	while (*place && weft_linux_rank(*place) < rank)
 		place = &(*place)->next;
 	return place;
 }
@@ -66,16 +58,17 @@ static struct weft_linux_route **make_way(struct weft_shadow_entry *entry, uint6
 {
 	struct weft_linux_route **first = first_from(entry, rank), **place = first;
 
-	while (*place && (*place)->rank == rank && (*place)->shares != shares)
+	while (*place && weft_linux_rank(*place) == rank && (*place)->shares != shares)
 		place = &(*place)->next;
-	if (!*place || (*place)->rank != rank)
+	if (!*place || weft_linux_rank(*place) != rank)
 		place = first;
-	if (!*place || (*place)->rank != rank)
+	if (!*place || weft_linux_rank(*place) != rank)
 		return place;
 
 	const bool with_siblings = (*place)->shares;
 	unlink_at(place);
-	for (struct weft_linux_route **at = place; with_siblings && *at && (*at)->rank == rank;) {
+	for (struct weft_linux_route **at = place;
+	     with_siblings && *at && weft_linux_rank(*at) == rank;) {
 		if ((*at)->shares)
 			unlink_at(at);
 		else
@@ -100,17 +93,18 @@ static struct weft_linux_route **place_of(struct weft_shadow_entry *entry,
  */
 static void put(struct weft_shadow_entry *entry, struct weft_linux_route *new, uint16_t flags)
 {
-	struct weft_linux_route **place = first_from(entry, new->rank);
+	const uint64_t rank = weft_linux_rank(new);
+	struct weft_linux_route **place = first_from(entry, rank);
 
-	while ((flags & NLM_F_EXCL) && *place && (*place)->rank == new->rank)
+	while ((flags & NLM_F_EXCL) && *place && weft_linux_rank(*place) == rank)
 		unlink_at(place);
 	place = place_of(entry, new);
 	if (*place && !((flags & NLM_F_REPLACE) && new->shares))
 		unlink_at(place);
 	else if (flags & NLM_F_REPLACE)
-		place = make_way(entry, new->rank, new->shares);
+		place = make_way(entry, rank, new->shares);
 	else
-		place = first_from(entry, new->rank + !!(flags & NLM_F_APPEND));
+		place = first_from(entry, rank + !!(flags & NLM_F_APPEND));
 	new->next = *place;
 	*place = new;
 }
@@ -131,7 +125,9 @@ static bool note(struct weft_shadow_entry *entry, const struct weft_kernel_messa
 		if (!new)
 			return false;
 		*new = (struct weft_linux_route){
-			.rank = rank_of(route),
+			.metric = route->metric,
+			.nexthop_id = route->nexthop_id,
+			.is_local = route->table == RT_TABLE_LOCAL,
 			.origin = route->origin,
 			.type = route->type,
 			.unsupported = route->unsupported,
@@ -153,129 +149,126 @@ static bool note(struct weft_shadow_entry *entry, const struct weft_kernel_messa
 	return true;
 }
 
-struct choice {
-	struct weft_route route;
-	struct weft_nexthop nexthops[WEFT_MAX_NEXTHOPS];
-};
-
-static void take_paths(struct weft_mirror *mirror, struct choice *choice,
-		       const struct weft_linux_route *candidate)
+static void count_nexthop_users(struct weft_mirror *mirror, const struct weft_shadow_entry *entry,
+				int step)
 {
-	for (unsigned n = 0; n < candidate->path_count && !candidate->unsupported; n++) {
-		const struct weft_kernel_path *path = &candidate->paths[n];
-		const struct weft_twin *twin = weft_twin_of_link(mirror, path->link);
-
-		if (twin && !path->dead && choice->route.nexthop_count < WEFT_MAX_NEXTHOPS)
-			choice->nexthops[choice->route.nexthop_count++] =
-				(struct weft_nexthop){twin->dev, path->via, .weight = path->weight};
-	}
+	for (const struct weft_linux_route *route = entry->candidates; route; route = route->next)
+		if (route->nexthop_id)
+			mirror->nexthop_users[route->nexthop_id % WEFT_NEXTHOP_COUNTERS] += step;
 }
 
-static int compare_nexthops(const void *left, const void *right)
+static void drop_candidates(struct weft_mirror *mirror, struct weft_shadow_entry *entry)
 {
-	const struct weft_nexthop *a = left, *b = right;
-
-	return strcmp(a->dev, b->dev) ?: memcmp(&a->via, &b->via, sizeof(a->via));
+	count_nexthop_users(mirror, entry, -1);
+	weft_shadow_free_candidates(entry, NULL);
 }
 
-/* The best route that the engine can follow: by its living paths through twins. */
-static bool choose(struct weft_mirror *mirror, const struct weft_shadow_entry *entry,
-		   struct choice *choice)
+static void remove_entry(struct weft_mirror *mirror, struct weft_shadow_entry *entry)
 {
-	struct weft_route *route = &choice->route;
-
-	*route = (struct weft_route){entry->prefix, .nexthops = choice->nexthops};
-	for (const struct weft_linux_route *best = entry->candidates; best; best = best->next) {
-		route->type = best->type;
-		if (best->type != WEFT_ROUTE_UNICAST)
-			return true;
-		take_paths(mirror, choice, best);
-		for (const struct weft_linux_route *other = best->next;
-		     best->shares && other && other->rank == best->rank; other = other->next)
-			if (other->shares)
-				take_paths(mirror, choice, other);
-		if (route->nexthop_count) {
-			/* In one order however they came, so that flows keep their path. */
-			qsort(choice->nexthops, route->nexthop_count, sizeof(*choice->nexthops),
-			      compare_nexthops);
-			return true;
-		}
-	}
-	return false;
+	drop_candidates(mirror, entry);
+	mirror->prefixes[entry->scope]--;
+	weft_shadow_remove(&mirror->routes, entry);
 }
 
-static void refuse(struct weft_mirror *mirror, const struct weft_prefix *prefix,
-		   struct weft_error *error)
-{
-	weft_error_prefix(error, "Linux's route to %s is left out", weft_prefix_text(prefix).s);
-	weft_mirror_refuse(mirror, error);
-}
-
-/* A route that the engine was given by other means stays. */
-static void install(struct weft_mirror *mirror, struct weft_shadow_entry *entry)
-{
-	struct weft_error error;
-	struct choice choice;
-	bool installed = choose(mirror, entry, &choice);
-
-	if (installed && (entry->installed ? weft_route_replace : weft_route_add)(
-				 mirror->weft, &choice.route, &error) != 0) {
-		if (error.code == -EEXIST)
-			weft_fail(&error, EEXIST,
-				  "Weft has one of its own; delete that, then sync");
-		refuse(mirror, &entry->prefix, &error);
-		installed = false;
-	}
-	if (entry->installed && !installed)
-		weft_route_del(mirror->weft, &entry->prefix, NULL);
-	weft_shadow_mark(&mirror->routes, entry, installed);
-	if (!entry->candidates)
-		weft_shadow_remove(&mirror->routes, entry);
-}
-
-static void renew(const struct weft_mirror *mirror, struct weft_shadow_entry *entry)
+static void renew(struct weft_mirror *mirror, struct weft_shadow_entry *entry)
 {
 	if (entry->generation != mirror->generation)
-		weft_shadow_drop_candidates(entry);
+		drop_candidates(mirror, entry);
 	entry->generation = mirror->generation;
 }
 
-void weft_mirror_hear_route(struct weft_mirror *mirror, const struct weft_kernel_message *message,
-			    bool dumped)
+static void install(struct weft_mirror *mirror, struct weft_shadow_entry *entry)
 {
-	struct weft_error error;
+	weft_mirror_install(mirror, entry);
+	if (!entry->candidates)
+		remove_entry(mirror, entry);
+}
 
-	if (!is_wanted(mirror, message))
-		return;
+static void hear_in_vrf(struct weft_mirror *mirror, unsigned vrf,
+			const struct weft_kernel_message *message, bool dumped)
+{
+	const size_t known = mirror->routes.count;
+	struct weft_error error;
+	bool noted = false;
+
 	if (!message->gone && (message->route.selective || message->route.unsupported)) {
 		weft_fail(&error, ENOTSUP,
 			  "expected no source, TOS or encapsulation, and nexthop_compat_mode 1");
-		refuse(mirror, &message->prefix, &error);
+		weft_mirror_refuse_route(mirror, &message->prefix, &error);
 	}
 	if (message->route.selective)
 		return;
 
-	struct weft_shadow_entry *entry = weft_shadow_get(&mirror->routes, 0, &message->prefix);
-	if (entry)
+	struct weft_shadow_entry *entry = weft_shadow_get(&mirror->routes, vrf, &message->prefix);
+	if (entry) {
+		mirror->prefixes[vrf] += mirror->routes.count - known;
 		renew(mirror, entry);
-	if (!entry || !note(entry, message, dumped)) {
+		count_nexthop_users(mirror, entry, -1);
+		noted = note(entry, message, dumped);
+		count_nexthop_users(mirror, entry, 1);
+	}
+	if (!noted) {
 		weft_fail_memory(&error, "a copy of it");
-		refuse(mirror, &message->prefix, &error);
+		weft_mirror_refuse_route(mirror, &message->prefix, &error);
 	}
 	if (entry && !dumped)
 		install(mirror, entry);
 }
 
-void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *mirror)
+/* Where Linux does not know a twin's VRF, it files the routes of its addresses in the wrong table.
+ */
+static unsigned hidden_vrf_of(struct weft_mirror *mirror, const struct weft_kernel_route *route)
 {
-	renew(mirror, entry);
-	install(mirror, entry);
+	const struct weft_twin *twin = route->from_address && route->path_count == 1
+					       ? weft_twin_under(mirror, route->paths[0].link)
+					       : NULL;
+
+	return twin ? weft_twin_hidden_vrf(mirror, twin) : 0;
 }
 
-bool weft_mirror_has_route(struct weft_mirror *mirror, const struct weft_prefix *prefix)
+void weft_mirror_hear_route(struct weft_mirror *mirror, const struct weft_kernel_message *message,
+			    bool dumped)
 {
-	const struct weft_shadow_entry *entry =
-		mirror ? weft_shadow_find(&mirror->routes, 0, prefix) : NULL;
+	const uint32_t table = message->route.table;
 
-	return entry && entry->installed;
+	if (!is_wanted(&message->prefix))
+		return;
+
+	const unsigned hidden = hidden_vrf_of(mirror, &message->route);
+	const unsigned vrf = hidden ?: weft_mirror_vrf_of_table(mirror, table);
+
+	if (vrf)
+		hear_in_vrf(mirror, vrf, message, dumped);
+	if (!hidden && (table == mirror->settings.table || table == RT_TABLE_LOCAL))
+		hear_in_vrf(mirror, 0, message, dumped);
+}
+
+void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *context)
+{
+	struct weft_mirror *mirror = context;
+
+	renew(mirror, entry);
+	install(mirror, entry);
+	weft_yield(mirror->weft, NULL);
+}
+
+struct purge {
+	struct weft_mirror *mirror;
+	unsigned vrf;
+};
+
+static void purge_one(struct weft_shadow_entry *entry, void *context)
+{
+	const struct purge *purge = context;
+
+	if (entry->scope == purge->vrf)
+		remove_entry(purge->mirror, entry);
+	weft_yield(purge->mirror->weft, NULL);
+}
+
+void weft_mirror_forget_routes(struct weft_mirror *mirror, unsigned vrf)
+{
+	if (mirror->prefixes[vrf])
+		weft_shadow_walk(&mirror->routes, 0, SIZE_MAX, purge_one,
+				 &(struct purge){mirror, vrf});
 }

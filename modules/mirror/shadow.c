@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A chained hash table. Unlike an rte_hash it grows, and takes no hugepages. */
+/* This is a chained hash table. Unlike an rte_hash it grows, and takes no hugepages. */
 #include "mirror/shadow.h"
 
 #include <stdlib.h>
@@ -7,32 +7,35 @@
 
 #include <rte_hash_crc.h>
 
+#include "core/lock.h"
+
 enum {
 	FIRST_SIZE = 64,
 };
 
-static struct weft_shadow_entry **bucket_of(const struct weft_shadow *shadow, uint32_t link,
+static struct weft_shadow_entry **bucket_of(const struct weft_shadow *shadow, uint32_t scope,
 					    const struct weft_prefix *prefix)
 {
 	uint64_t words[2];
 
 	memcpy(words, prefix->ip.bytes, sizeof(words));
 
-	const uint32_t seed = rte_hash_crc_8byte(words[0], link << 8 | prefix->length);
+	const uint32_t seed = rte_hash_crc_8byte(words[0], scope << 8 | prefix->length);
 	return &shadow->buckets[rte_hash_crc_8byte(words[1], seed) & (shadow->size - 1)];
 }
 
 static void insert(struct weft_shadow_entry *entry, void *shadow)
 {
-	struct weft_shadow_entry **bucket = bucket_of(shadow, entry->link, &entry->prefix);
+	struct weft_shadow_entry **bucket = bucket_of(shadow, entry->scope, &entry->prefix);
 
 	entry->next = *bucket;
 	*bucket = entry;
 }
 
-/* Without memory, its chains only get longer. */
+/* If there is no memory for a larger table, the chains only get longer. */
 static void grow(struct weft_shadow *shadow)
 {
+	WEFT_PAUSED(shadow->weft);
 	struct weft_shadow larger = *shadow;
 
 	larger.size = shadow->size * 2 ?: FIRST_SIZE;
@@ -44,21 +47,21 @@ static void grow(struct weft_shadow *shadow)
 	*shadow = larger;
 }
 
-struct weft_shadow_entry *weft_shadow_find(const struct weft_shadow *shadow, uint32_t link,
+struct weft_shadow_entry *weft_shadow_find(const struct weft_shadow *shadow, uint32_t scope,
 					   const struct weft_prefix *prefix)
 {
-	struct weft_shadow_entry *entry = shadow->size ? *bucket_of(shadow, link, prefix) : NULL;
+	struct weft_shadow_entry *entry = shadow->size ? *bucket_of(shadow, scope, prefix) : NULL;
 
 	while (entry &&
-	       (entry->link != link || memcmp(&entry->prefix, prefix, sizeof(*prefix)) != 0))
+	       (entry->scope != scope || memcmp(&entry->prefix, prefix, sizeof(*prefix)) != 0))
 		entry = entry->next;
 	return entry;
 }
 
-struct weft_shadow_entry *weft_shadow_get(struct weft_shadow *shadow, uint32_t link,
+struct weft_shadow_entry *weft_shadow_get(struct weft_shadow *shadow, uint32_t scope,
 					  const struct weft_prefix *prefix)
 {
-	struct weft_shadow_entry *entry = weft_shadow_find(shadow, link, prefix);
+	struct weft_shadow_entry *entry = weft_shadow_find(shadow, scope, prefix);
 
 	if (entry)
 		return entry;
@@ -66,7 +69,7 @@ struct weft_shadow_entry *weft_shadow_get(struct weft_shadow *shadow, uint32_t l
 		grow(shadow);
 	entry = shadow->size ? malloc(sizeof(*entry)) : NULL;
 	if (entry) {
-		*entry = (struct weft_shadow_entry){.link = link, .prefix = *prefix};
+		*entry = (struct weft_shadow_entry){.scope = scope, .prefix = *prefix};
 		insert(entry, shadow);
 		shadow->count++;
 	}
@@ -79,7 +82,7 @@ void weft_shadow_mark(struct weft_shadow *shadow, struct weft_shadow_entry *entr
 	entry->installed = installed;
 }
 
-void weft_shadow_drop_candidates(struct weft_shadow_entry *entry)
+void weft_shadow_free_candidates(struct weft_shadow_entry *entry, void *unused)
 {
 	while (entry->candidates) {
 		struct weft_linux_route *first = entry->candidates;
@@ -91,14 +94,13 @@ void weft_shadow_drop_candidates(struct weft_shadow_entry *entry)
 
 void weft_shadow_remove(struct weft_shadow *shadow, struct weft_shadow_entry *entry)
 {
-	struct weft_shadow_entry **place = bucket_of(shadow, entry->link, &entry->prefix);
+	struct weft_shadow_entry **place = bucket_of(shadow, entry->scope, &entry->prefix);
 
 	while (*place != entry)
 		place = &(*place)->next;
 	*place = entry->next;
 	shadow->count--;
 	weft_shadow_mark(shadow, entry, false);
-	weft_shadow_drop_candidates(entry);
 	free(entry);
 }
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The workers' side of the mirror: copies frames for Linux to the pump, and sends what it brings.
+ * The workers copy frames for Linux into the punt rings, and send the frames that Linux gives.
  *
  * Linux answers ARP and neighbour solicitations. The engine still asks for its own next hops, so
  * both get the answers and announcements.
@@ -14,12 +14,13 @@
 #include "base/bits.h"
 #include "base/bytes.h"
 #include "base/counters.h"
+#include "iface/stage.h"
 #include "mirror/state.h"
 
 #define STAGE_NAME "mirror"
 
 enum {
-	BURST_SHARE = 20, /* a twentieth of a second's frames may come at once */
+	BURST_SHARE = 20, /* A twentieth of a second's frames may come at once. */
 	SENT_A_ROUND = 32,
 	IPPROTO_OSPF = 89,
 	IPPROTO_VRRP = 112,
@@ -28,11 +29,8 @@ enum {
 /* This describes a frame that may be for Linux. */
 struct arrival {
 	struct weft_twin *twin;
-	unsigned vlan;
-	const uint8_t *type; /* its EtherType, which the rest follows */
-	unsigned size; /* of that rest */
 	enum weft_punt_class class;
-	bool shared; /* the engine needs it too */
+	bool shared; /* The engine needs the frame too. */
 };
 
 /* Returns 0, or the reason why Linux will not get it. */
@@ -41,10 +39,10 @@ static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_bat
 {
 	struct weft_punt_counters *counters = &mirror->counters[batch->worker];
 	struct weft_punt *punt = &mirror->punts[arrival->class];
-	const unsigned length = RTE_ETHER_HDR_LEN + arrival->size;
+	const unsigned length = batch->length[lane];
 	const struct weft_token_rate limit =
 		weft_token_rate(punt->rate, punt->rate / BURST_SHARE + 1, rte_get_tsc_hz());
-	struct weft_parcel *parcel;
+	struct weft_punted_packet *packet;
 
 	if (!arrival->twin->up)
 		return mirror->drop_down;
@@ -52,14 +50,12 @@ static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_bat
 		weft_count(&counters->limited[arrival->class], 1);
 		return mirror->drop_rate;
 	}
-	if (length > sizeof(parcel->frame) || rte_ring_dequeue(punt->line.empty, (void **)&parcel))
+	if (length > sizeof(packet->frame) || rte_ring_dequeue(punt->ring.empty, (void **)&packet))
 		return mirror->drop_full;
-	parcel->port = batch->port;
-	parcel->vlan = arrival->vlan;
-	parcel->length = length;
-	memcpy(parcel->frame, batch->frame[lane], WEFT_TAG_AT);
-	memcpy(parcel->frame + WEFT_TAG_AT, arrival->type, length - WEFT_TAG_AT);
-	rte_ring_enqueue(punt->line.full, parcel);
+	packet->iface = weft_ingress_interfaces(batch)[lane];
+	packet->length = length;
+	memcpy(packet->frame, batch->frame[lane], length);
+	rte_ring_enqueue(punt->ring.full, packet);
 	weft_count(&counters->passed[arrival->class], 1);
 	return 0;
 }
@@ -81,29 +77,27 @@ static bool hand_over(struct weft_mirror *mirror, struct weft_batch *batch, unsi
 	return false;
 }
 
-/* A reply, or a request for the sender's own address (RFC 5227 2.3). */
-static bool is_arp_news(const struct arrival *arrival)
+/* Returns whether the frame is a reply, or a request for its sender's address (RFC 5227 2.3). */
+static bool is_arp_news(const uint8_t *frame, unsigned length)
 {
 	struct rte_arp_hdr arp;
 
-	if (weft_get16(arrival->type) != RTE_ETHER_TYPE_ARP || arrival->size < sizeof(arp))
+	if (weft_get16(frame + WEFT_ETH_TYPE) != RTE_ETHER_TYPE_ARP ||
+	    length < WEFT_L3 + sizeof(arp))
 		return false;
-	memcpy(&arp, arrival->type + RTE_ETHER_TYPE_LEN, sizeof(arp));
+	memcpy(&arp, frame + WEFT_L3, sizeof(arp));
 	return arp.arp_opcode == RTE_BE16(RTE_ARP_OP_REPLY) ||
 	       arp.arp_data.arp_sip == arp.arp_data.arp_tip;
 }
 
-/* The frame has no tag any more. Without a twin, it is the engine's alone. */
+/* A frame that came in by an interface without a twin is the engine's alone. */
 static struct arrival arrival_of(struct weft_mirror *mirror, const struct weft_batch *batch,
 				 unsigned lane, enum weft_punt_class class)
 {
-	const unsigned vlan = weft_vlan_of(batch, lane);
+	const unsigned iface = weft_ingress_interfaces(batch)[lane];
 
 	return (struct arrival){
-		.twin = batch->port == WEFT_NO_PORT ? NULL : mirror->by_vlan[batch->port][vlan],
-		.vlan = vlan,
-		.type = batch->frame[lane] + WEFT_TAG_AT,
-		.size = batch->length[lane] - RTE_ETHER_HDR_LEN,
+		.twin = batch->port == WEFT_NO_PORT ? NULL : mirror->by_iface[iface],
 		.class = class,
 	};
 }
@@ -115,7 +109,7 @@ static bool non_ip(struct weft_batch *batch, unsigned lane, void *mirror)
 
 	if (!arrival.twin)
 		return true;
-	arrival.shared = arrival.twin->up && is_arp_news(&arrival);
+	arrival.shared = arrival.twin->up && is_arp_news(batch->frame[lane], batch->length[lane]);
 	return hand_over(mirror, batch, lane, &arrival);
 }
 
@@ -169,7 +163,7 @@ static void classify(struct arrival *arrival, struct weft_batch *batch, unsigned
 	}
 }
 
-static bool local(struct weft_batch *batch, unsigned lane, void *context)
+bool weft_mirror_punt_ip(struct weft_batch *batch, unsigned lane, void *context)
 {
 	struct weft_mirror *mirror = context;
 	struct arrival arrival = arrival_of(mirror, batch, lane, WEFT_PUNT_OTHER);
@@ -180,44 +174,35 @@ static bool local(struct weft_batch *batch, unsigned lane, void *context)
 	return hand_over(mirror, batch, lane, &arrival);
 }
 
-static bool unpack(struct rte_mbuf *mbuf, const struct weft_parcel *parcel)
-{
-	const rte_be16_t tag[] = {RTE_BE16(RTE_ETHER_TYPE_VLAN), rte_cpu_to_be_16(parcel->vlan)};
-	const unsigned tag_size = parcel->vlan ? sizeof(tag) : 0;
-	char *frame = rte_pktmbuf_append(mbuf, parcel->length + tag_size);
-
-	if (!frame)
-		return false;
-	frame = mempcpy(frame, parcel->frame, WEFT_TAG_AT);
-	frame = mempcpy(frame, tag, tag_size);
-	memcpy(frame, parcel->frame + WEFT_TAG_AT, parcel->length - WEFT_TAG_AT);
-	return true;
-}
-
-/* Without an mbuf, a parcel waits. */
+/* A packet waits in the ring while there is no mbuf for it. */
 static void send_for_linux(struct weft_batch *batch, void *context)
 {
 	struct weft_mirror *mirror = context;
-	const struct weft_line *line = &mirror->outward;
+	const struct weft_punt_ring *ring = &mirror->outward;
 
-	for (unsigned n = 0; n < SENT_A_ROUND && !rte_ring_empty(line->full); n++) {
+	for (unsigned n = 0; n < SENT_A_ROUND && !rte_ring_empty(ring->full); n++) {
 		struct rte_mbuf *mbuf = weft_alloc(batch);
-		struct weft_parcel *parcel;
+		struct weft_punted_packet *packet;
 
-		if (!mbuf || rte_ring_dequeue(line->full, (void **)&parcel) != 0) {
+		if (!mbuf || rte_ring_dequeue(ring->full, (void **)&packet) != 0) {
 			rte_pktmbuf_free(mbuf);
 			return;
 		}
 
-		struct weft_twin *twin = mirror->by_vlan[parcel->port][parcel->vlan];
-		if (twin && unpack(mbuf, parcel)) {
-			weft_inject(batch, WEFT_ENTRY_TRANSMIT, parcel->port, mbuf);
+		struct weft_twin *twin = mirror->by_iface[packet->iface];
+		char *frame = twin ? rte_pktmbuf_append(mbuf, packet->length) : NULL;
+		if (frame) {
+			memcpy(frame, packet->frame, packet->length);
+			weft_generate(batch, (struct weft_injected){.mbuf = mbuf,
+								    .iface = packet->iface,
+								    .port = WEFT_NO_PORT,
+								    .node = WEFT_NODE_LINK_OUTPUT});
 		} else {
 			rte_pktmbuf_free(mbuf);
 			if (twin)
 				twin->errors++;
 		}
-		rte_ring_enqueue(line->empty, parcel);
+		rte_ring_enqueue(ring->empty, packet);
 	}
 }
 
@@ -230,13 +215,13 @@ static int add_reason(struct weft_mirror *mirror, unsigned *number, const char *
 	return RTE_MIN(reason, 0);
 }
 
-/* Last on their hooks, so that filters and policers guard Linux too. */
+/* The stages come last on their hooks, so that filters and policers guard Linux too. */
 int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error)
 {
 	const struct weft_stage frames = {STAGE_NAME, .packet = non_ip, .tick = send_for_linux,
 					  .context = mirror, .priority = INT_MAX};
-	const struct weft_stage packets = {STAGE_NAME, .packet = local, .context = mirror,
-					   .priority = INT_MAX};
+	const struct weft_stage packets = {STAGE_NAME, .packet = weft_mirror_punt_ip,
+					   .context = mirror, .priority = INT_MAX};
 	int status = add_reason(mirror, &mirror->drop_rate, "mirror-rate",
 				"for Linux, above the rate of its class", error);
 
@@ -252,6 +237,11 @@ int weft_mirror_attach(struct weft_mirror *mirror, struct weft_error *error)
 
 void weft_mirror_detach(struct weft_mirror *mirror)
 {
+	weft_for_each_twin(twin, mirror) {
+		weft_twin_end_dhcp(mirror, twin);
+		if (twin->blocked)
+			weft_mirror_block(mirror, twin->dev, false, NULL);
+	}
 	weft_stage_detach(mirror->weft, WEFT_HOOK_NON_IP, NULL, STAGE_NAME, NULL);
 	weft_stage_detach(mirror->weft, WEFT_HOOK_LOCAL, NULL, STAGE_NAME, NULL);
 }

@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Twins: the taps that stand for interfaces in Linux, and the settings that each pair shares. */
+/* Adds, opens and deletes twins. */
 #include <fcntl.h>
 #include <linux/if_tun.h>
-#include <net/if_arp.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <rte_string_fns.h>
 
-#include "base/addr.h"
 #include "mirror/state.h"
 
 struct weft_twin *weft_twin_of_dev(struct weft_mirror *mirror, const char *dev)
@@ -23,25 +21,14 @@ struct weft_twin *weft_twin_of_dev(struct weft_mirror *mirror, const char *dev)
 
 struct weft_twin *weft_twin_of_link(struct weft_mirror *mirror, uint32_t link)
 {
-	weft_for_each_twin(twin, mirror) {
-		if (twin->fd >= 0 && twin->link == link)
-			return twin;
-	}
-	return NULL;
+	struct weft_twin *twin = mirror->by_link[link % WEFT_MAX_TWINS];
+
+	while (twin && twin->link != link)
+		twin = twin->next_by_link;
+	return twin;
 }
 
-static int take_if_named(const struct weft_vlan *vlan, void *context)
-{
-	struct weft_twin *twin = context;
-
-	if (strcmp(vlan->name, twin->dev) != 0)
-		return 0;
-	rte_strscpy(twin->port_name, vlan->port, sizeof(twin->port_name));
-	twin->vlan = vlan->id;
-	return 1;
-}
-
-/* As the kernel's dev_valid_name(), and without the '%' that it would put a number in. */
+/* These are the rules of dev_valid_name() in Linux, which would also turn a '%' into a number. */
 static int check_name(struct weft_mirror *mirror, const char *name, struct weft_error *error)
 {
 	if (!*name || strlen(name) >= IFNAMSIZ || strpbrk(name, "/:% \t\n\v\f\r") ||
@@ -62,19 +49,18 @@ static int check_name(struct weft_mirror *mirror, const char *name, struct weft_
 static int describe(struct weft_mirror *mirror, struct weft_twin *twin, const char *dev,
 		    const char *name, struct weft_error *error)
 {
-	struct weft_port_info port;
+	const struct weft_net *net = mirror->weft->net;
+	const int iface = weft_iface_find(net, dev, error);
 
+	if (iface < 0)
+		return iface;
+	if (net->ifaces[iface].loopback)
+		return weft_fail(error, EINVAL, "%s carries no frames, and so needs no twin", dev);
 	if (weft_twin_of_dev(mirror, dev))
 		return weft_fail(error, EEXIST, "%s has a twin already", dev);
-	rte_strscpy(twin->dev, dev, sizeof(twin->dev));
-	rte_strscpy(twin->port_name, dev, sizeof(twin->port_name));
+	twin->dev = net->ifaces[iface].name;
+	twin->iface = iface;
 	rte_strscpy(twin->name, name, sizeof(twin->name));
-	weft_vlan_walk(mirror->weft, take_if_named, twin);
-	if (strcmp(twin->dev, dev) != 0 ||
-	    weft_port_get(mirror->weft, twin->port_name, &port, NULL) != 0)
-		return weft_fail(error, ENODEV,
-				 "there is no interface '%.64s'; expected a port or a VLAN", dev);
-	twin->port = port.index;
 	return check_name(mirror, name, error);
 }
 
@@ -86,7 +72,7 @@ struct weft_twin *weft_twin_add(struct weft_mirror *mirror, const char *dev, con
 
 	if (describe(mirror, &added, dev, name, error) != 0)
 		return NULL;
-	while (place < WEFT_MAX_TWINS && mirror->twins[place].dev[0])
+	while (place < WEFT_MAX_TWINS && mirror->twins[place].dev)
 		place++;
 	if (place == WEFT_MAX_TWINS) {
 		weft_fail(error, ENOSPC, "the limit of %d twins is reached", WEFT_MAX_TWINS);
@@ -99,97 +85,6 @@ struct weft_twin *weft_twin_add(struct weft_mirror *mirror, const char *dev, con
 	return &mirror->twins[place];
 }
 
-static bool request(const struct weft_mirror *mirror, const struct weft_twin *twin,
-		    unsigned long code, struct ifreq *data)
-{
-	memcpy(data->ifr_name, twin->name, IFNAMSIZ);
-	return ioctl(mirror->requests, code, data) == 0;
-}
-
-/* Also learns its name, which users may change. False if it has gone, or left the namespace. */
-static bool read_linux(const struct weft_mirror *mirror, struct weft_twin *twin,
-		       struct weft_twin_settings *settings)
-{
-	struct ifreq name = {.ifr_ifindex = twin->link}, mac, mtu, flags;
-
-	if (ioctl(mirror->requests, SIOCGIFNAME, &name) != 0)
-		return false;
-	rte_strscpy(twin->name, name.ifr_name, sizeof(twin->name));
-	if (!request(mirror, twin, SIOCGIFHWADDR, &mac) ||
-	    !request(mirror, twin, SIOCGIFMTU, &mtu) ||
-	    !request(mirror, twin, SIOCGIFFLAGS, &flags))
-		return false;
-	memcpy(&settings->mac, mac.ifr_hwaddr.sa_data, sizeof(settings->mac));
-	settings->mtu = mtu.ifr_mtu;
-	settings->up = flags.ifr_flags & IFF_UP;
-	return true;
-}
-
-static int write_linux(const struct weft_mirror *mirror, const struct weft_twin *twin,
-		       const struct weft_twin_settings *old, const struct weft_twin_settings *new,
-		       struct weft_error *error)
-{
-	struct ifreq mac = {.ifr_hwaddr.sa_family = ARPHRD_ETHER}, mtu = {.ifr_mtu = new->mtu},
-		     flags;
-	bool done = true;
-
-	memcpy(mac.ifr_hwaddr.sa_data, &new->mac, sizeof(new->mac));
-	if (!weft_mac_equal(&old->mac, &new->mac))
-		done = request(mirror, twin, SIOCSIFHWADDR, &mac);
-	if (done && old->mtu != new->mtu)
-		done = request(mirror, twin, SIOCSIFMTU, &mtu);
-	if (done && old->up != new->up && (done = request(mirror, twin, SIOCGIFFLAGS, &flags))) {
-		flags.ifr_flags = (flags.ifr_flags & ~IFF_UP) | (new->up ? IFF_UP : 0);
-		done = request(mirror, twin, SIOCSIFFLAGS, &flags);
-	}
-	return done ? 0 : weft_fail(error, errno, "cannot configure %s in Linux: %m", twin->name);
-}
-
-/* Gives a port the settings that were changed in Linux, and reads it again. */
-static void write_port(struct weft_mirror *mirror, const struct weft_twin *twin,
-		       const struct weft_twin_settings *in_linux, struct weft_port_info *port)
-{
-	struct weft_port_config config = port->config;
-	struct weft_error error;
-
-	if (!weft_mac_equal(&in_linux->mac, &twin->agreed.mac))
-		config.mac = in_linux->mac;
-	if (in_linux->mtu != twin->agreed.mtu)
-		config.mtu = in_linux->mtu;
-	if (in_linux->up != twin->agreed.up)
-		config.down = !in_linux->up;
-	if (weft_mac_equal(&config.mac, &port->config.mac) && config.mtu == port->config.mtu &&
-	    config.down == port->config.down)
-		return;
-	if (weft_port_set(mirror->weft, &config, &error) != 0) {
-		weft_error_prefix(&error, "the change to %s is undone", twin->name);
-		weft_mirror_refuse(mirror, &error);
-	}
-	weft_port_get(mirror->weft, twin->port_name, port, NULL);
-}
-
-/* A VLAN has its port's MAC address and MTU, but is set up and down on its own, in Linux. */
-static int follow_port(struct weft_mirror *mirror, struct weft_twin *twin,
-		       const struct weft_twin_settings *in_linux, const struct weft_port_info *port,
-		       struct weft_error *error)
-{
-	const int carrier = port->link_up && !port->config.down;
-
-	twin->agreed = (struct weft_twin_settings){
-		.mac = weft_mac_is_zero(&port->mac) ? in_linux->mac : port->mac, /* if unplugged */
-		.mtu = port->config.mtu,
-		.up = twin->vlan ? in_linux->up : !port->config.down,
-	};
-	twin->up = twin->agreed.up;
-	if (carrier != twin->carrier && ioctl(twin->fd, TUNSETCARRIER, &carrier) == 0)
-		twin->carrier = carrier;
-
-	const int status = write_linux(mirror, twin, in_linux, &twin->agreed, error);
-	if (status) /* or what Linux still has would pass for a user's change */
-		read_linux(mirror, twin, &twin->agreed);
-	return status;
-}
-
 static int open_tap(struct weft_mirror *mirror, struct weft_twin *twin, struct weft_error *error)
 {
 	struct ifreq tap = {.ifr_flags = IFF_TAP | IFF_NO_PI};
@@ -198,7 +93,7 @@ static int open_tap(struct weft_mirror *mirror, struct weft_twin *twin, struct w
 	if (fd < 0)
 		return weft_fail(error, errno, "cannot open /dev/net/tun: %m");
 	memcpy(tap.ifr_name, twin->name, IFNAMSIZ);
-	if (ioctl(fd, TUNSETIFF, &tap) == 0 && request(mirror, twin, SIOCGIFINDEX, &tap) &&
+	if (ioctl(fd, TUNSETIFF, &tap) == 0 && ioctl(mirror->requests, SIOCGIFINDEX, &tap) == 0 &&
 	    epoll_ctl(mirror->taps, EPOLL_CTL_ADD, fd, &(struct epoll_event){EPOLLIN, {twin}}) ==
 		    0) {
 		twin->link = tap.ifr_ifindex;
@@ -218,11 +113,15 @@ static int open_tap(struct weft_mirror *mirror, struct weft_twin *twin, struct w
 
 static void set_file(struct weft_mirror *mirror, struct weft_twin *twin, int fd)
 {
+	struct weft_twin **place = &mirror->by_link[twin->link % WEFT_MAX_TWINS];
 	const int old = twin->fd;
 
+	while (*place && *place != twin)
+		place = &(*place)->next_by_link;
+	*place = fd < 0 ? twin->next_by_link : twin;
 	pthread_mutex_lock(&mirror->files_lock);
 	twin->fd = fd;
-	mirror->by_vlan[twin->port][twin->vlan] = fd < 0 ? NULL : twin;
+	mirror->by_iface[twin->iface] = fd < 0 ? NULL : twin;
 	pthread_mutex_unlock(&mirror->files_lock);
 	if (old >= 0)
 		close(old);
@@ -232,92 +131,47 @@ static void set_file(struct weft_mirror *mirror, struct weft_twin *twin, int fd)
 
 int weft_twin_open(struct weft_mirror *mirror, struct weft_twin *twin, struct weft_error *error)
 {
-	struct weft_twin_settings in_linux;
-	struct weft_port_info port;
-	const int fd = weft_port_get(mirror->weft, twin->port_name, &port, error)
-			       ?: weft_mirror_start(mirror, error) ?: open_tap(mirror, twin, error);
+	const int fd = weft_mirror_start(mirror, error) ?: open_tap(mirror, twin, error);
 
 	if (fd < 0)
 		return fd;
 	set_file(mirror, twin, fd);
-	if (!read_linux(mirror, twin, &in_linux))
-		return weft_fail(error, errno, "cannot read the settings of %s: %m", twin->name);
 
-	/* The port's settings come first: the link-local address is made as the tap comes up. */
-	int status = follow_port(mirror, twin, &in_linux, &port, error);
-	if (!status && twin->vlan) {
-		in_linux = twin->agreed;
-		twin->up = twin->agreed.up = true;
-		status = write_linux(mirror, twin, &in_linux, &twin->agreed, error);
-	}
-	return status ?: mirror->open_twins == 1 ? weft_mirror_attach(mirror, error) : 0;
+	const int status = weft_twin_configure(mirror, twin, error);
+	if (status)
+		return status;
+	weft_twin_follow_vrf(mirror, twin);
+	twin->export_due = true;
+	weft_mirror_export(mirror);
+	return mirror->open_twins == 1 ? weft_mirror_attach(mirror, error) : 0;
 }
 
 void weft_twin_del(struct weft_mirror *mirror, struct weft_twin *twin)
 {
 	if (twin->fd >= 0) {
-		weft_mirror_forget_hosts(mirror, twin);
+		weft_twin_end_dhcp(mirror, twin);
+		weft_mirror_unexport(mirror, twin);
+		weft_mirror_forget_hosts(mirror, twin->iface);
 		set_file(mirror, twin, -1);
+		mirror->macvlans_due = true;
+		weft_mirror_follow_macvlans(mirror);
 		if (!mirror->open_twins)
 			weft_mirror_detach(mirror);
 	}
 	if (twin->blocked)
 		weft_mirror_block(mirror, twin->dev, false, NULL);
-	twin->dev[0] = '\0';
-}
-
-static void reconcile(struct weft_mirror *mirror, struct weft_twin *twin,
-		      struct weft_port_info *port)
-{
-	struct weft_twin_settings in_linux = twin->agreed;
-	struct weft_error error;
-
-	if (twin->touched && !read_linux(mirror, twin, &in_linux)) {
-		if (if_indextoname(twin->link, (char[IFNAMSIZ]){0}))
-			return; /* it was being renamed */
-		weft_log(mirror->log, WEFT_LOG_WARNING,
-			 "mirror: %s has gone from Linux, so %s has no twin now", twin->name,
-			 twin->dev);
-		weft_twin_del(mirror, twin);
-		return;
-	}
-	twin->touched = false;
-	if (!twin->vlan)
-		write_port(mirror, twin, &in_linux, port);
-	if (follow_port(mirror, twin, &in_linux, port, &error) != 0)
-		weft_mirror_refuse(mirror, &error);
-	if (!twin->vlan || twin->blocked != twin->up)
-		return;
-	if (weft_mirror_block(mirror, twin->dev, !twin->up, &error) == 0)
-		twin->blocked = !twin->up;
-	else
-		weft_mirror_refuse(mirror, &error);
-}
-
-static int is_vlan_of(const struct weft_vlan *vlan, void *context)
-{
-	const struct weft_twin *twin = context;
-
-	return vlan->id == twin->vlan && strcmp(vlan->name, twin->dev) == 0 &&
-	       strcmp(vlan->port, twin->port_name) == 0;
+	twin->dev = NULL;
 }
 
 void weft_twins_reconcile(struct weft_mirror *mirror)
 {
-	/* Each is read once, since that asks its device. */
-	struct weft_port_info ports[WEFT_MAX_PORTS];
-	bool known[WEFT_MAX_PORTS] = {0};
-
 	weft_for_each_twin(twin, mirror) {
-		struct weft_port_info *port = &ports[twin->port];
-
-		if (!known[twin->port])
-			known[twin->port] =
-				weft_port_get(mirror->weft, twin->port_name, port, NULL) == 0;
-		if (!known[twin->port] || port->index != twin->port ||
-		    (twin->vlan && !weft_vlan_walk(mirror->weft, is_vlan_of, twin)))
+		if (twin->fd >= 0 && !weft_twin_reconcile(mirror, twin)) {
+			weft_log(mirror->log, WEFT_LOG_WARNING,
+				 "mirror: %s has gone from Linux, so %s has no twin now",
+				 twin->name, twin->dev);
 			weft_twin_del(mirror, twin);
-		else if (twin->fd >= 0)
-			reconcile(mirror, twin, port);
+		}
+		weft_yield(mirror->weft, NULL);
 	}
 }

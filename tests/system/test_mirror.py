@@ -73,6 +73,25 @@ def test_settings_stay_in_step(lab):
     assert router.json("mirror show")["twins"] == [] and "wan" not in ip("link show")
 
 
+def test_a_vlan_twin_follows_interface_set(lab):
+    router = mirrored_router(lab, A, config="vlan add v5 dev p0 id 5\nmirror add v5")
+
+    def twin_after(command):
+        router.ctl(command)
+        router.ctl("mirror wait")
+        return "UP" in linux_link("v5")["flags"], linux_link("v5")["mtu"]
+
+    assert twin_after("interface set v5 mtu 1300") == (True, 1300)
+    assert twin_after("interface set v5 down") == (False, 1300)
+    assert twin_after("interface set v5 up") == (True, 1300)
+    assert twin_after("interface set v5 down") == (False, 1300)
+    ip("link set v5 up mtu 1400")
+    assert twin_after("mirror wait") == (True, 1400)
+    assert "interface set v5 mtu 1400\n" in router.ctl("config show")
+    ip("link set v5 mtu 9000")
+    assert twin_after("mirror wait") == (True, 1400)
+
+
 def test_vlan_twin_sees_no_tags(lab):
     router = mirrored_router(lab, A, B, config="vlan add v5 dev p0 id 5\nmirror add v5")
     a, b = lab.tap(A.tap), lab.tap(B.tap)
@@ -136,10 +155,10 @@ def test_a_flood_is_limited_and_spares_other_classes(lab):
 def test_each_drop_shows_in_a_trace(lab):
     router = mirrored_router(lab, A)
     a, frame = lab.tap(A.tap), bytes(udp(A, A.router4))
-    # The pump then runs only when the worker, which never rests, has had its fill.
+    # The punt thread then runs only when the worker, which never rests, has had its fill.
     for thread in Path(f"/proc/{router.pid}/task").iterdir():
         os.sched_setaffinity(int(thread.name), {max(os.sched_getaffinity(0))})
-        if (thread / "comm").read_text() == "weft-pump\n":
+        if (thread / "comm").read_text() == "weft-punt\n":
             os.sched_setscheduler(int(thread.name), os.SCHED_IDLE, os.sched_param(0))
 
     def causes(reason, frames):
@@ -218,6 +237,42 @@ def test_routes_follow(lab):
     assert list(weft_table(router)) == ["198.19.6.0/25"]
 
 
+def test_routes_of_all_sources_coexist(lab):
+    prefix = "198.19.1.0/24"
+    router = mirrored_router(lab, A, B, config=f"route add {prefix} via {B.host4} dev p1 metric 15")
+
+    def routes():
+        router.ctl("mirror wait")
+        return [(route["proto"], route["metric"], route["dev"], route.get("backup", False))
+                for route in router.json(f"route show {prefix}")]
+
+    for link in A, B:
+        ip(f"neighbor add {link.host4} lladdr {link.host_mac} dev {link.port}")
+    ip(f"route add {prefix} via {A.host4} metric 10\nroute add {prefix} via {B.host4} metric 20")
+    assert routes() == [("linux", 10, "p0", False), ("static", 15, "p1", True),
+                        ("linux", 20, "p1", True)]
+    assert router.ctl("config show").count("route add") == 1
+    router.ctl(f"route del {prefix}")
+    ip(f"link set {A.tap} down")  # Linux keeps the route, and the backup takes over all the same.
+    wait_for(lambda: routes()[0][-1])
+    assert routes() == [("linux", 10, "p0", True), ("linux", 20, "p1", False)]
+
+
+def test_deleting_an_unused_nexthop_object_needs_no_resync(lab):
+    """FRR moves routes to a new object, and deletes the old one later."""
+    router = mirrored_router(lab, A, B)
+    ip(f"nexthop add id 1 via {A.host4} dev p0\nnexthop add id 2 via {B.host4} dev p1\n"
+       "nexthop add id 3 group 1/2\nroute add 198.19.1.0/24 nhid 3")
+    router.ctl("mirror sync")
+    resyncs = router.json("mirror show")["resyncs"]
+    for step in "route replace 198.19.1.0/24 nhid 2", "nexthop del id 3", "nexthop del id 1":
+        ip(step)
+        assert weft_table(router) == linux_table(), step
+    assert router.json("mirror show")["resyncs"] == resyncs
+    ip("nexthop del id 2")
+    assert "198.19.1.0/24" not in weft_table(router)
+
+
 def random_change(rng):
     version = rng.choice((4, 6))
     prefix = f"198.19.{rng.randrange(3)}.0/24" if version == 4 else "2001:2:0:a::/64"
@@ -262,7 +317,7 @@ def test_what_weft_cannot_follow_is_left_out(lab):
        f"route add default via {A.host4} metric 9\nroute add blackhole 198.19.1.0/24")
     table = weft_table(router)
     assert table["0.0.0.0/0"] == table["198.19.1.0/24"] == [(A.host4, "p0", 1)]
-    assert "Weft has one of its own" in router.json("mirror show")["last_refusal"]
+    assert router.json("mirror show")["refusals"] == 0
 
     ip(f"route del 198.19.1.0/24\nroute add 2001:2:0:a::/64 from 2001:2::/64 via {A.host6}")
     sysctl("ipv4/nexthop_compat_mode", 0)
@@ -283,6 +338,7 @@ def test_refusals_change_nothing(lab):
     for command, cause in [("add p0", "has a twin already"), ("add p9", "no interface 'p9'"),
                            ("add p1 name p0", "is the twin of p0"), ("del p1", "has no twin"),
                            ("add p1 name a/b", "Linux cannot call"), ("rate other 0", "rate"),
+                           ("add lo", "carries no frames"),
                            ("add p1 name lo", "a `name` that is free"), ("set", "table")]:
         with pytest.raises(CommandFailed, match=cause):
             router.ctl(f"mirror {command}")

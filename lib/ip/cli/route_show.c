@@ -137,8 +137,7 @@ static int config_route(const struct weft_route *route, void *context)
 	const enum weft_route_type type = route->type;
 	char hops[WEFT_MAX_NEXTHOPS * 256], *end = hops;
 
-	if (type > WEFT_ROUTE_PROHIBIT || route->source != WEFT_ROUTE_STATIC ||
-	    (!route->vrf && weft_is_learnt_route(call->weft, &route->prefix)))
+	if (type > WEFT_ROUTE_PROHIBIT || route->source != WEFT_ROUTE_STATIC)
 		return weft_yield(call->weft, call->error);
 	*end = 0;
 	for (unsigned i = 0; i < route->nexthop_count; i++) {

@@ -51,9 +51,11 @@ def paths(route):
                   for hop in living)
 
 
-def weft_table(router):
+def weft_table(router, selector=""):
+    """The route that Weft prefers to each prefix, while all gateways answer."""
     router.ctl("mirror wait")
-    return {route["prefix"]: paths(route) for route in router.json("route show")}
+    return {route["prefix"]: paths(route)
+            for route in reversed(router.json(f"route show {selector}"))}
 
 
 def linux_table():

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Passes the multicast groups that Linux has joined on the twins, as for OSPF or VRRP, on to their
- * ports. Only a VF needs them: other devices receive every group. Linux before 6.13 sends no
- * notification of a join, so the list is polled.
+ * Makes the ports receive what Linux wants of the twins: the addresses of macvlans, and the
+ * multicast groups that it has joined, as for OSPF or VRRP. Only a VF needs the groups, since other
+ * devices receive them all. Linux before 6.13 does not report a join, so its list is polled.
  */
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/bits.h"
-#include "iface/net.h"
 #include "mirror/state.h"
 #include "port/port.h"
 
@@ -18,10 +17,9 @@
 static uint64_t vfs_under(const struct weft_mirror *mirror, const struct weft_twin *twin)
 {
 	const struct weft *weft = mirror->weft;
-	const int iface = twin && twin->fd >= 0 ? weft_iface_find(weft->net, twin->dev, NULL) : -1;
 	uint64_t vfs = 0;
 
-	weft_for_each_bit(port, iface < 0 ? 0 : weft_iface_ports(weft->net, iface))
+	weft_for_each_bit(port, twin ? weft_iface_ports(weft->net, twin->iface) : 0)
 		if (weft->ports[port] && weft_port_is_vf(weft->ports[port]))
 			vfs |= weft_bit(port);
 	return vfs;
@@ -49,37 +47,45 @@ static void read_groups(struct weft_mirror *mirror, FILE *file, struct weft_mac_
 	}
 }
 
-static void replace_groups(struct weft_mirror *mirror, FILE *file)
+static void replace_macs(struct weft_mirror *mirror, FILE *file)
 {
 	struct weft_mac_set wanted[WEFT_MAX_PORTS];
 
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
 		wanted[port].count = 0;
+	weft_for_each_upper(upper, mirror)
+	{
+		if (!upper->virtual_mac)
+			continue;
+		weft_for_each_bit(port, weft_iface_ports(mirror->weft->net, upper->holder))
+			weft_mac_set_add(&wanted[port], &upper->info.mac);
+	}
 	if (file)
 		read_groups(mirror, file, wanted);
 	weft_for_each_port(port, mirror->weft)
-		weft_port_replace_macs(port, &mirror->groups[port->index], &wanted[port->index]);
+		weft_port_replace_macs(port, &mirror->macs[port->index], &wanted[port->index]);
 }
 
-void weft_mirror_follow_groups(struct weft_mirror *mirror, uint64_t now_ms)
+void weft_mirror_follow_macs(struct weft_mirror *mirror, uint64_t now_ms)
 {
 	bool has_vf = false;
 
-	if (now_ms < mirror->groups_due_ms)
+	if (now_ms < mirror->macs_due_ms)
 		return;
-	mirror->groups_due_ms = now_ms + POLL_MS;
+	mirror->macs_due_ms = now_ms + POLL_MS;
 	weft_for_each_port(port, mirror->weft)
 		has_vf |= weft_port_is_vf(port);
 
-	/* If the list cannot be read for now, the ports keep the groups that they have. */
+	/* If the list cannot be read for now, the ports keep the addresses that they have. */
 	FILE *file = has_vf ? fopen("/proc/thread-self/net/dev_mcast", "re") : NULL;
-	if (file) {
-		replace_groups(mirror, file);
+	if (file || !has_vf)
+		replace_macs(mirror, file);
+	if (file)
 		fclose(file);
-	}
 }
 
-void weft_mirror_leave_groups(struct weft_mirror *mirror)
+void weft_mirror_release_macs(struct weft_mirror *mirror)
 {
-	replace_groups(mirror, NULL);
+	weft_mirror_sweep_uppers(mirror, true);
+	replace_macs(mirror, NULL);
 }
