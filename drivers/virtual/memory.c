@@ -3,11 +3,24 @@
 #include "drivers/drivers.h"
 #include "port/driver.h"
 
+#define RING_SIZE 1024 /* The PMD makes its rings with this size. */
+
 /* The RX ring holds mbufs that others have made, so the port's pool need not cover it. */
 static void ring_tune(const struct weft_port *port, struct weft_setup *setup)
 {
 	setup->rx_backlog = setup->rx_ring;
 	setup->rx_ring = 1;
+}
+
+/* It frees at most one ringful, in case the application is still filling the ring. */
+static void ring_drain(const struct weft_port *port, unsigned queue)
+{
+	struct rte_mbuf *mbufs[WEFT_RX_CHUNK];
+
+	for (unsigned freed = 0, count = 1; count && freed < RING_SIZE; freed += count) {
+		count = rte_eth_rx_burst(port->ethdev, queue, mbufs, RTE_DIM(mbufs));
+		rte_pktmbuf_free_bulk(mbufs, count);
+	}
 }
 
 /*
@@ -18,17 +31,11 @@ static void ring_tune(const struct weft_port *port, struct weft_setup *setup)
 static void ring_close(struct weft_port *port)
 {
 	const char *arguments = weft_port_arguments(port);
-	struct rte_mbuf *mbufs[WEFT_RX_CHUNK];
 
 	if (port->device->pool && !weft_argument_get(arguments, "internal", NULL, 0) &&
 	    !strstr(arguments, ":ATTACH") && rte_eth_dev_start(port->ethdev) == 0) {
-		for (unsigned queue = 0; queue < port->device->setup.rx_queues; queue++) {
-			unsigned count;
-
-			while ((count = rte_eth_rx_burst(port->ethdev, queue, mbufs,
-							 RTE_DIM(mbufs))))
-				rte_pktmbuf_free_bulk(mbufs, count);
-		}
+		for (unsigned queue = 0; queue < port->device->setup.rx_queues; queue++)
+			ring_drain(port, queue);
 		rte_eth_dev_stop(port->ethdev);
 	}
 	weft_device_close(port);
