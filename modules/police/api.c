@@ -78,7 +78,8 @@ static int attach(struct weft *weft, unsigned iface, struct weft_error *error)
 	struct police_state *state = state_of(weft);
 	const struct weft_stage stage = {STAGE_NAME,
 					 iface < WEFT_MAX_PORTS ? police_port : police_interfaces,
-					 .context = state, .priority = WEFT_POLICE_STAGE_PRIORITY};
+					 .context = state, .priority = WEFT_POLICE_STAGE_PRIORITY,
+					 .flags = WEFT_STAGE_KEEPS_HEADERS};
 
 	if (!state->drop_reason) {
 		const int reason = weft_drop_reason(
