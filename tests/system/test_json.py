@@ -102,6 +102,7 @@ FIELDS = {
         ports.port:text""",
     "steer show": "lcore:int learnt:flag match:text offloaded:flag port:text queue:int",
     "filter show": "action:text bytes:int match:text packets:int port:text priority:int",
+    "filter summary show": "dev:text direction:text dropped:int rules:int search:text",
     "bpf show": """
         aborted:int dropped:int file:text instructions:int marked:int packets:int port:text
         redirected:int section:text""",
