@@ -136,3 +136,27 @@ def test_a_link_that_flaps_needs_no_reset(lab):
         rig.wait_link("p0", "up" if up else "down")
     rig.forward(packet())
     assert resets(rig) == 0
+
+
+@pytest.mark.slow
+def test_bonds_and_bridges_reach_the_filters_of_their_ports(lab):
+    rig = Rig(lab, "ixgbevf")
+    stranger = "00:00:5e:00:53:99"
+    for command in (f"bond add both mode active-backup mac {ASSIGNED_MAC}",
+                    "interface set p0 master both", "vlan add guests dev both id 30"):
+        rig.router.ctl(command)
+    await_filter(rig, ASSIGNED_MAC, 30)
+    await_filter(rig, "33:33:ff" + ASSIGNED_MAC[8:])
+
+    rig.router.ctl("interface set p0 nomaster")
+    await_filter(rig, ASSIGNED_MAC, passes=False)
+    await_filter(rig, ROUTER_MAC[0], 30, passes=False)
+
+    for command in "bridge add switch", "interface set p0 master switch":
+        rig.router.ctl(command)
+    wait_for(lambda: "the VF must be promiscuous" in rig.router.output, "a warning")
+    assert not arrives(rig, stranger)
+    reconfigure_pf(rig, trusted=True)
+    assert arrives(rig, stranger)
+    rig.router.ctl("interface set p0 nomaster")
+    await_filter(rig, stranger, passes=False)
