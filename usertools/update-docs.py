@@ -48,6 +48,7 @@ def drop_reasons() -> str:
     return (f"{NOTICE}# Drop reasons\n\nEvery packet that is lost is counted under one reason. "
             "`weftctl stats drops` gives them with their\ncounts. [Filters](filters.md#fragments), "
             "[eBPF](ebpf.md#verdicts), [policers](qdiscs.md#policing),\n"
+            "the [firewall](firewall.md#when-the-table-is-full), [NAT](nat.md#monitoring),\n"
             "the [mirror](linux-mirror.md#traffic-for-the-router) and your own stages add theirs "
             "to these."
             "\n\n| Reason | Meaning |\n|---|---|\n"

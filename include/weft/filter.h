@@ -17,6 +17,15 @@ WEFT_BEGIN_API
 enum weft_filter_action {
 	WEFT_FILTER_DROP,
 	WEFT_FILTER_ACCEPT,
+	WEFT_FILTER_REJECT, /* It drops, and answers with a TCP reset or "port unreachable". */
+};
+
+/* A packet has at most one of these. Neighbour discovery and MLD have none. */
+enum weft_packet_states {
+	WEFT_STATE_NEW = 1 << 0, /* It begins a connection, or belongs to an unanswered one. */
+	WEFT_STATE_ESTABLISHED = 1 << 1,
+	WEFT_STATE_RELATED = 1 << 2, /* It is an ICMP error about a connection. */
+	WEFT_STATE_INVALID = 1 << 3,
 };
 
 enum weft_filter_direction {
@@ -30,13 +39,14 @@ struct weft_filter_rule {
 	uint32_t priority; /* The lowest wins, and then the first added. */
 	uint64_t packets, bytes; /* In a walk, these count the frames that the rule has decided. */
 	enum weft_filter_direction direction;
-	uint32_t reserved[3];
+	uint32_t states; /* The packet must have one of these, unless this is 0. */
+	uint32_t reserved[2];
 };
 
 /* Fails with -EEXIST if the interface has this very rule. */
 int weft_filter_add(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
 		    struct weft_error *error);
-/* With WEFT_ANY_PRIORITY, it removes the first rule of this direction, action and match. */
+/* With WEFT_ANY_PRIORITY, it removes the first rule of this direction, action, match and states. */
 int weft_filter_del(struct weft *weft, const char *dev, const struct weft_filter_rule *rule,
 		    struct weft_error *error);
 

@@ -88,7 +88,8 @@ struct weft_stage {
  * runs after the port's, and sees frames without their tag. A frame meets the ingress and egress
  * hooks again on each bond, bridge or tunnel that it crosses, where `egress` is WEFT_NO_PORT, and
  * bridged frames reach the egress hook unchecked. Where interfaces other than ports have
- * the same stage, equal in every member, one call serves them all.
+ * the same stage, equal in every member, one call serves them all. On the postrouting hook, that
+ * holds for ports too.
  */
 int weft_stage_attach(struct weft *weft, enum weft_hook hook, const char *dev,
 		      const struct weft_stage *stage, struct weft_error *error);

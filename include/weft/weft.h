@@ -26,6 +26,7 @@
 #include <weft/error.h>
 #include <weft/filter.h>
 #include <weft/flow.h>
+#include <weft/flow_table.h>
 #include <weft/interface.h>
 #include <weft/match.h>
 #include <weft/module.h>

@@ -34,6 +34,7 @@ struct weft_key {
 			uint8_t flags;
 			uint8_t src_rest[12], dst_rest[12];
 			uint16_t vlan;
+			uint8_t state; /* It has one bit, and only a stateful filter sets it. */
 		};
 		uint64_t words[WEFT_KEY_WORDS];
 	};

@@ -55,6 +55,8 @@ weft_lanes weft_packets_classify(const struct weft_packets *packets, weft_lanes 
 
 	weft_for_each_lane(lane, lanes)
 		fill_key(&keys[lane], packets->headers, lane);
+	weft_for_each_lane(lane, packets->state ? lanes : 0)
+		keys[lane].state = packets->state;
 	weft_for_each_lane(lane, fields & WEFT_EXTRA_FIELDS ? lanes : 0) {
 		keys[lane].vlan = rte_be_to_cpu_16(packets->extra[lane].vlan);
 		keys[lane].detail = packets->extra[lane].detail;

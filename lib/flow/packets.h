@@ -31,6 +31,7 @@ struct weft_extra_fields {
 
 struct weft_packets {
 	const struct weft_headers *headers;
+	uint8_t state; /* The classifier gives it to every key. */
 	struct weft_extra_fields extra[WEFT_LANES];
 };
 
@@ -56,6 +57,7 @@ static inline weft_lanes weft_packets_read(struct weft_packets *packets, struct 
 					   weft_lanes lanes, uint32_t fields, const uint16_t *vlans)
 {
 	packets->headers = &weft_runner(batch)->headers;
+	packets->state = 0;
 	lanes &= packets->headers->ip4 | packets->headers->ip6;
 	if (unlikely(fields & WEFT_EXTRA_FIELDS))
 		weft_packets_read_extra(packets, batch, lanes, fields, vlans);

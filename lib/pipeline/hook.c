@@ -38,6 +38,9 @@ weft_lanes weft_hook_select_lanes(const struct weft_runner *runner, unsigned nod
 			return lanes & weft_where_byte(runner->batch.egress, at->port);
 		return runner->batch.port == at->port ? lanes : 0;
 	}
+	if (node == WEFT_NODE_POSTROUTING)
+		weft_for_each_bit(port, weft_peek(at->ifaces[0]) & weft_first_bits(WEFT_MAX_PORTS))
+			chosen |= lanes & ~virtual & weft_where_byte(runner->batch.egress, port);
 	weft_for_each_lane(lane, lanes & virtual)
 		chosen |= (weft_lanes)in_set(at, outbound ? runner->output[lane].iface
 							  : runner->iface[lane])
@@ -90,16 +93,19 @@ void weft_hooks_tick(const struct weft_pipeline *pipeline, struct weft_batch *ba
 				at->stage.tick(batch, at->stage.context);
 }
 
-static bool is_set(unsigned iface)
+/* After routing a batch is spread over the ports, so there one call serves several of them too. */
+static bool is_set(const struct weft_hook_state *hook, unsigned iface)
 {
-	return iface >= WEFT_MAX_PORTS && iface != WEFT_ANY_IFACE;
+	return (iface >= WEFT_MAX_PORTS || hook->node == WEFT_NODE_POSTROUTING) &&
+	       iface != WEFT_ANY_IFACE;
 }
 
 static struct weft_hook_state *state_of(struct weft_pipeline *pipeline, unsigned hook,
 					unsigned iface)
 {
-	return &pipeline->hooks[hook == WEFT_HOOK_INGRESS && is_set(iface) ? WEFT_HOOK_IFACE_INGRESS
-									   : hook];
+	return &pipeline->hooks[hook == WEFT_HOOK_INGRESS && is_set(&pipeline->hooks[hook], iface)
+					? WEFT_HOOK_IFACE_INGRESS
+					: hook];
 }
 
 /* Returns the link that points at the attachment, or at NULL. Any name matches a NULL one. */
@@ -107,7 +113,7 @@ static struct weft_attachment **find(struct weft_hook_state *hook, unsigned ifac
 {
 	struct weft_attachment **link = &hook->first;
 
-	while (*link && (!(is_set(iface) ? in_set(*link, iface) : (*link)->port == iface) ||
+	while (*link && (!(is_set(hook, iface) ? in_set(*link, iface) : (*link)->port == iface) ||
 			 (name && strcmp((*link)->name, name) != 0)))
 		link = &(*link)->next;
 	return link;
@@ -136,7 +142,7 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 
 	if (*find(state, iface, stage->name))
 		return weft_fail(error, EEXIST, "stage %s is already attached there", stage->name);
-	for (struct weft_attachment *at = state->first; at && is_set(iface); at = at->next) {
+	for (struct weft_attachment *at = state->first; at && is_set(state, iface); at = at->next) {
 		if (at->iface_count && is_same_stage(&at->stage, stage)) {
 			set_member(at, iface, true);
 			return 0;
@@ -152,8 +158,8 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 	added->stage.flags |= stage->tap ? WEFT_STAGE_KEEPS_HEADERS : 0;
 	added->run = stage->batch ?: call_other_kind;
 	added->context = stage->batch ? stage->context : &added->stage;
-	added->port = is_set(iface) ? WEFT_NO_PORT : iface;
-	if (is_set(iface))
+	added->port = is_set(state, iface) ? WEFT_NO_PORT : iface;
+	if (is_set(state, iface))
 		set_member(added, iface, true);
 	else if (iface == WEFT_ANY_IFACE)
 		added->whole_batches = UINT64_MAX;
@@ -176,7 +182,7 @@ bool weft_hook_detach(struct weft_pipeline *pipeline, enum weft_hook hook, unsig
 
 	if (!at)
 		return false;
-	if (is_set(iface))
+	if (is_set(state, iface))
 		set_member(at, iface, false);
 	if (!at->iface_count) {
 		weft_publish(*link, at->next);

@@ -6,7 +6,7 @@
 
 #define WEFT_ANY_IFACE WEFT_NO_IFACE
 
-/* An attachment is a stage on one port, on every interface, or on a set of other interfaces. */
+/* An attachment is a stage on one port, on every interface, or on a set of interfaces. */
 struct weft_attachment {
 	struct weft_attachment *next;
 	/* This is the stage's `batch` function and context, or a wrapper that calls its other kind.

@@ -56,6 +56,7 @@ enum weft_node_number {
 	WEFT_NODE_TUNNEL_OUTPUT,
 	WEFT_NODE_TRANSMIT,
 	WEFT_NODE_RECIRCULATE,
+	WEFT_NODE_FRAGMENT_WAIT, /* It has only a tick. */
 	WEFT_MAX_NODES,
 };
 

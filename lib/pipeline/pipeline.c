@@ -53,7 +53,7 @@ void weft_pipeline_add(struct weft_pipeline *pipeline, unsigned number,
 		       const struct weft_node *node, void *context)
 {
 	pipeline->nodes[number] = node;
-	if (node->run) {
+	if (node->run || node->tick) {
 		pipeline->slots[number] = (struct weft_slot){node->run, context};
 		return;
 	}

@@ -32,7 +32,7 @@ enum {
 extern const struct weft_drop_name weft_pipeline_drop_names[];
 
 struct weft_node {
-	const char *name;
+	const char *name; /* It is NULL for a node that has only a tick. */
 	/* Passes on, drops or takes every lane of a set that is not empty. NULL for a hook. */
 	void (*run)(struct weft_batch *batch, weft_lanes lanes, void *context);
 	/* Runs once a round after weft_want_tick(), for as long as it returns true. */

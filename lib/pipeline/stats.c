@@ -69,7 +69,7 @@ int weft_pipeline_walk(const struct weft_pipeline *pipeline, int worker,
 	int status = 0;
 
 	for (unsigned number = 0; number < WEFT_MAX_NODES && !status; number++)
-		if (pipeline->nodes[number])
+		if (pipeline->nodes[number] && pipeline->nodes[number]->name)
 			status = report_node(&walk, number);
 	return status;
 }

@@ -50,8 +50,11 @@ static int add_reasons(struct weft *weft, struct weft_filter_shared *shared,
 	const int evasive =
 		weft_drop_reason(weft, "filter-evasive",
 				 "it hid a transport header that filter rules look at", error);
-	if (by_rule < 0 || evasive < 0)
-		return RTE_MIN(by_rule, evasive);
+	const int rejected =
+		weft_drop_reason(weft, "filter-reject", "a filter rule rejected it", error);
+	if (by_rule < 0 || evasive < 0 || rejected < 0)
+		return by_rule < 0 ? by_rule : RTE_MIN(evasive, rejected);
+	shared->drop_rejected = rejected;
 	shared->drop_by_rule = by_rule;
 	shared->drop_evasive = evasive;
 	return 0;
@@ -104,12 +107,26 @@ static int open_filter(const struct target *target, unsigned direction, struct w
 	return status;
 }
 
-/* Removes the target's filters that have no rules, or all of them. */
+/* Makes sure that the target is ready for a rule. */
+static int prepare(const struct target *target, const struct weft_filter_rule *rule,
+		   struct weft_error *error)
+{
+	const int status = open_filter(target, rule->direction, error);
+
+	if (status || !rule->states)
+		return status;
+	return weft_conntrack_watch(target->state->shared.tracker, target->index, true, error);
+}
+
+/* Removes the target's filters that have no rules, or all of them, and any needless tracking. */
 static void close_filters(const struct target *target, bool all)
 {
+	bool stateful = false;
+
 	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
 		struct weft_filter **place = filter_of(target, direction);
 
+		stateful |= *place && (*place)->rules.stateful && !all;
 		if (!*place || ((*place)->rules.count && !all))
 			continue;
 		weft_hook_detach(target->weft->pipeline, hooks[direction], target->index,
@@ -117,12 +134,17 @@ static void close_filters(const struct target *target, bool all)
 		weft_filter_destroy(*place);
 		*place = NULL;
 	}
+	if (!stateful)
+		weft_conntrack_watch(target->state->shared.tracker, target->index, false, NULL);
 }
 
 static int check(const struct weft_filter_rule *rule, struct weft_error *error)
 {
-	if (rule->action != WEFT_FILTER_DROP && rule->action != WEFT_FILTER_ACCEPT)
-		return weft_fail(error, EINVAL, "a filter's action must be drop or accept");
+	if ((unsigned)rule->action > WEFT_FILTER_REJECT)
+		return weft_fail(error, EINVAL, "a filter's action must be drop, accept or reject");
+	if (rule->states >> WEFT_PACKET_STATES)
+		return weft_fail(error, EINVAL,
+				 "a state must be new, established, related or invalid");
 	if (rule->direction != WEFT_FILTER_IN && rule->direction != WEFT_FILTER_OUT)
 		return weft_fail(error, EINVAL, "a filter's direction must be in or out");
 	return weft_match_check(&rule->match, error);
@@ -137,7 +159,7 @@ static int change(struct weft *weft, const char *dev, const struct weft_filter_r
 
 	if (status)
 		return status;
-	status = check(rule, error) ?: open_filter(&target, rule->direction, error);
+	status = check(rule, error) ?: prepare(&target, rule, error);
 	status = status ?: apply(*filter_of(&target, rule->direction), rule, error);
 	close_filters(&target, false);
 	return status;
@@ -183,7 +205,7 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 	for (struct weft_filter_rule rule = {0};
 	     !status && (status = next(&rule, context, error)) > 0;
 	     rule = (struct weft_filter_rule){0}) {
-		status = check(&rule, error) ?: join_load(&target, rule.direction, replace, error);
+		status = check(&rule, error) ?: prepare(&target, &rule, error) ?: join_load(&target, rule.direction, replace, error);
 		status = status
 				 ?: weft_filter_load_rule(*filter_of(&target, rule.direction),
 							  &rule, error);
@@ -219,6 +241,7 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 	struct weft_filter_shared *shared = &((struct weft_filter_state *)state)->shared;
 
 	shared->weft = weft;
+	shared->tracker = weft_module_state(weft, &weft_conntrack_module);
 	shared->rcu = &weft->rcu;
 	shared->workers = &weft->workers;
 	TAILQ_INIT(&shared->changed);

@@ -10,8 +10,10 @@ enum {
 	DEFAULT_PRIORITY = 1000
 };
 
-static const char *const actions[] = {
-	[WEFT_FILTER_DROP] = "drop", [WEFT_FILTER_ACCEPT] = "accept", NULL};
+static const char *const actions[] = {[WEFT_FILTER_DROP] = "drop",
+				      [WEFT_FILTER_ACCEPT] = "accept",
+				      [WEFT_FILTER_REJECT] = "reject",
+				      NULL};
 
 static const char *const directions[] = {[WEFT_FILTER_IN] = "in", [WEFT_FILTER_OUT] = "out"};
 
@@ -21,14 +23,58 @@ static void take_priority(struct weft_args *args, struct weft_filter_rule *rule)
 		rule->priority = weft_arg_number(args, "a priority", 0, WEFT_ANY_PRIORITY - 1);
 }
 
+static void take_states(struct weft_args *args, struct weft_filter_rule *rule)
+{
+	if (!weft_keyword(args, "state"))
+		return;
+
+	const char *word = weft_arg_word(args, "states with commas between");
+	for (const char *at = word; !args->status; at++) {
+		const size_t length = strcspn(at, ",");
+		unsigned state = 0;
+
+		while (state < WEFT_PACKET_STATES &&
+		       (strlen(weft_packet_state_names[state]) != length ||
+			strncasecmp(at, weft_packet_state_names[state], length) != 0))
+			state++;
+		if (state == WEFT_PACKET_STATES)
+			weft_args_fail(
+				args,
+				"'%.64s' is not a list of states; expected new, established, "
+				"related or invalid, with commas and no spaces between",
+				word);
+		rule->states |= weft_bit(state);
+		if (!*(at += length))
+			return;
+	}
+}
+
+struct states_text {
+	char s[40];
+};
+
+static struct states_text states_text(uint32_t states)
+{
+	struct states_text text = {""};
+	size_t length = 0;
+
+	weft_for_each_bit(state, states)
+		length += snprintf(text.s + length, sizeof(text.s) - length, "%s%s",
+				   length ? "," : "", weft_packet_state_names[state]);
+	return text;
+}
+
 static int take_rule(struct weft_args *args, uint32_t priority, struct weft_filter_rule *rule)
 {
 	*rule = (struct weft_filter_rule){.action = weft_arg_choice(args, actions),
 					  .priority = priority};
 	rule->direction = weft_keyword(args, "out") ? WEFT_FILTER_OUT : WEFT_FILTER_IN;
 	take_priority(args, rule);
+	take_states(args, rule);
 	rule->match = weft_arg_match(args);
+	take_states(args, rule);
 	take_priority(args, rule);
+	take_states(args, rule);
 	return weft_args_end(args);
 }
 
@@ -165,11 +211,11 @@ static int show_rule(const struct weft_filter_rule *rule, void *context)
 
 	return weft_reply_item(
 		listing->call,
-		json_pack("{so sI ss sI sI ss ss}", "port", weft_json_text(listing->dev),
+		json_pack("{so sI ss sI sI ss ss ss}", "port", weft_json_text(listing->dev),
 			  "priority", (json_int_t)rule->priority, "action", actions[rule->action],
 			  "packets", (json_int_t)rule->packets, "bytes", (json_int_t)rule->bytes,
-			  "direction", directions[rule->direction], "match",
-			  weft_match_text(&rule->match).s));
+			  "direction", directions[rule->direction], "state",
+			  states_text(rule->states).s, "match", weft_match_text(&rule->match).s));
 }
 
 static int show_rules(struct weft_call *call, const struct weft_filter *filter)
@@ -210,9 +256,10 @@ static int config_rule(const struct weft_filter_rule *rule, void *context)
 	if (rule->priority != DEFAULT_PRIORITY)
 		snprintf(priority, sizeof(priority), " priority %u", rule->priority);
 	return weft_reply_line(
-		listing->call, "filter add %s %s%s%s%s%s", weft_quote(listing->dev).s,
+		listing->call, "filter add %s %s%s%s%s%s%s%s", weft_quote(listing->dev).s,
 		actions[rule->action], rule->direction == WEFT_FILTER_OUT ? " out" : "",
-		rule->match.fields ? " " : "", weft_match_text(&rule->match).s, priority);
+		rule->match.fields ? " " : "", weft_match_text(&rule->match).s,
+		rule->states ? " state " : "", states_text(rule->states).s, priority);
 }
 
 static int config_rules(struct weft_call *call, const struct weft_filter *filter)
@@ -227,15 +274,18 @@ static int config(struct weft_call *call)
 }
 
 static const struct weft_command commands[] = {
-	{"add", "DEV drop|accept [out] MATCH [priority N]",
+	{"add", "DEV drop|accept|reject [out] MATCH [state STATES] [priority N]",
 	 "Adds a rule for the IP packets that an interface receives, or with out, sends.\n"
 	 "The lowest priority wins, then the first added; the default is 1000.\n"
 	 "What no rule matches is accepted. MATCH is any of:\n"
 	 "[ip4|ip6] [vlan N] [src PREFIX] [dst PREFIX] [proto NAME|N] [sport N[-M]] [dport N[-M]]\n"
-	 "[dscp N] [icmp-type N] [tcp-flags SET[/MASK]] [fragment]",
+	 "[dscp N] [icmp-type N] [tcp-flags SET[/MASK]] [fragment]\n"
+	 "STATES has one or more of new,established,related,invalid. reject drops, and answers\n"
+	 "with a TCP reset or an ICMP error.",
 	 add},
-	{"del", "DEV drop|accept [out] MATCH [priority N]",
-	 "Removes a rule.\nWithout a priority, it is the first with this action and match.", del},
+	{"del", "DEV drop|accept|reject [out] MATCH [state STATES] [priority N]",
+	 "Removes a rule.\nWithout a priority, it is the first with this action, match and states.",
+	 del},
 	{"load", "DEV FILE",
 	 "Adds the rules of a file, all or none.\n"
 	 "A line is a 'filter add' command, or what follows its DEV, or a ClassBench rule,\n"
@@ -255,8 +305,8 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_filter_noun = {"filter", "rules that drop or accept packets", commands,
-					   config, .config_bulk = true};
+const struct weft_noun weft_filter_noun = {"filter", "rules that accept, drop or reject packets",
+					   commands, config, .config_bulk = true};
 
 static const struct weft_metric metrics[] = {
 	{"rules", "filter_rules", "Rules in a filter."},

@@ -15,7 +15,7 @@ struct weft_filter_count {
 /* This is all that a worker needs once a rule has matched. */
 struct weft_filter_verdict {
 	struct weft_filter_count *counts; /* Worker N's are at N * WEFT_FILTER_BLOCK_SIZE. */
-	bool drop;
+	bool drop, reject;
 };
 
 struct weft_filter_entry {
@@ -23,6 +23,7 @@ struct weft_filter_entry {
 	uint64_t rank; /* The priority is in the upper half, and the order of arrival in the lower.
 			*/
 	struct weft_match match;
+	uint32_t states;
 	struct weft_filter_block *block;
 	TAILQ_ENTRY(weft_filter_entry) link;
 };

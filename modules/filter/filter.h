@@ -8,12 +8,14 @@
  */
 #pragma once
 
+#include "conntrack/conntrack.h"
 #include "filter/entries.h"
 #include "flow/matcher.h"
 
 /* All the filters of an engine share this. */
 struct weft_filter_shared {
-	unsigned drop_by_rule, drop_evasive; /* These are drop reasons. */
+	unsigned drop_by_rule, drop_evasive, drop_rejected; /* These are drop reasons. */
+	struct weft_conntrack *tracker;
 	struct weft_rcu *rcu;
 	const unsigned *workers; /* There are none until the engine starts. */
 	struct weft *weft; /* Long work lends its lock to housekeeping. It may be NULL. */
@@ -23,7 +25,11 @@ struct weft_filter_shared {
 };
 
 struct weft_filter_compiled {
+	/* With stateful rules, this has those for new packets, and a list follows for each other
+	 * state. */
+	struct weft_filter_compiled *next_state;
 	struct weft_matcher *matcher;
+	bool unconditional; /* The first rule matches every IP packet. */
 	struct weft_filter_verdict verdicts[]; /* They are in the order of the matcher's rules. */
 };
 
@@ -32,12 +38,14 @@ struct weft_filter_view {
 	struct weft_filter_compiled *compiled;
 	const struct weft_classifier *classifier; /* Its values are entries. */
 	bool inspects[2]; /* Some rule for IPv4, or for IPv6, looks past the IP header. */
+	bool stateful, rejects; /* Some rule names a state, or rejects. */
 };
 
 struct weft_rule_set {
 	struct weft_classifier *classifier;
 	unsigned count;
 	unsigned inspecting[2]; /* These count the rules behind `inspects`. */
+	unsigned stateful, rejecting;
 	struct weft_filter_entries entries;
 };
 

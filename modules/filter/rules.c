@@ -22,7 +22,18 @@ static uint32_t priority_of(const struct weft_filter_entry *entry)
 
 static enum weft_filter_action action_of(const struct weft_filter_entry *entry)
 {
+	if (entry->verdict.reject)
+		return WEFT_FILTER_REJECT;
 	return entry->verdict.drop ? WEFT_FILTER_DROP : WEFT_FILTER_ACCEPT;
+}
+
+/* A key has the bit of one state, so a rule demands that those of the other states are clear. */
+static struct weft_pattern pattern_of(const struct weft_match *match, uint32_t states)
+{
+	struct weft_pattern pattern = weft_pattern_of(match);
+
+	pattern.mask.state = states ? ~states : 0;
+	return pattern;
 }
 
 static int by_rank(const void *a, const void *b)
@@ -48,31 +59,56 @@ static struct weft_filter_entry **sort_entries(const struct weft_rule_set *set)
 
 static void free_compiled(struct weft_filter_compiled *compiled)
 {
-	weft_matcher_destroy(compiled ? compiled->matcher : NULL);
+	for (struct weft_filter_compiled *next; compiled; compiled = next) {
+		next = compiled->next_state;
+		weft_matcher_destroy(compiled->matcher);
+		free(compiled);
+	}
+}
+
+/* Compiles the rules that apply to the packets of one state. */
+static struct weft_filter_compiled *compile_state(struct weft_filter_entry *const *sorted,
+						  unsigned most, unsigned state)
+{
+	struct weft_match *matches = calloc(most + 1, sizeof(*matches));
+	struct weft_filter_compiled *compiled =
+		calloc(1, sizeof(*compiled) + most * sizeof(compiled->verdicts[0]));
+	unsigned count = 0;
+
+	if (matches && compiled) {
+		for (; *sorted; sorted++)
+			if (!(*sorted)->states || (*sorted)->states >> state & 1) {
+				matches[count] = (*sorted)->match;
+				compiled->verdicts[count++] = (*sorted)->verdict;
+			}
+		compiled->unconditional = count && !matches->fields;
+		compiled->matcher = weft_matcher_create(matches, count, NULL);
+	}
+	free(matches);
+	if (compiled && compiled->matcher)
+		return compiled;
 	free(compiled);
+	return NULL;
 }
 
 /* Returns NULL for want of memory. That is no error, since the classifier then does the work. */
 static struct weft_filter_compiled *compile(const struct weft_rule_set *set)
 {
 	struct weft_filter_entry **sorted = sort_entries(set);
-	struct weft_match *matches = calloc(set->count + 1, sizeof(*matches));
-	struct weft_filter_compiled *compiled =
-		calloc(1, sizeof(*compiled) + set->count * sizeof(compiled->verdicts[0]));
+	struct weft_filter_compiled *list = NULL;
 
-	if (sorted && matches && compiled) {
-		for (unsigned n = 0; sorted[n]; n++) {
-			matches[n] = sorted[n]->match;
-			compiled->verdicts[n] = sorted[n]->verdict;
+	for (int state = set->stateful ? WEFT_UNTRACKED : 0; sorted && state >= 0; state--) {
+		struct weft_filter_compiled *next = list;
+
+		list = compile_state(sorted, set->count, state);
+		if (!list) {
+			free_compiled(next);
+			break;
 		}
-		compiled->matcher = weft_matcher_create(matches, set->count, NULL);
+		list->next_state = next;
 	}
 	free(sorted);
-	free(matches);
-	if (compiled && compiled->matcher)
-		return compiled;
-	free(compiled);
-	return NULL;
+	return list;
 }
 
 static void cancel_optimizing(struct weft_filter *filter)
@@ -94,7 +130,9 @@ static void commit(struct weft_filter *filter, unsigned most_to_compile)
 	const struct weft_hold hold = weft_pause(filter->shared->weft);
 	*view = (struct weft_filter_view){set->count <= most_to_compile ? compile(set) : NULL,
 					  set->classifier,
-					  {set->inspecting[0], set->inspecting[1]}};
+					  {set->inspecting[0], set->inspecting[1]},
+					  set->stateful,
+					  set->rejecting};
 	weft_resume(filter->shared->weft, hold);
 	weft_publish(filter->view, view);
 	weft_rcu_synchronize(filter->shared->rcu);
@@ -159,13 +197,16 @@ void weft_filter_destroy(struct weft_filter *filter)
 	free(filter);
 }
 
-static void count_rule(struct weft_rule_set *set, const struct weft_match *match, int change)
+static void count_rule(struct weft_rule_set *set, const struct weft_filter_entry *entry, int change)
 {
+	const struct weft_match *match = &entry->match;
 	const enum weft_family family = weft_match_family(match);
 	const bool inspects =
 		match->fields & (WEFT_MATCH_PROTO | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT);
 
 	set->count += change;
+	set->stateful += change * !!entry->states;
+	set->rejecting += change * entry->verdict.reject;
 	set->inspecting[0] += change * (inspects && family != WEFT_IP6);
 	set->inspecting[1] += change * (inspects && family != WEFT_IP4);
 }
@@ -181,7 +222,7 @@ static bool is_rule(const void *entry, const void *context)
 static int add_rule(struct weft_filter *filter, struct weft_rule_set *set,
 		    const struct weft_filter_rule *rule, struct weft_error *error)
 {
-	const struct weft_pattern pattern = weft_pattern_of(&rule->match);
+	const struct weft_pattern pattern = pattern_of(&rule->match, rule->states);
 	struct weft_filter_shared *shared = filter->shared;
 
 	if (rule->priority == WEFT_ANY_PRIORITY)
@@ -196,7 +237,9 @@ static int add_rule(struct weft_filter *filter, struct weft_rule_set *set,
 	struct weft_filter_entry *entry = weft_filter_entry_alloc(&shared->pool, *shared->workers);
 	if (!entry)
 		return weft_fail_memory(error, "a rule");
-	entry->verdict.drop = rule->action == WEFT_FILTER_DROP;
+	entry->verdict.drop = rule->action != WEFT_FILTER_ACCEPT;
+	entry->verdict.reject = rule->action == WEFT_FILTER_REJECT;
+	entry->states = rule->states;
 	entry->rank = (uint64_t)rule->priority << 32 | filter->arrivals;
 	entry->match = rule->match;
 	if (weft_classifier_insert(set->classifier, &pattern, entry->rank, entry, error)) {
@@ -204,7 +247,7 @@ static int add_rule(struct weft_filter *filter, struct weft_rule_set *set,
 		return -ENOMEM;
 	}
 	filter->arrivals++;
-	count_rule(set, &entry->match, 1);
+	count_rule(set, entry, 1);
 	TAILQ_INSERT_TAIL(&set->entries, entry, link);
 	return 0;
 }
@@ -222,7 +265,7 @@ int weft_filter_insert(struct weft_filter *filter, const struct weft_filter_rule
 int weft_filter_remove(struct weft_filter *filter, const struct weft_filter_rule *rule,
 		       struct weft_error *error)
 {
-	const struct weft_pattern pattern = weft_pattern_of(&rule->match);
+	const struct weft_pattern pattern = pattern_of(&rule->match, rule->states);
 	struct weft_rule_set *set = &filter->rules;
 	struct weft_filter_entry *entry =
 		weft_classifier_find(set->classifier, &pattern, is_rule, rule);
@@ -230,7 +273,7 @@ int weft_filter_remove(struct weft_filter *filter, const struct weft_filter_rule
 	if (!entry)
 		return weft_fail(error, ENOENT, "the filter has no such rule; see 'filter show'");
 	weft_classifier_remove(set->classifier, &pattern, entry->rank);
-	count_rule(set, &entry->match, -1);
+	count_rule(set, entry, -1);
 	TAILQ_REMOVE(&set->entries, entry, link);
 	commit(filter, MOST_RULES_COMPILED_AT_ONCE);
 	weft_filter_entry_free(&filter->shared->pool, entry);
@@ -243,11 +286,11 @@ static int copy_rules(struct weft_rule_set *set, const struct weft_rule_set *fro
 	struct weft_filter_entry *entry;
 
 	TAILQ_FOREACH(entry, &from->entries, link) {
-		const struct weft_pattern pattern = weft_pattern_of(&entry->match);
+		const struct weft_pattern pattern = pattern_of(&entry->match, entry->states);
 
 		if (weft_classifier_insert(set->classifier, &pattern, entry->rank, entry, error))
 			return -ENOMEM;
-		count_rule(set, &entry->match, 1);
+		count_rule(set, entry, 1);
 	}
 	return 0;
 }
@@ -301,6 +344,8 @@ void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
 		TAILQ_CONCAT(&rules->entries, &loading->entries, link);
 		rules->classifier = loading->classifier;
 		rules->count = loading->count;
+		rules->stateful = loading->stateful;
+		rules->rejecting = loading->rejecting;
 		memcpy(rules->inspecting, loading->inspecting, sizeof(rules->inspecting));
 		commit(filter, WEFT_MAX_BIT_VECTOR_RULES);
 	} else {
@@ -330,7 +375,7 @@ int weft_filter_visit(const struct weft_filter *filter,
 
 		status = visit(&(struct weft_filter_rule){(*at)->match, action_of(*at),
 							  priority_of(*at), sum.packets, sum.bytes,
-							  filter->direction},
+							  filter->direction, (*at)->states},
 			       context);
 	}
 	free(sorted);

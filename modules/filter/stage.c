@@ -2,6 +2,7 @@
 /* The workers' side of a filter. */
 #include "base/bits.h"
 #include "base/counters.h"
+#include "conntrack/translate.h"
 #include "filter/filter.h"
 #include "pipeline/runner.h"
 
@@ -27,58 +28,146 @@ static __rte_always_inline weft_lanes decide(const struct weft_filter_verdict *v
 	return (weft_lanes)verdict->drop << lane;
 }
 
-/* These two return the lanes to drop. */
+/* These are the lanes that rules have stopped. */
+struct outcome {
+	weft_lanes dropped;
+	weft_lanes rejected; /* These are among the dropped ones. */
+};
 
-static weft_lanes search_matcher(const struct weft_filter_compiled *compiled,
-				 struct weft_batch *batch, weft_lanes lanes, const uint16_t *vlans)
+static struct outcome decide_all(const struct weft_filter_verdict *verdict,
+				 const struct weft_batch *batch, weft_lanes lanes)
 {
-	uint32_t first[WEFT_LANES];
-	const weft_lanes matched =
-		weft_matcher_run_on_vlans(compiled->matcher, batch, lanes, vlans, first);
-	weft_lanes dropped = 0;
+	uint32_t bytes = 0;
 
-	weft_for_each_lane(lane, matched)
-		dropped |= decide(&compiled->verdicts[first[lane]], batch, lane);
-	return dropped;
+	if (lanes == weft_first_bits(batch->count))
+		for (unsigned lane = 0; lane < batch->count; lane++)
+			bytes += batch->length[lane];
+	else
+		weft_for_each_lane(lane, lanes)
+			bytes += batch->length[lane];
+	count(verdict, batch->worker, weft_count_bits(lanes), bytes);
+	return (struct outcome){verdict->drop ? lanes : 0, verdict->reject ? lanes : 0};
 }
 
-static __rte_noinline weft_lanes search_classifier(const struct weft_classifier *classifier,
-						   struct weft_batch *batch, weft_lanes lanes,
-						   const uint16_t *vlans)
+static __rte_always_inline struct outcome
+search_matcher(const struct weft_filter_view *view, const struct weft_filter_compiled *compiled,
+	       struct weft_batch *batch, weft_lanes lanes, const uint16_t *vlans)
+{
+	const struct weft_headers *headers = &weft_runner(batch)->headers;
+	struct outcome outcome = {0};
+	uint32_t first[WEFT_LANES];
+
+	if (compiled->unconditional)
+		return decide_all(compiled->verdicts, batch, lanes & (headers->ip4 | headers->ip6));
+
+	const weft_lanes matched =
+		weft_matcher_run_on_vlans(compiled->matcher, batch, lanes, vlans, first);
+	weft_for_each_lane(lane, matched)
+		outcome.dropped |= decide(&compiled->verdicts[first[lane]], batch, lane);
+	weft_for_each_lane(lane, view->rejects ? outcome.dropped : 0)
+		outcome.rejected |= (weft_lanes)compiled->verdicts[first[lane]].reject << lane;
+	return outcome;
+}
+
+static __rte_noinline struct outcome search_classifier(const struct weft_classifier *classifier,
+						       struct weft_batch *batch, weft_lanes lanes,
+						       const uint16_t *vlans, unsigned state)
 {
 	/* A rule that names any field may be added at any moment. */
 	const uint32_t fields = UINT32_MAX;
 	struct weft_packets packets;
 	void *entries[WEFT_LANES];
 	const weft_lanes ip = weft_packets_read(&packets, batch, lanes, fields, vlans);
-	const weft_lanes matched = weft_packets_classify(&packets, ip, fields, classifier, entries);
-	weft_lanes dropped = 0;
+	struct outcome outcome = {0};
 
-	weft_for_each_lane(lane, matched)
-		dropped |=
-			decide(&((struct weft_filter_entry *)entries[lane])->verdict, batch, lane);
-	return dropped;
+	packets.state = weft_bit(state);
+
+	const weft_lanes matched = weft_packets_classify(&packets, ip, fields, classifier, entries);
+	weft_for_each_lane(lane, matched) {
+		const struct weft_filter_entry *entry = entries[lane];
+
+		outcome.dropped |= decide(&entry->verdict, batch, lane);
+		outcome.rejected |= (weft_lanes)entry->verdict.reject << lane;
+	}
+	return outcome;
+}
+
+/* The lanes of each state are searched apart, among the rules that apply to that state. */
+static struct outcome search_by_state(const struct weft_filter *filter,
+				      const struct weft_filter_view *view,
+				      const struct weft_filter_compiled *compiled,
+				      struct weft_batch *batch, weft_lanes lanes,
+				      const uint16_t *vlans)
+{
+	struct weft_conntrack *tracker = filter->shared->tracker;
+	const weft_lanes *states = weft_tracking(tracker, batch)->states;
+	struct outcome all = {0};
+
+	lanes = weft_conntrack_track(tracker, batch, lanes, filter->direction == WEFT_FILTER_OUT);
+	for (unsigned state = 0; lanes;
+	     state++, compiled = compiled ? compiled->next_state : NULL) {
+		const weft_lanes group = state < WEFT_UNTRACKED ? lanes & states[state] : lanes;
+
+		if (!group)
+			continue;
+
+		const struct outcome outcome =
+			compiled ? search_matcher(view, compiled, batch, group, vlans)
+				 : search_classifier(view->classifier, batch, group, vlans, state);
+		all.dropped |= outcome.dropped;
+		all.rejected |= outcome.rejected;
+		lanes &= ~group;
+	}
+	return all;
+}
+
+static __rte_noinline void reject(const struct weft_filter_shared *shared, struct weft_batch *batch,
+				  weft_lanes lanes)
+{
+	const weft_lanes tracked = weft_conntrack_tracked(shared->tracker, batch, lanes);
+
+	if (tracked) {
+		const struct weft_tracking *tracking = weft_tracking(shared->tracker, batch);
+
+		/* The answer to a packet with a new destination needs the connection to get back.
+		 */
+		weft_conntrack_restore_sources(shared->tracker, batch, tracked);
+		weft_conntrack_refuse(shared->tracker, batch,
+				      tracked & ~tracking->arrived_translated);
+	}
+	weft_reject(batch, lanes, shared->drop_rejected, WEFT_REJECT_TCP_RESET);
 }
 
 /* `vlans` is NULL where the frames still have their tags. */
 static void apply(const struct weft_filter *filter, struct weft_batch *batch, weft_lanes lanes,
 		  const uint16_t *vlans)
 {
+	const struct weft_filter_shared *shared = filter->shared;
 	const struct weft_filter_view *view = weft_observe(filter->view);
 	const struct weft_filter_compiled *compiled = weft_observe(view->compiled);
 	const struct weft_headers *headers = weft_parse(batch, lanes);
 	const weft_lanes inspected =
 		(view->inspects[0] ? headers->ip4 : 0) | (view->inspects[1] ? headers->ip6 : 0);
 	const weft_lanes evasive = lanes & headers->truncated & inspected;
-	const weft_lanes by_rule =
-		compiled ? search_matcher(compiled, batch, lanes & ~evasive, vlans)
-			 : search_classifier(view->classifier, batch, lanes & ~evasive, vlans);
+	struct outcome outcome;
 
-	if (!(evasive | by_rule))
+	lanes &= ~evasive;
+	if (view->stateful)
+		outcome = search_by_state(filter, view, compiled, batch, lanes, vlans);
+	else if (compiled)
+		outcome = search_matcher(view, compiled, batch, lanes, vlans);
+	else
+		outcome = search_classifier(view->classifier, batch, lanes, vlans, WEFT_UNTRACKED);
+	if (!(evasive | outcome.dropped))
 		return;
-	weft_drop(batch, evasive, filter->shared->drop_evasive);
-	weft_drop(batch, by_rule, filter->shared->drop_by_rule);
-	count(&filter->dropped->verdict, batch->worker, weft_count_bits(evasive | by_rule), 0);
+	if (outcome.rejected)
+		reject(shared, batch, outcome.rejected);
+	weft_conntrack_refuse(shared->tracker, batch,
+			      (evasive | outcome.dropped) & ~outcome.rejected);
+	weft_drop(batch, evasive, shared->drop_evasive);
+	weft_drop(batch, outcome.dropped, shared->drop_by_rule);
+	count(&filter->dropped->verdict, batch->worker, weft_count_bits(evasive | outcome.dropped),
+	      0);
 }
 
 static weft_lanes lanes_of(const uint16_t *interfaces, weft_lanes lanes, unsigned interface)

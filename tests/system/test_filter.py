@@ -173,7 +173,7 @@ def test_load_is_all_or_nothing(way, tmp_path):
     ("filter add p9 drop", "p9"),
     ("filter add lo drop", "loopback"),
     ("filter del p0 drop out dport 9", "no such rule"),
-    ("filter add p0 deny", "drop or accept"),
+    ("filter add p0 deny", "drop, accept or reject"),
     ("filter add p0 drop dprot 53", "did you mean 'dport'"),
     ("filter add p0 drop dport 9", "already has"),
     ("filter del p0 accept dport 9", "no such rule"),

@@ -34,6 +34,8 @@ policy set lcore 0 bulk
 policy add latency flow dscp 46
 steer add p0 dscp 46 lcore 0
 filter add p0 drop dscp 8
+nat add snat dev p0 src 100.64.0.0/24 to 198.19.2.0/28 block 1000
+nat collector add 127.0.0.1
 metrics listen 9469
 """
 
@@ -101,8 +103,20 @@ FIELDS = {
         flows.match:text flows.policy:text lcores.lcore:int lcores.policy:text ports.policy:text
         ports.port:text""",
     "steer show": "lcore:int learnt:flag match:text offloaded:flag port:text queue:int",
-    "filter show": "action:text bytes:int match:text packets:int port:text priority:int",
+    "filter show": """
+        action:text bytes:int direction:text match:text packets:int port:text priority:int
+        state:text""",
     "filter summary show": "dev:text direction:text dropped:int rules:int search:text",
+    "conntrack show": "",  # test_nat.py has connections to show.
+    "conntrack summary show": """
+        bytes:int connections:int created:int evicted:int expired:int limit:int refused:int
+        timeouts.icmp:int timeouts.other:int timeouts.tcp-closing:int
+        timeouts.tcp-established:int timeouts.tcp-opening:int timeouts.udp:int""",
+    "nat show": """
+        block:int created:int dev:text filtering:text kind:text mappings:int match:text
+        port_limit:int ports:int to:text""",
+    "nat collector show": "address:text lost:int port:int sent:int",
+    "nat lookup 198.19.2.0 1024": "by:text dev:text inside:text",
     "bpf show": """
         aborted:int dropped:int file:text instructions:int marked:int packets:int port:text
         redirected:int section:text""",

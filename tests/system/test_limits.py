@@ -27,6 +27,8 @@ SIZES = {
     "bytes of a name": lambda n: f"vlan add {'v' * n} dev p0 id 1",
     "RX queues of a port": lambda n: f"port set p0 queues {n}",
     "bytes of an MTU": lambda n: f"port set p0 mtu {n}",
+    "connections": lambda n: f"conntrack set limit {n}",
+    "seconds of a connection's timeout": lambda n: f"conntrack set timeout udp {n}",
     "next hops of a route": lambda n: f"route add 2001:2::/48 {hops(n)}",
 }
 # The command that adds the Nth, from 0.
@@ -44,6 +46,7 @@ COUNTS = {
     "sets of next hops": lambda n: f"route add {ip6(n)}/128 {hops(2, n + 1)}",
     "filter rules of an interface, in each direction; rules of a matcher":
         lambda n: f"filter add p0 drop src {ip6(n)}/128",
+    "NAT rules": lambda n: f"nat add dnat dev p0 proto udp dport {n + 1} to 198.18.0.9",
     "flow policies": lambda n: f"policy add latency flow proto udp dport {n + 1}",
     "steered flows of a port": lambda n: f"steer add p0 proto udp dport {n + 1} queue 0",
 }

@@ -39,8 +39,10 @@ SETTINGS = {
     "deployment.md": TAPS,
     "ebpf.md": TAPS,
     "filters.md": TAPS,
+    "firewall.md": TAPS,
     "linux-mirror.md": EMPTY,
     "monitoring.md": TAPS,
+    "nat.md": TAPS,
     "policies.md": "weft-l3fwd -l 0-3 -- -e 'port add p0 0000:03:00.0 queues 4' "
                    "-e 'port add p1 0000:03:00.1'",
     "qdiscs.md": "weft-l3fwd -f config/two-ports.conf",

@@ -33,7 +33,7 @@ static unsigned add_link_header(struct weft_router *router, struct weft_batch *b
 							 : WEFT_DROP_IP6_LENGTH;
 	if (!rte_pktmbuf_prepend(mbuf, WEFT_L3))
 		return WEFT_DROP_NO_BUFFER;
-	if (weft_is_ip4(ip) && !weft_get16(ip + WEFT_IP4_ID))
+	if (batch->port == WEFT_NO_PORT && weft_is_ip4(ip) && !weft_get16(ip + WEFT_IP4_ID))
 		weft_put16(ip + WEFT_IP4_ID, weft_next_id(router, batch));
 
 	weft_put16(ip - WEFT_L3 + WEFT_ETH_TYPE,

@@ -47,7 +47,8 @@ int weft_engine_provide(struct weft *weft, struct weft_error *error)
 	struct weft_port *open[WEFT_MAX_PORTS] = {NULL};
 	unsigned count = 0;
 	unsigned held = WEFT_POSTED_SIZE + weft->extra_mbufs +
-			weft->workers * (WEFT_LANES + WEFT_INJECT_SIZE + WEFT_ROUTER_HOLDS);
+			weft->workers * (WEFT_LANES + WEFT_INJECT_SIZE + WEFT_ROUTER_HOLDS +
+					 weft->worker_mbufs);
 
 	if (weft->phase != WEFT_RUNNING)
 		return 0;

@@ -18,6 +18,7 @@ struct rig {
 	struct test_batch *test;
 	struct weft_runner *runner;
 	struct weft_filter_shared shared;
+	struct weft_conntrack tracker;
 	struct weft_filter *filter;
 	struct weft_filter_rule
 		rules[MOST_RULES]; /* in the order of trial, with the right counts */
@@ -172,9 +173,10 @@ static void check_batch(struct rig *rig)
 
 static void set_up(struct rig *rig, bool avx2)
 {
-	*rig = (struct rig){{1, avx2},
-			    .test = batch_create(avx2),
-			    .shared = {BY_RULE, EVASIVE, &rig->rcu, &workers}};
+	*rig = (struct rig){
+		{1, avx2},
+		.test = batch_create(avx2),
+		.shared = {BY_RULE, EVASIVE, .tracker = &rig->tracker, &rig->rcu, &workers}};
 	rig->runner = &rig->test->runner;
 	TAILQ_INIT(&rig->shared.changed);
 	assert_int_equal(weft_rcu_init(&rig->rcu, NULL), 0);

@@ -5,3 +5,6 @@ foreach name : ['forwarding', 'batches', 'tables', 'hooks', 'endpoints', 'drops'
 endforeach
 unit_tests += {'router-modules': files('modules.c'), 'router-bulk': files('bulk.c')}
 unit_tests += {'router-stacks': files('stacks.c')}
+foreach name : ['flow-table', 'firewall', 'nat']
+  unit_tests += {'router-' + name: files(name + '.c')}
+endforeach

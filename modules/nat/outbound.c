@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Decides on the packets that leave by an outside interface, other than the common ones. */
+#include "iface/net.h"
+#include "nat/stage.h"
+
+/* Returns whether the lane comes from the inside host of a connection that this interface
+ * translates. */
+static bool is_bound_here(const struct weft_nat_job *job, unsigned lane)
+{
+	const struct weft_flow *flow = weft_nat_flow(job, lane);
+	const struct weft_nat_rule *rule = flow ? weft_nat_rule_of(job->nat, flow) : NULL;
+
+	return rule && rule->spec.iface == job->iface &&
+	       weft_nat_is_from_inside(flow, job->tracking->replies >> lane & 1);
+}
+
+/* The router's answers, and its packets from the outside interface's addresses, need no rule. */
+static bool is_exempt(const struct weft_nat_job *job, unsigned lane)
+{
+	const struct weft_tracking *tracking = job->tracking;
+	const struct weft_ip source = weft_ip_at(WEFT_IP4, &job->headers->src[0][lane]);
+
+	if (job->batch->port == WEFT_NO_PORT)
+		return !(tracking->states[WEFT_NEW] >> lane & 1) ||
+		       weft_iface_owns(&job->nat->tracker->net->ifaces[job->iface], &source);
+	/* This is a reply on its way to the inside host of another interface's connection. */
+	return (tracking->arrived_translated & tracking->replies) >> lane & 1;
+}
+
+static void begin(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
+{
+	struct weft_nat *nat = job->nat;
+	const struct weft_flow_key key = weft_nat_key(job, lane);
+	const struct weft_tracking *tracking = job->tracking;
+	struct weft_nat_endpoint to = {weft_nat_paired_address(rule, key.src[0]), key.ports.src};
+	struct weft_flow *old = weft_nat_flow(job, lane), *mapping = NULL;
+	unsigned reason = nat->drops[WEFT_NAT_DROP_NO_ADDRESS];
+
+	if (!((tracking->states[WEFT_NEW] | tracking->states[WEFT_ESTABLISHED]) >> lane & 1) ||
+	    job->headers->later_fragments >> lane & 1) {
+		weft_nat_drop(job, lane, nat->drops[WEFT_NAT_DROP_INVALID]);
+		return;
+	}
+	/* The route has moved to this interface, where the old outside address would be wrong. */
+	if (old && weft_connection(old)->translation &&
+	    !(tracking->arrived_translated >> lane & 1) &&
+	    weft_nat_is_from_inside(old, tracking->replies >> lane & 1))
+		weft_flow_remove(nat->tracker->connections, old);
+	if (weft_proto_is_mapped(key.proto)) {
+		mapping = weft_mapping_get(nat, job->batch, rule, &key, &reason);
+		to = mapping ? weft_mapping_outside(mapping) : (struct weft_nat_endpoint){0};
+	}
+	if (to.address)
+		weft_nat_connect(job, lane, rule, WEFT_FLOW_SRC, to, mapping);
+	else
+		weft_nat_drop(job, lane, reason);
+}
+
+static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
+{
+	if (!is_bound_here(job, lane))
+		weft_nat_look_again(job, lane);
+	if (is_bound_here(job, lane))
+		weft_nat_translate(job, lane, WEFT_FLOW_SRC);
+	else if (rule && !is_exempt(job, lane))
+		begin(job, lane, rule);
+}
+
+void weft_nat_outbound(const struct weft_nat_job *job, weft_lanes lanes)
+{
+	const struct weft_tracking *tracking = job->tracking;
+	struct weft_nat_rule *const *rules = job->rules->rules + job->rules->destination_rules;
+	const weft_lanes later = lanes & job->headers->later_fragments;
+	uint32_t first[WEFT_LANES];
+	const weft_lanes matched = weft_matcher_run(job->rules->outbound, job->batch, lanes, first);
+	weft_lanes concerned = matched | later | (lanes & tracking->arrived_translated);
+
+	weft_for_each_lane(lane, lanes & ~concerned & tracking->connected)
+		if (weft_connection(tracking->flows.flow[lane])->translation ||
+		    weft_flow_zone(tracking->flows.flow[lane]) != job->zone)
+			concerned |= weft_bit(lane);
+	weft_for_each_lane(lane, matched & tracking->states[WEFT_NEW]) {
+		const struct weft_flow_key key = weft_nat_key(job, lane);
+
+		weft_mapping_prefetch(job->nat, rules[first[lane]], &key);
+	}
+	/* Later fragments come last, because their first one may be in this batch too. */
+	for (unsigned pass = 0; pass < 2; pass++)
+		weft_for_each_lane(lane, concerned & (pass ? later : ~later))
+			decide(job, lane, matched >> lane & 1 ? rules[first[lane]] : NULL);
+}
