@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Comparing and classifying addresses. */
+/* These functions compare and classify addresses. */
 #pragma once
 
 #include <string.h>
@@ -37,7 +37,7 @@ static inline bool weft_ip_is_link_local(const struct weft_ip *ip)
 	return ip->family == WEFT_IP6 && ip->bytes[0] == 0xfe && (ip->bytes[1] & 0xc0) == 0x80;
 }
 
-/* Whether one host on a link may have it (RFC 1812 5.3.7, RFC 4291 2.5). */
+/* Returns whether a single host on a link may have this address (RFC 1812 5.3.7, RFC 4291 2.5). */
 static inline bool weft_ip_is_unicast(const struct weft_ip *ip)
 {
 	static const uint8_t zeros[15];
@@ -62,6 +62,6 @@ static inline bool weft_mac_is_unicast(const struct weft_mac *mac)
 	return !(mac->bytes[0] & 1) && !weft_mac_is_zero(mac);
 }
 
-/* Refuses what no parser gives, but a caller's own struct may hold. */
+/* These refuse malformed structs, which no parser produces but a caller may have filled in. */
 int weft_ip_check(const struct weft_ip *ip, struct weft_error *error);
 int weft_prefix_check(const struct weft_prefix *prefix, struct weft_error *error);

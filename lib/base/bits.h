@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sets of up to 64 things, as words. */
+/* A 64-bit word serves as a set of up to 64 members. */
 #pragma once
 
 #include <weft/stage.h>
@@ -11,7 +11,7 @@ static inline uint64_t weft_bit(unsigned n)
 	return UINT64_C(1) << n;
 }
 
-/* Bits 0 to n - 1, for n up to 64. */
+/* Returns a word with bits 0 to n - 1 set, for n up to 64. */
 static inline uint64_t weft_first_bits(unsigned n)
 {
 	return n < 64 ? weft_bit(n) - 1 : UINT64_MAX;
@@ -22,13 +22,13 @@ static inline unsigned weft_count_bits(uint64_t word)
 	return __builtin_popcountll(word);
 }
 
-/* One past the highest bit of a word that is not 0. */
+/* Returns the position after the highest set bit. The word must not be 0. */
 static inline unsigned weft_bits_end(uint64_t word)
 {
 	return 64 - __builtin_clzll(word);
 }
 
-/* How many bits are set from bit 0 on, without a gap. */
+/* Returns how many consecutive bits are set, starting at bit 0. */
 static inline unsigned weft_bits_unbroken(uint64_t word)
 {
 	return ~word ? __builtin_ctzll(~word) : 64;

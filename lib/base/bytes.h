@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Numbers in network order, at any alignment. */
+/* These functions read and write numbers in network byte order, at any alignment. */
 #pragma once
 
 #include <stdint.h>
@@ -26,7 +26,7 @@ static inline void weft_put32(uint8_t *at, uint32_t value)
 	weft_put16(at + 2, value);
 }
 
-/* Four bytes as they lie in memory, without a change of order. */
+/* Returns four bytes as they lie in memory, without swapping them. */
 static inline uint32_t weft_get_word(const uint8_t *at)
 {
 	uint32_t word;

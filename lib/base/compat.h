@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Every difference between the DPDK releases that Weft builds on. */
+/* This header hides the differences between the DPDK releases that Weft builds on. */
 #pragma once
 
 #include <errno.h>

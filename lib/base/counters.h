@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Packet accounting. Each worker writes a set of its own; any thread may read it. */
+/* Each worker counts packets in its own set of counters, which any thread may read. */
 #pragma once
 
 #include <stdint.h>
@@ -13,7 +13,7 @@ enum {
 	WEFT_DROPS_OF_PIPELINE = 32,
 	WEFT_DROPS_OF_LINK = 48,
 	WEFT_DROPS_OF_IP = 64,
-	WEFT_DROPS_ADDED = 128, /* by weft_drop_reason() */
+	WEFT_DROPS_ADDED = 128, /* weft_drop_reason() numbers its reasons from here. */
 	WEFT_MAX_DROP_REASONS = 256,
 };
 
@@ -23,24 +23,24 @@ struct weft_drop_name {
 	const char *description;
 };
 
-/* The fields of struct weft_totals. */
+/* struct weft_totals describes these counters. */
 struct weft_counters {
 	uint64_t received, generated, sent, delivered, merged;
-	uint64_t held; /* one worker may add and another subtract, so only the sum means anything */
+	/* One worker may add and another subtract, so only the sum over all is meaningful. */
+	uint64_t held;
 	uint64_t drops[WEFT_MAX_DROP_REASONS];
-	struct weft_drop_watcher *watcher; /* NULL unless packets are traced or captured */
+	struct weft_drop_watcher *watcher; /* It is NULL unless packets are traced or captured. */
 };
 
-/* A plain add: there is one writer, and the relaxed store only keeps readers from tearing. */
+/* A counter has one writer, so a plain addition is enough. The atomic store prevents torn reads. */
 static inline void weft_count(uint64_t *counter, uint64_t n)
 {
 	__atomic_store_n(counter, *counter + n, __ATOMIC_RELAXED);
 }
 
 /*
- * Counts one packet in a counter of packets, and its length in the counter of bytes that follows.
- * One aligned store writes both, so neither can tear. ThreadSanitizer needs them written one by
- * one.
+ * Adds one packet to a packet counter, and its length to the byte counter that follows it. One
+ * aligned store writes both, so neither can tear. ThreadSanitizer needs separate stores.
  */
 static inline void weft_count_packet(uint64_t *packets_and_bytes, uint64_t length)
 {

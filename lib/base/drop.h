@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The one way to drop a packet, so that a trace or capture sees them all. */
+/* Every drop goes through these functions, so that a trace or a capture sees them all. */
 #pragma once
 
 #include <rte_mbuf.h>
@@ -9,12 +9,12 @@
 #include "base/counters.h"
 
 struct weft_drop_watcher {
-	/* On the thread that drops, before the mbuf is freed. `port` may be WEFT_NO_PORT. */
+	/* It runs on the dropping thread, before the mbuf is freed. `port` may be WEFT_NO_PORT. */
 	void (*dropped)(struct weft_drop_watcher *watcher, struct rte_mbuf *mbuf, unsigned port,
 			unsigned reason);
 };
 
-/* For a caller that frees the mbuf itself. */
+/* Counts a drop. The caller frees the mbuf. */
 static inline void weft_count_drop(struct weft_counters *counters, struct rte_mbuf *mbuf,
 				   unsigned port, unsigned reason)
 {

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* Messages quote what users gave, which must neither end the line nor steer a terminal. */
+/* Messages quote user input, so control characters must not reach a log or a terminal. */
 static void keep_to_one_line(char *text)
 {
 	for (; *text; text++)

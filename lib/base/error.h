@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Failing with a message, and logging. */
+/* These functions report errors to the caller, and write to the log. */
 #pragma once
 
 #include <errno.h>

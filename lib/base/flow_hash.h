@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The hash that keeps a flow together: for ECMP, software RSS and fair queueing. */
+/* ECMP, software RSS and fair queueing use this hash to keep a flow's packets together. */
 #pragma once
 
 #include <stdint.h>

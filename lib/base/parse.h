@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The parser of VLAN tags, IP headers and IPv6 extension headers, for one packet at a time.
- * A stage should call weft_parse() instead, which works on a whole batch and keeps the result.
+ * These functions parse the VLAN tags, IP header and IPv6 extension headers of one packet. A stage
+ * should call weft_parse() instead, which works on a whole batch and keeps the result.
  */
 #pragma once
 
@@ -15,21 +15,21 @@
 
 #include "base/bytes.h"
 
-/* What follows an IP header or one of its extension headers. Offsets are from the IP header. */
+/* This describes what follows an IP or extension header. Offsets count from the IP header. */
 struct weft_payload {
-	uint32_t end; /* as the IP header gives it */
+	uint32_t end; /* The packet ends here, according to its IP header. */
 	uint16_t start;
-	uint16_t named_at; /* where `protocol` stands */
+	uint16_t named_at; /* The field that holds `protocol` is at this offset. */
 	uint8_t protocol;
 	bool fragment, later_fragment;
-	uint16_t fragment_offset; /* in bytes */
+	uint16_t fragment_offset; /* It is in bytes. */
 };
 
 struct weft_parsed {
-	const uint8_t *ip; /* NULL unless the frame has a whole IP header */
-	uint16_t vlan; /* the outermost ID other than 0, which marks a tag with only a priority */
+	const uint8_t *ip; /* It is NULL unless the frame has a whole IP header. */
+	uint16_t vlan; /* This is the outermost VLAN id, ignoring priority tags, whose id is 0. */
 	bool ip6;
-	bool has_ports, truncated; /* as in struct weft_headers */
+	bool has_ports, truncated; /* struct weft_headers describes these two. */
 	struct weft_payload payload;
 };
 
@@ -45,8 +45,8 @@ static inline bool weft_proto_is_icmp(uint8_t proto)
 }
 
 /*
- * As in Linux's ip6tables and connection tracking, AH is a header to look behind. A caller that
- * delivers packets must stop at it, as Linux does, since what follows has not been authenticated.
+ * The parser looks past AH, as ip6tables and Linux's connection tracking do. A caller that delivers
+ * packets must stop at AH, as Linux does, since what follows has not been authenticated.
  */
 static inline bool weft_proto_is_extension(uint8_t proto)
 {
@@ -109,7 +109,7 @@ static inline bool weft_ip_skip_extension(const uint8_t *ip, unsigned readable,
 	return true;
 }
 
-/* The first step of weft_parse_frame(), which fills in only `ip`, `ip6` and `vlan`. */
+/* This is the first step of weft_parse_frame(). It fills in only `ip`, `ip6` and `vlan`. */
 static __rte_always_inline struct weft_parsed weft_find_ip(const uint8_t *frame, uint32_t length)
 {
 	struct weft_parsed parsed = {NULL};
@@ -173,14 +173,14 @@ static __rte_always_inline struct weft_parsed weft_parse_frame(const uint8_t *fr
 	return parsed;
 }
 
-/* The rest take the result for a frame that has an IP header. */
+/* The functions below need a frame that has an IP header. */
 
 static inline unsigned weft_parsed_address_size(const struct weft_parsed *parsed)
 {
 	return parsed->ip6 ? sizeof(struct in6_addr) : sizeof(struct in_addr);
 }
 
-/* In both families the destination address follows it directly. */
+/* Returns the source address. In both families, the destination address follows it directly. */
 static inline const uint8_t *weft_parsed_source(const struct weft_parsed *parsed)
 {
 	return parsed->ip + (parsed->ip6 ? offsetof(struct rte_ipv6_hdr, src_addr)
@@ -193,7 +193,7 @@ static inline uint32_t weft_parsed_ports(const struct weft_parsed *parsed)
 	return parsed->has_ports ? weft_get_word(parsed->ip + parsed->payload.start) : 0;
 }
 
-/* How far left the traffic class is shifted within the first 16 bits of the IP header. */
+/* Returns how far left the traffic class is shifted in the first 16 bits of the IP header. */
 static inline unsigned weft_parsed_class_shift(const struct weft_parsed *parsed)
 {
 	return parsed->ip6 ? 4 : 0;

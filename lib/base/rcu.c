@@ -43,7 +43,7 @@ void weft_rcu_fini(struct weft_rcu *rcu)
 
 void weft_rcu_reclaim(struct weft_rcu *rcu)
 {
-	/* Pairs with the fence of a reader that goes online: one of us sees the other's store. */
+	/* This pairs with the fence of a reader going online, so one sees the other's store. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	while (rcu->head != rcu->tail) {
 		const struct weft_deferred oldest = rcu->queue[rcu->head % WEFT_RCU_QUEUE_SIZE];
@@ -60,7 +60,7 @@ void weft_rcu_synchronize(struct weft_rcu *rcu)
 	const uint64_t token = rte_rcu_qsbr_start(rcu->qsbr);
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
-	/* DPDK's own wait only spins, and the reader may need this very CPU. */
+	/* DPDK's own wait only spins, which could starve a reader that shares this CPU. */
 	for (unsigned spins = 0; !rte_rcu_qsbr_check(rcu->qsbr, token, false); spins++)
 		if (spins >= SPINS_BEFORE_SLEEP)
 			usleep(20);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Read-copy-update, on DPDK's QSBR. Readers are the workers, by index. There is one writer at a
- * time, who holds the engine's lock. Needs no EAL.
+ * This is read-copy-update (RCU), built on DPDK's QSBR. The readers are the workers, identified by
+ * their index. The one writer holds the engine's lock. It works without the EAL.
  */
 #pragma once
 
@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/tsan.h"
 
+/* The writer stores shared words with weft_publish(), and readers load them with weft_observe(). */
 #define weft_publish(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
 #define weft_observe(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
@@ -27,12 +28,12 @@
 #define weft_fence_acquire() __atomic_thread_fence(__ATOMIC_ACQUIRE)
 #endif
 
-/* The most releases that wait at a time. It bounds what a preempted worker keeps from reuse. */
+/* At most this many frees are deferred, which bounds the memory that a stalled worker pins. */
 #define WEFT_RCU_QUEUE_SIZE 4096u
 
 struct weft_rcu {
 	struct rte_rcu_qsbr *qsbr;
-	struct weft_deferred *queue; /* a ring, oldest first */
+	struct weft_deferred *queue; /* This ring has the oldest first. */
 	unsigned head, tail;
 };
 
@@ -41,13 +42,13 @@ int weft_rcu_init(struct weft_rcu *rcu, struct weft_error *error);
 void weft_rcu_fini(struct weft_rcu *rcu);
 
 /*
- * Calls release(owner, item) once no reader can hold `item`, from a later call of any function
- * of the writer's. Cannot fail: when the queue is full it waits for the readers. `release` must
- * not defer in turn.
+ * Calls release(owner, item) once no reader can hold `item`, from inside a later RCU call of the
+ * writer. It cannot fail: if the queue is full, it waits for the readers. `release` must not defer
+ * anything itself.
  */
 void weft_rcu_defer(struct weft_rcu *rcu, void (*release)(void *owner, void *item), void *owner,
 		    void *item);
-/* The same with free(). */
+/* Defers a call of free() in the same way. */
 void weft_rcu_free(struct weft_rcu *rcu, void *memory);
 /* Runs the releases that are due, without waiting. */
 void weft_rcu_reclaim(struct weft_rcu *rcu);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The control thread's clock, which needs no EAL. Workers read the TSC. */
+/* This is the control thread's clock, which needs no EAL. Workers read the TSC instead. */
 #pragma once
 
 #include <stdint.h>
@@ -18,7 +18,7 @@ static inline uint64_t weft_now_ms(void)
 	return weft_now_ns() / 1000000;
 }
 
-/* A deadline on CLOCK_MONOTONIC. */
+/* Returns the time on CLOCK_MONOTONIC that is `us` microseconds from now. */
 static inline struct timespec weft_clock_after_us(uint64_t us)
 {
 	const uint64_t ns = weft_now_ns() + us * 1000;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A vector source is compiled once for each set of primitives, so its globals take a suffix. */
+/*
+ * A file that uses vector.h is compiled twice, with AVX2 and without. The two versions of a symbol
+ * are called twins, and are told apart by a suffix.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -10,7 +13,7 @@
 #define WEFT_VARIANT(name) name##_portable
 #endif
 
-/* For the ordinary source that chooses: declares both twins, and picks one. */
+/* A file that is compiled once uses these to declare both twins, and to pick one. */
 #define WEFT_TWINS(name) name##_portable, name##_avx2
 #ifdef __x86_64__
 #define WEFT_PICK(name, avx2) ((avx2) ? &name##_avx2 : &name##_portable)

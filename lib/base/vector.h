@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Column primitives: the only SIMD in Weft. A vector holds one 32-bit word from each of WEFT_WIDTH
- * lanes, and takes C's operators; a comparison gives all ones where it holds. Stages that include
- * this are compiled twice, with AVX2 and with the portable twins.
+ * These vector primitives are the only SIMD code in Weft. A vector holds one 32-bit word from each
+ * of WEFT_WIDTH consecutive lanes, starting at lane `at`. C's operators work on it, and a
+ * comparison gives all ones where it holds. A stage that includes this header is compiled twice,
+ * with AVX2 and in portable C.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stages read words as 
 #endif
 
 typedef uint32_t weft_vector __attribute__((vector_size(WEFT_WIDTH * 4)));
-/* What comparisons give; also for words known to be small, which compare faster as signed. */
+/* Comparisons give this type. Words that are known to be small also compare faster as signed. */
 typedef int32_t weft_signed __attribute__((vector_size(WEFT_WIDTH * 4)));
 
 typedef uint16_t weft_halves __attribute__((vector_size(WEFT_WIDTH * 4)));
@@ -38,7 +39,10 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 		    at = weft_first_lane(lanes) / WEFT_WIDTH * WEFT_WIDTH; \
 	     (at) < at##_end; (at) += WEFT_WIDTH)
 
-/* Evaluates `step` for each `lane` of a set. Counting is cheaper, as far as there is no gap. */
+/*
+ * Evaluates `step` for each `lane` of a set. The lanes before the first gap run in an unrolled
+ * loop, which is cheaper than scanning bits.
+ */
 #define weft_map_lanes(lane, lanes, step)                                                \
 	do {                                                                             \
 		const size_t lane##_counted = weft_bits_unbroken(lanes) / 8 * 8;         \
@@ -55,7 +59,9 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 			(step);                                                          \
 	} while (0)
 
-/* The vector at `at`, from each `lane`'s `word`. Hardware gathers are no faster. */
+/*
+ * Builds the vector at `at` by evaluating `word` for each `lane`. Hardware gathers are no faster.
+ */
 #define weft_collect(lane, at, word)                                                     \
 	({                                                                               \
 		weft_vector lane##_words = {0};                                          \
@@ -69,7 +75,7 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 		lane##_words;                                                            \
 	})
 
-/* The first 32 bytes of one frame, for weft_patch(). */
+/* A row covers the first 32 bytes of a frame. weft_patch() adds one to the frame. */
 typedef struct {
 	uint32_t words[8];
 } __rte_aligned(32) weft_row;
@@ -98,13 +104,13 @@ static __rte_always_inline weft_vector weft_splat(uint32_t word)
 	return (weft_vector){0} + word;
 }
 
-/* Of four bytes, as they lie in memory. */
+/* Returns the word whose bytes lie in memory in this order. */
 static __rte_always_inline uint32_t weft_word(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
 {
 	return a | b << 8 | c << 16 | d << 24;
 }
 
-#define WEFT_ZERO 0x80 /* for weft_pick() */
+#define WEFT_ZERO 0x80 /* This makes weft_pick() produce a zero byte. */
 
 #ifdef __AVX2__
 #include "base/vector_avx2.h"
@@ -142,8 +148,9 @@ static __rte_always_inline void weft_copy_pointers(void *out, const void *column
 }
 
 /*
- * Packs a set's pointers in lane order. It goes by eights, which spares most wrong guesses of the
- * loop's end, so it may write seven too many, and read the word after the column.
+ * Copies the pointers of a set to `out`, in lane order and without gaps. It copies eight at a time
+ * to avoid branch mispredictions, so it may write seven too many, and read the word after the
+ * column.
  */
 static __rte_always_inline void weft_compress(void **out, void *const *column, weft_lanes lanes)
 {
@@ -154,7 +161,7 @@ static __rte_always_inline void weft_compress(void **out, void *const *column, w
 	}
 }
 
-/* The big-endian number of `size` bytes that starts at byte `first` of each word. */
+/* Extracts from each word the big-endian number of `size` bytes that starts at byte `first`. */
 static __rte_always_inline weft_vector weft_field(weft_vector words, uint32_t first, uint32_t size)
 {
 	const uint32_t last = first + size - 1;
@@ -163,7 +170,7 @@ static __rte_always_inline weft_vector weft_field(weft_vector words, uint32_t fi
 			 size > 2 ? last - 2 : WEFT_ZERO, size > 3 ? last - 3 : WEFT_ZERO);
 }
 
-/* The first bytes of four words, as one word. */
+/* Packs the first byte of each of four words into one word. */
 static __rte_always_inline weft_vector weft_firsts(weft_vector a, weft_vector b, weft_vector c,
 						   weft_vector d)
 {
@@ -171,7 +178,7 @@ static __rte_always_inline weft_vector weft_firsts(weft_vector a, weft_vector b,
 	       weft_pick(c, WEFT_ZERO, WEFT_ZERO, 0, WEFT_ZERO) | d << 24;
 }
 
-/* The reverse of weft_where(): all ones in the lanes of a set. */
+/* Returns all ones in the lanes of a set, and zero elsewhere. It is the reverse of weft_where(). */
 static __rte_always_inline weft_vector weft_spread(weft_lanes lanes, size_t at)
 {
 	const weft_vector bits = weft_collect(n, 0, 1u << n);
@@ -179,7 +186,7 @@ static __rte_always_inline weft_vector weft_spread(weft_lanes lanes, size_t at)
 	return (weft_vector)((bits & (uint32_t)(lanes >> at)) == bits);
 }
 
-/* Whether all lanes of a set hold the same word. */
+/* Returns whether all lanes of a set hold the same word. */
 static __rte_always_inline bool weft_is_uniform(const uint32_t *column, weft_lanes lanes)
 {
 	const uint32_t first = column[weft_first_lane(lanes)];
@@ -190,7 +197,7 @@ static __rte_always_inline bool weft_is_uniform(const uint32_t *column, weft_lan
 	return true;
 }
 
-/* The lanes of a set whose words, as signed, are above `floor`. */
+/* Returns the lanes of a set whose words, taken as signed, are above `floor`. */
 static __rte_always_inline weft_lanes weft_where_above(const uint32_t *column, weft_lanes lanes,
 						       int32_t floor)
 {

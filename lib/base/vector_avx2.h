@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The primitives of vector.h that differ by CPU, with what each does. Include that instead. */
+/* These are the AVX2 versions of the primitives that differ by CPU. Include vector.h instead. */
 #pragma once
 
 #include <immintrin.h>
@@ -25,7 +25,10 @@ static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t of
 	words[3] = (weft_vector)_mm256_unpackhi_epi64(high01, high23);
 }
 
-/* Copies 12 of 16 readable bytes over the start of a frame, and adds to its words 4 to 7. */
+/*
+ * Writes the two MAC addresses in `start` over those of a frame, and adds the row `add` to the
+ * frame's bytes 16 to 31. All 16 bytes of `start` must be readable.
+ */
 static __rte_always_inline void weft_patch(uint8_t *frame, const uint64_t start[2],
 					   const weft_row *add)
 {
@@ -36,7 +39,7 @@ static __rte_always_inline void weft_patch(uint8_t *frame, const uint64_t start[
 	_mm256_storeu_si256((void *)frame, _mm256_blend_epi32(sum, fresh, 7));
 }
 
-/* Of an empty set, some lane or WEFT_LANES. */
+/* Returns the lowest lane of a set. For an empty set, it returns some lane or WEFT_LANES. */
 static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
 {
 	size_t lane;
@@ -46,7 +49,10 @@ static __rte_always_inline size_t weft_first_lane(weft_lanes lanes)
 	return lane;
 }
 
-/* Remakes each word from its own bytes of these numbers, or WEFT_ZERO; the lowest first. */
+/*
+ * Shuffles the bytes of each word. `a` to `d` give the source of each byte, lowest first, as a byte
+ * number or WEFT_ZERO.
+ */
 static __rte_always_inline weft_vector weft_pick(weft_vector words, uint32_t a, uint32_t b,
 						 uint32_t c, uint32_t d)
 {
@@ -56,7 +62,7 @@ static __rte_always_inline weft_vector weft_pick(weft_vector words, uint32_t a, 
 						(__m256i)(first + weft_word(a, b, c, d)));
 }
 
-/* Not zero where a byte is outside its own range. The bounds are made by weft_word(). */
+/* Returns nonzero where any byte is outside its own range. weft_word() makes the bounds. */
 static __rte_always_inline weft_vector weft_outside(weft_vector words, uint32_t least,
 						    uint32_t most)
 {
@@ -95,7 +101,7 @@ static __rte_always_inline void weft_advance_pointers(uint8_t **out, uint8_t *co
 						     _mm256_cvtepu32_epi64(halves[n])));
 }
 
-/* Byte `n` of each word, to a byte column. */
+/* Stores byte `n` of each word in a column of bytes. */
 static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector words, int n)
 {
 	const __m256i picked =
@@ -105,7 +111,7 @@ static __rte_always_inline void weft_store_byte(uint8_t *column, weft_vector wor
 							    _mm256_extracti128_si256(picked, 1)));
 }
 
-/* Adds a vector to as many pointers of a column. */
+/* Adds each word of a vector to the corresponding pointer of a column, in place. */
 static __rte_always_inline void weft_advance(uint8_t **pointers, weft_vector amounts)
 {
 	__m256i *halves = (__m256i *)pointers;
@@ -127,13 +133,13 @@ static __rte_always_inline void weft_store_nonzero(uint16_t *column, weft_vector
 	_mm_storeu_si128((void *)column, _mm_or_si128(fresh, kept));
 }
 
-/* The lanes where a comparison of the vector at `at` holds. */
+/* Returns the lanes in which a comparison of the vector at `at` holds. */
 static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
 {
 	return (weft_lanes)(uint32_t)_mm256_movemask_ps((__m256)holds) << at;
 }
 
-/* The lanes of a byte column that hold `value`. */
+/* Returns the lanes that hold `value` in a column of bytes. */
 static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
 {
 	weft_lanes found = 0;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The twins of vector_avx2.h, which compilers turn into SSE or NEON. */
+/* These portable twins become SSE or NEON code. vector_avx2.h says what each of them does. */
 #pragma once
 
 static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,
@@ -112,7 +112,7 @@ static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uin
 
 		memcpy(&bytes, column + at, sizeof(bytes));
 		bytes ^= ones * value;
-		/* The top bit of each zero byte; the product gathers the eight into one byte. */
+		/* This sets the top bit of each zero byte. The product packs those eight bits. */
 		const uint64_t zero = ~(((bytes & low7) + low7) | bytes | low7);
 		found |= (zero >> 7) * UINT64_C(0x0102040810204080) >> 56 << at;
 	}

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The arena allocates trie nodes in four sizes, from address space that is reserved once. */
 #include "fib/arena.h"
 
 #include "base/memory.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The memory of trie nodes. All tables of one family share an arena, and no node ever moves. */
+/* An arena holds trie nodes. All tables of one family share an arena, and no node ever moves. */
 #pragma once
 
 #include "base/rcu.h"
@@ -19,7 +19,7 @@ struct weft_arena {
 int weft_arena_init(struct weft_arena *arena, struct weft_rcu *rcu, struct weft_error *error);
 void weft_arena_fini(struct weft_arena *arena);
 
-/* Returns the first line of a node. It cannot fail while `nodes` is within the limit. */
+/* Allocates a node, and returns its offset in cache lines. It cannot fail within the node limit. */
 uint32_t weft_arena_take(struct weft_arena *arena, size_t size);
 /* No reader may still be able to reach the node. */
 void weft_arena_return(struct weft_arena *arena, void *node, size_t size);

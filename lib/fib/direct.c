@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This file assigns the codes of IPv4's direct table, and widens the table when they run out. */
 #include "fib/direct.h"
 
 #include <stdlib.h>

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * IPv4's direct table has a short code for each /24, which names a value. Routers have many routes
- * but few adjacencies, so codes take one byte until more than 254 values need one, and two after.
+ * IPv4's direct table has a short code for each /24, and `values` maps the code to a lookup result.
+ * Routers have many routes but few adjacencies, so a code takes one byte until more than 254 values
+ * need one, and two bytes after that.
  */
 #pragma once
 
@@ -22,13 +23,13 @@ struct weft_direct {
 	uint32_t values[WEFT_DIRECT_CODES];
 };
 
-/* Returns NULL for want of memory. */
+/* Returns NULL if memory runs out. */
 struct weft_direct *weft_direct_create(struct weft_rcu *rcu);
-/* No reader may be using it, and no release of its own may be pending. */
+/* No reader may be using the table, and none of its deferred frees may be pending. */
 void weft_direct_destroy(struct weft_direct *direct);
 size_t weft_direct_bytes(const struct weft_direct *direct);
 
-/* These count the prefixes of up to 24 bits that have a value. It has a code while it has any. */
+/* These count the prefixes of up to 24 bits that use a value. It has a code while any does. */
 void weft_direct_hold(struct weft_direct *direct, uint32_t value);
 void weft_direct_release(struct weft_direct *direct, uint32_t value);
 

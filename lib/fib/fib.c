@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A change goes first into the writer's tree, which rebuilds the trie nodes that it touches. This
+ * file then copies the result into the flat tables that are indexed by the top 24 address bits.
+ */
 #include "fib/fib.h"
 
 #include "base/addr.h"
@@ -29,7 +33,7 @@ void weft_fib_fini(struct weft_fib *fib)
 	weft_unreserve(fib->slash24, SLASH24_BYTES);
 }
 
-/* Equal entries are not stored again, so that untouched pages stay free. */
+/* An entry that is already right is not stored again, so that untouched pages take no memory. */
 static void fill_ip6(void *context, uint32_t from, uint32_t to, uint32_t entry)
 {
 	const struct flat_tables *flat = context;
@@ -39,7 +43,7 @@ static void fill_ip6(void *context, uint32_t from, uint32_t to, uint32_t entry)
 			weft_publish(flat->slash24[at], entry);
 }
 
-/* A reader that still saw the code DEEPER must find a current entry in the second table. */
+/* A reader may have just read the old code DEEPER, so its entry in `slash24` is kept current. */
 static void fill_ip4(void *context, uint32_t from, uint32_t to, uint32_t entry)
 {
 	const struct flat_tables *flat = context;
@@ -79,7 +83,7 @@ static int hold_code(const struct weft_prefix *prefix, uint32_t value, void *dir
 int weft_fib_index(struct weft_fib *fib, struct weft_error *error)
 {
 	const struct weft_prefix all = {.ip.family = fib->tree.family};
-	/* Few pages of the second table are ever written, so they are small ones. */
+	/* Few pages of `slash24` are ever written, so it does not use huge pages. */
 	struct flat_tables flat = {fib->tree.trie.base,
 				   .slash24 = weft_reserve(SLASH24_BYTES, false)};
 
@@ -126,7 +130,7 @@ int weft_fib_set(struct weft_fib *fib, const struct weft_prefix *prefix, uint32_
 
 	const int status =
 		prefix->length ? weft_tree_set(&fib->tree, prefix, value, old, error) : 0;
-	/* A failure may have moved nodes as well. */
+	/* Even a failed change may have replaced nodes, so the flat tables are always updated. */
 	publish_change(fib, prefix, *old, status ? *old : value);
 	return status;
 }

@@ -16,9 +16,10 @@
 #define WEFT_FIB_FLAT WEFT_TRIE_LONG_KEY
 
 struct weft_fib {
-	/* These stand in front of the trie once the table is indexed. Only IPv4 has `direct`. */
+	/* An indexed table reads these before the trie. Only IPv4 has `direct`. */
 	struct weft_direct *direct;
-	uint32_t *slash24; /* It holds the trie's entry for each /24, unless a code says it all. */
+	/* It has the trie's entry for each /24; in IPv4, only where the code is DEEPER. */
+	uint32_t *slash24;
 	uint32_t count;
 	struct weft_tree_entry default_route;
 	struct weft_tree tree;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Lookups over the lanes of a batch, inline so that they are compiled for the stage's CPU.
- * Columns have 64 entries.
+ * These functions look up many lanes of a batch at once. They are inline, so that they are compiled
+ * for the same instruction set as the calling stage. Every column must have 64 entries.
  */
 #pragma once
 
@@ -9,7 +9,8 @@
 #include "fib/direct.h"
 #include "fib/fib.h"
 
-#define WEFT_FIB_SMALL 2048 /* A table of so many prefixes stays in a core's own caches. */
+/* A table of up to this many prefixes stays in a core's own caches. */
+#define WEFT_FIB_SMALL 2048
 
 static inline bool weft_fib_is_large(const struct weft_fib *fib)
 {
@@ -123,7 +124,9 @@ static __rte_always_inline void weft_fib_prefetch(const struct weft_direct *dire
 	}
 }
 
-/* Reads the direct table for whole vectors. The flag is a constant, and says which table is in use.
+/*
+ * Reads the direct table by whole vectors, and returns the lanes that got `least` or more.
+ * `is_wide` is a compile-time constant.
  */
 static __rte_always_inline weft_lanes weft_fib_read_codes(const struct weft_direct *direct,
 							  const uint32_t *slash24, weft_lanes lanes,
@@ -147,9 +150,9 @@ static __rte_always_inline weft_lanes weft_fib_read_codes(const struct weft_dire
 }
 
 /*
- * Resolves lanes whose /24 holds longer prefixes, where one node chooses by the last byte. Flat
- * nodes are read a vector at a time. A lane that gets 0 from that, for whatever reason, is tried
- * alone.
+ * Resolves the lanes whose /24 holds longer prefixes, by reading one node with the address's last
+ * byte. Flat nodes are read a vector at a time. Lanes that get 0 from that are then looked up one
+ * by one.
  */
 static __rte_always_inline void weft_fib_read_last_bytes(const struct weft_fib *fib,
 							 struct weft_fib_keys keys,

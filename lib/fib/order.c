@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Lists a tree's prefixes in order. Each step starts at the top, so the tree may change between. */
+/*
+ * This file lists a tree's prefixes in order. Each step starts again from the root, so the tree may
+ * change between steps.
+ */
 #include "fib/tree.h"
 
 static bool comes_before(const struct weft_prefix *a, const struct weft_prefix *b)
@@ -9,7 +12,10 @@ static bool comes_before(const struct weft_prefix *a, const struct weft_prefix *
 	return order < 0 || (order == 0 && a->length < b->length);
 }
 
-/* Lowers `best` to the first of the branch's own prefixes of `bits` bits that follows `after`. */
+/*
+ * Finds the branch's first prefix that ends `bits` bits into its byte and follows `after`. That
+ * replaces `best` if it comes earlier.
+ */
 static void first_of_length(const struct weft_branch *branch, unsigned bits, unsigned from_slot,
 			    const struct weft_prefix *after, struct weft_prefix *best,
 			    uint32_t *value)

@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This file walks the top three levels of the trie, and reports each range of /24s with its entry.
+ */
 #include "fib/slash24.h"
 
 struct filler {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reads from the trie what holds for each /24, for the flat tables that stand in front of it. */
+/* The flat tables that are read before the trie get their entry for each /24 from here. */
 #pragma once
 
 #include <weft/addr.h>

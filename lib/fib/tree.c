@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This file adds and removes prefixes in the writer's tree, and keeps the readers' trie in step. */
 #include "fib/tree.h"
 
 #include <stdlib.h>
 
 enum {
 	FIRST_CAPACITY = 2,
-	FLAT_NODES = 16, /* So few nodes are faster uncompressed, and still fit in the L1 cache. */
-	FLAT_SUBNET_RUNS = 16, /* An IPv4 /24 with some hosts is worth a kilobyte. */
+	/* A trie with this few nodes is faster uncompressed, and still fits in the L1 cache. */
+	FLAT_NODES = 16,
+	/* An IPv4 /24 with this many runs gets a flat node, which takes 1 KB. */
+	FLAT_SUBNET_RUNS = 16,
 };
 
 static unsigned depth_of(const struct weft_prefix *prefix)
@@ -50,8 +53,8 @@ struct weft_tree_entry *weft_branch_entry(const struct weft_branch *branch, unsi
 }
 
 /*
- * The branch of this depth and key, or NULL. Either way `parent` is the one above its place, and
- * `below` what hangs there now.
+ * Returns the branch of this depth and key, or NULL. In both cases `parent` is set to the branch
+ * above that position, and `below` to the child that is there now, if any.
  */
 static struct weft_branch *descend(const struct weft_tree *tree, const uint8_t *key, unsigned depth,
 				   struct weft_branch **parent, struct weft_branch **below)
@@ -92,7 +95,7 @@ static uint32_t entry_of(const struct weft_branch *branch)
 				       : 0);
 }
 
-/* The value of the longest prefix above a branch. */
+/* Returns the value of the longest prefix that covers the whole branch, or 0. */
 static uint32_t inherited_by(const struct weft_tree *tree, const struct weft_branch *branch)
 {
 	const struct weft_branch *parent = branch->parent;
@@ -108,7 +111,7 @@ static uint32_t inherited_by(const struct weft_tree *tree, const struct weft_bra
 	return node_of(tree, parent)->inherited;
 }
 
-/* Brings up to date what the children in slots `from` up to `to` inherit, and so on down. */
+/* Updates the inherited value of the children in slots `from` up to `to`, and of those below. */
 static void update_inherited(const struct weft_tree *tree, const struct weft_branch *branch,
 			     unsigned from, unsigned to)
 {
@@ -151,7 +154,7 @@ static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t i
 				       flat_from(tree, branch));
 }
 
-/* Puts a branch, and its node, where its parent has a child already. */
+/* Puts a branch and its node in the place of an existing child of its parent. */
 static void attach(struct weft_tree *tree, struct weft_branch *branch)
 {
 	const struct weft_branch *parent = branch->parent;
@@ -218,7 +221,7 @@ static void free_branch(struct weft_tree *tree, struct weft_branch *branch)
 	free(branch);
 }
 
-/* Adds a branch without prefixes between `parent` and `below`. Lookups give what they gave. */
+/* Inserts a branch without prefixes between `parent` and `below`. No lookup result changes. */
 static struct weft_branch *add_branch(struct weft_tree *tree, const uint8_t *key, unsigned depth,
 				      struct weft_branch *parent, struct weft_branch *below)
 {
@@ -249,7 +252,7 @@ static struct weft_branch *add_branch(struct weft_tree *tree, const uint8_t *key
 	return branch;
 }
 
-/* Removes the branches, from this one up, that hold no prefix and choose between no children. */
+/* Removes branches, from this one upwards, that have no prefix and at most one child. */
 static void prune(struct weft_tree *tree, struct weft_branch *branch)
 {
 	while (branch && (!branch->count ||

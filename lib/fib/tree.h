@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The writer's tree of prefixes. It has the trie's shape, a branch for each node, and rebuilds the
- * node whenever its branch changes. The default route is not in it.
+ * The writer keeps the prefixes in this tree. It has one branch for each node of the trie, and
+ * rebuilds the node whenever its branch changes. The default route is not in it.
  */
 #pragma once
 
@@ -10,8 +10,9 @@
 #include "fib/trie.h"
 
 /*
- * A prefix that ends n bits into a branch's byte has the place 2^n + those bits. Shorter prefixes
- * thus sort first, half a place is the prefix that covers it, and children come last.
+ * A branch's entries are numbered as in a binary heap: a prefix that ends n bits into the branch's
+ * byte has the place 2^n + those bits. Shorter prefixes thus sort first, and halving a place gives
+ * the prefix that covers it. Children have the places from this one on.
  */
 #define WEFT_TREE_CHILDREN 512
 

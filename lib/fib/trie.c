@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Building and freeing trie nodes. */
+/* This file builds trie nodes, and frees replaced ones once no reader can reach them. */
 #include "fib/trie.h"
 
 _Static_assert(offsetof(struct weft_trie_node, runs) - offsetof(struct weft_trie_node, inherited) ==

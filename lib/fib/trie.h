@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The trie that readers walk: one address byte a node, with runs of equal slots stored once and
- * bytes that choose nothing skipped. A full Internet table fits in a few megabytes.
+ * Readers walk this trie. Each node has 256 slots, and one byte of the address picks the slot. A
+ * run of equal slots is stored once, and levels with only one child are skipped. A full Internet
+ * table fits in a few megabytes.
  */
 #pragma once
 
@@ -12,11 +13,11 @@
 
 #include "fib/arena.h"
 
-/* An entry is a value, or with this bit a node: its place in the arena, in cache lines. */
+/* An entry is a value or, with this bit set, the offset of a node in the arena, in cache lines. */
 #define WEFT_TRIE_NODE (UINT32_C(1) << 31)
-/* Bytes were skipped on the way to the node, and its key is longer than its head. */
+/* This bit says that levels were skipped, and that the key to compare is longer than `key_head`. */
 #define WEFT_TRIE_LONG_KEY (UINT32_C(1) << 30)
-/* The node's `depth` is in its entry too, so that the address can be read while the node is. */
+/* An entry also holds its node's `depth`, so the address byte can be loaded before the node. */
 #define WEFT_TRIE_DEPTH_SHIFT 26
 #define WEFT_TRIE_KEY_SIZE 16
 #define WEFT_TRIE_HEAD_SIZE 8

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * An adjacency says what becomes of a routed packet: the header to write, and the port to leave by.
- * Routing tables hold their numbers. A number's range tells its kind, without a memory access.
+ * The FIB holds adjacency numbers. A number's range tells its kind, without a memory access.
  */
 #pragma once
 
@@ -38,8 +38,8 @@ _Static_assert(WEFT_ADJACENCIES <= WEFT_FIB_MAX_VALUE, "adjacencies must fit in 
 /* A packet with one of these flags needs more than its MAC addresses written. */
 enum {
 	WEFT_EGRESS_VIRTUAL = 1 << 0, /* The interface is not a port. */
-	WEFT_EGRESS_NOTE_USE =
-		1 << 1, /* The neighbour is stale, and will expire unless it is used. */
+	/* The neighbour is stale, and will expire unless it is used. */
+	WEFT_EGRESS_NOTE_USE = 1 << 1,
 };
 
 /* Rewrite reads this word of every packet's adjacency, a vector at a time. */

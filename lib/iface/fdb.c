@@ -8,7 +8,7 @@
 #include "base/time.h"
 
 enum {
-	/* In a table that is a quarter full, one address in 10^13 finds all of these taken. */
+	/* In a table that is a quarter full, one address in 10^13 finds this many buckets full. */
 	PROBES = 8,
 	SPARSENESS = 4,
 	MIN_SLOTS = 4096,
@@ -91,7 +91,7 @@ static bool has_room(const struct weft_fdb *fdb, unsigned target)
 						: WEFT_FDB_SHARED_ENTRIES);
 }
 
-/* A lost race is not retried, since the station's next frame has the same effect. */
+/* A lost race is not retried, since the host's next frame has the same effect. */
 void weft_fdb_learn(struct weft_fdb *fdb, uint64_t mac, unsigned target)
 {
 	if (!fdb->ageing || weft_observe(fdb->frozen))
@@ -223,7 +223,10 @@ static void age(struct weft_fdb *fdb, uint64_t *slot)
 		       : (entry & ~WEFT_FDB_MOVES) + LOWEST_BIT(WEFT_FDB_AGE));
 }
 
-/* A sweep is spread evenly over its period. An entry goes at the eighth that finds it silent. */
+/*
+ * Each sweep is spread evenly over its period. An entry expires at the eighth sweep since its
+ * address was last seen.
+ */
 void weft_fdb_service(struct weft_fdb *fdb, uint64_t now_ms)
 {
 	fit_table(fdb);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * A forwarding database maps MAC addresses to small numbers: a bridge's members, or a tunnel's
- * remote ends. Workers learn by themselves, so a station is known by the time its answer comes.
+ * A forwarding database maps MAC addresses to small numbers, called targets: a bridge's members, or
+ * a tunnel's remote ends. Workers learn addresses themselves, so a host is known before the reply
+ * to it arrives.
  *
  * An entry is one word, and changes by compare-and-swap. It lies in one of a few buckets that its
  * hash names, nearly always the first. A miss tries them all, so deletion needs no tombstones.
@@ -25,8 +26,10 @@ enum {
 #define WEFT_FDB_MAC ((UINT64_C(1) << 48) - 1)
 #define WEFT_FDB_TARGET ((uint64_t)(WEFT_FDB_TARGETS - 1) << 48)
 #define WEFT_FDB_STATIC (UINT64_C(1) << 58)
-#define WEFT_FDB_MOVES (UINT64_C(3) << 59) /* It has moved so often since the last sweep. */
-#define WEFT_FDB_AGE (UINT64_C(7) << 61) /* It has been silent for so many sweeps. */
+/* This counts the address's moves since the last sweep. */
+#define WEFT_FDB_MOVES (UINT64_C(3) << 59)
+/* This counts the sweeps since the address was last seen. */
+#define WEFT_FDB_AGE (UINT64_C(7) << 61)
 
 struct weft_fdb_table {
 	uint64_t *entries;
@@ -126,7 +129,7 @@ static __rte_always_inline unsigned weft_fdb_target(uint64_t entry)
 	return entry >> 48 & (WEFT_FDB_TARGETS - 1);
 }
 
-/* Returns whether hearing the station from this target would leave its entry as it is. */
+/* Returns whether learning the address on this target would leave its entry unchanged. */
 static __rte_always_inline bool weft_fdb_is_fresh(uint64_t entry, unsigned target)
 {
 	return (entry & (WEFT_FDB_TARGET | WEFT_FDB_AGE)) == (uint64_t)target << 48;

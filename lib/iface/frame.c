@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What several stages do to a whole frame. */
+/* These functions pad, shorten and copy frames, and find the interface that they came in by. */
 #include <weft/qdisc.h>
 
 #include "iface/stage.h"

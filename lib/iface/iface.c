@@ -59,7 +59,7 @@ static void publish_vlan(struct weft_net *net, unsigned index, bool present)
 		weft_publish(net->ifaces[iface->parent].vlans[iface->vlan], present ? entry : 0);
 }
 
-/* The loopback is older than every module, and never changes. */
+/* Modules are not told about the loopback, which exists before them and never changes. */
 static void notify(const struct weft_net *net, enum weft_event_kind kind, unsigned index)
 {
 	const struct weft_iface *iface = &net->ifaces[index];
@@ -139,7 +139,7 @@ static void clear_counters(const struct weft_pipeline *pipeline, unsigned index)
 	}
 }
 
-/* Takes an interface's routes, neighbours, queued packets and master from it. */
+/* Removes an interface's routes, neighbours and master, and invalidates its queued packets. */
 static void detach(struct weft_net *net, unsigned index)
 {
 	struct weft_iface *iface = &net->ifaces[index];
@@ -159,16 +159,16 @@ static void detach(struct weft_net *net, unsigned index)
 	}
 }
 
-static bool stands_on(const struct weft_net *net, unsigned upper, unsigned lower)
+static bool is_stacked_on(const struct weft_net *net, unsigned upper, unsigned lower)
 {
 	const struct weft_iface *iface = &net->ifaces[lower];
 
 	if (upper == lower ||
-	    (iface->master != WEFT_NO_IFACE && stands_on(net, upper, iface->master)))
+	    (iface->master != WEFT_NO_IFACE && is_stacked_on(net, upper, iface->master)))
 		return true;
 	for (unsigned child = 0; iface->children && child < net->iface_end; child++)
 		if (net->ifaces[child].kind && net->ifaces[child].parent == lower &&
-		    stands_on(net, upper, child))
+		    is_stacked_on(net, upper, child))
 			return true;
 	return false;
 }
@@ -188,7 +188,7 @@ int weft_iface_check_master(struct weft_net *net, unsigned index, unsigned maste
 	if (iface->loopback)
 		return weft_fail(error, EINVAL, "%s is a %s, which cannot have a master",
 				 iface->name, iface->kind->name);
-	if (stands_on(net, index, master))
+	if (is_stacked_on(net, index, master))
 		return weft_fail(error, ELOOP,
 				 "%s cannot be the master of %s, which is built on it",
 				 wanted->name, iface->name);
@@ -205,7 +205,7 @@ int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
 
 	if (master == iface->master)
 		return 0;
-	/* Nothing may come in meanwhile, or it would be routed in the default VRF on the way. */
+	/* Input stops during the move, or packets would briefly be routed in the default VRF. */
 	weft_publish(iface->moving, true);
 	publish_vlan(net, index, true);
 	detach(net, index);
@@ -254,7 +254,7 @@ void weft_iface_del(struct weft_net *net, unsigned index)
 	iface->name[0] = '\0';
 }
 
-static void spread_link(struct weft_net *net, unsigned index)
+static void propagate_link(struct weft_net *net, unsigned index)
 {
 	const struct weft_iface *iface = &net->ifaces[index];
 
@@ -278,7 +278,7 @@ void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_s
 	weft_publish(iface->link.word, link.word);
 	publish_vlan(net, index, true);
 	if (changed)
-		spread_link(net, index);
+		propagate_link(net, index);
 	if (iface->master != WEFT_NO_IFACE && net->ifaces[iface->master].kind->follow_member)
 		net->ifaces[iface->master].kind->follow_member(net, iface->master, index);
 	notify(net, WEFT_EVENT_CHANGED, index);

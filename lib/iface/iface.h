@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Interfaces: ports, VLANs, the loopback, and whatever other kinds modules bring. */
+/* An interface is a port, a VLAN, the loopback, or of a kind that a module adds. */
 #pragma once
 
 #include <weft/interface.h>
@@ -34,8 +34,7 @@ struct weft_iface_kind {
 	/* Adds what workers have not counted. */
 	void (*add_counters)(struct weft_net *net, unsigned index, struct weft_interface *info);
 
-	/* A kind that can be a master has these three. The first may refuse, and changes nothing.
-	 */
+	/* A kind that can be a master has these three. `admit` may refuse, and changes nothing. */
 	int (*admit)(struct weft_net *net, unsigned index, unsigned member,
 		     struct weft_error *error);
 	void (*join)(struct weft_net *net, unsigned index, unsigned member);
@@ -56,7 +55,7 @@ struct weft_addresses {
 		bool no_dad;
 		bool duplicate; /* Another node has it, so the router does not use it. */
 		bool joined; /* Its solicited-node group has been queued for an MLD report. */
-		uint8_t announced; /* So many of the messages that announce it have been sent. */
+		uint8_t announced; /* This many of the messages that announce it have been sent. */
 		uint64_t due_ms; /* The next of those is due at this time. */
 	} list[];
 };
@@ -68,14 +67,14 @@ enum {
 	WEFT_VLAN_DOWN = 0x4000,
 };
 
-/* The struct is never freed, so a queued packet may hold the index of an interface that has gone.
- */
+/* The struct is never freed, so a queued packet may safely name a deleted interface. */
 struct weft_iface {
 	/* Workers read these members. */
 	union weft_link_state link;
 	/*
-	 * It and its VLANs also route for these MAC addresses, such as VRRP's. An entry has its VLAN
-	 * id in the top 16 bits. The list ends with 0, is replaced under RCU, and is NULL if empty.
+	 * It and its VLANs also route for these MAC addresses, such as VRRP's. An entry has its
+	 * VLAN id in the top 16 bits. The list ends with 0, is replaced under RCU, and is NULL if
+	 * empty.
 	 */
 	uint64_t *virtual_macs;
 	struct weft_addresses *addresses; /* The list is replaced under RCU, and NULL if empty. */
@@ -85,11 +84,10 @@ struct weft_iface {
 	uint8_t port; /* Frames leave by this port, or by `output_node` if it is WEFT_NO_PORT. */
 	uint8_t output_node;
 	uint8_t master_node; /* If it is not 0, this node of the master takes all that comes in. */
-	uint16_t taken_vlans; /* So many of its VLANs have a `master_node`. */
+	uint16_t taken_vlans; /* This many of its VLANs have a `master_node`. */
 	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
 	void *state; /* This belongs to the interface's kind. */
-	void *membership; /* This belongs to the master's kind, and is NULL without `master_node`.
-			   */
+	void *membership; /* This belongs to the master's kind. It is NULL without `master_node`. */
 	bool moving; /* Its master is changing, and it takes no IP packets meanwhile. */
 	bool loopback; /* It only holds addresses, and no packet leaves by it. */
 
@@ -103,7 +101,7 @@ struct weft_iface {
 	uint16_t next_by_name;
 	uint32_t first_neighbor, last_neighbor; /* The list has the newest first. */
 	uint32_t learnt_count, incomplete_count;
-	uint32_t member_ports; /* An aggregate's frames use this set of ports. */
+	uint32_t member_ports; /* A bond's frames use this set of ports. */
 	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
 	char name[WEFT_NAME_SIZE];
 };

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the modules that bring a kind of interface have in common. */
+/* Modules that add a kind of interface share these functions. */
 #include <weft/port.h>
 
 #include "core/module.h"
@@ -52,7 +52,7 @@ int weft_iface_configure(struct weft_net *net, unsigned index, bool down, unsign
 	return 0;
 }
 
-/* Only ports that have something to divert pay for interface-input. */
+/* A port's frames go through interface-input only if it, or one of its VLANs, has a master node. */
 static void choose_first_node(struct weft_net *net, unsigned index)
 {
 	const struct weft_iface *iface = &net->ifaces[index];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sorting a batch by interface, for stages that are compiled with the vector primitives. */
+/* These functions group a batch's lanes by interface. They are for stages that use vector.h. */
 #pragma once
 
 #include "base/vector.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The neighbour table of both families. Each neighbour is an adjacency, and goes by that number. */
+/* One neighbour table serves IPv4 and IPv6. A neighbour is identified by its adjacency number. */
 #pragma once
 
 #include "iface/net.h"

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tables below IP. Workers read them under RCU, and only the control thread writes. */
+/*
+ * These are the interface, neighbour and adjacency tables. Workers read them under RCU, and only
+ * the control thread writes.
+ */
 #pragma once
 
 #include "base/numbers.h"
@@ -25,8 +28,7 @@ struct weft_net {
 	struct weft_pipeline *pipeline;
 	/* The IP layer learns here that a neighbour was first resolved, or is being removed. */
 	void (*on_neighbor)(struct weft_net *net, uint32_t adjacency, bool present);
-	/* The IP layer removes an interface's routes here, and its addresses if it is being
-	 * deleted. */
+	/* The IP layer removes an interface's routes here, and on deletion its addresses too. */
 	void (*on_detach)(struct weft_net *net, unsigned iface);
 	/* The IP layer puts back the routes of an interface's addresses here. */
 	int (*on_attach)(struct weft_net *net, unsigned iface, struct weft_error *error);
@@ -40,8 +42,8 @@ struct weft_net {
 	unsigned first_free_iface; /* No index after the loopback's and below this one is free. */
 	unsigned vlan_count;
 	uint32_t address_changes; /* It grows whenever an interface gains or loses an address. */
-	uint16_t name_buckets[WEFT_NAME_BUCKETS]; /* A link holds an index plus 1, or 0 at the end.
-						   */
+	/* Each link of a hash chain holds an index plus 1, or 0 at the end. */
+	uint16_t name_buckets[WEFT_NAME_BUCKETS];
 };
 
 /* Makes the tables and `lo`, and adds the Ethernet stages to the pipeline. It needs no EAL. */

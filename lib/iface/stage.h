@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the Ethernet stages share. The context of each is the struct weft_net. */
+/* The Ethernet stages share these definitions. The context of each stage is the struct weft_net. */
 #pragma once
 
 #include "base/bytes.h"
@@ -52,7 +52,7 @@ static inline void weft_pass_non_ip(struct weft_batch *batch, weft_lanes lanes)
 	weft_pass(batch, lanes, WEFT_NODE_ETH_CHECK);
 }
 
-/* Passes on finished frames to a node, or to be cut to size first. */
+/* Passes finished frames to a node. Those that are too long go to GSO or fragmentation first. */
 static inline void weft_pass_or_cut(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
 	const struct weft_marks *marks = weft_marks(batch);
@@ -83,8 +83,7 @@ static inline void weft_pass_to_output(struct weft_batch *batch, weft_lanes lane
 	weft_pass_to_port(batch, lanes & ~virtual);
 }
 
-/* Returns the interface that a lane came in by, even at the ingress hook, before its tag is read.
- */
+/* Returns the interface that a lane came in by. At the ingress hook, it reads the VLAN tag. */
 unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane);
 
 /* Queues a copy of a lane's frame, which must have one segment. A failure counts as a drop. */

@@ -38,7 +38,8 @@ static struct implied implied_by(const struct weft_net *net, unsigned iface,
 	for (unsigned bit = address->length; bits == 32 && bit < bits; bit++)
 		all.ip.bytes[bit / 8] |= 0x80 >> bit % 8;
 
-	/* As in Linux, the loopback's whole IPv4 subnet is local, and its IPv6 subnet unreachable.
+	/*
+	 * As in Linux, all of the loopback's IPv4 subnet is local. Its IPv6 subnet is unreachable.
 	 */
 	const uint32_t on_link = !net->ifaces[iface].loopback ? WEFT_ADJ_CONNECTED + iface
 				 : bits == 32		      ? WEFT_ADJ_LOCAL + iface
@@ -185,7 +186,8 @@ static struct weft_addresses *copy_list(const struct weft_addresses *old,
 }
 
 /* Returns whether a gateway or a permanent neighbour has the address. A learnt one ages out. */
-static bool is_neighbors(const struct weft_net *net, unsigned iface, const struct weft_ip *ip)
+static bool is_configured_neighbor(const struct weft_net *net, unsigned iface,
+				   const struct weft_ip *ip)
 {
 	const uint32_t adjacency = weft_neighbor_find(net, iface, ip);
 
@@ -207,8 +209,10 @@ int weft_addresses_add(struct weft_router *router, unsigned iface,
 	if (weft_iface_owns(owner, &address->ip) || weft_iface_lists(owner, &address->ip))
 		return weft_fail(error, EEXIST, "%s already has %s", owner->name,
 				 weft_ip_text(&address->ip).s);
-	/* Whoever brings the routes may take over a gateway's address, as VRRP does. */
-	if (!added->routeless && is_neighbors(&router->net, iface, &address->ip))
+	/*
+	 * An address without routes belongs to another stack, which may take a gateway's for VRRP.
+	 */
+	if (!added->routeless && is_configured_neighbor(&router->net, iface, &address->ip))
 		return weft_fail(error, EEXIST,
 				 "%s is a gateway or a neighbour on %s; delete that first",
 				 weft_ip_text(&address->ip).s, owner->name);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The addresses of interfaces, and the routes that come with them. */
+/* These functions manage the addresses of interfaces, and the routes that each address implies. */
 #pragma once
 
 #include "ip/router.h"
@@ -10,7 +10,9 @@ int weft_addresses_del(struct weft_router *router, unsigned iface,
 		       const struct weft_prefix *address, struct weft_error *error);
 void weft_addresses_flush(struct weft_router *router, unsigned iface);
 
-/* An interface takes its addresses along to another VRF. If their routes fail, it loses them all.
+/*
+ * An interface keeps its addresses when it moves to another VRF. If their routes cannot be added
+ * there, it loses them all.
  */
 void weft_addresses_leave_vrf(struct weft_router *router, unsigned iface);
 int weft_addresses_enter_vrf(struct weft_router *router, unsigned iface, struct weft_error *error);

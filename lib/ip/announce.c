@@ -28,7 +28,7 @@ static bool is_own_ip6(const struct weft_iface_address *address)
 	return !address->routeless && address->prefix.ip.family == WEFT_IP6;
 }
 
-/* An interface that was given no IPv6 address says nothing in IPv6, even of its link-local one. */
+/* An interface that was given no IPv6 address announces nothing, not even its link-local one. */
 static bool speaks_ip6(const struct weft_iface *iface)
 {
 	for (unsigned n = 0; n < weft_address_count(iface->addresses); n++)
@@ -51,7 +51,7 @@ static unsigned list_groups(const struct weft_iface *iface, struct weft_ip *grou
 	return count;
 }
 
-/* These send one report from the first of some groups on, and return how many groups it named. */
+/* Each of these two sends one report, and returns how many groups it covered, or 0 on failure. */
 static unsigned report_mld1(struct weft_net *net, unsigned iface, const struct weft_ip *group)
 {
 	uint8_t message[MLD_HEADER_SIZE + sizeof(group->bytes)] = {MLD_LISTENER_REPORT};
@@ -129,8 +129,10 @@ static uint64_t announce_address(struct weft_router *router, unsigned index,
 	return ++address->announced < MESSAGES ? address->due_ms : UINT64_MAX;
 }
 
-/* A new IPv6 address joins its group before it is probed, or a snooping switch could hide the
- * answer. */
+/*
+ * A new IPv6 address joins its solicited-node group before it is probed. Otherwise a switch with
+ * MLD snooping could hide the answer.
+ */
 static void join_new_groups(struct weft_announced_link *link, const struct weft_iface *iface)
 {
 	for (unsigned n = 0; n < weft_address_count(iface->addresses); n++) {
@@ -208,8 +210,7 @@ void weft_announce_follow_link(struct weft_router *router, unsigned index)
 	}
 }
 
-/* The address is used while it is probed, as RFC 4429 allows, and given up if the probe is
- * answered. */
+/* An address is in use while it is probed (RFC 4429), and is given up if the probe is answered. */
 static void note_duplicate(struct weft_router *router, struct weft_iface_address *address,
 			   const struct weft_neighbor_report *report)
 {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What the router says of itself when an address, a MAC address or a link comes up: gratuitous ARP,
- * duplicate address detection, unsolicited advertisements and MLD reports. Addresses without routes
- * belong to another stack, which speaks for them.
+ * The router announces itself when an address, a MAC address or a link comes up, with gratuitous
+ * ARP, duplicate address detection, unsolicited advertisements and MLD reports. Addresses without
+ * routes belong to another stack, which announces them itself.
  */
 #pragma once
 

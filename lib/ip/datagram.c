@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Between an endpoint's datagrams and packets. */
+/* This file converts between IP packets and the datagrams that endpoints receive and send. */
 #include <rte_ip.h>
 
 #include <weft/endpoint.h>
@@ -102,7 +102,7 @@ static unsigned add_headers(const struct weft_datagram *datagram, struct rte_mbu
 	return WEFT_DROP_NOTHING;
 }
 
-/* What needs the tables is left to ip-output, since the caller may be outside a poll. */
+/* Routing is left to ip-output, because the caller may be between polls, outside RCU. */
 void weft_send(struct weft_batch *batch, const struct weft_datagram *datagram,
 	       struct rte_mbuf *mbuf)
 {

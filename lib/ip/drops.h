@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Why the protocols drop packets. */
+/* These are the reasons for which ARP and the IP stages drop packets. */
 #pragma once
 
 #include "iface/stage.h"
@@ -37,8 +37,7 @@
 	X(ND_OTHER_HOST, "nd-other-host", "solicits an address that the interface does not have")
 /* clang-format on */
 
-/* A function that checks a packet returns one of these or of WEFT_LINK_DROPS, or 0 if it is good.
- */
+/* A function that checks a packet returns a drop reason, or WEFT_DROP_NOTHING if it is good. */
 enum {
 	WEFT_DROP_NOTHING = 0,
 	WEFT_DROP_BEFORE_IP = WEFT_DROPS_OF_IP - 1,

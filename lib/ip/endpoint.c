@@ -44,7 +44,7 @@ static struct weft_endpoint_entry *find(const struct weft_endpoints *table,
 	return entry;
 }
 
-/* The link that points at the entry of this name, or at NULL. */
+/* Returns the link that points at the entry of this name, or at NULL. */
 static struct weft_endpoint_entry **find_name(struct weft_endpoints *table, const char *name)
 {
 	struct weft_endpoint_entry **link =

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The table of endpoints. */
+/* This hash table finds the endpoint that receives a local packet. */
 #pragma once
 
 #include <weft/endpoint.h>
@@ -8,7 +8,7 @@
 
 #define WEFT_ENDPOINT_BUCKETS (1u << 14)
 
-/* What an endpoint names, as a number: the higher one wins. */
+/* An endpoint's shape is the set of fields that it matches on. The highest shape wins. */
 enum {
 	WEFT_BY_ADDRESS = 1 << 0,
 	WEFT_BY_PORT = 1 << 1,
@@ -16,7 +16,7 @@ enum {
 	WEFT_ENDPOINT_SHAPES = 1 << 3,
 };
 
-/* Zeros where an endpoint names nothing. */
+/* The fields that an endpoint does not match on are zero. */
 struct weft_endpoint_key {
 	uint16_t vrf;
 	uint16_t port, peer_port;
@@ -25,7 +25,7 @@ struct weft_endpoint_key {
 };
 
 struct weft_endpoint_entry {
-	struct weft_endpoint_entry *next; /* in its hash bucket */
+	struct weft_endpoint_entry *next; /* This is the next entry of the hash bucket. */
 	struct weft_endpoint_key key;
 	struct weft_endpoint endpoint;
 	struct weft_endpoint_entry *next_by_name;
@@ -33,7 +33,8 @@ struct weft_endpoint_entry {
 };
 
 struct weft_endpoints {
-	unsigned counts[WEFT_ENDPOINT_SHAPES]; /* a lookup tries only the shapes in use */
+	/* A lookup tries only the shapes whose count here is not 0. */
+	unsigned counts[WEFT_ENDPOINT_SHAPES];
 	struct weft_endpoint_entry *buckets[WEFT_ENDPOINT_BUCKETS];
 	struct weft_endpoint_entry *by_name[WEFT_ENDPOINT_BUCKETS];
 };
@@ -44,6 +45,6 @@ int weft_endpoints_add(struct weft_endpoints *table, unsigned vrf,
 struct weft_endpoint_entry *weft_endpoints_remove(struct weft_endpoints *table, const char *name);
 void weft_endpoints_clear(struct weft_endpoints *table);
 
-/* For workers. NULL if none matches. */
+/* Returns the most specific endpoint that matches, or NULL. Workers call it. */
 const struct weft_endpoint *weft_endpoints_match(const struct weft_endpoints *table, unsigned vrf,
 						 const struct weft_datagram *datagram);

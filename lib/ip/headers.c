@@ -53,7 +53,10 @@ void weft_ip_write(uint8_t *ip, const struct weft_ip *source, const struct weft_
 	weft_ip_resize(ip, weft_ip_header_size(destination->family) + size);
 }
 
-/* In host order. DPDK's own sum over segments stops right only at the end of one. */
+/*
+ * Returns the one's complement sum, in host order and not folded. DPDK's own function is right only
+ * if the range ends where a segment does.
+ */
 static uint32_t sum_segments(const struct rte_mbuf *mbuf, unsigned offset, unsigned size)
 {
 	uint32_t sum = 0;
@@ -96,7 +99,7 @@ void weft_payload_set_checksum(const struct rte_mbuf *mbuf, uint8_t *ip, unsigne
 	weft_put16(ip + payload.start + at, 0);
 
 	const uint16_t checksum = weft_payload_checksum(mbuf, ip, &payload);
-	/* To UDP, 0 means that there is none (RFC 768). */
+	/* In UDP, 0 means that there is no checksum (RFC 768). */
 	weft_put16(ip + payload.start + at,
 		   !checksum && payload.protocol == IPPROTO_UDP ? 0xffff : checksum);
 }

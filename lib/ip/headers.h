@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reading and writing the headers of an untagged frame. */
+/* These functions read and write the IP and transport headers of an untagged frame. */
 #pragma once
 
 #include <netinet/in.h>
@@ -11,7 +11,7 @@
 #include "base/parse.h"
 #include "ip/drops.h"
 
-/* Offsets, since 22.11 and 24.11 spell some of DPDK's header structs differently. */
+/* Fields are read by offset, because DPDK's header structs differ between 22.11 and 24.11. */
 enum {
 	WEFT_IP4_LENGTH = 2,
 	WEFT_IP4_ID = 4,
@@ -57,7 +57,7 @@ static inline bool weft_tcp_is_whole(const uint8_t *tcp, unsigned readable)
 	       weft_tcp_header_size(tcp) <= readable;
 }
 
-/* The rest take the IP header, of either version. */
+/* The functions below take a pointer to the IP header. */
 
 static inline bool weft_is_ip4(const uint8_t *ip)
 {
@@ -97,24 +97,24 @@ static inline bool weft_is_icmp(const uint8_t *ip, const struct weft_payload *pa
 	return payload->protocol == (weft_is_ip4(ip) ? IPPROTO_ICMP : IPPROTO_ICMPV6);
 }
 
-/* The payload behind all the extension headers that can be read. */
+/* Returns the payload that follows all the extension headers within `readable` bytes. */
 struct weft_payload weft_ip_payload(const uint8_t *ip, unsigned readable);
-/* Whether it is an IPv6 extension header that can be stepped over. */
+/* Returns whether the payload starts with an IPv6 extension header that can be skipped. */
 bool weft_ip_at_extension(const uint8_t *ip, const struct weft_payload *payload);
 
 /* Writes a header without options, for `size` bytes of payload. */
 void weft_ip_write(uint8_t *ip, const struct weft_ip *source, const struct weft_ip *destination,
 		   uint8_t protocol, unsigned size, uint8_t ttl);
-/* Sets the length, to `size` bytes with the header, and IPv4's checksum. */
+/* Sets the packet's length to `size` bytes, header included, and recomputes IPv4's checksum. */
 void weft_ip_resize(uint8_t *ip, unsigned size);
 
 /*
- * The checksum of a payload, with the pseudo-header where the protocol has one, in host order:
- * 0 if the payload holds a right one. `ip` lies in the mbuf's first segment.
+ * Returns the checksum of a payload in host order, with the pseudo-header if the protocol has one.
+ * It is 0 if the payload holds a correct checksum. `ip` must lie in the mbuf's first segment.
  */
 uint16_t weft_payload_checksum(const struct rte_mbuf *mbuf, const uint8_t *ip,
 			       const struct weft_payload *payload);
-/* Computes it, and writes it `at` bytes into the payload. */
+/* Computes that checksum, and writes it `at` bytes into the payload. */
 void weft_payload_set_checksum(const struct rte_mbuf *mbuf, uint8_t *ip, unsigned at);
 /* Checks the header and checksum of UDP and TCP. Any other payload passes. */
 unsigned weft_l4_fault(const struct rte_mbuf *mbuf, const uint8_t *ip, struct weft_payload payload);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICMP errors about dropped packets (RFC 1812 4.3.2, RFC 4443 2.4). */
+/* This file sends ICMP errors about dropped packets (RFC 1812 4.3.2, RFC 4443 2.4). */
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
@@ -13,7 +13,7 @@ enum {
 	INTERNETWORK_CONTROL = 0xc0,
 };
 
-/* Type 0 is no error in either family. */
+/* A type of 0 means that no error is sent. */
 struct message {
 	uint8_t type, code;
 };
@@ -42,7 +42,7 @@ static const struct {
 	[WEFT_DROP_BEYOND_SCOPE] = {.ip6 = {ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_BEYONDSCOPE}},
 };
 
-/* Never about an error or a redirect, nor about a later IPv4 fragment, which might be one. */
+/* No error answers an ICMP error, a redirect or a later IPv4 fragment (RFC 1812 4.3.2.7). */
 bool weft_icmp_may_answer(const uint8_t *ip, unsigned readable)
 {
 	const struct weft_payload payload = weft_ip_payload(ip, readable);
@@ -74,7 +74,7 @@ static bool take_token(struct weft_router *router, unsigned reason)
 				      rte_rdtsc(), 1);
 }
 
-/* The address that the packet was for, if it is ours; otherwise the one that it came in by. */
+/* Returns the packet's destination if that is ours, or else an address of its ingress interface. */
 static struct weft_ip source_for(const struct weft_router *router, const uint8_t *cause,
 				 unsigned iface)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Translates between the next hops that users write and adjacencies. */
+/* These functions translate between the next hops that users configure and adjacencies. */
 #pragma once
 
 #include "ip/router.h"

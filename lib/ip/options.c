@@ -8,11 +8,13 @@
 #include "ip/headers.h"
 
 enum {
-	TIMESTAMP_FLAGS = 3, /* the byte that also counts overflows */
+	TIMESTAMP_FLAGS = 3, /* This byte of the option also counts overflows. */
 	OVERFLOW_STEP = 0x10,
 };
 
-/* The offset of the first option at or after `at` that has a length, or of the header's end. */
+/*
+ * Returns the offset of the first option from `at` on that is not padding, or of the header's end.
+ */
 static unsigned skip_padding(const uint8_t *ip, unsigned at)
 {
 	const unsigned end = weft_ip4_header_size(ip);
@@ -31,14 +33,17 @@ static bool is_recording(const uint8_t *option)
 	return option[0] == IPOPT_RR || option[0] == IPOPT_TS;
 }
 
-/* The bytes that one router's entry takes in a recording option. */
+/* Returns the size of one router's entry in a Record Route or Timestamp option. */
 static unsigned entry_size(const uint8_t *option)
 {
 	return option[0] == IPOPT_TS && (option[TIMESTAMP_FLAGS] & 0xf) != IPOPT_TS_TSONLY ? 8 : 4;
 }
 
-/* The pointer counts from 1. Past the end is full; short of a whole entry is wrong (RFC 791). */
-static bool has_sound_pointer(const uint8_t *option)
+/*
+ * The pointer counts from 1. If it is past the end, the option is full. If it leaves room for only
+ * part of an entry, the option is malformed (RFC 791).
+ */
+static bool has_valid_pointer(const uint8_t *option)
 {
 	const unsigned first = IPOPT_MINOFF + (option[0] == IPOPT_TS);
 	const unsigned length = option[IPOPT_OLEN];
@@ -56,9 +61,10 @@ struct weft_options_verdict weft_ip4_check_options(const uint8_t *ip)
 	for_each_option(at, ip) {
 		if (at + 2 > end || ip[at + IPOPT_OLEN] < 2 || at + ip[at + IPOPT_OLEN] > end)
 			return (struct weft_options_verdict){WEFT_DROP_IP4_OPTION, at};
-		if (ip[at] == IPOPT_LSRR || ip[at] == IPOPT_SSRR) /* RFC 7126 4.3 */
+		/* Source-routed packets are dropped (RFC 7126 4.3). */
+		if (ip[at] == IPOPT_LSRR || ip[at] == IPOPT_SSRR)
 			return (struct weft_options_verdict){WEFT_DROP_SOURCE_ROUTE};
-		if (is_recording(ip + at) && !has_sound_pointer(ip + at))
+		if (is_recording(ip + at) && !has_valid_pointer(ip + at))
 			return (struct weft_options_verdict){WEFT_DROP_IP4_OPTION,
 							     at + IPOPT_OFFSET};
 	}
@@ -69,7 +75,8 @@ static uint32_t ms_since_midnight(void)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME_COARSE, &now); /* from the vDSO: no system call */
+	/* The vDSO serves this without a system call. */
+	clock_gettime(CLOCK_REALTIME_COARSE, &now);
 	return now.tv_sec % (24 * 3600) * 1000 + now.tv_nsec / 1000000;
 }
 
@@ -116,7 +123,7 @@ void weft_ip4_strip_uncopied(uint8_t *ip)
 	}
 }
 
-/* RFC 8200 4.2. None that we know may be refused, so the top bits of the type say it all. */
+/* The router acts on no option, so the top two bits of each type decide (RFC 8200 4.2). */
 struct weft_options_verdict weft_ip6_check_options(const uint8_t *ip, unsigned start, unsigned end)
 {
 	for (unsigned at = start + 2; at < end; at += ip[at] == IP6OPT_PAD1 ? 1 : 2 + ip[at + 1]) {

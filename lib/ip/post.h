@@ -4,7 +4,7 @@
 
 #include "iface/net.h"
 
-/* An ICMPv6 message of so many bytes fits every link, with its IPv6 header and a router alert. */
+/* An ICMPv6 message of this size fits every link, with its IPv6 header and a router alert. */
 #define WEFT_MAX_POSTED_MESSAGE (1280 - 40 - 8)
 
 static const struct weft_ip weft_all_nodes = {WEFT_IP6, {0xff, 2, [15] = 1}};

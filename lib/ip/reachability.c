@@ -19,7 +19,10 @@ static unsigned share_of(const struct weft_iface *iface, bool incomplete)
 	return incomplete ? iface->incomplete_count : iface->learnt_count;
 }
 
-/* The search is repeated once a millisecond at most, since a flood asks for it at every report. */
+/*
+ * Returns the interface with the most learnt or incomplete neighbours. The search runs at most once
+ * a millisecond, because during a flood every report calls this.
+ */
 static unsigned largest_user(struct weft_router *router, bool incomplete, uint64_t now_ms)
 {
 	const struct weft_net *net = &router->net;
@@ -34,8 +37,8 @@ static unsigned largest_user(struct weft_router *router, bool incomplete, uint64
 }
 
 /*
- * Removes an old entry of the interface that has the most. An entry that is in use gives way only
- * to another interface's, and a gateway or a permanent neighbour never does.
+ * Evicts an old entry of the interface that has the most. An entry that is in use is evicted only
+ * for an interface that has fewer, and a gateway or a permanent neighbour never is.
  */
 static bool evict(struct weft_router *router, unsigned for_iface, bool incomplete, uint64_t now_ms)
 {
@@ -64,7 +67,7 @@ static bool evict(struct weft_router *router, unsigned for_iface, bool incomplet
 	return victim;
 }
 
-/* Returns whether a new entry fits, after another has given way if need be. */
+/* Returns whether a new entry fits, after evicting another if necessary. */
 static bool make_room(struct weft_router *router, const struct weft_neighbor_report *report)
 {
 	const struct weft_net *net = &router->net;
@@ -148,7 +151,7 @@ static bool solicit(struct weft_router *router, const struct weft_neighbor_entry
 	return true;
 }
 
-/* A gateway is never given up: it stays FAILED, and is asked on. */
+/* A gateway that does not answer is never removed. It stays FAILED, and is still solicited. */
 static uint64_t step_soliciting(struct weft_router *router, uint32_t adjacency, uint64_t now_ms)
 {
 	struct weft_net *net = &router->net;

@@ -5,7 +5,8 @@
 #include "iface/neighbor.h"
 #include "ip/router.h"
 
-#define WEFT_SOLICITATIONS 3 /* A neighbour that answers none of so many has failed. */
+/* A neighbour has failed if it answers none of this many solicitations. */
+#define WEFT_SOLICITATIONS 3
 #define WEFT_MAX_LEARNT (WEFT_MAX_NEIGHBORS / 2)
 
 enum weft_heard {
@@ -28,8 +29,9 @@ struct weft_neighbor_report {
 };
 
 /*
- * Workers call this. A report that finds the ring full is lost, as the packet might have been. Half
- * of the ring is kept for neighbours that are being resolved, so that no flood keeps those out.
+ * Workers call this. If the ring is full, the report is lost, as the packet itself might have been.
+ * Half of the ring is reserved for neighbours that are being resolved, so a flood cannot block
+ * them.
  */
 static inline void weft_neighbor_report(struct weft_router *router,
 					const struct weft_neighbor_report *report)

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* weft_reject() answers on behalf of a stage, which may have been given frames that nobody has
- * checked. */
+/* weft_reject() answers packets on behalf of a stage. The frames may not have been checked yet. */
 #include <rte_ip.h>
 #include <rte_tcp.h>
 
 #include "ip/stage.h"
 
-static bool is_for_this_station(const struct weft_net *net, struct weft_batch *batch, unsigned lane,
-				unsigned iface)
+static bool is_for_our_mac(const struct weft_net *net, struct weft_batch *batch, unsigned lane,
+			   unsigned iface)
 {
 	const union weft_link_state link = weft_iface_link(&net->ifaces[iface]);
 	const uint8_t *frame = batch->frame[lane];
@@ -19,8 +18,8 @@ static bool is_for_this_station(const struct weft_net *net, struct weft_batch *b
 	       (link.promiscuous || memcmp(frame, &link.mac, sizeof(link.mac)) == 0);
 }
 
-/* Only a sound packet from one host to another may be answered (RFC 1812 4.3.2.7). */
-static bool is_sound(const struct rte_mbuf *mbuf, const uint8_t *ip, bool is_ip4)
+/* Only a valid packet from one host to another may be answered (RFC 1812 4.3.2.7). */
+static bool is_valid_unicast(const struct rte_mbuf *mbuf, const uint8_t *ip, bool is_ip4)
 {
 	const unsigned offset = ip - rte_pktmbuf_mtod(mbuf, const uint8_t *);
 
@@ -84,8 +83,8 @@ void weft_reject(struct weft_batch *batch, weft_lanes lanes, unsigned reason,
 		const unsigned iface = weft_ingress_iface_of(&router->net, batch, lane);
 		const uint8_t *ip = headers->ip[lane];
 
-		if (!is_for_this_station(&router->net, batch, lane, iface) ||
-		    !is_sound(batch->mbuf[lane], ip, headers->ip4 & weft_bit(lane)))
+		if (!is_for_our_mac(&router->net, batch, lane, iface) ||
+		    !is_valid_unicast(batch->mbuf[lane], ip, headers->ip4 & weft_bit(lane)))
 			continue;
 		if (answer == WEFT_REJECT_TCP_RESET && headers->fields[lane].proto == IPPROTO_TCP)
 			reset(batch, batch->mbuf[lane], ip, iface);

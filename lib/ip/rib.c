@@ -8,7 +8,7 @@
 #include "iface/group.h"
 
 enum {
-	INDEXED_FROM = 16384, /* A VRF with so many prefixes gets the FIB's flat tables. */
+	INDEXED_FROM = 16384, /* A VRF with this many prefixes gets the FIB's flat tables. */
 };
 
 bool weft_route_sets_init(struct weft_route_sets *sets, struct weft_net *net)
@@ -89,7 +89,9 @@ static int get_forwarding(struct weft_net *net, const struct weft_candidate *can
 	struct weft_member members[WEFT_MAX_NEXTHOPS];
 	unsigned needed = 0;
 
-	/* Local routes and those that drop never die, so nothing behind one is needed. */
+	/*
+	 * A local or discarding route is always alive, so the candidates after it are not needed.
+	 */
 	do {
 		members[needed] = (struct weft_member){candidates[needed].adjacency};
 	} while (members[needed++].adjacency >= WEFT_ADJ_CONNECTED && needed < count &&

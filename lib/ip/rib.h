@@ -26,8 +26,8 @@ struct weft_route_set {
 	uint32_t number;
 	uint32_t references;
 	struct weft_route_set *next; /* This is the next set of the hash bucket. */
-	uint32_t
-		forwarding; /* The FIB gets this adjacency. With backups, it is a failover group. */
+	/* The FIB gets this adjacency. With backups, it is a failover group. */
+	uint32_t forwarding;
 	uint64_t ifaces; /* An interface that the set uses has its bit, modulo 64, here. */
 	uint8_t *prefixes; /* Each is packed as its length and its address. */
 	uint32_t prefix_count, prefix_room;
@@ -45,7 +45,8 @@ struct weft_route_sets {
 };
 
 struct weft_rib {
-	/* An entry's `data` holds its set and its place there, or 0 for a neighbour's host route.
+	/*
+	 * An entry's `data` holds its set and its place there, or 0 for a neighbour's host route.
 	 */
 	struct weft_fib fib;
 	struct weft_fib neighbors; /* This orders the resolved neighbours by address. */

@@ -178,8 +178,7 @@ void weft_router_read_reports(struct weft_router *router)
 {
 	struct weft_neighbor_report report;
 
-	/* Only the reports that are there now are read, so that a flood cannot keep this thread
-	 * here. */
+	/* The loop is bounded, so that a flood of reports cannot keep this thread here. */
 	for (unsigned left = rte_ring_count(router->reports);
 	     left && rte_ring_sc_dequeue_elem(router->reports, &report, sizeof(report)) == 0;
 	     left--) {

@@ -6,8 +6,9 @@
 #include "ip/endpoint.h"
 #include "ip/rib.h"
 
-#define WEFT_HOLD_SIZE 256 /* A worker keeps at most so many packets for unresolved neighbours. */
-#define WEFT_REASSEMBLY_SIZE 256 /* A worker keeps at most so many fragments. */
+/* A worker holds at most this many packets for unresolved neighbours. */
+#define WEFT_HOLD_SIZE 256
+#define WEFT_REASSEMBLY_SIZE 256 /* A worker holds at most this many fragments. */
 #define WEFT_ROUTER_HOLDS (WEFT_HOLD_SIZE + WEFT_REASSEMBLY_SIZE)
 
 /* Arrays of two are indexed by whether the family is IPv6. */
@@ -30,7 +31,9 @@ struct weft_router {
 	struct rte_ring *reports; /* Workers put struct weft_neighbor_report here. */
 	struct weft_neighbor_timers timers;
 	uint32_t icmp_rate;
-	/* The second is for "too big" alone, since path MTU discovery must survive other errors. */
+	/*
+	 * "Too big" errors have the second bucket, so that others cannot break path MTU discovery.
+	 */
 	struct weft_token_bucket icmp_buckets[2] __rte_cache_aligned;
 	struct weft_endpoints endpoints __rte_cache_aligned;
 
@@ -59,7 +62,7 @@ int weft_router_start_worker(struct weft_router *router, unsigned worker, int no
 			     struct weft_error *error);
 void weft_router_stop(struct weft_router *router);
 
-/* Acts on what workers have heard. */
+/* Handles the reports that workers have queued about neighbours, duplicates and MLD queries. */
 void weft_router_read_reports(struct weft_router *router);
 /* Call it every few milliseconds while the workers run. */
 void weft_router_service(struct weft_router *router, uint64_t now_ms);

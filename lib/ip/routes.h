@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Changes to the routes. Each keeps the RIB, the FIB and the host routes in step. */
+/* These functions change routes. Each keeps the RIB, the FIB and the host routes in step. */
 #pragma once
 
 #include "ip/router.h"
@@ -20,7 +20,9 @@ void weft_routes_withdraw(struct weft_rib *rib, const struct weft_prefix *prefix
 
 /* Refuses a prefix that no parser would give, or that has bits set past its length. */
 int weft_routes_check(const struct weft_prefix *prefix, struct weft_error *error);
-/* Copies a prefix's candidates to the draft, but for those that a withdrawal would remove. */
+/*
+ * Copies a prefix's candidates to the draft, except those that match `omitted`. Returns how many.
+ */
 unsigned weft_routes_draft(struct weft_rib *rib, const struct weft_prefix *prefix,
 			   struct weft_candidate omitted, bool any_metric);
 int weft_routes_extend_draft(struct weft_rib *rib, const struct weft_prefix *prefix,

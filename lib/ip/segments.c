@@ -23,7 +23,8 @@ struct rte_mbuf *weft_segments_add(struct weft_segments *list, unsigned gap, uns
 		memcpy(part, in_place, size);
 	memcpy(frame, rte_pktmbuf_mtod(whole, const void *), list->header_size);
 	weft_mark_set(piece, weft_mark_get(whole));
-	if (!list->count) { /* a trace follows the first */
+	/* The first piece inherits the dynamic fields, so a trace follows it. */
+	if (!list->count) {
 		piece->ol_flags |=
 			whole->ol_flags & (2 * RTE_MBUF_F_LAST_FREE - RTE_MBUF_F_FIRST_FREE);
 		rte_mbuf_dynfield_copy(piece, whole);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Replaces one lane's frame with several, each a copy of its headers and a part of its payload. */
+/*
+ * Fragmentation and GSO use this to replace one lane's frame with a list of frames. Each has a copy
+ * of the headers, and a part of the payload.
+ */
 #pragma once
 
 #include "iface/stage.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the IP stages share. The context of each is the struct weft_router. */
+/* The IP stages share these definitions. The context of each stage is the struct weft_router. */
 #pragma once
 
 #include "ip/headers.h"
@@ -16,14 +16,16 @@ extern const struct weft_node weft_arp, weft_ip4_check, weft_ip6_check, weft_res
 /* With this in `ol_flags`, ip-output writes the payload's checksum, of whichever protocol. */
 #define WEFT_NEEDS_CHECKSUM RTE_MBUF_F_TX_L4_MASK
 
-/* These packets wait for their neighbours, oldest first. They hold keys, and never table entries.
+/*
+ * These packets wait for their neighbours, oldest first. Each holds its neighbour's address rather
+ * than a table entry, which might be freed meanwhile.
  */
 struct weft_held {
 	unsigned count;
 	unsigned buffers; /* A packet that was made here may have several. */
-	uint32_t changes_seen; /* This was the value of `neighbor_changes` before the last look. */
-	unsigned asked; /* So many neighbours were asked for since the last periodic look. */
-	uint64_t next_look;
+	uint32_t changes_seen; /* This was the value of `neighbor_changes` before the last check. */
+	unsigned asked; /* This many neighbours were requested since the last periodic check. */
+	uint64_t next_check;
 	struct weft_held_packet {
 		struct weft_injected packet;
 		uint64_t deadline;
@@ -58,8 +60,10 @@ static inline struct weft_router *weft_router_of(const struct weft_batch *batch)
 	return ((const struct weft_runner *)batch)->pipeline->slots[WEFT_NODE_REWRITE].context;
 }
 
-/* Returns an identification for an IP packet of the router's own. Workers count from different
- * places. */
+/*
+ * Returns the IP identification for a packet of the router's own. Each worker counts from a
+ * different starting value.
+ */
 static inline uint32_t weft_next_id(const struct weft_router *router,
 				    const struct weft_batch *batch)
 {
@@ -81,8 +85,10 @@ static inline void weft_pass_local(struct weft_batch *batch, weft_lanes lanes)
 	weft_pass(batch, lanes, WEFT_NODE_IP_LOCAL);
 }
 
-/* Passes on routed lanes. Those on the fast path skip ip-forward, unless a forward stage wants
- * them. */
+/*
+ * Passes on routed lanes. Those on the fast path skip ip-forward, unless a stage on the forward
+ * hook wants them.
+ */
 static inline void weft_pass_transit(struct weft_batch *batch, weft_lanes lanes)
 {
 	const struct weft_runner *runner = weft_runner(batch);
@@ -103,10 +109,10 @@ static inline void weft_drop_or_pass(struct weft_batch *batch, unsigned lane, un
 		weft_pass(batch, weft_bit(lane), node);
 }
 
-/* Makes a local packet's lane go on by its payload. */
+/* Passes a local packet to reassembly, ICMP or l4-dispatch, according to its payload. */
 void weft_pass_by_protocol(struct weft_router *router, struct weft_batch *batch, unsigned lane);
 
-/* Returns one worker's table, or NULL. */
+/* Creates one worker's reassembly table on a NUMA node, or returns NULL. */
 struct rte_ip_frag_tbl *weft_reassembly_create(int node);
 
 /* Turns a link's adjacency into that of the destination, if that neighbour is known. */

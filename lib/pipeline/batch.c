@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a stage can do with a packet, other than pass it on. */
+/* These are the calls with which a stage drops, takes, redirects, allocates or injects packets. */
 #include "pipeline/runner.h"
 
 const struct weft_drop_name weft_pipeline_drop_names[] = {
@@ -13,7 +13,10 @@ const struct weft_drop_name weft_pipeline_drop_names[] = {
 	{NULL},
 };
 
-/* A packet that was made here and never routed belongs to no interface. */
+/*
+ * Counts a drop against the egress interface once that is known, or else against the ingress one. A
+ * packet that the router made and never routed belongs to no interface.
+ */
 static void count_for_iface(struct weft_runner *runner, unsigned lane)
 {
 	if (runner->marks.outbound & weft_bit(lane))
@@ -68,7 +71,7 @@ const uint16_t *weft_egress_interfaces(struct weft_batch *batch)
 	return runner->egress_iface;
 }
 
-/* A column is emptied at its first use, so that batches which have none pay nothing. */
+/* A scratch column is cleared when a batch first uses it, so other batches pay nothing. */
 struct weft_scratch *weft_scratch(struct weft_batch *batch, unsigned number)
 {
 	struct weft_runner *runner = weft_runner(batch);
@@ -119,7 +122,7 @@ void weft_inject(struct weft_batch *batch, enum weft_entry entry, unsigned port,
 {
 	struct weft_injected packet = {.mbuf = mbuf, .port = WEFT_NO_PORT};
 
-	/* What the mbuf said of its last packet is not true of this one. */
+	/* The mbuf may be reused, so the offload flags of its previous packet are cleared. */
 	mbuf->ol_flags &=
 		~(RTE_MBUF_F_TX_OFFLOAD_MASK | RTE_MBUF_F_RX_LRO | RTE_MBUF_F_RX_RSS_HASH);
 	packet.iface = RTE_MIN(port, (unsigned)WEFT_MAX_PORTS);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The control thread attaches stages to hooks here. Workers read the lists under RCU. */
 #include "pipeline/hook.h"
 
 #include <stdlib.h>
@@ -48,7 +49,7 @@ weft_lanes weft_hook_select_lanes(const struct weft_runner *runner, unsigned nod
 	return chosen;
 }
 
-static weft_lanes call_other_kind(struct weft_batch *batch, weft_lanes lanes, void *context)
+static weft_lanes call_packet_or_tap(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_stage *stage = context;
 	weft_lanes onward = 0;
@@ -156,7 +157,7 @@ int weft_hook_attach(struct weft_pipeline *pipeline, enum weft_hook hook, unsign
 	added->stage = *stage;
 	added->stage.name = added->name;
 	added->stage.flags |= stage->tap ? WEFT_STAGE_KEEPS_HEADERS : 0;
-	added->run = stage->batch ?: call_other_kind;
+	added->run = stage->batch ?: call_packet_or_tap;
 	added->context = stage->batch ? stage->context : &added->stage;
 	added->port = is_set(state, iface) ? WEFT_NO_PORT : iface;
 	if (is_set(state, iface))

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Hooks: the nodes that run added stages. */
+/* A hook is a node of the graph that runs the stages which modules and applications attach. */
 #pragma once
 
 #include "pipeline/watch.h"
@@ -9,8 +9,7 @@
 /* An attachment is a stage on one port, on every interface, or on a set of interfaces. */
 struct weft_attachment {
 	struct weft_attachment *next;
-	/* This is the stage's `batch` function and context, or a wrapper that calls its other kind.
-	 */
+	/* This is the stage's `batch` function, or a wrapper that calls its `packet` or `tap`. */
 	weft_lanes (*run)(struct weft_batch *batch, weft_lanes lanes, void *context);
 	void *context;
 	/* The stage gets every lane of a batch whose port, modulo 64, has its bit here. */
@@ -52,7 +51,7 @@ static __rte_always_inline weft_lanes weft_hook_select(const struct weft_runner 
 	return at->whole_batches ? 0 : weft_hook_select_lanes(runner, node, at, lanes);
 }
 
-/* Returns the lanes that some stage of a hook would get. */
+/* Returns the lanes that at least one stage of the hook would be given. */
 static inline weft_lanes weft_hook_wants(const struct weft_runner *runner, enum weft_hook hook,
 					 weft_lanes lanes)
 {
@@ -65,7 +64,9 @@ static inline weft_lanes weft_hook_wants(const struct weft_runner *runner, enum 
 	return wanted;
 }
 
-/* This is part of the runner's loop, so that an added stage costs one call, as a built-in one does.
+/*
+ * Runs a hook's stages in order of priority. It is inlined into the runner's loop, so that an
+ * attached stage costs one call, as a built-in stage does.
  */
 static __rte_always_inline void weft_hook_run(struct weft_runner *runner,
 					      const struct weft_hook_state *hook, weft_lanes lanes,
@@ -80,7 +81,9 @@ static __rte_always_inline void weft_hook_run(struct weft_runner *runner,
 
 		if (!given)
 			continue;
-		/* Added stages never see a tag in place. Past rewrite, the MAC addresses are new.
+		/*
+		 * Attached stages see frames without their VLAN tag. Outbound frames already have
+		 * their new MAC addresses behind the tag, so those need not be moved.
 		 */
 		if (unlikely(given & marks->tag_in_place)) {
 			weft_skip_tags(batch, given & marks->outbound);

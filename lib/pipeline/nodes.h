@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The nodes of the graph. The first one that has lanes waiting runs next. Where interfaces are
- * stacked, the nodes before NON_IP may pass lanes back to each other, and so may those from EGRESS
- * on. The IP nodes overwrite whole columns, so the only way back to them is through RECIRCULATE.
+ * These are the nodes of the graph. The lowest-numbered node that has lanes waiting runs next.
+ * Where interfaces are stacked, the nodes before NON_IP may pass lanes back to each other, and so
+ * may those from EGRESS on. The IP nodes overwrite whole columns, so the only way back to them is
+ * through RECIRCULATE.
  *
- * Modules supply the nodes of aggregates, switches and tunnels, which may therefore be missing.
+ * Modules supply the nodes of bonds (AGGREGATE), bridges (SWITCH) and tunnels, which may therefore
+ * be missing.
  */
 #pragma once
 

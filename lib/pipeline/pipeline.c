@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This file creates the graph and each worker's runner, and queues the control thread's packets. */
 #include "pipeline/pipeline.h"
 
 #include <stdlib.h>

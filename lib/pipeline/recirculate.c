@@ -4,7 +4,7 @@
 #include "base/vector.h"
 
 /* Counts one more tunnel for each lane. Returns the lanes that are still within the limit. */
-static weft_lanes deepen(struct weft_runner *runner, weft_lanes lanes)
+static weft_lanes count_nesting(struct weft_runner *runner, weft_lanes lanes)
 {
 	weft_lanes too_deep = 0;
 
@@ -20,14 +20,17 @@ static weft_lanes deepen(struct weft_runner *runner, weft_lanes lanes)
 	return lanes & ~too_deep;
 }
 
-/* Encapsulated packets go last, because the batch loses its port for them. */
+/*
+ * Restarts the decapsulated lanes, or else the encapsulated ones. The latter go last, because they
+ * count as the router's own packets and so clear the whole batch's `port`.
+ */
 static void recirculate(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	struct weft_runner *runner = weft_runner(batch);
 	struct weft_marks *marks = &runner->marks;
 	const bool inward = runner->decapsulated;
 	weft_lanes *waiting = inward ? &runner->decapsulated : &runner->encapsulated;
-	const weft_lanes going = deepen(runner, *waiting);
+	const weft_lanes going = count_nesting(runner, *waiting);
 	const weft_lanes dropped = marks->dropped, taken = marks->taken, nested = marks->nested;
 
 	weft_pass(batch, lanes & ~*waiting, WEFT_NODE_RECIRCULATE);

@@ -1,19 +1,23 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Runs a batch through the graph. */
+/*
+ * The runner takes a batch through the graph on one worker. It calls the lowest-numbered node that
+ * has lanes waiting, until no node has any. Packets that stages inject run afterwards, in batches
+ * of their own.
+ */
 #include "pipeline/runner.h"
 
 #include "base/vector.h"
 #include "pipeline/hook.h"
 
 enum {
-	TIMED_PERIOD =
-		1021, /* It is prime, so that the samples fall on all of a worker's queues. */
+	/* One batch in this many is timed. A prime spreads the samples over all RX queues. */
+	TIMED_PERIOD = 1021,
 	WIDEST_VECTOR = 8,
-	/* Ends a round even if injected packets inject more for ever. */
+	/* This limit ends a poll round even if injected packets keep injecting more. */
 	INJECTED_BATCHES_A_ROUND = 2 * WEFT_INJECT_SIZE,
 };
 
-/* The lanes past the count point at this, so that a vector may run over them. */
+/* Unused lanes of the last vector point at this frame, so that vector loads are safe. */
 static const uint8_t blank_frame[128] __rte_cache_aligned;
 
 static __rte_always_inline void fill_lane(struct weft_batch *batch, size_t lane)
@@ -34,7 +38,7 @@ static void fill_columns(struct weft_batch *batch, size_t count)
 	batch->count = count;
 }
 
-/* The flags are constants in the copy that nearly every batch runs. */
+/* Runs nodes until no lane waits. Nearly every batch runs a copy with both flags false. */
 static __rte_always_inline void run_active(struct weft_runner *runner, bool timed, bool watched)
 {
 	while (runner->active) {

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a built-in stage works with: the rest of its batch, and ways to pass lanes on. */
+/*
+ * Built-in stages use this header to reach the private part of a batch, and to pass lanes on.
+ *
+ * A lane is one packet's position in the batch, and a column is an array with one element for each
+ * lane. Packets never move: a stage passes them on by adding their bits to the next node's set.
+ */
 #pragma once
 
 #include <rte_ether.h>
@@ -36,7 +41,8 @@ struct weft_marks {
 	weft_lanes prerouted; /* A prerouting stage has seen these, and may have changed them. */
 	/* These IPv4 and IPv6 packets are on the fast path, where rewrite lowers the TTL. */
 	weft_lanes fast[2];
-	weft_lanes heeded; /* The router has acted on these, so they need no endpoint. */
+	/* The router has acted on these, so it is no error if no endpoint wants them. */
+	weft_lanes heeded;
 	weft_lanes outbound; /* These have an egress interface, which their drops count against. */
 	weft_lanes to_segment; /* These mbufs have RTE_MBUF_F_TX_TCP_SEG. */
 	weft_lanes to_cut; /* These must be fragmented or segmented before they leave. */
@@ -67,14 +73,16 @@ union weft_output {
 struct weft_runner {
 	struct weft_batch batch;
 	uint32_t adjacency[WEFT_LANES] __rte_cache_aligned;
-	uint16_t iface[WEFT_LANES]; /* A packet came in by this interface. */
+	uint16_t iface[WEFT_LANES]; /* Each packet came in by this interface. */
 
 	struct weft_marks marks;
 	uint64_t active; /* Lanes are waiting for these nodes. */
-	uint64_t hooked; /* This is the pipeline's `hooked`, as the batch found it. */
+	/* This is a copy of the pipeline's `hooked`, taken when the batch started. */
+	uint64_t hooked;
 	bool watched; /* A trace or a capture is looking at this batch. */
-	int until_timed; /* So many batches come before the next sample for the cycle counts. */
-	uint64_t ticking; /* These nodes want their tick. */
+	/* This many batches remain before the next one whose cycles are counted. */
+	int until_timed;
+	uint64_t ticking; /* The `tick` function of these nodes runs in each poll round. */
 	struct weft_pipeline *pipeline;
 	struct weft_node_state states[WEFT_MAX_NODES];
 
@@ -129,7 +137,9 @@ static inline void weft_skip_tags(struct weft_batch *batch, weft_lanes lanes)
 	weft_marks(batch)->tag_in_place &= ~lanes;
 }
 
-/* Takes the tags out of received frames. A stage calls it before it reads an mbuf or a MAC address.
+/*
+ * Removes the VLAN tag that is still in a received frame. A stage must call this before it reads
+ * the mbuf or the MAC addresses.
  */
 static inline void weft_strip_tags(struct weft_batch *batch, weft_lanes lanes)
 {
@@ -142,6 +152,7 @@ static inline void weft_strip_tags(struct weft_batch *batch, weft_lanes lanes)
 	weft_skip_tags(batch, lanes);
 }
 
+/* Adds lanes to those that wait for a node. */
 static inline void weft_pass(struct weft_batch *batch, weft_lanes lanes, unsigned node)
 {
 	struct weft_runner *runner = weft_runner(batch);
@@ -161,8 +172,8 @@ static inline void weft_divert(struct weft_batch *batch, weft_lanes lanes, unsig
 }
 
 /*
- * Shows lanes to a hook, besides passing them to a node after it. The hook withdraws those that
- * its stages keep back, so an empty one need not run at all.
+ * Passes lanes to a hook, if it has stages. The caller also passes them to the node after the hook.
+ * The hook takes back the lanes that its stages do not let on, so an empty hook need not run.
  */
 static inline void weft_offer(struct weft_batch *batch, weft_lanes lanes, unsigned hook_node)
 {
@@ -184,7 +195,7 @@ static inline void weft_want_tick(struct weft_batch *batch, unsigned node)
 
 void weft_watch_kept(struct weft_runner *runner, weft_lanes lanes, const uint64_t *counter);
 
-/* Moves lanes' mbufs to the caller, who counts them as held or merged. */
+/* Gives the lanes' mbufs to the caller, and adds them to `counter`: held, merged or delivered. */
 static inline void weft_keep(struct weft_batch *batch, weft_lanes lanes, uint64_t *counter)
 {
 	if (unlikely(weft_runner(batch)->watched))
@@ -200,7 +211,7 @@ static inline void weft_consume(struct weft_batch *batch, weft_lanes lanes)
 	weft_take(batch, lanes);
 }
 
-/* Passes on a lane whose mbuf now holds the answer to the packet that it brought. */
+/* Passes on a lane whose mbuf has been rewritten into the reply to its packet. */
 static inline void weft_answer(struct weft_batch *batch, unsigned lane, unsigned node)
 {
 	weft_count(&weft_runner(batch)->counters.delivered, 1);

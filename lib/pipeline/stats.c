@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The stages and their counters, summed for a reader. */
+/* This file sums the workers' counters for each stage. */
 #include "pipeline/hook.h"
 
 struct walk {
@@ -17,7 +17,10 @@ static void add(struct weft_stage_counters *sum, const struct weft_stage_counter
 	sum->timed_lanes += weft_counter_read(&counters->timed_lanes);
 }
 
-/* Of a node, or of `added` if that is not NULL. A hook has the sums of its stages. */
+/*
+ * Reports a node, or the attached stage `added` unless that is NULL. A hook reports the sums of its
+ * stages.
+ */
 static int report(const struct walk *walk, unsigned node, const struct weft_attachment *added,
 		  struct weft_stage_stats stats)
 {

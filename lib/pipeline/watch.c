@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This file calls the observers, and replaces them safely while workers run. */
 #include "pipeline/watch.h"
 
 #include <sched.h>
@@ -8,7 +9,10 @@ struct visit {
 	struct weft_observer *observers[RTE_DIM(((struct weft_watch *)0)->observers)];
 };
 
-/* Visitors are counted. RCU will not do, since an attached thread may drop between its polls. */
+/*
+ * Threads that use the observers are counted. RCU cannot protect the observers, because an
+ * application thread may drop packets between its polls, while it is offline.
+ */
 static struct visit arrive(struct weft_watch *watch)
 {
 	struct visit visit = {0};
@@ -141,7 +145,7 @@ void weft_watch_replace(struct weft_pipeline *pipeline, struct weft_observer *ol
 		return;
 	if (!watch->watcher.dropped)
 		watch->watcher.dropped = dropped;
-	/* New visitors stay out for a moment, or busy workers might never all be gone at once. */
+	/* New visitors are kept out for now, or under load the count might never reach zero. */
 	weft_publish(watch->changing, old != NULL);
 	__atomic_store_n(place, observer, __ATOMIC_SEQ_CST);
 	while (old && __atomic_load_n(&watch->visitors, __ATOMIC_SEQ_CST))

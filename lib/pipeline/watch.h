@@ -34,7 +34,10 @@ struct weft_observer {
 		     va_list values);
 };
 
-/* Either may be NULL. Returns once no thread uses `old`. There is room for two observers. */
+/*
+ * Replaces `old` with `observer`. Either may be NULL, and there is room for two. It returns once no
+ * thread uses `old`.
+ */
 void weft_watch_replace(struct weft_pipeline *pipeline, struct weft_observer *old,
 			struct weft_observer *observer);
 

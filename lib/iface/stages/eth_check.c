@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes the frames that are not IP: it passes ARP on, and drops the rest. */
+/* This stage takes the frames that are not IP. It passes ARP on, and drops the rest. */
 #include "iface/stage.h"
 
 static void eth_check(struct weft_batch *batch, weft_lanes lanes, void *context)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps the frames that are for this station, and splits them by EtherType. */
+/*
+ * This stage checks the destination MAC address of frames, and dispatches them by EtherType. All
+ * the lanes of one call came in by the same interface.
+ */
 #include "iface/lanes.h"
 
 /* Returns the lanes whose destination and VLAN are in an interface's `virtual_macs`. */
@@ -22,7 +25,10 @@ static weft_lanes to_virtual_macs(const struct weft_batch *batch, weft_lanes lan
 	return found;
 }
 
-/* Handles frames for groups and for other stations. Returns those that may be IP for this one. */
+/*
+ * Handles runts, unknown EtherTypes, and frames for other MAC addresses. Returns the broadcast and
+ * multicast frames that are IP or tagged.
+ */
 static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
 					   const struct weft_iface *iface, weft_lanes known_types)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Decides who gets an interface's frames. As in Linux, its VLANs come first, then its master, and
- * then the interface itself. A port whose frames no master takes skips this stage.
+ * This stage decides who gets an interface's frames. As in Linux, its VLANs come first, then its
+ * master, and then the interface itself. A port skips this stage unless it, or one of its VLANs, is
+ * in a bond or bridge.
  */
 #include "iface/lanes.h"
 

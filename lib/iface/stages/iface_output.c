@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Hands frames to the output node of an interface that has no port of its own. */
+/* This stage passes frames to the output node of a bond, bridge or tunnel, and counts them. */
 #include "iface/lanes.h"
 #include "pipeline/recirculate.h"
 #include "pipeline/watch.h"
@@ -17,7 +17,7 @@ static void leave_vlans(const struct weft_net *net, struct weft_runner *runner, 
 	runner->marks.tag_in_place &= ~lanes;
 }
 
-/* Gives each fragment or segment a lane of its own, by way of the queue. */
+/* Queues each fragment or segment, so that it comes back in a lane of its own. */
 static __rte_noinline void requeue(struct weft_runner *runner, weft_lanes lanes)
 {
 	weft_keep(&runner->batch, lanes, &runner->counters.held);
@@ -49,7 +49,7 @@ static void iface_output(struct weft_batch *batch, weft_lanes lanes, void *conte
 	weft_adopt_queued(runner, lanes);
 	leave_vlans(net, runner, lanes & runner->marks.tag_in_place);
 	if (unlikely(lists)) {
-		/* The lanes behind the first list must not overtake it. */
+		/* Later lanes are queued too, so that they do not overtake the fragments. */
 		const weft_lanes ahead = weft_first_bits(weft_first_lane(lists));
 
 		requeue(runner, lanes & ~ahead);

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes in the frames that a lower interface has handed to the one in their `iface` column. */
+/*
+ * This stage receives and counts the frames that a lower interface has handed up, as a port does to
+ * its bond. The `iface` column already names the upper interface.
+ */
 #include "iface/lanes.h"
 #include "pipeline/watch.h"
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sends frames that already have their MAC addresses, by the interface in their lane. */
+/*
+ * This stage sends frames that already have their MAC addresses, such as ARP replies. They leave by
+ * the interface in their `iface` column.
+ */
 #include "iface/stage.h"
 
 static void link_output(struct weft_batch *batch, weft_lanes lanes, void *context)

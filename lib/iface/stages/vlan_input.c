@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Moves tagged frames to their VLAN's interface. The tag stays in the mbuf: only the `frame` and
- * `length` columns step over it, so a packet that leaves tagged again is never moved.
+ * This stage assigns tagged frames to their VLAN's interface. The tag stays in the mbuf, and only
+ * the `frame` and `length` columns skip it, so a packet that leaves tagged again is never moved.
  */
 #include "iface/lanes.h"
 
 static const uint16_t no_vlans[RTE_ETHER_MAX_VLAN_ID + 1];
 
-/* Handles the tags that name no working VLAN. Returns the lanes that stay on the port. */
+/*
+ * Handles frames whose VLAN is unknown or down. Returns the priority-tagged lanes, which stay on
+ * the parent interface.
+ */
 static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes lanes,
 					   const struct weft_iface *port, const uint32_t *entries)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts the 802.1Q tag on. A frame that came in tagged has the room for it already. */
+/*
+ * This stage adds the 802.1Q tag to frames that leave by a VLAN; those that came in tagged already
+ * have room for it. Frames for a bond, bridge or tunnel go on to interface-output.
+ */
 #include "base/vector.h"
 #include "iface/stage.h"
 
@@ -21,7 +24,10 @@ static __rte_always_inline void tag(struct weft_runner *runner, size_t lane, con
 			  runner->batch.length[lane]);
 }
 
-/* Returns the lanes that go on. Their columns go on skipping four bytes, as after vlan-input. */
+/*
+ * Tags the frames, and returns the lanes that had room. Their `frame` and `length` columns skip
+ * four bytes, as after vlan-input.
+ */
 static __rte_always_inline weft_lanes push_tags(struct weft_batch *batch, weft_lanes lanes)
 {
 	const weft_lanes failed = make_room(batch, lanes & ~weft_marks(batch)->tag_in_place);

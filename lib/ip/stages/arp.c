@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ARP (RFC 826): answers requests, and tells the control thread who was heard. */
+/* This stage answers ARP requests (RFC 826), and reports their senders to the control thread. */
 #include <rte_arp.h>
 
 #include "ip/address.h"
 #include "ip/reachability.h"
 #include "ip/stage.h"
 
-/* Ethernet, IPv4, and the lengths of their addresses. */
+/* These are the hardware type (Ethernet), the protocol type (IPv4), and their address lengths. */
 static const uint8_t ip4_over_ethernet[] = {0, 1, 8, 0, 6, 4};
 
 struct arp_frame {
@@ -63,7 +63,7 @@ static void receive(struct weft_router *router, struct weft_batch *batch, unsign
 	const struct weft_ip sender = weft_ip_at(WEFT_IP4, arp->sender);
 	const struct weft_ip target = weft_ip_at(WEFT_IP4, arp->target);
 	const struct weft_mac sender_mac = arp->sender_mac;
-	const bool is_probe = weft_ip_is_zero(&sender); /* RFC 5227 */
+	const bool is_probe = weft_ip_is_zero(&sender); /* RFC 5227 defines probes. */
 
 	if (batch->length[lane] < sizeof(*arp) ||
 	    memcmp(arp->format, ip4_over_ethernet, sizeof(arp->format)) != 0 ||

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Chooses one adjacency of a group for each packet, by the hash of its flow. */
+/* This stage chooses one next hop of an ECMP or failover group, by the packet's flow hash. */
 #include "base/vector.h"
 #include "iface/group.h"
 #include "ip/stage.h"

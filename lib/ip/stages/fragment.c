@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Cuts packets to the MTU (RFC 791 3.2; for the router's own IPv6 packets, RFC 8200 4.5).
- * Each fragment is a copy, since the vector TX paths send only a frame's first segment.
+ * This stage fragments packets to fit the MTU (RFC 791 3.2; for the router's own IPv6 packets, RFC
+ * 8200 4.5). Each fragment is a copy, since the vector TX paths send only an mbuf's first segment.
  */
 #include <rte_ip.h>
 
@@ -11,7 +11,7 @@
 
 static void mark_ip4(uint8_t *ip, unsigned offset, bool more)
 {
-	/* The packet may be a fragment already, and its last piece keeps its flag. */
+	/* The packet may itself be a fragment, so its offset and MF flag carry over. */
 	weft_put16(ip + WEFT_IP4_FRAGMENT, (weft_get16(ip + WEFT_IP4_FRAGMENT) + offset / 8) |
 						   (more ? RTE_IPV4_HDR_MF_FLAG : 0));
 	if (offset)
@@ -28,7 +28,7 @@ static void mark_ip6(uint8_t *ip, unsigned offset, bool more, uint32_t id)
 	ip[WEFT_IP6_NEXT] = IPPROTO_FRAGMENT;
 }
 
-static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsigned lane)
+static unsigned fragment_packet(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	const unsigned link_size = weft_link_size(batch, lane);
 	const uint8_t *whole = batch->frame[lane] + WEFT_L3;
@@ -68,7 +68,7 @@ static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsign
 static void fragment(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		weft_drop_or_pass(batch, lane, cut(router, batch, lane),
+		weft_drop_or_pass(batch, lane, fragment_packet(router, batch, lane),
 				  weft_node_after_cut(batch, lane));
 }
 

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Not rte_gro, which in 22.11 knows no IPv6, and merges what cannot be cut back to the same. */
+/*
+ * Generic receive offload (GRO) merges consecutive TCP segments of a flow within one batch.
+ *
+ * DPDK's rte_gro is not used: in 22.11 it lacks IPv6, and it merges segments that GSO could not
+ * restore exactly.
+ */
 #include "ip/gro.h"
 
 #include <rte_tcp.h>
@@ -14,10 +19,11 @@ enum {
 struct segment {
 	uint8_t *ip, *tcp;
 	unsigned iface; /* Two interfaces may have flows that look alike, in different VRFs. */
-	unsigned headers, size; /* of IP and TCP together, and of the payload */
+	/* These are the sizes of the IP and TCP headers together, and of the payload. */
+	unsigned headers, size;
 };
 
-/* A flow's latest packet in this batch, with what has been merged into it. */
+/* A run is a flow's latest packet in this batch, with the segments merged into it. */
 struct run {
 	struct segment head;
 	unsigned lane, count, total;
@@ -50,7 +56,7 @@ static bool same_flow(const struct segment *a, const struct segment *b)
 				  : same(a->ip, b->ip, WEFT_IP6_SOURCE, WEFT_IP6_SIZE);
 }
 
-/* A checksum of 0xffff is as good as 0, but would not come back from a new sum. */
+/* A checksum of 0xffff is valid, but GSO would recompute it as 0, so such a segment stays alone. */
 static bool may_merge(const struct segment *segment, const struct rte_mbuf *mbuf)
 {
 	const bool ip4 = weft_is_ip4(segment->ip);
@@ -114,7 +120,7 @@ static void append(struct weft_batch *batch, struct run *run, const struct segme
 	batch->length[run->lane] = head->pkt_len += next->size;
 }
 
-weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes sound,
+weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes mergeable,
 			  enum weft_gro mode)
 {
 	const bool strict = mode == WEFT_GRO_STRICT;
@@ -122,7 +128,8 @@ weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes
 
 	weft_for_each_lane(lane, lanes) {
 		const struct segment segment = segment_of(batch, lane);
-		const bool fit = (sound & weft_bit(lane)) && may_merge(&segment, batch->mbuf[lane]);
+		const bool fit =
+			(mergeable & weft_bit(lane)) && may_merge(&segment, batch->mbuf[lane]);
 		struct run *run = runs;
 
 		while (run < end && !same_flow(&run->head, &segment))
@@ -132,7 +139,10 @@ weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes
 			lanes &= ~weft_bit(lane);
 			continue;
 		}
-		/* Whatever does not merge ends its flow's run, or later segments would pass it. */
+		/*
+		 * A segment that does not merge starts a new run, so that later ones cannot
+		 * overtake it.
+		 */
 		*run = (struct run){segment,
 				    lane,
 				    1,
@@ -148,28 +158,31 @@ weft_lanes weft_gro_forwarded(struct weft_batch *batch, weft_lanes lanes, void *
 {
 	const struct weft_router *router = context;
 	struct weft_runner *runner = weft_runner(batch);
-	weft_lanes tcp = 0, sound = 0;
+	weft_lanes tcp = 0, mergeable = 0;
 
 	weft_for_each_lane(lane, lanes) {
 		const struct rte_mbuf *mbuf = batch->mbuf[lane];
 		const uint8_t *ip = batch->frame[lane] + WEFT_L3;
 		const struct weft_payload payload = weft_ip_payload(ip, mbuf->data_len - WEFT_L3);
 
-		/* A flow with fragments could be reordered, so they end all merging. */
+		/*
+		 * Merging stops at a TCP fragment, since its flow is unknown and could be
+		 * reordered.
+		 */
 		if (payload.protocol == IPPROTO_TCP && payload.fragment)
 			break;
 		if (payload.protocol != IPPROTO_TCP)
 			continue;
 		tcp |= weft_bit(lane);
-		/* One that is damaged or too big must fare as it would have alone. */
+		/* A damaged or oversized segment must be handled on its own, as without GRO. */
 		if (batch->length[lane] <=
 			    weft_adjacency_max_frame(&router->net, runner->adjacency[lane]) &&
 		    !weft_l4_fault(mbuf, ip, payload))
-			sound |= weft_bit(lane);
+			mergeable |= weft_bit(lane);
 	}
 
-	const weft_lanes left = weft_gro_merge(batch, tcp, sound, WEFT_GRO_STRICT);
-	weft_for_each_lane(lane, left & sound) {
+	const weft_lanes left = weft_gro_merge(batch, tcp, mergeable, WEFT_GRO_STRICT);
+	weft_for_each_lane(lane, left & mergeable) {
 		if (batch->mbuf[lane]->nb_segs > 1) {
 			batch->mbuf[lane]->ol_flags |= RTE_MBUF_F_TX_TCP_SEG;
 			runner->marks.to_segment |= weft_bit(lane);

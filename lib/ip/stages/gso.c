@@ -1,14 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Generic segmentation offload: cuts a TCP packet into segments, which leave together. Neither
- * rte_gso nor a NIC's TSO will do, since chained mbufs and TX offloads both cost the vector path.
+ * Generic segmentation offload (GSO) splits a large TCP packet into segments, which leave together.
+ * Neither rte_gso nor the NIC's TSO is used, because chained mbufs and TX offloads both turn off
+ * the driver's vector TX path.
  */
 #include <rte_tcp.h>
 
 #include "ip/segments.h"
 #include "ip/stage.h"
 
-static void number(uint8_t *ip, uint8_t *tcp, unsigned index, unsigned offset, bool last)
+static void adjust_headers(uint8_t *ip, uint8_t *tcp, unsigned index, unsigned offset, bool last)
 {
 	if (weft_is_ip4(ip))
 		weft_put16(ip + WEFT_IP4_ID, weft_get16(ip + WEFT_IP4_ID) + index);
@@ -19,7 +20,7 @@ static void number(uint8_t *ip, uint8_t *tcp, unsigned index, unsigned offset, b
 		tcp[WEFT_TCP_FLAGS] &= ~(RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG);
 }
 
-static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsigned lane)
+static unsigned segment_packet(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	struct weft_ip_worker *worker = weft_ip_worker(router, batch);
 	const unsigned link_size = weft_link_size(batch, lane);
@@ -31,7 +32,7 @@ static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsign
 	struct weft_segments list = weft_segments_start(batch, lane, link_size + headers);
 	unsigned offset = 0;
 
-	/* A stage may have made something else of it since it was merged. */
+	/* A stage may have changed the packet since it was merged, so it is checked again. */
 	if (payload.protocol != IPPROTO_TCP || payload.end < headers ||
 	    link_size + headers > batch->mbuf[lane]->data_len ||
 	    WEFT_L3 + payload.end > batch->length[lane])
@@ -47,7 +48,7 @@ static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsign
 			return WEFT_DROP_NO_BUFFER;
 
 		uint8_t *ip = rte_pktmbuf_mtod_offset(piece, uint8_t *, link_size);
-		number(ip, ip + payload.start, list.count - 1, offset, part == left);
+		adjust_headers(ip, ip + payload.start, list.count - 1, offset, part == left);
 		weft_ip_resize(ip, headers + part);
 		weft_payload_set_checksum(piece, ip, WEFT_TCP_CHECKSUM);
 		offset += part;
@@ -60,7 +61,7 @@ static unsigned cut(struct weft_router *router, struct weft_batch *batch, unsign
 static void gso(struct weft_batch *batch, weft_lanes lanes, void *router)
 {
 	weft_for_each_lane(lane, lanes)
-		weft_drop_or_pass(batch, lane, cut(router, batch, lane),
+		weft_drop_or_pass(batch, lane, segment_packet(router, batch, lane),
 				  weft_node_after_cut(batch, lane));
 }
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Keeps packets, in order, until their neighbour answers (RFC 1122 2.3.2.2, RFC 4861 7.2.2). */
+/*
+ * This stage queues packets, in order, until their neighbour answers ARP or neighbour discovery
+ * (RFC 1122 2.3.2.2, RFC 4861 7.2.2). Each worker has its own queue, and checks it periodically.
+ */
 #include <rte_cycles.h>
 
 #include "ip/reachability.h"
@@ -7,10 +10,12 @@
 
 enum {
 	MAX_FOR_ONE_NEIGHBOR = WEFT_LANES,
-	/* Further neighbours are asked for at the next look, so that a scan cannot fill the ring.
+	/*
+	 * Further neighbours wait for the next check, so a subnet scan cannot fill the report ring.
 	 */
-	MAX_ASKED_A_LOOK = WEFT_HOLD_SIZE,
-	LOOKS_A_SECOND = 50, /* Deadlines are checked so often. An answer is noticed at once. */
+	MAX_REQUESTS_PER_CHECK = WEFT_HOLD_SIZE,
+	/* Deadlines are checked this often. An answer is noticed at once. */
+	CHECKS_PER_SECOND = 50,
 };
 
 static struct weft_held_packet describe(const struct weft_net *net, struct weft_batch *batch,
@@ -57,7 +62,7 @@ weft_lanes weft_hold_followers(struct weft_router *router, struct weft_batch *ba
 	return followers;
 }
 
-static void ask_for(struct weft_router *router, const struct weft_held_packet *packet)
+static void request_neighbor(struct weft_router *router, const struct weft_held_packet *packet)
 {
 	if (packet->neighbor.family &&
 	    !weft_neighbor_find(&router->net, packet->iface, &packet->neighbor))
@@ -77,10 +82,10 @@ static void count_by_iface(const struct weft_held *held, uint16_t counts[WEFT_HO
 }
 
 /*
- * Drops the oldest packet of the interface that holds the most. A live host answers long before its
- * packet is the oldest, so dead hosts cannot keep it out.
+ * Drops the oldest packet of the interface that has the most queued. A live host answers long
+ * before its packet is the oldest, so packets for dead hosts cannot crowd it out.
  */
-static void make_room(struct weft_runner *runner, struct weft_held *held, uint16_t *counts)
+static void drop_oldest(struct weft_runner *runner, struct weft_held *held, uint16_t *counts)
 {
 	struct weft_held_packet *victim = held->packets;
 
@@ -98,8 +103,8 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	struct weft_router *router = context;
 	struct weft_held *held = &weft_ip_worker(router, batch)->held;
-	const uint64_t patience = rte_get_tsc_hz() / 1000 * WEFT_SOLICITATIONS *
-				  weft_observe(router->timers.retransmit_ms);
+	const uint64_t timeout = rte_get_tsc_hz() / 1000 * WEFT_SOLICITATIONS *
+				 weft_observe(router->timers.retransmit_ms);
 	uint16_t counts[WEFT_HOLD_SIZE];
 
 	count_by_iface(held, counts);
@@ -121,11 +126,11 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 			continue;
 		}
 		while (held->buffers + buffers > WEFT_HOLD_SIZE)
-			make_room(weft_runner(batch), held, counts);
+			drop_oldest(weft_runner(batch), held, counts);
 		counts[packet.iface % WEFT_HOLD_SIZE]++;
-		if (!ahead && held->asked++ < MAX_ASKED_A_LOOK)
-			ask_for(router, &packet);
-		packet.deadline = rte_rdtsc() + patience;
+		if (!ahead && held->asked++ < MAX_REQUESTS_PER_CHECK)
+			request_neighbor(router, &packet);
+		packet.deadline = rte_rdtsc() + timeout;
 		held->packets[held->count++] = packet;
 		held->buffers += buffers;
 		weft_keep(batch, weft_bit(lane), &weft_runner(batch)->counters.held);
@@ -140,8 +145,11 @@ static bool has_lost_an_iface(const struct weft_pipeline *pipeline,
 	       at->packet.generation != weft_generation(pipeline, at->packet.iface);
 }
 
-/* Finds the adjacency of each packet whose neighbour has answered. Fails if one did meanwhile. */
-static bool look(const struct weft_net *net, struct weft_held *held, uint32_t changes)
+/*
+ * Finds the adjacency of each packet whose neighbour has answered. Returns false if a neighbour
+ * became usable during the scan, since a later packet could then overtake an earlier one.
+ */
+static bool find_adjacencies(const struct weft_net *net, struct weft_held *held, uint32_t changes)
 {
 	for (struct weft_held_packet *at = held->packets; at < held->packets + held->count; at++) {
 		const uint32_t adjacency = weft_neighbor_find(net, at->iface, &at->neighbor);
@@ -172,8 +180,8 @@ static bool tick(struct weft_batch *batch, void *context)
 	const uint64_t now = rte_rdtsc();
 	unsigned kept = 0;
 
-	if ((changes == held->changes_seen && now < held->next_look) ||
-	    !look(&router->net, held, changes))
+	if ((changes == held->changes_seen && now < held->next_check) ||
+	    !find_adjacencies(&router->net, held, changes))
 		return true;
 	held->buffers = 0;
 	for (struct weft_held_packet *at = held->packets; at < held->packets + held->count; at++) {
@@ -189,12 +197,15 @@ static bool tick(struct weft_batch *batch, void *context)
 			held->packets[kept++] = *at;
 		}
 	}
-	/* Reports can be lost or refused, and an entry can fail before its last packet does. */
-	if (now >= held->next_look) {
+	/*
+	 * Neighbours are requested again, because a report can be lost or refused, and an entry can
+	 * expire while packets still wait for it.
+	 */
+	if (now >= held->next_check) {
 		for (unsigned n = 0; n < kept; n++)
-			ask_for(router, &held->packets[n]);
+			request_neighbor(router, &held->packets[n]);
 		held->asked = 0;
-		held->next_look = now + rte_get_tsc_hz() / LOOKS_A_SECOND;
+		held->next_check = now + rte_get_tsc_hz() / CHECKS_PER_SECOND;
 	}
 	held->count = kept;
 	held->changes_seen = changes;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* ICMP and ICMPv6 for the router itself: answers echo requests (RFC 792, RFC 4443 4). */
+/*
+ * This stage handles ICMP and ICMPv6 for the router itself. It answers echo requests (RFC 792, RFC
+ * 4443 4), and passes other messages to neighbour discovery or to the endpoints.
+ */
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
@@ -13,7 +16,7 @@ static bool is_all_nodes_or_routers(const struct weft_ip *ip)
 	return weft_ip_equal(ip, &weft_all_nodes) || weft_ip_equal(ip, &weft_all_routers);
 }
 
-/* In place, with a fresh header: the request's options and extensions are not returned. */
+/* Turns an echo request into its reply, in place. Options and extension headers are left out. */
 static void echo(const struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		 const struct weft_payload *payload)
 {
@@ -27,7 +30,8 @@ static void echo(const struct weft_router *router, struct weft_batch *batch, uns
 	if (is_all_nodes_or_routers(&self)) {
 		self = weft_source_address(router, iface, &peer);
 	} else if (weft_marks(batch)->to_group & weft_bit(lane)) {
-		weft_drop(batch, weft_bit(lane), WEFT_DROP_BROADCAST); /* RFC 1122 3.2.2.6 */
+		/* RFC 1122 3.2.2.6 allows a broadcast echo request to be ignored. */
+		weft_drop(batch, weft_bit(lane), WEFT_DROP_BROADCAST);
 		return;
 	}
 	weft_shorten(mbuf, WEFT_L3 + payload->end);
@@ -35,7 +39,7 @@ static void echo(const struct weft_router *router, struct weft_batch *batch, uns
 						      weft_ip_header_size(peer.family));
 	weft_ip_write(ip, &self, &peer, payload->protocol, payload->end - payload->start,
 		      WEFT_DEFAULT_TTL);
-	/* The same DSCP; ip-output mends the checksum. */
+	/* The reply keeps the request's DSCP. ip-output recomputes the header checksum. */
 	weft_put16(ip, weft_get16(ip) | class_bits);
 	message[0] = peer.family == WEFT_IP4 ? ICMP_ECHOREPLY : ICMP6_ECHO_REPLY;
 	weft_payload_set_checksum(mbuf, ip, WEFT_ICMP_CHECKSUM);

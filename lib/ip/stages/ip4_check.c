@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks the IPv4 packets that are off the fast path: faults, options, padding, last hops and
- * broadcasts. */
+/*
+ * This is the IPv4 slow path. It checks, one at a time, the packets that ip4-input did not accept:
+ * those with errors, options, extra padding or an expiring TTL, and broadcasts.
+ */
 #include <rte_ip.h>
 
 #include "ip/options.h"
@@ -44,7 +46,7 @@ static void check(struct weft_router *router, struct weft_batch *batch, unsigned
 	const struct weft_options_verdict options = weft_ip4_check_options(ip);
 
 	worker->slash24[false][lane] = to >> 8;
-	/* A host without an address yet may call on all (RFC 1122 3.2.1.3). */
+	/* A host that has no address yet may broadcast from 0.0.0.0 (RFC 1122 3.2.1.3). */
 	if (!weft_ip_is_unicast(&source) && !(to_all && weft_ip_is_zero(&source)))
 		fault = WEFT_DROP_MARTIAN_SOURCE;
 	else if (!to_all && !weft_ip_is_unicast(&destination))
@@ -54,7 +56,7 @@ static void check(struct weft_router *router, struct weft_batch *batch, unsigned
 	else if (!to_all && (weft_marks(batch)->to_group & self) &&
 		 !weft_adjacency_is_local(weft_route_lookup_one(
 			 router, weft_runner(batch)->iface[lane], &destination)))
-		fault = WEFT_DROP_BROADCAST; /* RFC 1812 5.3.4 */
+		fault = WEFT_DROP_BROADCAST; /* RFC 1812 5.3.4 forbids forwarding it. */
 
 	weft_marks(batch)->to_group |= to_all ? self : 0;
 	if (fault == WEFT_DROP_IP4_OPTION && !(weft_marks(batch)->to_group & self))

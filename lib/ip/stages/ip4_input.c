@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Makes the header checks of RFC 1812 5.2.2 and 5.3.7, a vector at a time. Packets that pass them
- * all stay on the fast path, and ip4-check finds out what is the matter with the others.
+ * This stage makes the header checks of RFC 1812 5.2.2 and 5.3.7, on a vector of packets at a time.
+ * Packets that pass them all stay on the fast path, and the others go to ip4-check. In the
+ * functions below, head[n] holds the nth 32-bit word of each packet's header.
  */
 #include <rte_ip.h>
 
@@ -9,9 +10,9 @@
 #include "ip/stage.h"
 
 /*
- * Returns zero where the header's 16-bit words add up to a multiple of 0xffff. Their sum is words -
- * 0xffff * highs, and modulo 2^32, -0x10001 times that is the quotient if there is one, and
- * otherwise large.
+ * Returns zero where the header checksum is right, that is, where the 16-bit words add up to a
+ * multiple of 0xffff. Their sum is `words` - 0xffff * `highs`. Multiplying that by -0x10001, modulo
+ * 2^32, gives the small quotient if 0xffff divides the sum, and a large number otherwise.
  */
 static inline weft_vector checksum_fault(const weft_vector head[4], weft_vector last)
 {
@@ -52,6 +53,7 @@ static inline weft_vector carry_fault(const weft_vector head[4])
 	return (weft_vector)(head[2] >> 17 == 0x7fff);
 }
 
+/* Returns nonzero unless the frame is exactly as long as the packet, padded to 60 bytes. */
 static inline weft_vector length_fault(const weft_vector head[4], weft_vector length)
 {
 	const weft_signed size = (weft_signed)weft_field(head[0], 2, 2);

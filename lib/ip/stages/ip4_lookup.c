@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the adjacency of IPv4 packets. */
+/* This stage looks up the destination of IPv4 packets in the FIB, to find their adjacency. */
 #include "ip/stages/lookup.h"
 
 static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *router)

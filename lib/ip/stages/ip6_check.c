@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks the IPv6 packets that are off the fast path: faults, options, last hops, scopes and
- * multicast. */
+/*
+ * This is the IPv6 slow path. It checks, one at a time, the packets that ip6-input did not accept:
+ * those with errors, hop-by-hop options, an expiring hop limit, or link-local or multicast
+ * addresses.
+ */
 #include "ip/options.h"
 #include "ip/stage.h"
 
@@ -53,7 +56,7 @@ static void check(struct weft_router *router, struct weft_batch *batch, unsigned
 
 	weft_marks(batch)->to_group |=
 		to_group || weft_adjacency_range(adjacency) == WEFT_ADJ_BROADCAST ? self : 0;
-	/* Duplicate address detection calls on a group from the unspecified address. */
+	/* Duplicate address detection sends to a multicast group from the unspecified address. */
 	if (!weft_ip_is_unicast(&source) && !(to_group && weft_ip_is_zero(&source)))
 		weft_drop(batch, self, WEFT_DROP_MARTIAN_SOURCE);
 	else if (!to_group && (!weft_ip_is_unicast(&destination) || (on_link && !ours)))
@@ -66,7 +69,7 @@ static void check(struct weft_router *router, struct weft_batch *batch, unsigned
 		weft_pass_local(batch, self);
 	else if (!ours && (weft_marks(batch)->to_group & self))
 		weft_drop(batch, self, WEFT_DROP_BROADCAST);
-	else if (weft_ip_is_link_local(&source)) /* RFC 4007 9 */
+	else if (weft_ip_is_link_local(&source)) /* RFC 4007 9 keeps it on its link. */
 		weft_drop_with_error(router, batch, self, WEFT_DROP_BEYOND_SCOPE, 0);
 	else
 		weft_pass_to_lookup(batch, self, true);

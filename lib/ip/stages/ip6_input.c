@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks IPv6 headers a vector at a time. Packets that do not stay on the fast path go to
- * ip6-check. */
+/*
+ * This stage checks IPv6 headers, on a vector of packets at a time. Packets that pass stay on the
+ * fast path, and the others go to ip6-check. In the functions below, head[n] holds the nth 32-bit
+ * word of each packet's header.
+ */
 #include "base/vector.h"
 #include "ip/stage.h"
 
-/* Returns nonzero unless the version is 6 and both addresses are global, going by their first
- * bytes. */
+/*
+ * Returns nonzero unless the version is 6 and the first byte of both addresses is global unicast.
+ */
 static inline weft_vector scope_fault(const weft_vector head[4], weft_vector destination)
 {
 	return weft_outside(weft_firsts(head[0], head[2], weft_splat(0), destination),

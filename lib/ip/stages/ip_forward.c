@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Lowers the TTL (RFC 1812 5.3.1, RFC 8200 3) of the packets in transit that cannot leave it to
- * rewrite: those off the fast path, and those that a forward stage is to see.
+ * This stage decrements the TTL (RFC 1812 5.3.1, RFC 8200 3) of forwarded packets that are off the
+ * fast path, or that a stage on the forward hook will see. For all others, rewrite does it.
  */
 #include "ip/address.h"
 #include "ip/options.h"

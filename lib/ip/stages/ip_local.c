@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finds the payload of packets for the router itself, and passes them to their protocol. */
+/* This stage finds the payload of packets for the router itself, and dispatches by protocol. */
 #include "ip/options.h"
 #include "ip/stage.h"
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Routes the IP packets that are made here. They come without an Ethernet header. */
+/*
+ * This stage routes the router's own IP packets. It adds room for the Ethernet header, chooses a
+ * source address if there is none, and writes the checksums.
+ */
 #include "iface/group.h"
 #include "ip/address.h"
 #include "ip/stage.h"
@@ -38,7 +41,7 @@ static unsigned add_link_header(struct weft_router *router, struct weft_batch *b
 
 	weft_put16(ip - WEFT_L3 + WEFT_ETH_TYPE,
 		   weft_is_ip4(ip) ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
-	/* What stays in pieces is longer than a buffer, hence than any MTU: it will be cut up. */
+	/* A packet that stays chained is longer than any MTU, so it is fragmented or segmented. */
 	rte_pktmbuf_linearize(mbuf);
 	weft_fit(batch, lane, mbuf->pkt_len);
 	return WEFT_DROP_NOTHING;

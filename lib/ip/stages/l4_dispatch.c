@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Checks local packets' transport headers, and hands each endpoint its lanes in one call. */
+/* This stage checks the transport header of local packets, and delivers them to endpoints. */
 #include "ip/gro.h"
 #include "ip/stage.h"
 
@@ -23,8 +23,8 @@ static void refuse(struct weft_router *router, struct weft_batch *batch, unsigne
 		weft_drop_with_error(router, batch, self, WEFT_DROP_PROTOCOL, payload->named_at);
 }
 
-static const struct weft_endpoint *claim(struct weft_router *router, struct weft_batch *batch,
-					 unsigned lane)
+static const struct weft_endpoint *find_endpoint(struct weft_router *router,
+						 struct weft_batch *batch, unsigned lane)
 {
 	const unsigned fault = weft_l4_fault(batch->mbuf[lane], batch->frame[lane] + WEFT_L3,
 					     weft_ip_worker(router, batch)->payload[lane]);
@@ -38,8 +38,9 @@ static const struct weft_endpoint *claim(struct weft_router *router, struct weft
 	const struct weft_endpoint *endpoint = weft_endpoints_match(
 		&router->endpoints, weft_observe(router->net.ifaces[datagram.scope].vrf),
 		&datagram);
+	/* The endpoint gets a single segment if the packet fits in one. */
 	if (endpoint)
-		rte_pktmbuf_linearize(batch->mbuf[lane]); /* where it fits: a kindness */
+		rte_pktmbuf_linearize(batch->mbuf[lane]);
 	else
 		refuse(router, batch, lane);
 	return endpoint;
@@ -54,7 +55,7 @@ static void deliver(struct weft_batch *batch, weft_lanes lanes,
 		lanes = weft_gro_merge(batch, lanes, lanes, endpoint->gro);
 	endpoint->receive(batch, lanes, endpoint->context);
 	weft_consume(batch, lanes & ~(runner->marks.dropped | runner->marks.taken));
-	weft_marks(batch)->redirected = 0; /* that is for hooks alone */
+	weft_marks(batch)->redirected = 0; /* Only stages on hooks may redirect. */
 }
 
 static void l4_dispatch(struct weft_batch *batch, weft_lanes lanes, void *router)
@@ -63,7 +64,7 @@ static void l4_dispatch(struct weft_batch *batch, weft_lanes lanes, void *router
 	weft_lanes claimed = 0;
 
 	weft_for_each_lane(lane, lanes) {
-		endpoints[lane] = claim(router, batch, lane);
+		endpoints[lane] = find_endpoint(router, batch, lane);
 		claimed |= endpoints[lane] ? weft_bit(lane) : 0;
 	}
 	while (claimed) {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The body of the two lookup stages. */
+/*
+ * ip4-lookup and ip6-lookup share this code. It looks each lane up in the FIB of its VRF, and
+ * chooses the next node by the kind of adjacency that it finds.
+ */
 #pragma once
 
 #include "fib/lookup.h"

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Neighbour discovery (RFC 4861): answers solicitations, and reports who was heard. */
+/*
+ * This stage answers neighbour solicitations (RFC 4861), and reports neighbours to the control
+ * thread.
+ */
 #include <netinet/icmp6.h>
 
 #include "ip/address.h"
@@ -8,7 +11,7 @@
 #include "ip/stage.h"
 
 enum {
-	ON_LINK_HOPS = 255, /* no router has forwarded it */
+	ON_LINK_HOPS = 255, /* This hop limit proves that no router has forwarded the packet. */
 	FLAG_ROUTER = 0x80,
 	FLAG_SOLICITED = 0x40,
 	FLAG_OVERRIDE = 0x20,
@@ -22,10 +25,13 @@ struct nd_message {
 	struct nd_option {
 		uint8_t type, units;
 		struct weft_mac mac;
-	} option; /* as we send it; received options are walked */
+	} option; /* Sent messages have this option. Received ones may have any number. */
 };
 
-/* Without `mac`, the destination is a group. A message from no address has no option. */
+/*
+ * If `mac` is NULL, the destination is multicast. A message from the unspecified address has no
+ * link-layer address option.
+ */
 static void write_frame(struct rte_mbuf *mbuf, const struct weft_iface *iface,
 			const struct weft_ip *source, const struct weft_ip *destination,
 			const struct weft_mac *mac, struct nd_message message)
@@ -97,7 +103,10 @@ static bool read_options(const uint8_t *at, const uint8_t *end, uint8_t wanted,
 	return true;
 }
 
-/* RFC 4861 7.1. Fills in what the message says of its target. RFC 6980 rules out fragments. */
+/*
+ * Makes the checks of RFC 4861 7.1, and stores the target and the link-layer address in `heard`.
+ * RFC 6980 rules out fragments.
+ */
 static bool is_valid(const struct weft_batch *batch, unsigned lane,
 		     const struct weft_payload *payload, struct weft_neighbor_report *heard)
 {
@@ -145,7 +154,7 @@ static bool is_duplicate(const struct weft_router *router, const uint8_t *frame,
 	return true;
 }
 
-/* RFC 4861 7.2.3 and 7.2.4. `heard` has the target, and the asker's MAC address. */
+/* Answers a solicitation (RFC 4861 7.2.3, 7.2.4). `heard` has its target and its sender's MAC. */
 static void advertise(struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		      struct weft_neighbor_report heard)
 {

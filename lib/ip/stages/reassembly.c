@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts together the fragments that are for the router itself, on rte_ip_frag. */
+/* This stage reassembles fragments that are for the router itself, with DPDK's rte_ip_frag. */
 #include <rte_cycles.h>
 #include <rte_ip_frag.h>
 
@@ -7,14 +7,17 @@
 
 enum {
 	DATAGRAMS = WEFT_REASSEMBLY_SIZE / RTE_LIBRTE_IP_FRAG_MAX_FRAG,
-	/* Far below RFC 8200's minute, so that lost fragments do not keep the few places taken. */
-	PATIENCE_SECONDS = 2,
+	/*
+	 * This is far below RFC 8200's 60 s, so that incomplete datagrams soon free the small
+	 * table.
+	 */
+	TIMEOUT_SECONDS = 2,
 };
 
 struct rte_ip_frag_tbl *weft_reassembly_create(int node)
 {
-	return rte_ip_frag_table_create(1, DATAGRAMS, DATAGRAMS,
-					PATIENCE_SECONDS * rte_get_tsc_hz(), node);
+	return rte_ip_frag_table_create(1, DATAGRAMS, DATAGRAMS, TIMEOUT_SECONDS * rte_get_tsc_hz(),
+					node);
 }
 
 static void free_expired(struct weft_router *router, struct weft_batch *batch,
@@ -26,8 +29,11 @@ static void free_expired(struct weft_router *router, struct weft_batch *batch,
 	dead->cnt = 0;
 }
 
-/* What the library takes for granted. It knows IPv6's fragment header only as the first. */
-static bool is_sound(const uint8_t *ip, const struct weft_payload *payload)
+/*
+ * Checks what rte_ip_frag assumes without checking. In IPv6, it needs the fragment header to be the
+ * first extension header.
+ */
+static bool is_valid_fragment(const uint8_t *ip, const struct weft_payload *payload)
 {
 	const bool ip4 = weft_is_ip4(ip);
 	const unsigned offset =
@@ -40,7 +46,9 @@ static bool is_sound(const uint8_t *ip, const struct weft_payload *payload)
 	       (ip4 || payload->start == WEFT_IP6_SIZE + WEFT_IP6_FRAGMENT_SIZE);
 }
 
-/* The library takes its key from a header, and knows no VRFs. It gets a copy with salted addresses.
+/*
+ * rte_ip_frag takes its key from the IP header, and knows nothing of VRFs. It is given a copy of
+ * the header whose addresses are XORed with the VRF's salt.
  */
 static struct rte_mbuf *reassemble(struct rte_ip_frag_tbl *table,
 				   struct rte_ip_frag_death_row *dead, struct rte_mbuf *mbuf,
@@ -79,7 +87,7 @@ static void add(struct weft_router *router, struct weft_batch *batch, unsigned l
 	if (!mbuf)
 		return;
 
-	/* The whole takes the lane of the fragment that completed it. */
+	/* The reassembled packet takes the lane of the fragment that completed it. */
 	worker->fragments_held -= mbuf->nb_segs;
 	weft_count(&runner->counters.held, -(uint64_t)mbuf->nb_segs);
 	weft_count(&runner->counters.merged, mbuf->nb_segs - 1);
@@ -98,7 +106,7 @@ static void reassembly(struct weft_batch *batch, weft_lanes lanes, void *router)
 
 	dead.cnt = 0;
 	weft_for_each_lane(lane, lanes) {
-		if (is_sound(batch->frame[lane] + WEFT_L3, &worker->payload[lane]))
+		if (is_valid_fragment(batch->frame[lane] + WEFT_L3, &worker->payload[lane]))
 			add(router, batch, lane, &dead);
 		else
 			weft_drop(batch, weft_bit(lane), WEFT_DROP_LOCAL_FRAGMENT);

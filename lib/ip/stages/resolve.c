@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes the adjacencies that are not a neighbour: links, the router itself, and routes that drop.
+/*
+ * This stage handles lookup results other than a neighbour. It finds the neighbour on a connected
+ * link, delivers local packets, and drops the packets of routes that discard.
  */
 #include "iface/neighbor.h"
 #include "ip/stage.h"

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Addresses each frame to its neighbour, picks its port, and lowers the TTL on the fast path. */
+/*
+ * This stage writes each routed frame's MAC addresses from its adjacency, and sets its egress port.
+ * On the fast path, the same store decrements the TTL. Frames that exceed the MTU, or whose
+ * neighbour is unresolved, take the slow path.
+ */
 #include <rte_ip.h>
 
 #include "base/vector.h"
 #include "iface/neighbor.h"
 #include "ip/stage.h"
 
-/* This initializes a row that adds `amount` to one byte of the IP header. */
+/* A row covers a frame's first 32 bytes. This makes one that adds `amount` to an IP header byte. */
 #define AT(offset, amount) \
 	.words[(WEFT_L3 + (offset)) / 4] = (uint32_t)(amount) << (WEFT_L3 + (offset)) % 4 * 8
 
@@ -48,8 +52,8 @@ adjacency_at(const struct weft_adjacency *table, uint32_t number)
 }
 
 /*
- * Writes whole vectors of frames. The last two arguments are constants, and say what need not be
- * fetched for each lane.
+ * Rewrites whole vectors of frames. The last two arguments are compile-time constants. With
+ * `one_family` all lanes have the same TTL change, and with `one_neighbor` the same adjacency.
  */
 static __rte_always_inline struct exceptions write_frames(struct weft_batch *batch,
 							  uint8_t *const *frames, weft_lanes lanes,
@@ -80,8 +84,7 @@ static __rte_always_inline struct exceptions write_frames(struct weft_batch *bat
 				one_neighbor ? &common : adjacency_at(table, numbers[at + n]);
 		if (!one_neighbor)
 			words = weft_collect(n, 0, weft_peek(adjacency[n]->egress.word));
-		/* The control thread sets the MTU last, so a nonzero MTU means the MACs are valid.
-		 */
+		/* The control thread sets the MTU last, so a nonzero MTU means valid MACs. */
 		weft_fence_acquire();
 #pragma GCC unroll 8
 		for (size_t n = 0; n < WEFT_WIDTH; n++)
@@ -97,7 +100,7 @@ static __rte_always_inline struct exceptions write_frames(struct weft_batch *bat
 	return (struct exceptions){too_long & lanes, weft_where(all_words >> 24 != 0, 0)};
 }
 
-/* Writes the frames of a set. The lanes in its gaps write to a dummy frame. */
+/* Rewrites the frames of a set. Other lanes in the same vectors write to a dummy frame. */
 static __rte_always_inline struct exceptions write_set(struct weft_batch *batch, weft_lanes lanes,
 						       const struct weft_adjacency *table,
 						       uint32_t *egress)
@@ -188,7 +191,7 @@ static void rewrite(struct weft_batch *batch, weft_lanes lanes, void *context)
 	uint32_t *egress = &worker->egress->word;
 	uint8_t ports[WEFT_LANES];
 
-	/* Whole vectors of ports are written, so those that a stage has chosen must be put back. */
+	/* The egress ports are written by whole vectors, so those of redirected lanes are saved. */
 	if (unlikely(redirected))
 		memcpy(ports, batch->egress, sizeof(ports));
 
