@@ -20,7 +20,7 @@ static const char *const class_names[] = {[WEFT_PUNT_LINK] = "link",
 					  [WEFT_PUNT_OTHER] = "other",
 					  NULL};
 
-/* Call this once the arguments are all taken. On failure it sets the call's error, and is NULL. */
+/* Call this once the arguments are all taken. It returns NULL after setting the call's error. */
 static struct weft_mirror *mirror_for(struct weft_call *call, struct weft_args *args)
 {
 	WEFT_LOCKED(call->weft);

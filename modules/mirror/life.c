@@ -20,8 +20,7 @@ enum {
 
 static bool ring_init(struct weft_punt_ring *ring)
 {
-	/* The rings need spare room, since one frees a place a little after its element is taken.
-	 */
+	/* A ring frees a place a little after its element is taken, and so needs spare room. */
 	ring->full = weft_ring_create(sizeof(void *), 2 * WEFT_PUNT_RING_SIZE);
 	ring->empty = weft_ring_create(sizeof(void *), 2 * WEFT_PUNT_RING_SIZE);
 	ring->packets = weft_reserve(PACKETS_SIZE, false);

@@ -42,7 +42,7 @@ static struct attributes index_attributes(const void *start, size_t size)
 	return all;
 }
 
-/* Indexes the attributes behind a fixed header. That may be read unless they are malformed. */
+/* Indexes the attributes behind a fixed header, which may be read only if they are well formed. */
 static struct attributes attributes_of(const struct nlmsghdr *header, size_t fixed)
 {
 	const size_t size = mnl_nlmsg_get_payload_len(header);

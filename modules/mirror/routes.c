@@ -52,7 +52,7 @@ static struct weft_linux_route **first_from(struct weft_shadow_entry *entry, uin
 	return place;
 }
 
-/* Removes what NLM_F_REPLACE does: the first of the rank and kind, or else of the rank. */
+/* NLM_F_REPLACE removes the first route of the same rank and kind, or else of the same rank. */
 static struct weft_linux_route **make_way(struct weft_shadow_entry *entry, uint64_t rank,
 					  bool shares)
 {
@@ -88,8 +88,8 @@ static struct weft_linux_route **place_of(struct weft_shadow_entry *entry,
 }
 
 /*
- * Takes over `new`. `flags` tell where among those of its rank it goes, or that it is alone there.
- * A notification may be older than the last dump, which then has it, or its successor, already.
+ * Links `new` into the list. `flags` say where among the routes of its rank it goes, or that it is
+ * alone there. A notification may be older than the last dump, so the list may have it already.
  */
 static void put(struct weft_shadow_entry *entry, struct weft_linux_route *new, uint16_t flags)
 {
@@ -215,8 +215,7 @@ static void hear_in_vrf(struct weft_mirror *mirror, unsigned vrf,
 		install(mirror, entry);
 }
 
-/* Where Linux does not know a twin's VRF, it files the routes of its addresses in the wrong table.
- */
+/* If Linux does not know a twin's VRF, it puts the routes of its addresses in the wrong table. */
 static unsigned hidden_vrf_of(struct weft_mirror *mirror, const struct weft_kernel_route *route)
 {
 	const struct weft_twin *twin = route->from_address && route->path_count == 1

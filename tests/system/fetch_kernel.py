@@ -12,7 +12,7 @@ from harness.guest import KERNEL
 
 MODULES = ("drivers/vfio", "drivers/virtio", "drivers/net/virtio_net.*",
            "drivers/net/net_failover.*", "net/core/failover.*", "net/9p", "fs/9p", "fs/netfs",
-           "fs/fscache", "virt/lib")
+           "fs/fscache", "virt/lib", "drivers/net/tun.*", "drivers/net/vrf.*")
 
 
 def download(folder):
@@ -39,7 +39,7 @@ def unpack(package, folder):
 
 
 def main():
-    if KERNEL.exists():
+    if all(any(KERNEL.glob(f"lib/modules/*/kernel/{name}")) for name in MODULES):
         return
     KERNEL.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=KERNEL.parent) as scratch:
@@ -51,6 +51,8 @@ def main():
         draft = Path(scratch, "draft")
         draft.mkdir()
         unpack(package, draft)
+        if KERNEL.exists():
+            KERNEL.rename(Path(scratch, "old"))
         draft.rename(KERNEL)
 
 

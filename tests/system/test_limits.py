@@ -72,6 +72,7 @@ def assert_refused(result, what, place):
 
 def test_every_limit_is_tried():
     assert set(LIMITS) == {*SIZES, *COUNTS, "routes of a family", "nodes of a routing table",
+                           "twins",
                            *WITHIN, "packets of a VLAN's qdisc", "clients of the control socket"}
     clients = (ROOT / "tests/system/test_control_socket.py").read_text()
     assert f"more than {LIMITS['clients of the control socket']} clients" in clients
@@ -81,6 +82,12 @@ def test_every_limit_is_tried():
 def test_a_size(what):
     result = check(f"{SIZES[what](LIMITS[what])}\n{SIZES[what](LIMITS[what] + 1)}\n")
     assert_refused(result, what, "-:4: ")
+
+
+def test_the_limit_of_twins():
+    count = LIMITS["twins"] + 1
+    config = "".join(f"vlan add v{n} dev p0 id {n + 1}\nmirror add v{n}\n" for n in range(count))
+    assert_refused(check(config), "twins", f"-:{2 + 2 * count}: ")
 
 
 def test_the_limit_of_a_vlans_qdisc():

@@ -40,6 +40,7 @@ SETTINGS = {
     "ebpf.md": TAPS,
     "filters.md": TAPS,
     "firewall.md": TAPS,
+    "linux-daemons.md": EMPTY,
     "linux-mirror.md": EMPTY,
     "monitoring.md": TAPS,
     "nat.md": TAPS,

@@ -8,7 +8,7 @@ mount -t tmpfs manual /run
 mkdir /run/bird
 
 # A sample may run these programs and no others, so that a new one cannot change the machine.
-tools=" bird birdc cat clang cp grep ip ping pkg-config sleep sysctl "
+tools=" bird birdc cat clang cp dnsmasq grep ip keepalived ping pkg-config sleep sysctl vtysh "
 system=$PATH
 # shellcheck disable=SC2123
 PATH=/nowhere
