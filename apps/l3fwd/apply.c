@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* From the options to an engine's configuration. */
+/* This file configures the engine from the options. */
 #include <err.h>
 #include <string.h>
 
@@ -52,7 +52,7 @@ static size_t count_routes(struct weft *weft)
 	return usage.routes;
 }
 
-/* What l3fwd forwards by when it is given no rules. */
+/* Adds the routes that l3fwd uses when it is given no rules. */
 static int add_built_in_routes(const struct options *options, struct weft *weft,
 			       struct weft_error *error)
 {

@@ -52,7 +52,9 @@ struct allowed {
 	int count;
 };
 
-/* The plugin also sets PCIDEVICE_<RESOURCE>_INFO, which holds JSON and is passed over. */
+/*
+ * Kubernetes' SR-IOV plugin also sets PCIDEVICE_<RESOURCE>_INFO. That holds JSON, and is skipped.
+ */
 static void allow_list(struct allowed *allowed, const char *list)
 {
 	while (*list && allowed->count < WEFT_MAX_PORTS) {
@@ -86,6 +88,7 @@ int host_eal_init(int argc, char **argv, bool probe_all, struct weft_error *erro
 
 	const int status = weft_eal_init(argc + allowed.count, all, probe_all, error);
 	free(all);
-	rte_log_set_level(RTE_LOGTYPE_USER1, RTE_LOG_NOTICE); /* where rte_ip_frag chatters */
+	/* rte_ip_frag logs its routine messages under USER1. */
+	rte_log_set_level(RTE_LOGTYPE_USER1, RTE_LOG_NOTICE);
 	return status;
 }

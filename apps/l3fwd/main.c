@@ -37,7 +37,7 @@ static void write_log(void *context, enum weft_log_level level, const char *line
 	fprintf(stderr, "weft-l3fwd: %s%s\n", marks[level], line);
 }
 
-/* Forwarding matters more than a socket that is taken, or that nobody asked for. */
+/* The router runs without a control socket if that is in use, or if the default one fails. */
 static int open_socket(const char *path, struct weft_control *control, struct weft_error *error)
 {
 	const int status = weft_control_listen(control, path, error);
@@ -84,7 +84,7 @@ static int route(const struct options *options, struct weft_control *control,
 	weft_control_destroy(control);
 	if (status)
 		return status;
-	/* Everything is released all the same, and a PMD may be what kept the buffers. */
+	/* The engine stops all the same, and a PMD may hold the buffers, so this is a warning. */
 	if (weft_stop(engine, error) != 0)
 		warnx("warning: %s", error->message);
 	print_totals();
@@ -102,7 +102,7 @@ static int run(const struct options *options, char **argv)
 	if (status) {
 		warnx("%s", error.message);
 	} else if ((status = options_apply(options, engine, control, &error))) {
-		/* Bare, since editors and tools look for FILE:LINE at the start. */
+		/* There is no prefix, since editors look for FILE:LINE at the start. */
 		fprintf(stderr, "%s\n", error.message);
 	} else if (!options->check) {
 		on_signals(interrupt);

@@ -22,7 +22,7 @@
 #define EXIT_SIGNAL 128
 
 static volatile sig_atomic_t stopped_by;
-static unsigned columns; /* of the terminal; 0 if stderr is not one */
+static unsigned columns; /* This is the terminal's width, or 0 if stderr is not a terminal. */
 static char shown[128];
 
 static void stop(int signal)
@@ -61,7 +61,7 @@ static bool show_progress(void *context, const char *activity, double seconds_le
 	return !stopped_by;
 }
 
-/* A run takes hours, so find out first. An existing file stays as it is. */
+/* A run takes hours, so the output path is checked first. An existing file is not changed. */
 static void check_writable(const char *path)
 {
 	struct stat status;
@@ -162,7 +162,7 @@ static int measure(struct options *options, char **argv, char **results, struct 
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	if (signal(SIGHUP, stop) == SIG_IGN)
-		signal(SIGHUP, SIG_IGN); /* under nohup */
+		signal(SIGHUP, SIG_IGN); /* Under nohup, it stays ignored. */
 	signal(SIGPIPE, SIG_IGN);
 	if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0)
 		columns = window.ws_col ? window.ws_col : 80;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The command line. */
+/* This file parses the command line. */
 #include "options.h"
 
 #include <err.h>
@@ -52,7 +52,7 @@ static const char usage[] =
 	"  --min-rate RATE         exit with 3 if throughput is below it at any size;\n"
 	"                          like 1.5mfps, 8gbit or 95%\n";
 
-/* getopt_long() returns these. A right-hand option is its left-hand twin in upper case. */
+/* getopt_long() returns these. A --right option has its --left option's letter in upper case. */
 static const struct option long_options[] = {
 	{"left", 1, NULL, 'd'},
 	{"right", 1, NULL, 'D'},
@@ -103,7 +103,7 @@ _Noreturn static void refuse(const struct argument *argument, const char *expect
 	errx(EXIT_USAGE, "--%s: '%s' is not %s", argument->option, argument->text, expected);
 }
 
-/* NAN unless the text begins with a plain decimal number. */
+/* Returns NAN unless the text begins with a plain decimal number. */
 static double leading_number(const char *text, const char **rest)
 {
 	char *end;
@@ -189,7 +189,7 @@ static double line_rate(const struct argument *argument)
 
 static unsigned tests(struct argument list)
 {
-	/* In the order of enum weft_rfc2544_test. */
+	/* They are in the order of enum weft_rfc2544_test. */
 	static const char *const names[] = {"throughput",   "latency",	"loss",
 					    "back-to-back", "recovery", "reset"};
 	unsigned chosen = 0;
@@ -288,7 +288,7 @@ static bool parse_reporting(struct options *options, int key, const struct argum
 	return true;
 }
 
-/* What was given explicitly stands. */
+/* Applies --quick, except to settings that were given explicitly. */
 static void make_quick(struct weft_rfc2544_config *config)
 {
 	const bool ipv6 = config->ipv6 || config->left.address.family == WEFT_IP6 ||

@@ -7,10 +7,10 @@
 
 struct options {
 	struct weft_rfc2544_config config;
-	int eal_argc; /* the first so many arguments are the EAL's, with the program's name */
+	int eal_argc; /* This many arguments are the EAL's, counting the program's name. */
 	const char *json, *html, *load, *reset_command, *close_command;
 	bool quick;
-	double min_rate; /* 0: none */
+	double min_rate; /* It is 0 if no minimum was given. */
 	enum weft_rfc2544_unit min_rate_unit;
 };
 

@@ -29,7 +29,7 @@ void reset_prepare(const char *command)
 	if (read(ends[0], &go, 1) != 1)
 		_exit(EXIT_SUCCESS);
 	close(ends[0]);
-	dup2(STDERR_FILENO, STDOUT_FILENO); /* stdout is for the table */
+	dup2(STDERR_FILENO, STDOUT_FILENO); /* Standard output is kept for the table. */
 	execl("/bin/sh", "sh", "-c", command, (char *)NULL);
 	_exit(127);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* `weftctl top`: the differences between two readings of the `show` commands. */
+/* `weftctl top` shows the differences between successive readings of the `show` commands. */
 #include "top.h"
 
 #include <errno.h>
@@ -31,7 +31,7 @@ struct reading {
 
 struct screen {
 	struct reading before, now;
-	int lines_left; /* negative if there is no limit */
+	int lines_left; /* It is negative if there is no limit. */
 };
 
 static int fail(struct weft_error *error, int code, const char *message)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Addresses, and their text. These functions need no engine. */
+/* These functions parse and print addresses. They need no engine. */
 #pragma once
 
 #include <weft/error.h>
@@ -17,8 +17,9 @@ struct weft_mac {
 };
 
 struct weft_ip {
-	uint8_t family; /* enum weft_family */
-	uint8_t bytes[16]; /* in network order; IPv4 fills the first four and leaves zeros */
+	uint8_t family; /* This is an enum weft_family. */
+	/* They are in network order. IPv4 fills the first four, and the rest are 0. */
+	uint8_t bytes[16];
 };
 
 struct weft_prefix {
@@ -26,7 +27,7 @@ struct weft_prefix {
 	uint8_t length;
 };
 
-/* Returned by value, so that weft_ip_text(&ip).s can be an argument of printf(). */
+/* This is returned by value, so that weft_ip_text(&ip).s can be an argument of printf(). */
 struct weft_addr_text {
 	char s[52];
 };
@@ -40,7 +41,7 @@ struct weft_addr_text weft_mac_text(const struct weft_mac *mac);
 struct weft_addr_text weft_ip_text(const struct weft_ip *ip);
 struct weft_addr_text weft_prefix_text(const struct weft_prefix *prefix);
 
-/* The prefix with the bits past its length cleared. */
+/* Returns the prefix with the bits past its length cleared. */
 struct weft_prefix weft_prefix_network(const struct weft_prefix *prefix);
 bool weft_prefix_contains(const struct weft_prefix *prefix, const struct weft_ip *ip);
 

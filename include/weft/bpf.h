@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* eBPF on the frames that a port receives, before its filter. See <weft/bpf_program.h>. */
+/*
+ * An eBPF program runs on the frames that a port receives, before its filter. <weft/bpf_program.h>
+ * says how to write one.
+ */
 #pragma once
 
 #include <weft/addr.h>
 
 WEFT_BEGIN_API
 
-#define WEFT_BPF_STAGE_PRIORITY (-200) /* on the ingress hook */
+#define WEFT_BPF_STAGE_PRIORITY (-200) /* The program runs on the ingress hook. */
 
 struct weft_bpf_attachment {
 	const char *port;
-	const char *path; /* of an object file */
-	const char *section; /* may be NULL if only one section has code */
+	const char *path; /* This names the object file. */
+	const char *section; /* It may be NULL if only one section has code. */
 
 	/* Only a walk fills in the rest. */
 	unsigned instructions;
@@ -28,15 +31,16 @@ int weft_bpf_walk(struct weft *weft,
 
 enum weft_bpf_table_kind {
 	WEFT_BPF_ARRAY,
-	WEFT_BPF_COUNTERS, /* an array that programs fill, and so no part of the configuration */
+	WEFT_BPF_COUNTERS, /* Programs fill this array, so it is not part of the configuration. */
 	WEFT_BPF_PREFIXES,
 };
 
 /* A table exists while an attached program uses it. A key whose value is 0 has no entry. */
 struct weft_bpf_entry {
 	const char *table;
-	uint32_t index; /* the key in an array */
-	struct weft_prefix prefix; /* the key in a table of prefixes; otherwise zeros */
+	uint32_t index; /* This is the key in an array. */
+	/* This is the key in a table of prefixes, and otherwise zeros. */
+	struct weft_prefix prefix;
 	uint64_t value;
 	uint64_t reserved[2];
 };
@@ -44,7 +48,7 @@ struct weft_bpf_entry {
 struct weft_bpf_table_info {
 	const char *name;
 	enum weft_bpf_table_kind kind;
-	uint32_t size; /* of an array */
+	uint32_t size; /* Only an array has a size. */
 	unsigned programs;
 };
 

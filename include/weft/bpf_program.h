@@ -16,21 +16,21 @@ typedef __UINT64_TYPE__ uint64_t;
 #include <stdint.h>
 #endif
 
-/* How far into `frame` a program may read and write. What lies past `length` means nothing. */
+/* A program may access this many bytes of `frame`. Those past `length` are undefined. */
 #define WEFT_BPF_WINDOW 1536
 
-/* Numbered as in XDP. Any other value drops the frame as an error. */
+/* Verdicts are numbered as in XDP. Any other value drops the frame as an error. */
 enum weft_bpf_verdict {
 	WEFT_BPF_DROP = 1,
 	WEFT_BPF_PASS,
-	WEFT_BPF_TX, /* back out of the port that it came from */
-	WEFT_BPF_REDIRECT, /* use WEFT_BPF_REDIRECT_TO() */
+	WEFT_BPF_TX, /* The frame leaves by the port that it came in by. */
+	WEFT_BPF_REDIRECT, /* Use WEFT_BPF_REDIRECT_TO() to name the port. */
 };
 
 /* Sends the frame, as it now is, out of the port with this index. */
 #define WEFT_BPF_REDIRECT_TO(port) (WEFT_BPF_REDIRECT | (uint32_t)(uint8_t)(port) << 8)
 
-/* Marks, to be ORed into a verdict: one band, one TX queue, or both. See <weft/qdisc.h>. */
+/* A verdict may be ORed with one band, one TX queue, or both. See <weft/qdisc.h>. */
 #define WEFT_BPF_MARK_SHIFT 16
 #define WEFT_BPF_URGENT (1u << WEFT_BPF_MARK_SHIFT)
 #define WEFT_BPF_BACKGROUND (2u << WEFT_BPF_MARK_SHIFT)
@@ -38,15 +38,15 @@ enum weft_bpf_verdict {
 
 enum weft_bpf_route {
 	WEFT_BPF_ROUTE_FOUND,
-	WEFT_BPF_ROUTE_UNRESOLVED, /* `dst_mac` is unknown; pass the frame to have it resolved */
+	WEFT_BPF_ROUTE_UNRESOLVED, /* `dst_mac` is unknown. Pass the frame to have it resolved. */
 	WEFT_BPF_ROUTE_LOCAL,
-	WEFT_BPF_ROUTE_NONE, /* also for routes that drop */
+	WEFT_BPF_ROUTE_NONE, /* There is no route, or the route drops packets. */
 };
 
 struct weft_bpf_hop {
 	uint8_t dst_mac[6], src_mac[6];
 	uint32_t port;
-	uint32_t vlan; /* 0: untagged */
+	uint32_t vlan; /* It is 0 for untagged frames. */
 	uint32_t mtu;
 } __attribute__((aligned(8)));
 
@@ -55,8 +55,9 @@ struct weft_bpf_hop {
 #define WEFT_SECTION(name) __attribute__((section(name), used))
 
 /*
- * Tables. They start as zeros. Programs that declare one name share one table, which lasts while
- * any of them is attached. Arrays and counters are read and written in place, as C arrays.
+ * These macros declare tables, which start as zeros. Programs that declare the same name share one
+ * table, which lasts while any of them is attached. Arrays and counters are read and written in
+ * place, as C arrays.
  */
 #define WEFT_ARRAY(name, size) uint64_t name[size] WEFT_SECTION("weft.arrays")
 #define WEFT_COUNTERS(name, size) uint64_t name[size] WEFT_SECTION("weft.counters")
@@ -66,21 +67,21 @@ struct weft_bpf_handle {
 	uint64_t opaque;
 };
 
-/* Workers run a program side by side, so a plain += could lose counts. */
+/* Several workers run a program at once, so a plain += could lose counts. */
 #define weft_count(counter, n) ((void)__sync_fetch_and_add(counter, n))
 
-/* The value of the longest prefix that holds the address, or 0. */
+/* These return the value of the longest prefix that contains the address, or 0. */
 uint64_t weft_lookup4(struct weft_bpf_handle *prefixes, const void *address);
 uint64_t weft_lookup6(struct weft_bpf_handle *prefixes, const void *address);
 
-/* Asks `weft_fib` where an address leads. Among several next hops, `flow` picks one. */
+/* These look an address up in the routing table `weft_fib`. `flow` picks among equal next hops. */
 extern struct weft_bpf_handle weft_fib;
 enum weft_bpf_route weft_route4(struct weft_bpf_handle *fib, const void *address, uint32_t flow,
 				struct weft_bpf_hop *hop);
 enum weft_bpf_route weft_route6(struct weft_bpf_handle *fib, const void *address, uint32_t flow,
 				struct weft_bpf_hop *hop);
 
-/* A 16-bit field in network order. */
+/* Reads a 16-bit field that is in network order. */
 #define weft_be16(at) __builtin_bswap16(*(const uint16_t *)(at))
 
 #endif

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Defining commands. A command parses its words and answers with a value of the jansson library.
- * Its help, its completion, the suggestions for typos, and its text and JSON follow from that.
+ * This header is for defining commands. A command parses its words, and answers with a JSON value
+ * of the jansson library. Weft derives its help, completion, typo suggestions and text output from
+ * that.
  */
 #pragma once
 
@@ -13,28 +14,30 @@ WEFT_BEGIN_API
 struct json_t;
 struct weft_args;
 
-/* One command that is being run. */
+/* This describes a command while it runs. */
 struct weft_call {
 	struct weft *weft;
 	struct weft_control *control;
-	void *state; /* of the module that the command belongs to */
-	struct weft_error *error; /* never NULL */
-	const char *only_dev; /* set by weft_call_select_dev() */
-	bool json; /* the answer goes out as JSON */
+	void *state; /* This is the state of the module that the command belongs to. */
+	struct weft_error *error; /* It is never NULL. */
+	const char *only_dev; /* weft_call_select_dev() sets this. */
+	bool json; /* The answer will be sent as JSON. */
 };
 
-/* How an answer becomes text. A list inside an object is a table wherever it is flat. */
+/* A style says how an answer is shown as text. A nested list of flat objects is always a table. */
 enum weft_style {
-	WEFT_AS_TABLE, /* a list of flat objects in columns; anything else as blocks */
-	WEFT_AS_BLOCKS, /* a line for each member, with nested values indented */
-	WEFT_AS_LINES, /* a line for each object, as in iproute2: VALUE key value key value... */
+	/* A list of flat objects is shown in columns, and anything else as blocks. */
+	WEFT_AS_TABLE,
+	WEFT_AS_BLOCKS, /* Each member gets a line, and nested values are indented. */
+	WEFT_AS_LINES, /* Each object gets a line, as in iproute2: VALUE key value key value... */
 };
 
 /* A command runs under weft_lock(), unless one of its three flags says otherwise. */
 struct weft_command {
-	const char *verb; /* one or more words after the noun; the longest match wins */
-	const char *usage; /* the rest of the line; completion offers its lower-case words */
-	const char *help; /* a sentence on the first line, then any details */
+	const char *verb; /* One or more words follow the noun. The longest match wins. */
+	/* This shows the rest of the line. Completion offers its lower-case words. */
+	const char *usage;
+	const char *help; /* The first line is one sentence, and any details follow it. */
 	int (*run)(struct weft_call *call, struct weft_args *args);
 	enum weft_style style;
 	/* It may take long, so housekeeping runs inside its weft_yield() and weft_reply_item(). */
@@ -46,21 +49,21 @@ struct weft_command {
 	uint64_t reserved[2];
 };
 
-/* The commands that begin with one word. */
+/* A noun groups the commands that begin with the same word. */
 struct weft_noun {
-	const char *name; /* in lower case */
+	const char *name; /* It must be in lower case. */
 	const char *summary;
-	const struct weft_command *commands; /* ends with an entry that has no `run` */
-	/* Optional, for `config show`: gives weft_reply_line() the commands that recreate it. */
+	const struct weft_command *commands; /* The array ends with an entry that has no `run`. */
+	/* If set, it gives weft_reply_line() the commands that `config show` lists for the noun. */
 	int (*config)(struct weft_call *call);
-	bool config_bulk; /* `config` runs as a bulk command does */
+	bool config_bulk; /* `config` runs as a bulk command does. */
 	uint64_t reserved[2];
 };
 
 /*
- * Parsing. Words are taken from left to right. The first mistake is kept, and after it every
- * function yields zeros, so a command takes what it expects and asks weft_args_end() before it
- * acts.
+ * These functions parse a command's words from left to right. The first mistake is kept, and after
+ * it every function returns zeros. A command can therefore take all that it expects, and call
+ * weft_args_end() once before it acts.
  */
 
 /* Returns whether words are left and there has been no mistake. */
@@ -93,8 +96,8 @@ bool weft_call_select_dev(struct weft_call *call, struct weft_args *args);
 bool weft_call_selects(const struct weft_call *call, const char *dev);
 
 /*
- * Answering. These take over the value, and fail if it is NULL, so json_pack() may be their
- * argument. A `show` that gives no answer has given an empty list.
+ * These functions give the answer. They take ownership of the value, and fail if it is NULL, so
+ * json_pack() may be their argument. A `show` command that gives no answer returns an empty list.
  */
 int weft_reply(struct weft_call *call, struct json_t *value);
 /* Adds to an answer that is a list. A long list does not stay in memory. */

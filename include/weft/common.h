@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What every public header needs. */
+/* Every public header includes these definitions. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,10 +17,12 @@
 /* clang-format on */
 
 #define WEFT_MAX_PORTS 32
-#define WEFT_NO_PORT 0xff /* in place of an index: of a packet that was made here, say */
-#define WEFT_MAX_INTERFACES 8191 /* of all kinds; a port's interface has the port's index */
+#define WEFT_NO_PORT 0xff /* It stands for a port index, as for a packet that the router made. */
+/* This counts interfaces of all kinds. A port's interface has the port's index. */
+#define WEFT_MAX_INTERFACES 8191
 #define WEFT_MAX_WORKERS 128
-#define WEFT_NAME_SIZE 32 /* of an interface, stage or drop reason, with the final NUL */
+/* This is the size of the name of an interface, stage or drop reason, with its final NUL. */
+#define WEFT_NAME_SIZE 32
 
 struct weft;
 struct rte_mbuf;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The command language, and the control socket that weftctl talks to. */
+/* These functions run commands, and serve the control socket that weftctl talks to. */
 #pragma once
 
 #include <stdio.h>
@@ -8,9 +8,9 @@
 
 WEFT_BEGIN_API
 
-#define WEFT_MAX_LINE 8192 /* bytes of one line, in a file or on the socket */
+#define WEFT_MAX_LINE 8192 /* A line in a file or on the socket has at most this many bytes. */
 #define WEFT_MAX_CLIENTS 64
-#define WEFT_SOCKET_NAME "weft.sock" /* the default, in DPDK's runtime folder */
+#define WEFT_SOCKET_NAME "weft.sock" /* This is the default socket, in DPDK's runtime folder. */
 
 struct rte_tel_data;
 struct weft_control;
@@ -46,11 +46,11 @@ void weft_control_destroy(struct weft_control *control);
 
 /* Give one of `line`, `words` and `file`. */
 struct weft_request {
-	const char *line; /* one command */
-	const char *const *words; /* one command, already split, up to a NULL */
-	const char *file; /* commands, up to the first that fails; "-" is standard input */
+	const char *line; /* This is one command. */
+	const char *const *words; /* This is one command, split into words that end with a NULL. */
+	const char *file; /* Its commands run up to the first that fails. "-" is standard input. */
 	bool json;
-	FILE *output; /* for the answers; NULL discards them */
+	FILE *output; /* The answers are written here. NULL discards them. */
 	uint64_t reserved[4];
 };
 

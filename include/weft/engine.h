@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An engine's life: create, configure, start, run, destroy.
+ * An engine is created, configured, started, run and destroyed, in that order.
  *
- * Until weft_start() an engine needs no EAL and touches no device, so a whole configuration can
- * be checked first. The same calls change it afterwards, under traffic.
+ * Until weft_start() an engine needs no EAL and touches no device, so a whole configuration can be
+ * checked first. The same calls change it afterwards, under traffic.
  */
 #pragma once
 
@@ -71,7 +71,7 @@ void weft_destroy(struct weft *weft);
 void weft_lock(struct weft *weft);
 void weft_unlock(struct weft *weft);
 
-/* Polling from the application's threads; see `attached_workers`. */
+/* An application may poll from its own threads; see `attached_workers`. */
 struct weft_worker;
 
 /*
@@ -81,8 +81,7 @@ struct weft_worker;
  */
 int weft_worker_attach(struct weft *weft, struct weft_worker **worker, struct weft_error *error);
 
-/* Runs one poll round, on the attached thread. It never sleeps, and returns the packets received.
- */
+/* Runs one poll round on the attached thread, without sleeping. Returns the packets received. */
 unsigned weft_worker_poll(struct weft_worker *worker);
 
 /* Hands the thread's queues to the other workers. Call it on the attached thread. */

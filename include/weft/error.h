@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* How the library reports: it never prints. */
+/* The library never prints. It reports through errors and through a log callback. */
 #pragma once
 
 #include <weft/common.h>
@@ -7,8 +7,8 @@
 WEFT_BEGIN_API
 
 struct weft_error {
-	int code; /* the negative errno value that the call returned */
-	char message[512]; /* one line: the cause and, where there is one, the cure */
+	int code; /* This is the negative errno value that the call returned. */
+	char message[512]; /* This one line gives the cause and, where there is one, the remedy. */
 };
 
 enum weft_log_level {
@@ -18,8 +18,9 @@ enum weft_log_level {
 };
 
 /*
- * Where notices go. `write` gets one line without a newline, valid during the call. It runs on any
- * thread, though never on the hot path, and must not call the library. NULL discards them.
+ * The library sends its notices here. `write` gets one line without a newline, valid during the
+ * call. It runs on any thread, though never on the hot path, and must not call the library. If it
+ * is NULL, notices are discarded.
  */
 struct weft_log {
 	void (*write)(void *context, enum weft_log_level level, const char *line);

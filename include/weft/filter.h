@@ -10,8 +10,8 @@
 
 WEFT_BEGIN_API
 
-#define WEFT_FILTER_STAGE_PRIORITY (-100) /* on the ingress and egress hooks */
-#define WEFT_MAX_FILTER_RULES 1000000 /* of one interface, in one direction */
+#define WEFT_FILTER_STAGE_PRIORITY (-100) /* Filters run on the ingress and egress hooks. */
+#define WEFT_MAX_FILTER_RULES 1000000 /* The limit is for one interface, in one direction. */
 #define WEFT_ANY_PRIORITY UINT32_MAX
 
 enum weft_filter_action {
@@ -59,7 +59,7 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 		     void *context, struct weft_error *error);
 
-/* Visits the rules for the way in and then those for the way out, in the order of trial. */
+/* Visits the inbound rules and then the outbound ones, in the order in which they are tried. */
 int weft_filter_walk(struct weft *weft, const char *dev,
 		     int (*visit)(const struct weft_filter_rule *, void *context), void *context,
 		     struct weft_error *error);

@@ -20,19 +20,20 @@ struct weft_l4_ports {
 };
 
 struct weft_ip_fields {
-	uint16_t l4_offset; /* from the IP header, past any options or extension headers */
+	/* It counts from the IP header, past any options or extension headers. */
+	uint16_t l4_offset;
 	uint8_t dscp;
-	uint8_t proto; /* of the header at `l4_offset` */
+	uint8_t proto; /* This is the protocol of the header at `l4_offset`. */
 };
 
-/* The sets are true of the lanes that were asked for. Their other bits mean nothing. */
+/* The sets are valid for the lanes that were asked for. Their other bits are undefined. */
 struct weft_headers {
 	/* These lanes have a whole IP header, behind any VLAN tags. Only they have the columns. */
 	weft_lanes ip4, ip6;
 	/* These have the ports of TCP, UDP, UDP-Lite, SCTP or DCCP. The others have ports of 0. */
 	weft_lanes has_ports;
-	weft_lanes fragments; /* the first as well as the later ones */
-	weft_lanes later_fragments; /* these have no transport header */
+	weft_lanes fragments; /* This includes first fragments. */
+	weft_lanes later_fragments; /* These have no transport header. */
 	/*
 	 * The transport header of these is cut short, left to a later fragment (RFC 7112), or
 	 * overwritten by this one (RFC 1858). In the other IP packets, later fragments aside, the
@@ -41,10 +42,12 @@ struct weft_headers {
 	weft_lanes truncated;
 	uint64_t reserved[2];
 
-	uint8_t *ip[WEFT_LANES]; /* the IP header */
+	uint8_t *ip[WEFT_LANES]; /* This points at the IP header. */
 	struct weft_ip_fields fields[WEFT_LANES];
 	struct weft_l4_ports ports[WEFT_LANES];
-	/* The addresses in network order, a 32-bit word to a column. IPv4 has only word 0. */
+	/*
+	 * Each column holds one 32-bit word of the addresses, in network order. IPv4 uses only 0.
+	 */
 	uint32_t src[4][WEFT_LANES];
 	uint32_t dst[4][WEFT_LANES];
 };
@@ -61,8 +64,7 @@ const uint32_t *weft_flow_hashes(struct weft_batch *batch, weft_lanes lanes);
 
 #define WEFT_MAX_MATCHER_RULES 1000000
 
-/* A list of rules, compiled for searching. It never changes, so any number of workers may use it.
- */
+/* A matcher is a compiled list of rules. It never changes, so all workers may share it. */
 struct weft_matcher;
 
 /* Needs no engine. It takes about a millisecond for 1,000 rules, so do not call it in a stage. */

@@ -7,7 +7,7 @@
 WEFT_BEGIN_API
 
 #define WEFT_MAX_VLANS 4096
-#define WEFT_MAX_ADDRESSES 256 /* on one interface */
+#define WEFT_MAX_ADDRESSES 256 /* The limit is for one interface. */
 
 /* The strings last until the interface is deleted. */
 struct weft_interface {
@@ -21,11 +21,9 @@ struct weft_interface {
 	bool down; /* The user has disabled it. */
 	bool link_up; /* It is enabled and has a carrier. */
 
-	/* A port's packets and bytes include those of its VLANs. Bytes leave out the tag and FCS.
-	 */
+	/* A port's counts include its VLANs. Byte counts leave out the tag and the FCS. */
 	uint64_t rx_packets, rx_bytes, tx_packets, tx_bytes;
-	/* A drop counts against the egress interface once that is known, or else the ingress one.
-	 */
+	/* A drop counts against the egress interface if that is known, or else the ingress one. */
 	uint64_t rx_dropped, tx_dropped;
 	const char *master; /* It is NULL if the interface has none. */
 	uint64_t reserved[15];
@@ -44,8 +42,8 @@ int weft_interface_set(struct weft *weft, const struct weft_interface *interface
 
 struct weft_vlan {
 	const char *name;
-	const char *port; /* whose MAC address and MTU it shares */
-	unsigned id; /* 1 to 4094 */
+	const char *port; /* The VLAN shares this port's MAC address and MTU. */
+	unsigned id; /* It is from 1 to 4094. */
 	uint64_t reserved[2];
 };
 
@@ -57,9 +55,11 @@ int weft_vlan_walk(struct weft *weft, int (*visit)(const struct weft_vlan *, voi
 
 struct weft_address {
 	const char *dev;
-	struct weft_prefix prefix; /* the address, and the length of its subnet */
-	bool automatic; /* in a walk: the link-local address that comes from the MAC address */
-	bool routeless; /* it brings no route, even to itself: the caller adds those it wants */
+	struct weft_prefix prefix; /* It holds the address, and the length of its subnet. */
+	/* A walk sets this for the link-local address derived from the MAC address. */
+	bool automatic;
+	/* The address adds no route, even to itself. The caller adds those it wants. */
+	bool routeless;
 	bool no_dad; /* An IPv6 address is kept even if another node has it. */
 	bool duplicate; /* A walk reports here that another node has it, so it is not in use. */
 	uint64_t reserved[2];
@@ -73,7 +73,10 @@ int weft_address_del(struct weft *weft, const struct weft_address *address,
 int weft_address_walk(struct weft *weft, int (*visit)(const struct weft_address *, void *context),
 		      void *context);
 
-/* ICMP and ICMPv6 errors a second, for all workers together. 0 sends none; the default is 1000. */
+/*
+ * This limits the ICMP and ICMPv6 errors of all workers together. The default is 1000 a second, and
+ * 0 sends none.
+ */
 void weft_icmp_rate_set(struct weft *weft, uint32_t per_second);
 uint32_t weft_icmp_rate_get(struct weft *weft);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Matches: how filters and policies name a set of IP packets. These functions need no engine. */
+/* A match names a set of IP packets, for filters and policies. These functions need no engine. */
 #pragma once
 
 #include <weft/addr.h>
@@ -17,11 +17,12 @@ enum weft_match_field {
 	WEFT_MATCH_DSCP = 1 << 7,
 	WEFT_MATCH_ICMP_TYPE = 1 << 8,
 	WEFT_MATCH_TCP_FLAGS = 1 << 9,
-	WEFT_MATCH_FRAGMENT = 1 << 10, /* a fragment other than the first; it has no value */
+	/* It matches fragments other than the first, and has no value. */
+	WEFT_MATCH_FRAGMENT = 1 << 10,
 };
 
 struct weft_l4_range {
-	uint16_t first, last; /* in host order, both included */
+	uint16_t first, last; /* They are in host order, and both are included. */
 };
 
 /*
@@ -29,19 +30,19 @@ struct weft_l4_range {
  * Ports, ICMP types and TCP flags match only packets that carry them: no later fragment does.
  */
 struct weft_match {
-	uint32_t fields; /* enum weft_match_field */
-	uint8_t family; /* enum weft_family; an address implies it */
-	uint16_t vlan; /* of the outer tag; 0: untagged */
+	uint32_t fields; /* This is a set of enum weft_match_field. */
+	uint8_t family; /* This is an enum weft_family. An address implies it. */
+	uint16_t vlan; /* This is the id in the outer tag, or 0 for untagged frames. */
 	struct weft_prefix src, dst;
-	uint8_t proto; /* behind any IPv6 extension headers */
-	struct weft_l4_range sport, dport; /* of TCP, UDP, UDP-Lite, SCTP or DCCP */
+	uint8_t proto; /* This is the protocol after any IPv6 extension headers. */
+	struct weft_l4_range sport, dport; /* They apply to TCP, UDP, UDP-Lite, SCTP and DCCP. */
 	uint8_t dscp;
 	uint8_t icmp_type;
 	uint8_t tcp_flags, tcp_flags_mask;
 	uint64_t reserved[2];
 };
 
-/* Returned by value, so that weft_match_text(&match).s can be an argument of printf(). */
+/* This is returned by value, so that weft_match_text(&match).s can be an argument of printf(). */
 struct weft_match_string {
 	char s[512];
 };
@@ -65,7 +66,7 @@ int weft_match_parse_classbench(const char *line, struct weft_match *match,
 /* Fails if a value is out of range, or if no packet could match. */
 int weft_match_check(const struct weft_match *match, struct weft_error *error);
 
-/* What weft_match_parse() reads back; "" for the match of every IP packet. */
+/* Returns text that weft_match_parse() reads back. It is "" for the match of every IP packet. */
 struct weft_match_string weft_match_text(const struct weft_match *match);
 
 WEFT_END_API

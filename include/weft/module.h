@@ -10,7 +10,8 @@
 
 WEFT_BEGIN_API
 
-#define WEFT_MAX_NOUNS 64 /* of all modules together; the modules have the same limit */
+/* The limit is for all modules together, and also limits the modules. */
+#define WEFT_MAX_NOUNS 64
 #define WEFT_MAX_LABELS 4
 #define WEFT_MAX_COUNTERS 65536
 
@@ -26,25 +27,25 @@ enum weft_event_kind {
 	WEFT_EVENT_MASTER,
 };
 
-/* News of an interface of any kind. */
+/* An event tells modules of a change to an interface of any kind. */
 struct weft_event {
 	enum weft_event_kind kind;
-	unsigned interface; /* its index; a port's is below WEFT_MAX_PORTS */
+	unsigned interface; /* This is its index. A port's is below WEFT_MAX_PORTS. */
 	const char *name;
-	unsigned mtu; /* for WEFT_EVENT_CHANGED and WEFT_EVENT_MTU */
-	bool up; /* for WEFT_EVENT_CHANGED: it can carry traffic */
+	unsigned mtu; /* It is set for WEFT_EVENT_CHANGED and WEFT_EVENT_MTU. */
+	bool up; /* With WEFT_EVENT_CHANGED, this says that it can carry traffic. */
 	uint64_t reserved[2];
 };
 
 struct weft_metric {
-	const char *key; /* the member of a row that holds the value; "a.b" is member b of a */
-	const char *name; /* it gets the prefix "weft_"; a counter ends in "_total", a gauge not */
+	const char *key; /* This member of a row holds the value. "a.b" is member b of a. */
+	const char *name; /* It gets the prefix "weft_". Only a counter's name ends in "_total". */
 	const char *help;
 };
 
 struct weft_metric_label {
 	const char *name;
-	const char *key; /* the member of a row that holds the label's value */
+	const char *key; /* This member of a row holds the label's value. */
 };
 
 /*
@@ -53,16 +54,18 @@ struct weft_metric_label {
  * labels, the answer is a single row.
  */
 struct weft_metric_table {
-	const char *command; /* must be brief and only read, for it runs as a `concurrent` one */
-	const char *member; /* the part of the answer that holds the rows; NULL for all of it */
+	/* It runs as a `concurrent` command, so it must be brief and only read. */
+	const char *command;
+	const char *member; /* This part of the answer holds the rows. NULL means all of it. */
 	struct weft_metric_label labels[WEFT_MAX_LABELS];
-	const struct weft_metric *metrics; /* ends with an entry that has no name */
+	const struct weft_metric *metrics; /* The array ends with an entry that has no name. */
 };
 
 /* All but the name are optional. The functions run under weft_lock(), except `close`. */
 struct weft_module {
 	const char *name;
-	size_t state_size; /* the engine allocates `state`, zeroed and cache-aligned */
+	/* The engine allocates `state` with this size, zeroed and cache-aligned. */
+	size_t state_size;
 
 	/* Runs when the module is added. There may be no EAL yet. */
 	int (*create)(struct weft *weft, void *state, struct weft_error *error);
@@ -90,8 +93,9 @@ struct weft_module {
 	int (*event)(struct weft *weft, void *state, const struct weft_event *event,
 		     struct weft_error *error);
 
-	const struct weft_noun *const *nouns; /* ends with NULL */
-	const struct weft_metric_table *metrics; /* ends with an entry that has no command */
+	const struct weft_noun *const *nouns; /* The array ends with NULL. */
+	/* The array ends with an entry that has no command. */
+	const struct weft_metric_table *metrics;
 	uint64_t reserved[8];
 };
 
@@ -118,7 +122,7 @@ int weft_yield(struct weft *weft, struct weft_error *error);
  */
 void weft_defer(struct weft *weft, void (*release)(void *memory), void *memory);
 
-/* A number that each worker adds to in memory of its own. For a gauge, add negative values too. */
+/* Each worker adds to its own copy of a counter. For a gauge, add negative values too. */
 struct weft_counter;
 
 int weft_counter_create(struct weft *weft, struct weft_counter **counter, struct weft_error *error);
@@ -131,8 +135,7 @@ static inline void weft_counter_add(const struct weft_batch *batch, struct weft_
 {
 	uint64_t *own = (uint64_t *)counter + (size_t)batch->worker * WEFT_MAX_COUNTERS;
 
-	/* There is one writer, so the store is atomic only to keep readers from seeing half of it.
-	 */
+	/* There is one writer, so the store is atomic only to prevent torn reads. */
 	__atomic_store_n(own, *own + (uint64_t)amount, __ATOMIC_RELAXED);
 }
 

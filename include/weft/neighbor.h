@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Neighbours: learnt by ARP and neighbour discovery, or given. */
+/* Neighbours are learnt by ARP and neighbour discovery, or are configured. */
 #pragma once
 
 #include <weft/addr.h>
 
 WEFT_BEGIN_API
 
-#define WEFT_MAX_NEIGHBORS 131072 /* of which at most half are learnt from traffic */
+#define WEFT_MAX_NEIGHBORS 131072 /* At most half of them are learnt from traffic. */
 
-/* As in RFC 4861 7.3.2, for both families. */
+/* IPv4 and IPv6 neighbours both use these states from RFC 4861 7.3.2. */
 enum weft_neighbor_state {
 	WEFT_NEIGHBOR_PERMANENT,
 	WEFT_NEIGHBOR_INCOMPLETE,
@@ -22,18 +22,20 @@ struct weft_neighbor {
 	const char *dev;
 	struct weft_ip ip;
 	struct weft_mac mac;
-	enum weft_neighbor_state state; /* in a walk, and for weft_neighbor_learn() */
+	enum weft_neighbor_state state; /* A walk reports it, and weft_neighbor_learn() reads it. */
 	uint64_t reserved[2];
 };
 
-/* Both make a permanent entry, over a learnt one if need be. Only `replace` changes one. */
+/*
+ * Both make a permanent entry, in place of any learnt one. Only `replace` changes a permanent one.
+ */
 int weft_neighbor_add(struct weft *weft, const struct weft_neighbor *neighbor,
 		      struct weft_error *error);
 int weft_neighbor_replace(struct weft *weft, const struct weft_neighbor *neighbor,
 			  struct weft_error *error);
 /*
- * Takes the word of another stack on the link, as if the neighbour had been heard: the entry ages,
- * and never displaces a permanent one. Any `state` but REACHABLE counts as STALE.
+ * Adds a neighbour that another stack on the link has learnt, as if Weft had heard it. The entry
+ * ages, and never displaces a permanent one. Any `state` but REACHABLE counts as STALE.
  */
 int weft_neighbor_learn(struct weft *weft, const struct weft_neighbor *neighbor,
 			struct weft_error *error);
@@ -44,9 +46,9 @@ int weft_neighbor_walk(struct weft *weft, int (*visit)(const struct weft_neighbo
 		       void *context);
 
 struct weft_neighbor_timers {
-	uint32_t reachable_ms; /* how long an answer is trusted; 0: 30,000 */
-	uint32_t retransmit_ms; /* between the three solicitations; 0: 1,000 */
-	uint32_t stale_ms; /* how long an unused entry is kept after that; 0: 60,000 */
+	uint32_t reachable_ms; /* An answer is trusted this long. 0 means 30,000. */
+	uint32_t retransmit_ms; /* The three solicitations are this far apart. 0 means 1,000. */
+	uint32_t stale_ms; /* An unused stale entry is kept this long. 0 means 60,000. */
 	uint64_t reserved[2];
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Ports: the devices that an engine drives. Each is also an interface of the same name. */
+/* A port is a device that the engine drives. Each is also an interface of the same name. */
 #pragma once
 
 #include <weft/addr.h>
@@ -13,34 +13,35 @@ WEFT_BEGIN_API
 
 struct weft_port_config {
 	char name[WEFT_NAME_SIZE];
-	/* A PCI address, devargs ("net_tap0,iface=h0"), or the number of a port the EAL has. */
+	/* This is a PCI address, devargs ("net_tap0,iface=h0"), or the number of an EAL port. */
 	char device[WEFT_DEVICE_SIZE];
-	struct weft_mac mac; /* zeros: the device's own */
-	uint16_t mtu; /* 0: 1500 */
-	uint16_t queues; /* RX queues; 0: chosen for the device and the workers */
-	uint16_t rx_ring, tx_ring; /* descriptors a queue; 0: the driver's choice */
-	bool promiscuous; /* route frames sent to any unicast MAC address */
+	struct weft_mac mac; /* Zeros mean the device's own address. */
+	uint16_t mtu; /* 0 means 1500. */
+	uint16_t queues; /* This is the number of RX queues. With 0, Weft chooses it. */
+	/* Each queue has this many descriptors. With 0, the driver chooses. */
+	uint16_t rx_ring, tx_ring;
+	bool promiscuous; /* Frames sent to any unicast MAC address are routed. */
 	bool down;
 	uint64_t reserved[8];
 };
 
 struct weft_port_info {
-	struct weft_port_config config; /* as asked for */
-	unsigned index; /* below WEFT_MAX_PORTS; what a batch's `port` and `egress` hold */
+	struct weft_port_config config; /* This is what was asked for. */
+	unsigned index; /* It is below WEFT_MAX_PORTS. A batch's `port` and `egress` hold it. */
 
 	/* The rest is zero, or "", until the engine has started. */
 	struct weft_mac mac;
-	const char *driver; /* Weft's: "ixgbe", "tap", "generic"... */
-	const char *pmd; /* DPDK's: "net_ixgbe"... */
-	const char *rx_path, *tx_path; /* with the word "vector" where they are */
-	const char *in_software; /* what the device lacks and Weft makes up for */
+	const char *driver; /* This is Weft's driver, such as "ixgbe", "tap" or "generic". */
+	const char *pmd; /* This is DPDK's driver, such as "net_ixgbe". */
+	const char *rx_path, *tx_path; /* The name of a vector path contains the word "vector". */
+	const char *in_software; /* This lists what Weft does because the device cannot. */
 	int numa_node;
 	unsigned rx_queues, tx_queues;
 	bool link_up;
-	uint32_t speed_mbps; /* 0: unknown, or not a real link */
+	uint32_t speed_mbps; /* It is 0 if the speed is unknown, or the link is virtual. */
 
 	uint64_t rx_packets, tx_packets;
-	/* The device's own counts. */
+	/* The device keeps these counts. */
 	uint64_t rx_bytes, tx_bytes, rx_missed, rx_errors, rx_no_buffer, tx_errors;
 	uint64_t reserved[16];
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An RFC 2544 tester, on two ports with the device under test between them. It needs no engine.
+ * This RFC 2544 tester uses two ports, with the device under test between them. It needs no engine.
  * Results are JSON text, which every later release can read; doc/rfc2544.md lists the fields.
  */
 #pragma once
@@ -10,7 +10,7 @@
 WEFT_BEGIN_API
 
 #define WEFT_RFC2544_MAX_SIZES 32
-#define WEFT_RFC2544_IMIX 1 /* as a size: 64, 594 and 1518 bytes, mixed 7:4:1 */
+#define WEFT_RFC2544_IMIX 1 /* This size means 64, 594 and 1518 bytes, mixed 7:4:1. */
 
 enum weft_rfc2544_test {
 	WEFT_RFC2544_THROUGHPUT = 1 << 0,
@@ -22,11 +22,17 @@ enum weft_rfc2544_test {
 };
 
 struct weft_rfc2544_side {
-	const char *device; /* as for a port */
-	struct weft_ip address; /* the tester's; default: 198.18.0.2 left, 198.19.0.2 right */
-	struct weft_ip dut; /* the device's; default: `address`, ending in 1 */
-	struct weft_mac dut_mac; /* default: found by ARP or ND */
-	struct weft_prefix network; /* routed via `address`: flows to this side spread over it */
+	const char *device; /* It is written as in struct weft_port_config. */
+	/*
+	 * This is the tester's address: by default 198.18.0.2 on the left, and 198.19.0.2 on the
+	 * right.
+	 */
+	struct weft_ip address;
+	/* This is the device's address. By default it is `address`, ending in 1. */
+	struct weft_ip dut;
+	struct weft_mac dut_mac; /* By default it is found by ARP or ND. */
+	/* The device routes this prefix via `address`. Flows to this side are spread over it. */
+	struct weft_prefix network;
 	unsigned vlan;
 	uint64_t reserved[4];
 };
@@ -34,19 +40,26 @@ struct weft_rfc2544_side {
 struct weft_rfc2544_config {
 	struct weft_rfc2544_side left, right;
 	const char *title;
-	unsigned tests; /* enum weft_rfc2544_test, ORed; default: the first four */
-	unsigned sizes[WEFT_RFC2544_MAX_SIZES]; /* with the FCS, up to the first 0 */
-	double line_rate; /* bits a second; default: the link's, or 10G if it is virtual */
-	double duration; /* of a trial; under the default 60 s, waits and repeats shrink with it */
-	double drain; /* seconds of silence after which missing frames are lost */
-	double resolution; /* of the searches, as a fraction of the result; default: 0.005 */
-	double loss_tolerance; /* a fraction: also search for the rate that loses no more */
-	double reset_timeout; /* seconds */
+	/* This is a set of enum weft_rfc2544_test. The default is the first four. */
+	unsigned tests;
+	unsigned sizes[WEFT_RFC2544_MAX_SIZES]; /* Sizes include the FCS. A 0 ends the list. */
+	/* It is in bits a second. The default is the link's rate, or 10G on a virtual link. */
+	double line_rate;
+	/*
+	 * A trial lasts this many seconds. Below the default of 60, waits and repeats shrink too.
+	 */
+	double duration;
+	double drain; /* Missing frames count as lost after this many seconds of silence. */
+	/* Searches stop within this fraction of the result. The default is 0.005. */
+	double resolution;
+	/* If set, Weft also finds the rate that loses at most this fraction. */
+	double loss_tolerance;
+	double reset_timeout; /* It is in seconds. */
 	unsigned repeats;
 	unsigned flows;
-	bool ipv6; /* default addresses: 2001:2::2 left, 2001:2:0:1::2 right */
-	bool one_way; /* left to right */
-	bool bridge; /* the device does not route: frames are addressed to the other port */
+	bool ipv6; /* The default addresses are then 2001:2::2 (left) and 2001:2:0:1::2 (right). */
+	bool one_way; /* Frames go only from left to right. */
+	bool bridge; /* The device does not route, so frames are addressed to the other port. */
 
 	struct weft_log log;
 	void *context;
@@ -86,8 +99,8 @@ int weft_rfc2544_render(const char *results, enum weft_rfc2544_format format, ch
 
 enum weft_rfc2544_unit {
 	WEFT_RFC2544_FPS,
-	WEFT_RFC2544_BITS, /* a second on the wire, with preamble and gap */
-	WEFT_RFC2544_PERCENT, /* of the line rate */
+	WEFT_RFC2544_BITS, /* This is bits a second on the wire, with preamble and gap. */
+	WEFT_RFC2544_PERCENT, /* This is a percentage of the line rate. */
 };
 
 /* Fails with -ERANGE unless a complete run showed this zero-loss throughput at every size. */

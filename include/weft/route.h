@@ -10,25 +10,27 @@
 
 WEFT_BEGIN_API
 
-#define WEFT_MAX_NEXTHOPS 64 /* of one route */
-#define WEFT_MAX_NEXTHOP_GROUPS 16384 /* different sets of several next hops, or of backups */
-#define WEFT_MAX_ROUTES_PER_PREFIX 64 /* not counting those that come from addresses */
+#define WEFT_MAX_NEXTHOPS 64 /* The limit is for one route. */
+/* The limit is on distinct sets of ECMP or backup next hops. */
+#define WEFT_MAX_NEXTHOP_GROUPS 16384
+#define WEFT_MAX_ROUTES_PER_PREFIX 64 /* Routes that come from addresses do not count. */
 
-/* A gateway (`via`), a bare MAC address as in l3fwd (`lladdr`), or with neither, the link. */
+/* A next hop is a gateway (`via`), a bare MAC address as in l3fwd (`lladdr`), or else the link. */
 struct weft_nexthop {
-	const char *dev; /* NULL: the interface whose subnet holds `via` */
-	struct weft_ip via; /* of either family; with `dev` it need not lie in a subnet */
+	const char *dev; /* NULL means the interface whose subnet holds `via`. */
+	/* It may be of either family. With `dev`, it need not lie in a subnet. */
+	struct weft_ip via;
 	struct weft_mac lladdr;
-	uint16_t weight; /* its share of flows, 1 to 256; 0: 1 */
-	bool dead; /* when reported: its link is down, or its gateway does not answer */
+	uint16_t weight; /* This is its share of the flows, from 1 to 256. 0 means 1. */
+	bool dead; /* Weft reports here that its link is down, or its gateway does not answer. */
 	uint64_t reserved[1];
 };
 
 enum weft_route_type {
 	WEFT_ROUTE_UNICAST,
-	WEFT_ROUTE_BLACKHOLE, /* drop in silence */
-	WEFT_ROUTE_UNREACHABLE, /* drop, and answer "host unreachable" or "no route" */
-	WEFT_ROUTE_PROHIBIT, /* drop, and answer "administratively prohibited" */
+	WEFT_ROUTE_BLACKHOLE, /* Packets are dropped silently. */
+	WEFT_ROUTE_UNREACHABLE, /* Packets are dropped with "host unreachable" or "no route". */
+	WEFT_ROUTE_PROHIBIT, /* Packets are dropped with "administratively prohibited". */
 	/* These come and go with addresses. The last two may also be added, with no next hop. */
 	WEFT_ROUTE_CONNECTED,
 	WEFT_ROUTE_LOCAL,
@@ -46,20 +48,20 @@ enum weft_route_source {
 struct weft_route {
 	struct weft_prefix prefix;
 	enum weft_route_type type;
-	unsigned nexthop_count; /* several share the flows by hash */
+	unsigned nexthop_count; /* Several next hops share the flows by hash. */
 	const struct weft_nexthop *nexthops;
 	uint32_t metric;
 	enum weft_route_source source;
 	bool backup; /* When reported, this says that another route to the prefix is forwarding. */
-	bool if_absent; /* In a load, an earlier route of the same identity stays instead of this.
-			 */
-	const char *
-		vrf; /* NULL means the default VRF. A `dev` in another VRF leaks the route there. */
+	/* In a load, this route does not replace an earlier one of the same identity. */
+	bool if_absent;
+	/* NULL means the default VRF. A `dev` in another VRF leaks the route there. */
+	const char *vrf;
 	uint64_t reserved[1];
 };
 
 int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error);
-/* Adds, or changes in one step. */
+/* Adds a route, or changes it atomically. */
 int weft_route_replace(struct weft *weft, const struct weft_route *route, struct weft_error *error);
 /* Removes every static route to the prefix. */
 int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error);
@@ -85,7 +87,10 @@ int weft_route_get(struct weft *weft, const struct weft_ip *ip,
 int weft_route_find(struct weft *weft, const struct weft_prefix *prefix,
 		    int (*visit)(const struct weft_route *, void *context), void *context);
 
-/* In order of address, then length. Here and below, WEFT_NO_FAMILY means both: IPv4 first. */
+/*
+ * Visits routes in order of address, then length. Here and below, WEFT_NO_FAMILY means both
+ * families, IPv4 first.
+ */
 int weft_route_walk(struct weft *weft, enum weft_family family,
 		    int (*visit)(const struct weft_route *, void *context), void *context);
 
@@ -99,7 +104,7 @@ struct weft_route_usage {
 void weft_route_usage_get(struct weft *weft, enum weft_family family,
 			  struct weft_route_usage *usage);
 
-#define WEFT_MAX_VRFS 4095 /* besides the default one */
+#define WEFT_MAX_VRFS 4095 /* The default VRF does not count. */
 
 /*
  * A VRF is a routing table of its own, for the interfaces whose master it is. It is an interface
@@ -119,7 +124,9 @@ int weft_vrf_del(struct weft *weft, const char *name, struct weft_error *error);
 int weft_vrf_walk(struct weft *weft, int (*visit)(const struct weft_vrf *, void *context),
 		  void *context);
 
-/* The calls above that take no struct weft_route serve the default VRF. These serve any, by name.
+/*
+ * Of the calls above, those without a struct weft_route use the default VRF. These take a VRF's
+ * name.
  */
 int weft_vrf_route_del(struct weft *weft, const char *vrf, const struct weft_prefix *prefix,
 		       struct weft_error *error);

@@ -122,7 +122,7 @@ int weft_sched_config_set(struct weft *weft, const struct weft_sched_config *con
 			  struct weft_error *error);
 void weft_sched_config_get(struct weft *weft, struct weft_sched_config *config);
 
-/* The plan in force. A load is a share of one core's time, from 0 to 1, smoothed. */
+/* The rest reports the current schedule. A load is a smoothed share of one core, from 0 to 1. */
 
 struct weft_lcore_info {
 	unsigned lcore;

@@ -14,7 +14,7 @@ WEFT_BEGIN_API
 
 #define WEFT_LANES 64
 
-/* A set of packets: bit N is lane N. */
+/* A lane is one packet's position in a batch. In this set of lanes, bit N stands for lane N. */
 typedef uint64_t weft_lanes;
 
 /* Declares `lane`, and runs it over a set in arrival order. */
@@ -24,33 +24,36 @@ typedef uint64_t weft_lanes;
 	     lane##_left &= lane##_left - 1)
 
 /*
- * Columns, one lane a packet. Lanes never move. Past the ingress hook a frame has no VLAN tag, and
- * an IP header at byte 14 has been checked. A frame is in one segment, unless it was made or put
- * together here and is too long for one; its headers are then in the first.
+ * A batch has columns: arrays with one element for each lane. Packets never change lanes. After the
+ * ingress hook a frame has no VLAN tag, and an IP header at byte 14 has been checked. A frame is in
+ * one segment, unless Weft built or reassembled it and it is too long for one; its headers are then
+ * in the first.
  */
 struct weft_batch {
 	struct rte_mbuf *mbuf[WEFT_LANES];
-	uint8_t *frame[WEFT_LANES]; /* the Ethernet header */
-	uint32_t length[WEFT_LANES]; /* of the frame, with any padding and without the FCS */
-	uint8_t egress[WEFT_LANES]; /* at the egress hook: the index of the port to leave by */
-	unsigned count; /* lanes in use */
-	unsigned port; /* the index of the port that all came from, or WEFT_NO_PORT */
-	unsigned worker; /* below WEFT_MAX_WORKERS: an index for a stage's per-worker state */
+	uint8_t *frame[WEFT_LANES]; /* This points at the Ethernet header. */
+	uint32_t length[WEFT_LANES]; /* The frame's length includes any padding, but not the FCS. */
+	/* At the egress hook, this is the index of the port to leave by. */
+	uint8_t egress[WEFT_LANES];
+	unsigned count; /* This many lanes are in use. */
+	unsigned port; /* All lanes came in by the port with this index, or it is WEFT_NO_PORT. */
+	unsigned worker; /* It is below WEFT_MAX_WORKERS, so it can index per-worker state. */
 };
 
 enum weft_hook {
-	WEFT_HOOK_INGRESS, /* every frame received, unchecked */
-	WEFT_HOOK_LOCAL, /* IP packets for the router itself */
-	WEFT_HOOK_FORWARD, /* IP packets in transit: the route is chosen, the TTL lowered */
-	WEFT_HOOK_EGRESS, /* routed frames, not yet tagged or fragmented; by their egress port */
-	/* Checked unicast IP packets, before the route lookup. A stage may change their addresses.
+	WEFT_HOOK_INGRESS, /* It sees every received frame, unchecked. */
+	WEFT_HOOK_LOCAL, /* It sees the IP packets for the router itself. */
+	/* It sees forwarded IP packets, after the lookup and the TTL decrement. */
+	WEFT_HOOK_FORWARD,
+	/* It sees routed frames by their egress port, before tagging and fragmentation. */
+	WEFT_HOOK_EGRESS,
+	/*
+	 * It sees checked unicast IP packets before the lookup. A stage may change their addresses.
 	 */
 	WEFT_HOOK_PREROUTING,
-	/* Routed IP packets that will leave, just before the egress hook; by their egress
-	 * interface. */
+	/* It sees routed IP packets by their egress interface, just before the egress hook. */
 	WEFT_HOOK_POSTROUTING,
-	/* Frames that are neither IPv4 nor IPv6, such as ARP and LLDP, whatever their MAC address.
-	 */
+	/* It sees frames that are not IP, such as ARP and LLDP, whatever their MAC address. */
 	WEFT_HOOK_NON_IP,
 };
 
@@ -62,20 +65,23 @@ enum weft_stage_flag {
 	WEFT_STAGE_KEEPS_HEADERS = 1 << 0,
 };
 
-/* Give `batch`, `packet` or `tap`. What is neither let on nor disposed of counts as dropped. */
+/*
+ * Set one of `batch`, `packet` and `tap`. A lane that does not go on, and was not dropped, taken or
+ * redirected, is counted as dropped by the stage.
+ */
 struct weft_stage {
 	const char *name;
 	/* Returns the lanes that go on. */
 	weft_lanes (*batch)(struct weft_batch *batch, weft_lanes lanes, void *context);
 	/* Returns whether this lane goes on. */
 	bool (*packet)(struct weft_batch *batch, unsigned lane, void *context);
-	/* Only looks: every lane goes on. */
+	/* It only observes, and every lane goes on. */
 	void (*tap)(const struct weft_batch *batch, weft_lanes lanes, void *context);
-	/* Optional: runs on each worker after each poll round. The batch is empty. */
+	/* If set, it runs on each worker after each poll round, with an empty batch. */
 	void (*tick)(struct weft_batch *batch, void *context);
 	void *context;
-	int priority; /* on one hook the lowest runs first, then the first attached */
-	uint64_t flags; /* enum weft_stage_flag */
+	int priority; /* On one hook, the lowest runs first. Equals run in order of attachment. */
+	uint64_t flags; /* This is a set of enum weft_stage_flag. */
 	uint64_t reserved[3];
 };
 
@@ -135,7 +141,9 @@ void weft_redirect(struct weft_batch *batch, weft_lanes lanes);
 const uint16_t *weft_ingress_interfaces(const struct weft_batch *batch);
 const uint16_t *weft_egress_interfaces(struct weft_batch *batch);
 
-/* At the local and forward hooks: the id of the VLAN that a lane came in by, or 0. */
+/*
+ * Returns the id of the VLAN that a lane came in by, or 0. Use it on the local and forward hooks.
+ */
 unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane);
 
 #define WEFT_MAX_SCRATCH 16
@@ -154,13 +162,20 @@ struct weft_scratch *weft_scratch(struct weft_batch *batch, unsigned number);
 /* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
 void weft_refresh(struct weft_batch *batch, unsigned lane);
 
-/* An empty mbuf that holds a frame of any port's MTU, or NULL. The caller's, as if taken. */
+/*
+ * Returns an empty mbuf with room for any port's MTU, or NULL. The caller owns it, as after
+ * weft_take().
+ */
 struct rte_mbuf *weft_alloc(struct weft_batch *batch);
 
 enum weft_entry {
-	WEFT_ENTRY_RECEIVE, /* a frame, as if `port` had received it */
-	WEFT_ENTRY_ROUTE, /* our own IP packet, without Ethernet; `port` is a link-local scope */
-	WEFT_ENTRY_TRANSMIT, /* a frame, to leave by `port` as it is */
+	WEFT_ENTRY_RECEIVE, /* The frame is handled as if `port` had received it. */
+	/*
+	 * The IP packet has no Ethernet header, and is routed as the router's own. `port` gives its
+	 * link-local scope.
+	 */
+	WEFT_ENTRY_ROUTE,
+	WEFT_ENTRY_TRANSMIT, /* The frame leaves by `port` as it is. */
 };
 
 /*

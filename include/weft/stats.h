@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Counters. They are read without stopping a worker, so they balance only at rest. */
+/* Counters are read without stopping the workers, so they add up exactly only without traffic. */
 #pragma once
 
 #include <weft/common.h>
@@ -10,12 +10,12 @@ WEFT_BEGIN_API
 
 /* received + generated = sent + delivered + merged + held + dropped */
 struct weft_totals {
-	uint64_t received; /* from ports */
-	uint64_t generated; /* made here: answers, solicitations, further fragments */
-	uint64_t sent; /* taken by a device */
-	uint64_t delivered; /* consumed here: ARP, echo requests, packets that a stage took */
-	uint64_t merged; /* became part of another packet */
-	uint64_t held; /* waiting for a neighbour, or in a queue */
+	uint64_t received; /* These came from ports. */
+	uint64_t generated; /* The router made these: answers, solicitations and extra fragments. */
+	uint64_t sent; /* A device took these. */
+	uint64_t delivered; /* The router consumed these, as it does ARP, or a stage took them. */
+	uint64_t merged; /* These became part of another packet. */
+	uint64_t held; /* These wait for a neighbour, or in a queue. */
 	uint64_t dropped;
 	uint64_t reserved[4];
 };
@@ -28,16 +28,17 @@ struct weft_drop_stats {
 
 struct weft_stage_stats {
 	const char *name;
-	const char *const *next; /* the stages it may pass lanes to, up to a NULL */
+	const char *const *next; /* It may pass lanes to these stages. The list ends with NULL. */
 	bool is_hook;
-	const char *hook; /* for an added stage, the hook that it is attached to; otherwise NULL */
+	const char *hook; /* This names the hook of an attached stage, and is otherwise NULL. */
 	uint64_t calls, lanes;
-	double cycles_per_packet; /* from a sample of the batches; 0 before the first */
+	/* It comes from a sample of the batches, and is 0 before the first. */
+	double cycles_per_packet;
 };
 
 unsigned weft_worker_count(struct weft *weft);
 
-/* The name of the primitives in use: "avx2" or "portable". */
+/* Returns the name of the vector primitives in use: "avx2" or "portable". */
 const char *weft_primitives(struct weft *weft);
 
 void weft_totals_get(struct weft *weft, struct weft_totals *totals);
@@ -46,7 +47,7 @@ void weft_totals_get(struct weft *weft, struct weft_totals *totals);
 int weft_drop_walk(struct weft *weft, int worker,
 		   int (*visit)(const struct weft_drop_stats *, void *context), void *context);
 
-/* In the order in which they run. */
+/* Visits the stages in the order in which they run. */
 int weft_stage_walk(struct weft *weft, int worker,
 		    int (*visit)(const struct weft_stage_stats *, void *context), void *context);
 

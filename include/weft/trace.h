@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Seeing where packets go. Both cost nothing while off, need a started engine, and take a filter
- * in tcpdump's syntax, which may be NULL. A filter that does not mention `vlan` looks inside tags.
+ * A trace and a capture show where packets go. Both cost nothing while off, need a started engine,
+ * and take a filter in tcpdump's syntax, which may be NULL. A filter that does not mention `vlan`
+ * looks inside tags.
  */
 #pragma once
 
@@ -10,8 +11,8 @@
 WEFT_BEGIN_API
 
 #define WEFT_MAX_TRACED 10000
-#define WEFT_MAX_NOTES 8 /* on one traced packet */
-#define WEFT_NOTE_SIZE 128 /* with the name of the stage and the final NUL */
+#define WEFT_MAX_NOTES 8 /* The limit is for one traced packet. */
+#define WEFT_NOTE_SIZE 128 /* This includes the stage's name and the final NUL. */
 
 /* Follows the next `count` packets that match. Forgets the last trace. */
 int weft_trace_start(struct weft *weft, unsigned count, const char *filter,
@@ -20,13 +21,13 @@ int weft_trace_start(struct weft *weft, unsigned count, const char *filter,
 void weft_trace_clear(struct weft *weft);
 
 struct weft_traced {
-	const uint8_t *bytes; /* the start of the frame, as it was when it first matched */
+	const uint8_t *bytes; /* This is the start of the frame, as it was when it first matched. */
 	unsigned byte_count, length;
-	const char *const *stages; /* the stages that it went through, up to a NULL */
+	const char *const *stages; /* It went through these stages. The list ends with NULL. */
 	/* "sent" (to the port's qdisc), "dropped", "delivered", "merged", "held" or "running". */
 	const char *verdict;
-	const char *reason; /* if dropped; otherwise NULL */
-	const char *port, *egress; /* NULL where there is none, or none any more */
+	const char *reason; /* It is NULL unless the packet was dropped. */
+	const char *port, *egress; /* Each is NULL if there is no such port, or it was deleted. */
 };
 
 /* Visits the packets in the order in which they matched. */
@@ -45,13 +46,14 @@ void weft_trace_note(struct weft_batch *batch, unsigned lane, const char *format
 	__attribute__((format(printf, 3, 4)));
 
 struct weft_capture_config {
-	/* An empty file, open for writing. It is duplicated, so the caller may close it. */
+	/* This is an empty file, open for writing. It is duplicated, so the caller may close it. */
 	int fd;
-	bool rx, tx, drop; /* where to capture; one at least */
-	const char *port; /* any interface, or NULL for all; what a qdisc drops belongs to none */
+	bool rx, tx, drop; /* These say where to capture. At least one must be set. */
+	/* This names any interface, or is NULL for all. A qdisc's drops belong to no interface. */
+	const char *port;
 	const char *filter;
-	uint32_t snap_length; /* 0: whole frames */
-	uint64_t count; /* 0: no limit */
+	uint32_t snap_length; /* 0 means whole frames. */
+	uint64_t count; /* 0 means no limit. */
 	uint64_t reserved[4];
 };
 
@@ -60,9 +62,9 @@ int weft_capture_start(struct weft *weft, const struct weft_capture_config *conf
 		       struct weft_error *error);
 
 struct weft_capture_info {
-	uint64_t packets; /* in the file */
-	uint64_t missed; /* not written because they came too fast, but still forwarded */
-	int write_errno; /* what ended the writing, or 0 */
+	uint64_t packets; /* The file holds this many. */
+	uint64_t missed; /* These came too fast to be written, but were still forwarded. */
+	int write_errno; /* This error ended the writing, unless it is 0. */
 	uint64_t reserved[4];
 };
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A plot's axis, fitted to its data. */
+/* These functions fit a plot's axis to its data. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,9 +9,10 @@
 /* A zeroed axis has no data yet. */
 struct weft_axis {
 	unsigned values;
-	double least, most; /* of the data */
+	double least, most; /* These are the extremes of the data. */
 	bool logarithmic;
-	double first, step; /* of the ticks; exponents of ten if the axis is logarithmic */
+	/* These place the ticks. On a logarithmic axis they are exponents of ten. */
+	double first, step;
 	unsigned steps;
 };
 

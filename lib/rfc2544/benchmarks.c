@@ -5,10 +5,10 @@
 
 #include "rfc2544/search.h"
 
-/* At the very line rate, a queue in the tester's own port would never drain. */
+/* At exactly the line rate, a queue in the tester's own port would never drain. */
 #define MOST_LATENCY_LOAD 0.999
 #define LOWEST_LOSS_PERCENT 0.01
-/* Losses that last this far into the time at half the load have not ended. */
+/* If losses last for this share of the time at half load, the device has not recovered. */
 #define UNRECOVERED_SHARE 0.9
 
 /* NAN, for what was not measured, becomes null. */
@@ -22,7 +22,7 @@ static json_t *whole(double value)
 	return isfinite(value) ? json_integer(llround(value)) : json_null();
 }
 
-/* Keeps `result` if that is a failure already. */
+/* Adds a row to the results. Returns `result` if that is already a failure. */
 static int add_row(struct weft_tester *tester, int result, const char *section, json_t *row)
 {
 	const int added = weft_results_add(tester, section, row);
@@ -54,7 +54,7 @@ static json_t *rate_row(const struct weft_tester *tester, const struct weft_find
 			 whole(median->trial.reordered), "tester_limited", median->tester_limited);
 }
 
-/* `rate` holds one that is known to pass, and gets the result. */
+/* `rate` holds a rate that is known to pass, or 0, and gets the result. */
 static int measure_rate(struct weft_tester *tester, const char *section, double tolerance,
 			double *rate)
 {
@@ -77,7 +77,7 @@ static int measure_rate(struct weft_tester *tester, const char *section, double 
 	return result;
 }
 
-/* 26.1 */
+/* This is RFC 2544 26.1. */
 int weft_measure_throughput(struct weft_tester *tester)
 {
 	const double tolerance = tester->settings.loss_tolerance;
@@ -129,12 +129,15 @@ static json_t *latency_row(unsigned side, double fps, const struct latency *sum,
 			 whole(sum->missing), "repeats", sum->count, "tester_limited", limited);
 }
 
-/* 26.2. The pace is even, or the queues that the tester's bursts build would be timed too. */
+/*
+ * This is RFC 2544 26.2. Frames are evenly paced, or the queues that the tester's own bursts build
+ * would be timed too.
+ */
 int weft_measure_latency(struct weft_tester *tester)
 {
 	const unsigned directions = weft_directions(&tester->settings);
 	const double fps = fmin(*tester->throughput, ceil(MOST_LATENCY_LOAD * tester->line_fps));
-	struct latency sound[WEFT_SIDES] = {0}, limited[WEFT_SIDES] = {0};
+	struct latency reliable[WEFT_SIDES] = {0}, limited[WEFT_SIDES] = {0};
 	int result = 0;
 
 	for (unsigned repeat = 0; repeat < tester->plan.latency_repeats && !result; repeat++) {
@@ -143,19 +146,22 @@ int weft_measure_latency(struct weft_tester *tester)
 
 		result = weft_trial_settle(tester, &trial);
 		for (unsigned side = 0; side < directions && !result; side++)
-			add_latency(weft_trial_limited(&trial) ? &limited[side] : &sound[side],
+			add_latency(weft_trial_limited(&trial) ? &limited[side] : &reliable[side],
 				    &trial.paths[side]);
 	}
-	for (unsigned side = 0; side < directions && (sound[side].count || !result); side++) {
-		const struct latency *sum = sound[side].count ? &sound[side] : &limited[side];
+	for (unsigned side = 0; side < directions && (reliable[side].count || !result); side++) {
+		const struct latency *sum = reliable[side].count ? &reliable[side] : &limited[side];
 
 		result = add_row(tester, result, "latency",
-				 latency_row(side, fps, sum, !sound[side].count));
+				 latency_row(side, fps, sum, !reliable[side].count));
 	}
 	return result;
 }
 
-/* 26.3: down in steps of 10%, then in halves, until two trials in a row lose nothing. */
+/*
+ * This is RFC 2544 26.3. The load falls in steps of 10%, and then by halves, until two trials in a
+ * row lose nothing.
+ */
 int weft_measure_loss(struct weft_tester *tester)
 {
 	double percent = 100, reach = INFINITY;
@@ -216,10 +222,10 @@ static double deviation(const struct spread *spread)
 	return sqrt(fmax(0, spread->squares - spread->sum * mean(spread)) / (spread->count - 1));
 }
 
-/* 26.4 */
+/* This is RFC 2544 26.4. */
 int weft_measure_back_to_back(struct weft_tester *tester)
 {
-	struct spread sound = {0}, limited = {0};
+	struct spread reliable = {0}, limited = {0};
 	struct weft_finding found = {0};
 	bool ever_lost = false;
 	int result = 0;
@@ -227,11 +233,11 @@ int weft_measure_back_to_back(struct weft_tester *tester)
 	for (unsigned repeat = 0; repeat < tester->plan.burst_repeats && !result; repeat++) {
 		result = weft_search_burst(tester, found.passed, &found);
 		if (!result)
-			add_value(found.tester_limited ? &limited : &sound, found.passed);
+			add_value(found.tester_limited ? &limited : &reliable, found.passed);
 		ever_lost |= isfinite(found.lost_at);
 	}
 
-	const struct spread *frames = sound.count ? &sound : &limited;
+	const struct spread *frames = reliable.count ? &reliable : &limited;
 	if (!frames->count)
 		return result;
 	return add_row(tester, result, "back_to_back",
@@ -239,11 +245,11 @@ int weft_measure_back_to_back(struct weft_tester *tester)
 				 "min_frames", whole(frames->min), "max_frames", whole(frames->max),
 				 "deviation", real(deviation(frames)), "burst_ms",
 				 real(1e3 * mean(frames) / tester->line_fps), "repeats",
-				 frames->count, "never_lost", sound.count && !ever_lost,
-				 "tester_limited", !sound.count));
+				 frames->count, "never_lost", reliable.count && !ever_lost,
+				 "tester_limited", !reliable.count));
 }
 
-/* 26.5 */
+/* This is RFC 2544 26.5. */
 int weft_measure_recovery(struct weft_tester *tester)
 {
 	const double seconds = tester->settings.duration;
@@ -276,7 +282,7 @@ int weft_measure_recovery(struct weft_tester *tester)
 				 !recovered, "tester_limited", !times.count));
 }
 
-/* 26.6 */
+/* This is RFC 2544 26.6. */
 int weft_measure_reset(struct weft_tester *tester)
 {
 	const double fps = *tester->throughput;

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Reaching the device, and saying why that failed. */
+/* This file checks that the device under test can be reached, and says why if it cannot. */
 #include <math.h>
 
 #include "base/addr.h"
 #include "rfc2544/trial.h"
 
 #define RETRY_SECONDS 0.1
-#define LINK_SECONDS 8 /* 10GBASE-T negotiates for several */
+#define LINK_SECONDS 8 /* 10GBASE-T takes several seconds to negotiate. */
 #define RESOLVE_SECONDS 3
 #define PROBE_FPS 100
 #define PROBE_SECONDS 0.1

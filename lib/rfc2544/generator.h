@@ -14,8 +14,7 @@ struct weft_schedule {
 	bool even;
 };
 
-/* These are the times at which the sampled frames left. Each run of 2^shift frames has one sample.
- */
+/* These are the send times of the sampled frames. Each run of 2^shift frames has one sample. */
 struct weft_samples {
 	uint64_t *sent_at;
 	size_t count;
@@ -37,21 +36,23 @@ struct weft_generator {
 	const struct weft_stream *stream;
 	struct weft_schedule schedule;
 	struct weft_samples samples;
-	bool drops_refused; /* otherwise a frame that the link refuses stays due */
+	/* A frame that the link refuses counts as sent, rather than being retried. */
+	bool drops_refused;
 	double line_fps;
 	uint64_t planned;
-	uint64_t allowance; /* the backlog that still counts as on time */
+	uint64_t allowance; /* A backlog of up to this many frames still counts as on time. */
 	uint64_t start, deadline;
 
 	/* Other threads may observe these. */
 	uint64_t sent __rte_cache_aligned;
 	uint64_t finished_at;
 	uint64_t longest_stall;
-	uint64_t late_end; /* one past the last frame that catching up can have harmed */
+	/* Catch-up bursts can have harmed only frames before this sequence number. */
+	uint64_t late_end;
 
 	uint64_t polled_at, slipped, backlog;
-	uint64_t refused; /* of `sent` */
-	uint64_t late; /* frames that stalls held up: the most that catching up can have cost */
+	uint64_t refused; /* The link refused this many of `sent`. */
+	uint64_t late; /* Stalls delayed this many frames, so catching up can have cost no more. */
 };
 
 /* `samples` is the most frames to time. The caller then sets `drops_refused` and `line_fps`. */

@@ -14,7 +14,7 @@ enum {
 	ND_HOP_LIMIT = 255,
 };
 
-/* A solicitation or an advertisement, with its link-layer address option (RFC 4861 4.3, 4.4). */
+/* This is a solicitation or advertisement, with its link-layer address (RFC 4861 4.3, 4.4). */
 struct host_nd_message {
 	uint8_t type, code;
 	uint16_t checksum;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tester as a host on one link: it finds the device by ARP or ND, and answers it. */
+/* On each link the tester acts as a host. It resolves the device by ARP or ND, and answers it. */
 #pragma once
 
 #include <rte_ether.h>
@@ -8,12 +8,12 @@
 #include "rfc2544/rig.h"
 
 struct weft_host {
-	struct weft_rfc2544_side config; /* `dut_mac` is zeros until it is learnt */
+	struct weft_rfc2544_side config; /* Its `dut_mac` is all zeros until it is learnt. */
 	struct weft_mac mac;
 	struct weft_rig *rig;
 	unsigned side;
-	struct rte_mbuf *answer; /* passes from the receiving thread to the sending one */
-	uint64_t heard; /* frames, other than those of the trial */
+	struct rte_mbuf *answer; /* The receiving thread leaves a reply here for the sending one. */
+	uint64_t heard; /* This counts the received frames that were not the trial's. */
 };
 
 static inline unsigned weft_host_l2_length(const struct weft_rfc2544_side *side)
@@ -21,7 +21,7 @@ static inline unsigned weft_host_l2_length(const struct weft_rfc2544_side *side)
 	return RTE_ETHER_HDR_LEN + (side->vlan ? RTE_VLAN_HLEN : 0);
 }
 
-/* The frame's EtherType, or 0 if it is not on the host's VLAN. Needs 18 bytes. */
+/* Returns the frame's EtherType, or 0 if it is not on the host's VLAN. It reads 18 bytes. */
 static inline uint16_t weft_host_frame_type(const struct weft_host *host, const uint8_t *frame)
 {
 	const uint16_t outer = weft_get16(frame + 12);

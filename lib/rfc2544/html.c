@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The report as one page, with no script and nothing to fetch. */
+/* This file writes the report as one HTML page, with no script and nothing to fetch. */
 #include <string.h>
 
 #include "rfc2544/report.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What a report says before its tables: the main results, the test bed, and any doubts. */
+/* This file writes what precedes a report's tables: the main results, the test bed and caveats. */
 #include <string.h>
 
 #include <rte_common.h>

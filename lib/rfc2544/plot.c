@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The report's plots, in SVG. */
+/* This file draws the report's plots in SVG. */
 #include <math.h>
 #include <string.h>
 
@@ -18,14 +18,18 @@ enum {
 
 struct series {
 	const char *name, *section, *field;
-	const char *from; /* only the rows of this direction */
-	int aside; /* pixels, so that it cannot hide a series with the same values */
+	const char *from; /* If set, only the rows of this direction are drawn. */
+	int aside; /* It is shifted this many pixels, so that it cannot hide an equal series. */
 	bool theoretical;
 };
 
 struct plot {
 	const char *section, *y_label;
-	bool by_load; /* against the offered load, a line for each size; else against the size */
+	/*
+	 * The x axis is the offered load, with a line for each size. Otherwise it is the frame
+	 * size.
+	 */
+	bool by_load;
 	struct series series[5];
 };
 
@@ -56,7 +60,7 @@ struct canvas {
 	const struct plot *plot;
 	const json_t *results;
 	FILE *out;
-	const json_t *sizes[WEFT_RFC2544_MAX_SIZES]; /* a row of each */
+	const json_t *sizes[WEFT_RFC2544_MAX_SIZES]; /* This holds one row of each frame size. */
 	unsigned size_count;
 	struct weft_axis x, y; /* Only a plot against the load uses `x`. */
 	struct key {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The rig of real ports. */
+/* This file implements struct weft_rig on real DPDK ports. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -12,7 +12,7 @@
 
 enum {
 	RX_RING = 4096, /* A long ring holds what arrives while the receiver is held up. */
-	SPARE_FRAMES = 2048, /* beyond the TX ring: for a burst, and each lcore's cache */
+	SPARE_FRAMES = 2048, /* A burst and the lcores' caches need these beyond the TX ring. */
 };
 
 struct ports {

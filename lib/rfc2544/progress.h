@@ -7,13 +7,13 @@
 #pragma once
 
 struct weft_progress {
-	double elapsed; /* since the run began */
-	double repeating; /* the part of `elapsed` that was spent on repeated trials */
+	double elapsed; /* This is the time since the run began. */
+	double repeating; /* This part of `elapsed` was spent on repeated trials. */
 
-	double planned_later; /* for the benchmarks after this one */
-	double planned_step; /* for each step of this benchmark */
-	unsigned steps_done, steps; /* of this benchmark */
-	double benchmark_began, step_began; /* in time that leaves out repeated trials */
+	double planned_later; /* This is planned for the benchmarks after the current one. */
+	double planned_step; /* This is planned for each step of the current benchmark. */
+	unsigned steps_done, steps; /* These count the steps of the current benchmark. */
+	double benchmark_began, step_began; /* These times leave out repeated trials. */
 };
 
 /* Begins a benchmark of `steps` steps, which `planned_later` has included until now. */

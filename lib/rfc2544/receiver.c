@@ -14,7 +14,7 @@
 
 enum {
 	BURST = 64,
-	MOST_SEEN_WORDS = 1 << 20, /* a frame may be overtaken by 67 million others */
+	MOST_SEEN_WORDS = 1 << 20, /* This lets a frame be overtaken by 67 million others. */
 	MOST_OVERFLOW_THRESHOLD = 256, /* Virtual ports claim longer rings than they have. */
 	STALL_NS = 100000,
 };
@@ -91,7 +91,7 @@ static void time_sample(struct weft_receiver *receiver, uint64_t sequence)
 	if (sent_at && !receiver->stalled)
 		receiver->delays[index] = RTE_MAX(receiver->polled_at - sent_at, UINT64_C(1));
 	else
-		receiver->spoilt_samples++;
+		receiver->discarded_samples++;
 }
 
 static inline void count_frame(struct weft_receiver *receiver, const struct weft_place *place)
@@ -109,8 +109,7 @@ static inline void count_frame(struct weft_receiver *receiver, const struct weft
 	}
 	*word |= bit;
 	weft_count(&receiver->received, 1);
-	/* Order is checked only within a flow: a device may well spread the flows over its queues.
-	 */
+	/* Order is checked only within a flow, since a device may spread flows over its queues. */
 	if (unlikely(sequence < receiver->flow_ends[place->flow]))
 		receiver->reordered++;
 	else
@@ -278,6 +277,6 @@ struct weft_delays weft_receiver_finish(struct weft_receiver *receiver)
 		note_missing(receiver, word, sent - word * 64);
 
 	struct weft_delays delays = sum_up(receiver->delays, receiver->samples.count);
-	delays.discarded = receiver->spoilt_samples;
+	delays.discarded = receiver->discarded_samples;
 	return delays;
 }

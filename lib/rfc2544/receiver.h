@@ -13,38 +13,41 @@ struct weft_receiver {
 	const struct weft_generator *source;
 	struct weft_samples samples;
 	uint64_t planned;
-	unsigned overflow_threshold; /* After this many frames in a row, the ring may have
-					overflowed. */
+	/* After this many frames in a row, the ring may have overflowed. */
+	unsigned overflow_threshold;
 
-	uint64_t *seen; /* a bit for each of the latest sequence numbers */
+	uint64_t *seen; /* Each of the latest sequence numbers has a bit here. */
 	uint64_t seen_words, top_word;
-	uint64_t *flow_ends; /* as `end`, for each flow */
-	uint64_t *delays; /* for each sample; 0: none */
+	uint64_t *flow_ends; /* This holds the value of `end` for each flow. */
+	uint64_t *delays; /* Each sample has its delay here, or 0 if it was not timed. */
 
 	struct weft_place expected __rte_cache_aligned;
 	uint64_t polled_at, unbroken;
-	bool stalled; /* what it reads now has waited in the ring */
+	/* The receiver stalled, so the frames that it reads now waited in the ring. */
+	bool stalled;
 
 	/* Other threads may observe these. */
-	uint64_t received; /* intact, and for the first time */
-	uint64_t end; /* one past the highest sequence number */
+	uint64_t received; /* This counts intact frames, without duplicates. */
+	uint64_t end; /* This is one more than the highest sequence number seen. */
 	uint64_t arrived_at, longest_stall;
 	uint64_t longest_silence, silence_ended_at;
 
-	uint64_t spoilt_samples;
+	uint64_t discarded_samples;
 	uint64_t duplicated, reordered, corrupted;
-	uint64_t returned; /* frames of the other direction, which left by this very port */
-	uint64_t overrun; /* missing frames that were on their way while the ring may have been full
-			   */
-	uint64_t overrun_end; /* one past the last such frame */
-	uint64_t after_stall; /* missing frames that a catch-up burst may have cost */
-	uint64_t missing_end; /* one past the last missing frame */
+	uint64_t returned; /* These frames came back to the port that sent them. */
+	/* These missing frames were in flight while the ring may have been full. */
+	uint64_t overrun;
+	/* This is one more than the sequence number of the last such frame. */
+	uint64_t overrun_end;
+	uint64_t after_stall; /* A catch-up burst may have caused the loss of these frames. */
+	/* This is one more than the sequence number of the last missing frame. */
+	uint64_t missing_end;
 };
 
 struct weft_delays {
-	uint64_t samples, discarded; /* timed; and left out because the tester had stalled */
-	double min, mean, median, p99, p999, max; /* seconds */
-	double jitter; /* the mean difference between successive samples */
+	uint64_t samples, discarded; /* A sample is discarded if the tester had stalled. */
+	double min, mean, median, p99, p999, max; /* These are in seconds. */
+	double jitter; /* This is the mean difference between successive samples. */
 };
 
 /* `source` may be NULL. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Making a report, and the one in plain text. */
+/* This file renders a report in the format asked for, and writes the plain text one. */
 #include "rfc2544/report.h"
 
 #include <stdlib.h>

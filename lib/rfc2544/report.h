@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * What the reports share. They are made from JSON that may come from any file: a field may be
- * missing or of the wrong type, and any string may be hostile.
+ * All report formats share these definitions. Reports are made from JSON that may come from any
+ * file, so a field may be missing or of the wrong type, and any string may be hostile.
  */
 #pragma once
 
@@ -18,7 +18,8 @@
 struct weft_report_column {
 	const char *field, *heading;
 	int decimals;
-	const char *unit; /* for the page, where the heading does not name one; or NULL */
+	/* The HTML page shows this if the heading names no unit. It may be NULL. */
+	const char *unit;
 };
 
 struct weft_section {
@@ -30,7 +31,7 @@ struct weft_cell {
 	char s[512];
 };
 
-/* The benchmarks; ends with a NULL key. */
+/* Each benchmark has a section. The array ends with a NULL key. */
 extern const struct weft_section weft_sections[];
 extern const struct weft_section weft_trials_section;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The results as JSON: the one form from which every report is made. */
+/* This file keeps the results as JSON, from which every report is made. */
 #include <math.h>
 #include <time.h>
 

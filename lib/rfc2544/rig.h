@@ -14,18 +14,20 @@ enum {
 	WEFT_SIDES,
 };
 
-#define WEFT_MOST_WORKER_LCORES 3 /* with the main lcore, one for each generator and receiver */
-#define WEFT_SECOND 1e9 /* on the rig's clock */
+/* With the main lcore, each generator and receiver has its own. */
+#define WEFT_MOST_WORKER_LCORES 3
+#define WEFT_SECOND 1e9 /* The rig's clock counts nanoseconds. */
 
 struct weft_rig_link {
 	struct weft_mac mac;
 	const char *pmd; /* DPDK's name for the port's driver, or NULL */
 	bool up;
-	bool shares_rings; /* Our TX ring is the device's RX ring, so a refused frame is its loss.
-			    */
-	uint32_t speed_mbps; /* 0 unless the speed is real */
+	/* Our TX ring is the device's RX ring, so a refused frame is its loss. */
+	bool shares_rings;
+	uint32_t speed_mbps; /* It is 0 if the link is virtual, or its speed unknown. */
 	unsigned rx_ring;
-	uint64_t rx_dropped, tx_dropped; /* by the tester's own port, as far as it counts them */
+	/* The tester's own port dropped these, as far as it knows. */
+	uint64_t rx_dropped, tx_dropped;
 };
 
 struct weft_rig {
@@ -37,8 +39,8 @@ struct weft_rig {
 			    unsigned room);
 	void (*inspect)(struct weft_rig *rig, unsigned side, struct weft_rig_link *link);
 
-	struct rte_mempool *frames[WEFT_SIDES]; /* from weft_frame_pool_create() */
-	unsigned workers; /* the lcores that may be used beside the main one */
+	struct rte_mempool *frames[WEFT_SIDES]; /* weft_frame_pool_create() makes these. */
+	unsigned workers; /* This many lcores may be used besides the main one. */
 };
 
 static inline const char *weft_side_name(unsigned side)
@@ -46,7 +48,7 @@ static inline const char *weft_side_name(unsigned side)
 	return side == WEFT_LEFT ? "left" : "right";
 }
 
-/* A rig of real ports. `settings` are complete, and outlive it. */
+/* Opens a rig of real ports. `settings` must have their defaults filled in, and outlive it. */
 int weft_rig_open(const struct weft_rfc2544_config *settings, struct weft_rig **rig,
 		  struct weft_error *error);
 void weft_rig_close(struct weft_rig *rig);

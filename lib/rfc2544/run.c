@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A whole run: each benchmark at each size, with an estimate of the time left. */
+/* This file runs each benchmark at each frame size, and estimates the time left. */
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 #define SEARCH_TRIALS 7
 #define LOSS_TRIALS 6
 
-/* In the order of enum weft_rfc2544_test. */
+/* They are in the order of enum weft_rfc2544_test. */
 static const struct {
 	const char *name;
 	int (*measure)(struct weft_tester *tester);

@@ -3,19 +3,20 @@
 
 #include <math.h>
 
-#define FEWEST_FRAMES 10 /* in a trial of a rate */
+#define FEWEST_FRAMES 10 /* A trial of a rate sends at least this many frames. */
 /* A loss this close above the result shows that it is the device's limit. */
 #define NEAR 0.02
-#define SECOND_LOOKS 3
+#define EXTRA_SEARCHES 3
 
 struct rate_search {
 	struct weft_tester *tester;
 	struct weft_finding *found;
 	double tolerance;
-	double seconds; /* 0: the loads are bursts */
+	double seconds; /* If this is 0, the loads are burst lengths rather than rates. */
 	double floor, ceiling;
-	double low, high; /* the highest load that passed, and the lowest that did not */
-	double carried; /* the load that got through in the latest trial */
+	/* `low` is the highest load that passed, and `high` the lowest that failed. */
+	double low, high;
+	double carried; /* This load got through in the latest trial. */
 };
 
 static int try_load(struct rate_search *search, double load)
@@ -113,7 +114,7 @@ static int find(struct rate_search *search, double load)
 		const double low = search->low, above = just_above_result(search);
 
 		found->tester_limited = is_tester_limited(search);
-		if (result || !found->tester_limited || !low || look == SECOND_LOOKS)
+		if (result || !found->tester_limited || !low || look == EXTRA_SEARCHES)
 			return result;
 		/* The device passed the line rate, but the tester did not offer all of it. */
 		if (low >= search->ceiling) {

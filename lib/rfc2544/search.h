@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Finding the highest load that the device passes. */
+/* These functions search for the highest load that the device passes. */
 #pragma once
 
 #include "rfc2544/trial.h"
 
 /* Loads are frames a second, or frames in a burst, in each direction. */
 struct weft_finding {
-	double passed; /* 0: nothing did */
-	double lost_at; /* the lowest load at which the device is known to lose; or INFINITY */
-	bool tester_limited; /* the device may pass more than `passed` */
-	struct weft_trial trial; /* the one that passed */
+	double passed; /* This is the highest load that passed, or 0 if none did. */
+	double lost_at; /* The device is known to lose frames at this load. It may be INFINITY. */
+	bool tester_limited; /* The device may be able to pass more than `passed`. */
+	struct weft_trial trial; /* This is the trial that passed. */
 };
 
 /* `least` is a rate that is known to pass, or 0. */

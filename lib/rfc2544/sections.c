@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tables of a report, whatever its format. */
+/* This file defines the tables of a report, for every format. */
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>

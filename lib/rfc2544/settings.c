@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Defaults, and the checks that need no port. */
+/* This file fills in the defaults, and makes the checks that need no port. */
 #include <math.h>
 
 #include "base/addr.h"

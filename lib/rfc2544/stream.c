@@ -11,7 +11,7 @@
 #include "base/memory.h"
 
 enum {
-	/* The UDP echo request of RFC 2544 appendix C. */
+	/* RFC 2544 appendix C gives these ports for its UDP echo request. */
 	SOURCE_PORT = 0xc020,
 	ECHO_PORT = 7,
 	FIRST_USER_PORT = 1024,

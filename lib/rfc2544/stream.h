@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The frames of one trial in one direction: UDP, a signature, then counting bytes. A frame is
- * a function of its sequence number, so the receiver knows what every byte should be.
+ * A stream is the frames of one trial in one direction. Each has UDP headers, a signature, and then
+ * counting bytes. A frame depends only on its sequence number, so the receiver knows what every
+ * byte should be.
  */
 #pragma once
 
@@ -10,19 +11,19 @@
 enum {
 	WEFT_MAX_FRAME = 9618,
 	WEFT_MAX_FLOWS = 64000,
-	WEFT_WIRE_OVERHEAD = 20, /* preamble and gap */
+	WEFT_WIRE_OVERHEAD = 20, /* The preamble and the inter-frame gap take this many bytes. */
 	WEFT_MIX_LENGTH = 12,
-	WEFT_HEAD_SIZE = 80, /* covers the signature behind the longest headers */
+	WEFT_HEAD_SIZE = 80, /* This covers the longest headers, and the signature after them. */
 };
 
 struct weft_signature {
-	uint32_t tag; /* names the run, the trial and, in its lowest bit, the direction */
-	uint64_t checksummed; /* from weft_checksummed() */
+	uint32_t tag; /* It identifies the run, the trial and, in its lowest bit, the direction. */
+	uint64_t checksummed; /* weft_checksummed() makes this from the sequence number. */
 } __rte_packed;
 
 struct weft_head {
 	uint8_t bytes[WEFT_HEAD_SIZE];
-	uint16_t length; /* of the whole frame, without the FCS */
+	uint16_t length; /* This is the length of the whole frame, without the FCS. */
 } __rte_aligned(16);
 
 struct weft_stream {
@@ -30,12 +31,12 @@ struct weft_stream {
 	bool ipv6;
 	unsigned flows;
 	unsigned l3_at, signature_at;
-	struct weft_head *heads; /* for each size of the mix, for each flow */
+	struct weft_head *heads; /* There is one for each flow, for each size of the mix. */
 	unsigned first_head[WEFT_MIX_LENGTH];
-	uint8_t filler[WEFT_MAX_FRAME]; /* by offset in the frame */
+	uint8_t filler[WEFT_MAX_FRAME]; /* It is indexed by the offset in the frame. */
 };
 
-/* Where a sequence number falls among the flows and in the mix. */
+/* This gives a sequence number's flow, and its turn in the mix of sizes. */
 struct weft_place {
 	uint64_t sequence;
 	unsigned flow, turn;
@@ -77,14 +78,14 @@ static inline uint64_t weft_sequence_of(uint64_t checksummed)
 	return checksummed << 16 >> 16;
 }
 
-/* The smallest size, with the FCS, that has room for the signature. */
+/* Returns the smallest size, with the FCS, that has room for the signature. */
 unsigned weft_smallest_size(const struct weft_rfc2544_config *settings);
-/* The largest frame of all the sizes. */
+/* Returns the largest frame size of the whole run. */
 unsigned weft_largest_of(const struct weft_rfc2544_config *settings);
 /* These take WEFT_RFC2544_IMIX too. */
 unsigned weft_largest_size(unsigned size);
 double weft_mean_size(const struct weft_rfc2544_config *settings, unsigned size);
-/* The theoretical rate, in whole frames a second. */
+/* Returns the theoretical rate, in whole frames a second. */
 double weft_line_fps(double line_rate, double mean_size);
 
 /* Its buffers hold the payload already, so sending writes only headers. Returns NULL on failure. */

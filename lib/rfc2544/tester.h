@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One run of the tester. Functions that take it leave their message in `error`. */
+/* A tester holds the state of one run. Functions that take it leave their message in `error`. */
 #pragma once
 
 #include <jansson.h>
@@ -7,31 +7,32 @@
 #include "rfc2544/host.h"
 #include "rfc2544/progress.h"
 
-/* Raised when a field of the results changes its meaning. New fields do not raise it. */
+/* This rises when a field of the results changes its meaning. New fields do not raise it. */
 #define WEFT_RESULTS_VERSION 1
 
-/* The times, in seconds, and the repeats that follow from the duration of a trial. */
+/* These times, in seconds, and these repeat counts follow from the duration of a trial. */
 struct weft_plan {
-	double search, latency, burst; /* the lengths of these kinds of trial */
-	double rest, learn, linger; /* two waits before a trial, and one after a lossless one */
-	double steady; /* traffic before and after a reset */
+	double search, latency, burst; /* These are the lengths of each kind of trial. */
+	/* The first two waits precede a trial, and `linger` follows a lossless one. */
+	double rest, learn, linger;
+	double steady; /* Traffic flows this long before and after a reset. */
 	unsigned throughput_repeats, latency_repeats, burst_repeats, recovery_repeats;
 };
 
 struct weft_tester {
-	struct weft_rfc2544_config settings; /* with the defaults filled in */
+	struct weft_rfc2544_config settings; /* The defaults are filled in. */
 	struct weft_plan plan;
 	struct weft_rig *rig;
 	struct weft_host hosts[WEFT_SIDES];
 	struct weft_error *error;
 	json_t *results;
-	uint32_t tag; /* of the latest trial */
+	uint32_t tag; /* The latest trial has this tag in its signature. */
 
-	/* The benchmark under way. */
+	/* These describe the benchmark under way. */
 	const char *test;
 	unsigned size;
 	double line_fps;
-	double *throughput; /* for this size */
+	double *throughput; /* This is the throughput found for this size. */
 
 	char activity[96];
 	struct weft_progress progress;

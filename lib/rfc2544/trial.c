@@ -12,10 +12,10 @@
 
 #define SAMPLES (1 << 20)
 #define SUPERVISION_NS 1000000
-#define GIVE_UP_SECONDS 3 /* of silence, beyond the drain time */
+#define GIVE_UP_SECONDS 3 /* A trial ends after this much silence beyond the drain time. */
 #define SHORTEST_OUTAGE 0.01
 
-/* Streams and generators are by the side that sends, receivers by the side that receives. */
+/* Streams and generators are indexed by the sending side, and receivers by the receiving side. */
 struct trial_run {
 	struct weft_tester *tester;
 	struct weft_trial *trial;
@@ -23,7 +23,7 @@ struct trial_run {
 	struct weft_stream streams[WEFT_SIDES];
 	struct weft_generator generators[WEFT_SIDES];
 	struct weft_receiver receivers[WEFT_SIDES];
-	struct weft_rig_link links[WEFT_SIDES]; /* as they were before */
+	struct weft_rig_link links[WEFT_SIDES]; /* This is their state before the trial. */
 
 	unsigned workers_ready __rte_cache_aligned;
 	uint64_t start;
@@ -133,7 +133,8 @@ static double longest_stall(struct trial_run *run)
 	return longest / WEFT_SECOND;
 }
 
-/* Returns the longest silence since the reset that cost frames, unless our own stall explains it.
+/*
+ * Returns the longest silence since the reset that lost frames, unless the tester itself stalled.
  */
 static double outage(struct trial_run *run, uint64_t *ended_at)
 {

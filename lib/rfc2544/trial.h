@@ -1,17 +1,20 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* One trial: offer a load, let the device drain, count, and decide whose result it is. */
+/*
+ * A trial offers a load, lets the device drain, and counts the frames. It is then judged, since a
+ * loss may be the tester's fault.
+ */
 #pragma once
 
 #include "rfc2544/receiver.h"
 #include "rfc2544/tester.h"
 
-/* What a trial is to measure. This decides which of the tester's own faults make it void. */
+/* The goal is what a trial measures. It decides which of the tester's own faults void the trial. */
 enum weft_goal {
-	WEFT_GOAL_THRESHOLD, /* whether more than `tolerance` is lost */
+	WEFT_GOAL_THRESHOLD, /* The trial shows whether more than `tolerance` is lost. */
 	WEFT_GOAL_DELAY,
 	WEFT_GOAL_LOSS_RATE,
-	WEFT_GOAL_RECOVERY, /* when, in the schedule's tail, the losses end */
-	WEFT_GOAL_OUTAGE, /* resets the device, and ends once it forwards again */
+	WEFT_GOAL_RECOVERY, /* The trial shows when losses end after the load is halved. */
+	WEFT_GOAL_OUTAGE, /* The trial resets the device, and ends once it forwards again. */
 };
 
 enum weft_verdict {
@@ -29,20 +32,23 @@ struct weft_trial {
 	struct weft_schedule schedule;
 	double tolerance;
 
-	/* The outcome. Counts are over all directions; arrays are by the side that sent. */
+	/*
+	 * The rest is the outcome. Counts cover both directions, and arrays go by the sending side.
+	 */
 	enum weft_verdict verdict;
 	double offered_fps;
 	uint64_t planned, sent, received, duplicated, reordered, corrupted;
-	uint64_t by_sender, by_receiver; /* missing frames that may be the tester's fault */
+	uint64_t by_sender, by_receiver; /* These missing frames may be the tester's own fault. */
 	struct weft_path {
 		uint64_t sent, received, corrupted, returned;
 		struct weft_delays delays;
 	} paths[WEFT_SIDES];
-	bool silent; /* a direction carried nothing, or had stopped by the end */
-	double tail_loss; /* seconds into the tail at which the last missing frame was sent */
+	bool silent; /* One direction carried nothing, or had stopped by the end. */
+	/* The last missing frame was sent this many seconds after the load was halved. */
+	double tail_loss;
 	bool tail_in_doubt;
-	double outage; /* the longest silence, if it was a loss of service; else 0 */
-	double longest_stall; /* of the tester */
+	double outage; /* This is the longest silence if that was a loss of service, or else 0. */
+	double longest_stall; /* The tester itself stalled for at most this long. */
 };
 
 static inline bool weft_trial_limited(const struct weft_trial *trial)
