@@ -41,7 +41,8 @@ class Case:
     bare: Table  # l3fwd's routes to the same destinations
     routes: list[str] = field(default_factory=list)  # as `ip route show` lists them
     extra: list[Packet] = field(default_factory=list)  # sent to Weft alone, once in each replay
-    any_egress: bool = False
+    egress: int | None = None  # ANY_EGRESS or BONDED, where every port is right
+    count: int = 1 << 14  # packets for each ingress port
 
 
 def dev(hop: NextHop) -> str:
@@ -157,7 +158,7 @@ def ecmp(inputs: Inputs, bits: int = 32) -> Case:
     case = gateways(inputs, bits=bits)
     paths = " ".join(f"nexthop via {address(hop, bits)} dev {dev(hop)}" for hop in ONE_PER_PORT)
     case.commands += [f"route add {route.split()[0]} {paths}" for route in case.routes]
-    case.routes, case.any_egress = [], True
+    case.routes, case.egress = [], workloads.ANY_EGRESS
     return case
 
 
@@ -216,6 +217,73 @@ def edge(inputs: Inputs) -> Case:
     return case
 
 
+def bond(inputs: Inputs) -> Case:
+    """four routes through one gateway, in and out of a bond of all four ports"""
+    case, mac = gateways(inputs), workloads.ROUTER_MAC.hex(":")
+    gateway = address(NextHop(0))
+    case.commands = [
+        f"bond add bond0 mode balance mac {mac}",
+        *(f"interface set p{port} master bond0" for port in range(PORTS)),
+        f"address add {gateway - 1}/24 dev bond0",
+        f"neighbor add {gateway} lladdr {NextHop(workloads.BONDED).mac.hex(':')} dev bond0"]
+    case.routes = [f"{route.split()[0]} via {gateway} dev bond0" for route in case.routes]
+    case.egress = workloads.BONDED
+    return case
+
+
+def bridge(inputs: Inputs, stations: int = 10_000) -> Case:
+    """a bridge with 10,000 stations: it learns half, which send to the static others"""
+    case, rng = gateways(inputs), inputs.rng
+    hops = [NextHop(2 + n % 2, n // 2) for n in range(stations // 2)]
+    case.count = max(case.count, stations // 2)
+    # The packets are drawn for one ingress port after the other, and each has its own senders.
+    senders = (NextHop(port, n % (stations // 4)).mac for port in INGRESS_PORTS
+               for n in rng.sample(range(case.count), case.count))
+    case.commands = ["bridge add br0",
+                     *(f"interface set p{port} master br0" for port in range(PORTS)),
+                     *(f"fdb add {hop.mac.hex(':')} dev p{hop.port}" for hop in hops)]
+
+    def packet() -> Packet:
+        hop = rng.choice(hops)
+        return Packet(bytes([198, 18, hop.port, 9]), hop, sender=next(senders))
+
+    case.packet, case.routes = packet, []
+    return case
+
+
+def bridge_100k(inputs: Inputs) -> Case:
+    """bridge, with 100,000 stations"""
+    return bridge(inputs, 100_000)
+
+
+def bridge_1m(inputs: Inputs) -> Case:
+    """bridge, with a million stations"""
+    return bridge(inputs, 1_000_000)
+
+
+def vxlan_out(inputs: Inputs) -> Case:
+    """four routes into four tunnels, each with a remote end on one port"""
+    case = gateways(inputs)
+    case.commands += [f"vxlan add vx{hop.port} id {hop.port} local "
+                      f"{address(hop._replace(number=-1))} remote {address(hop)}"
+                      for hop in ONE_PER_PORT]
+    case.commands += [f"route add {route.split()[0]} lladdr 02:00:00:00:00:07 dev vx{port}"
+                      for port, route in enumerate(case.routes)]
+    case.routes = []
+    return case
+
+
+def vxlan_in(inputs: Inputs) -> Case:
+    """gateways, for packets that arrive in one tunnel"""
+    remote, local = map(ipaddress.ip_address, workloads.TUNNEL_ENDS)
+    case = gateways(inputs, f"address add {local}/32 dev lo",
+                    f"vxlan add vx id 7 local {local} remote {remote} "
+                    f"mac {workloads.ROUTER_MAC.hex(':')}")
+    draw = case.packet
+    case.packet = lambda: draw()._replace(vni=7)
+    return case
+
+
 def hosts6(inputs: Inputs) -> Case:
     """hosts, over IPv6"""
     return hosts(inputs, 128)
@@ -233,5 +301,6 @@ def vlans6(inputs: Inputs) -> Case:
 
 CASES: dict[str, Callable[[Inputs], Case]] = {make.__name__.replace("_", "-"): make for make in (
     gateways, idle_vlan, mirror, idle_stage, unanswered, hosts, ecmp, vlans, peers, acl, shaped,
-    edge, hosts6, ecmp6, vlans6)}
+    edge, hosts6, ecmp6, vlans6,
+    bond, bridge, bridge_100k, bridge_1m, vxlan_out, vxlan_in)}
 WITH_FULL_TABLE = ("peers", "edge")

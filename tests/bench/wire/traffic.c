@@ -58,7 +58,7 @@ void load_traffic(struct traffic *t, const char *path, uint16_t port)
 		if (!fread(&record, sizeof(record), 1, file) ||
 		    !fread(frame, record.caplen, 1, file))
 			die(path, "truncated");
-		if (!wire.switched)
+		if (!wire.switched && stamp_of(frame, record.len)->egress != BONDED)
 			memcpy(frame, &mac, sizeof(mac));
 		t->desc[i] = describe(frame, record.len);
 	}

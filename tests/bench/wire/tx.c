@@ -11,16 +11,27 @@ static uint16_t vlan_of(const uint8_t *frame)
 	return is_tagged(frame) ? (frame[14] & 15) << 8 | frame[15] : 0;
 }
 
+static bool is_vxlan(const uint8_t *frame)
+{
+	return is_ip4(frame) && frame[22] == SENT_TTL && rte_raw_cksum(frame + 14, 20) == 0xffff &&
+	       (frame[36] << 8 | frame[37]) == 4789;
+}
+
 static bool routed_correctly(const uint8_t *frame, const struct stamp *stamp, uint16_t port)
 {
-	const uint8_t next_hop[] = {2, 0, 0, stamp->next_hop[0], stamp->next_hop[1], port};
+	const uint8_t last = stamp->egress == BONDED ? BONDED : port;
+	/* A large bridge has more stations than the stamp can name, so byte 2 is not judged. */
+	const uint8_t next_hop[] = {
+		2, 0, wire.switched ? frame[2] : 0, stamp->next_hop[0], stamp->next_hop[1], last};
 
-	if ((stamp->egress != port && stamp->egress != ANY_EGRESS) ||
+	if ((stamp->egress != last && stamp->egress != ANY_EGRESS) ||
 	    vlan_of(frame) != stamp->vlan || memcmp(frame, next_hop, sizeof(next_hop)) != 0)
 		return false;
 	if (wire.switched)
 		return true;
 	frame = skip_tag(frame);
+	if (is_vxlan(frame))
+		frame += VXLAN_OVERHEAD;
 	if (is_ip6(frame))
 		return frame[21] == SENT_TTL - 1;
 	if (wire.translated && frame[26] != TRANSLATED_OCTET)

@@ -25,6 +25,8 @@ enum {
 	WINDOW_MS = 20,
 	SENT_TTL = 64,
 	ANY_EGRESS = 0xfe,
+	BONDED = 0xfd, /* Any port is right, and this is the last byte of the MAC address. */
+	VXLAN_OVERHEAD = 50,
 	TRANSLATED_OCTET = 198, /* the first octet of a source address after NAT */
 };
 

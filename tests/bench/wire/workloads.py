@@ -15,8 +15,15 @@ import tables
 PORTS = 4
 NAMES = ("ip4-pair", "ip4-spray", "ip4-dirty", "dual-stack", "ip4-full", "ip6-full")
 ANY_EGRESS, NO_EGRESS = 0xFE, 0xFF  # in place of a port: every port is right, or none is
+BONDED = 0xFD  # Every port is right too, and all lead to the same MAC address.
 SOURCES = (socket.inet_aton("198.19.0.2"), socket.inet_pton(socket.AF_INET6, "2001:2::2"))
-SENDER_MAC = bytes.fromhex("02000000ffff")
+SENDER_MAC, ROUTER_MAC = bytes.fromhex("02000000ffff"), bytes.fromhex("02000000fffe")
+TUNNEL_ENDS = socket.inet_aton("198.19.1.2"), socket.inet_aton("198.19.1.1")  # theirs and ours
+
+
+def ip4_header(addresses: bytes, udp_size: int) -> bytes:
+    ip = struct.pack("!BBHHHBB2x", 0x45, 0, 20 + udp_size, 0, 0, 64, 17) + addresses
+    return ip[:10] + struct.pack("!H", -sum(struct.unpack("!10H", ip)) % 0xFFFF) + ip[12:]
 
 
 class NextHop(NamedTuple):
@@ -28,7 +35,7 @@ class NextHop(NamedTuple):
 
     @property
     def mac(self) -> bytes:
-        return struct.pack("!B2xHB", 2, self.number, self.port)
+        return struct.pack("!BIB", 2, self.number, self.port)
 
 
 class Packet(NamedTuple):
@@ -38,22 +45,32 @@ class Packet(NamedTuple):
     sport: int = 1024
     dport: int = 7
     vlan: int = 0  # the tag that it arrives with
+    sender: bytes = SENDER_MAC
+    vni: int = 0  # the tunnel that it arrives in
 
     def frame(self) -> bytes:
+        inner = self.inner_frame()
+        if not self.vni:
+            return inner
+        udp = struct.pack("!HHH2xB3xI", self.sport, 4789, 16 + len(inner), 8, self.vni << 8)
+        return (ROUTER_MAC + SENDER_MAC + b"\x08\x00"
+                + ip4_header(b"".join(TUNNEL_ENDS), 16 + len(inner)) + udp + ROUTER_MAC + inner[6:])
+
+    def inner_frame(self) -> bytes:
         """A minimal UDP frame that ends in the `struct stamp` of wire.h."""
         hop, is_ip6 = self.next_hop, len(self.dst) == 16
         flow = zlib.crc32(self.dst) % 128 + 128 * is_ip6
-        stamp = struct.pack("<H", hop.vlan) + struct.pack("!HBB5x", hop.number, hop.port, flow)
+        stamp = struct.pack("<H", hop.vlan) + struct.pack("!HBB5x", hop.number & 0xFFFF, hop.port,
+                                                          flow)
         payload = stamp.rjust(12 if is_ip6 else 18, b"\0")
         udp = struct.pack("!HHHH", self.sport, self.dport, 8 + len(payload), is_ip6) + payload
         addresses = (self.src or SOURCES[is_ip6]) + self.dst
-        ethernet = hop.mac + SENDER_MAC + struct.pack("!HH", 0x8100, self.vlan) * bool(self.vlan)
+        ethernet = ((ROUTER_MAC if hop.port == BONDED else hop.mac) + self.sender
+                    + struct.pack("!HH", 0x8100, self.vlan) * bool(self.vlan))
         if is_ip6:
             ip = struct.pack("!IHBB", 6 << 28, len(udp), 17, 64) + addresses
             return ethernet + b"\x86\xdd" + ip + udp
-        ip = struct.pack("!BBHHHBB2x", 0x45, 0, 20 + len(udp), 0, 0, 64, 17) + addresses
-        checksum = -sum(struct.unpack("!10H", ip)) % 0xFFFF
-        return ethernet + b"\x08\x00" + ip[:10] + struct.pack("!H", checksum) + ip[12:] + udp
+        return ethernet + b"\x08\x00" + ip4_header(addresses, len(udp)) + udp
 
 
 class Table:
