@@ -220,3 +220,11 @@ static __rte_always_inline uint32_t weft_sum(const uint32_t *column, weft_lanes 
 		sum += sums[n];
 	return sum;
 }
+
+/* Stores the vector at `at` in the lanes of a set, and leaves the column's other lanes alone. */
+static __rte_always_inline void weft_store_lanes(uint32_t *column, size_t at, weft_lanes lanes,
+						 weft_vector words)
+{
+	weft_store(&column[at],
+		   weft_select((weft_signed)weft_spread(lanes, at), words, weft_load(&column[at])));
+}

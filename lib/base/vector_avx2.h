@@ -152,17 +152,3 @@ static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uin
 	}
 	return found;
 }
-
-/* Returns the first of four aligned words whose bits under `mask` are `key`, or 0. */
-static __rte_always_inline uint64_t weft_find_in_four(const uint64_t *four, uint64_t key,
-						      uint64_t mask)
-{
-	const __m256i words = _mm256_load_si256((const void *)four);
-	const __m256i equal = _mm256_cmpeq_epi64(_mm256_and_si256(words, _mm256_set1_epi64x(mask)),
-						 _mm256_set1_epi64x(key));
-	uint64_t copy[5]; /* The original may change, so it is read only once. */
-
-	_mm256_storeu_si256((void *)copy, words);
-	copy[4] = 0;
-	return copy[__builtin_ctz(_mm256_movemask_pd((__m256d)equal) | 1 << 4)];
-}

@@ -118,16 +118,3 @@ static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uin
 	}
 	return found;
 }
-
-static __rte_always_inline uint64_t weft_find_in_four(const uint64_t *four, uint64_t key,
-						      uint64_t mask)
-{
-	uint64_t found = 0;
-
-	for (unsigned n = 4; n--;) {
-		const uint64_t word = __atomic_load_n(&four[n], __ATOMIC_RELAXED);
-
-		found = (word & mask) == key ? word : found;
-	}
-	return found;
-}

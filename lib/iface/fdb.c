@@ -37,14 +37,25 @@ struct found {
 	uint64_t entry;
 };
 
+static uint32_t hash_of(const struct weft_fdb_table *table, uint64_t mac)
+{
+	return weft_fdb_hash(table, (uint32_t)mac, (uint32_t)(mac >> 32 & 0xffff));
+}
+
+static uint64_t *bucket_of(const struct weft_fdb_table *table, uint32_t hash)
+{
+	return &table->entries[(size_t)(hash & table->bucket_mask) * WEFT_FDB_BUCKET];
+}
+
 /* The buckets come from double hashing, so full ones do not form runs. */
 static struct found search(const struct weft_fdb_table *table, uint64_t mac)
 {
-	uint64_t hash = weft_fdb_hash(table, mac), *empty = NULL;
-	const uint64_t step = (hash >> 16 | 1) << 40;
+	uint32_t hash = hash_of(table, mac);
+	const uint32_t step = weft_hash_step(hash, (uint32_t)(mac >> 16)) | 1;
+	uint64_t *empty = NULL;
 
 	for (unsigned probe = 0; probe < PROBES; probe++, hash += step) {
-		uint64_t *bucket = weft_fdb_bucket(table, hash);
+		uint64_t *bucket = bucket_of(table, hash);
 
 		for (uint64_t *slot = bucket; slot < bucket + WEFT_FDB_BUCKET; slot++) {
 			const uint64_t entry = weft_observe(*slot);
@@ -120,13 +131,13 @@ static struct weft_fdb_table *create_table(size_t slots)
 {
 	const size_t size = slots * sizeof(uint64_t);
 	struct weft_fdb_table *table = malloc(sizeof(*table));
-	uint64_t seed;
+	uint32_t seed;
 
 	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) < 0)
-		seed = weft_now_ns() * UINT64_C(0x9e3779b97f4a7c15);
+		seed = weft_now_ns();
 	if (!table)
 		return NULL;
-	*table = (struct weft_fdb_table){weft_reserve(size, size >= HUGE_PAGE), seed | 1,
+	*table = (struct weft_fdb_table){weft_reserve(size, size >= HUGE_PAGE), seed,
 					 slots / WEFT_FDB_BUCKET - 1};
 	if (table->entries)
 		return table;
@@ -165,7 +176,7 @@ static uint64_t sweep_period_ms(const struct weft_fdb *fdb)
 /* Nobody else uses the new table yet, and it has no gaps, so the first empty slot will do. */
 static bool copy_entry(const struct weft_fdb_table *table, uint64_t entry)
 {
-	uint64_t *slot = weft_fdb_bucket(table, weft_fdb_hash(table, entry & WEFT_FDB_MAC));
+	uint64_t *slot = bucket_of(table, hash_of(table, entry));
 
 	for (unsigned n = 0; n < WEFT_FDB_BUCKET; n++) {
 		if (!slot[n]) {

@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "base/vector.h"
+#include "base/flow_hash.h"
 #include "iface/net.h"
 
 enum {
@@ -20,6 +20,7 @@ enum {
 	WEFT_FDB_RESERVE = 1024,
 	WEFT_FDB_DEFAULT_AGEING = 300,
 	WEFT_FDB_BUCKET = 4,
+	WEFT_FDB_CACHED_BUCKETS = 1 << 15, /* A larger table does not stay in the L2 cache. */
 };
 
 /* These are the fields of an entry. An empty one is 0. */
@@ -33,7 +34,7 @@ enum {
 
 struct weft_fdb_table {
 	uint64_t *entries;
-	uint64_t seed;
+	uint32_t seed; /* Hosts choose the addresses, so this is secret. */
 	uint32_t bucket_mask;
 };
 
@@ -135,33 +136,9 @@ static __rte_always_inline bool weft_fdb_is_fresh(uint64_t entry, unsigned targe
 	return (entry & (WEFT_FDB_TARGET | WEFT_FDB_AGE)) == (uint64_t)target << 48;
 }
 
-/* Hosts choose the addresses, so the seed is secret. */
-static __rte_always_inline uint64_t weft_fdb_hash(const struct weft_fdb_table *table, uint64_t mac)
-{
-	const uint64_t product = mac * table->seed;
-
-	return (product ^ product >> 32) * table->seed;
-}
-
-static __rte_always_inline uint64_t *weft_fdb_bucket(const struct weft_fdb_table *table,
-						     uint64_t hash)
-{
-	return &table->entries[(hash >> 40 & table->bucket_mask) * WEFT_FDB_BUCKET];
-}
-
-/* Looks in the first bucket alone, without a branch. After a miss, ask weft_fdb_find(). */
-static __rte_always_inline uint64_t weft_fdb_glance(const struct weft_fdb_table *table,
-						    uint64_t mac)
-{
-	const uint64_t *bucket = weft_fdb_bucket(table, weft_fdb_hash(table, mac));
-
-#if defined(WEFT_TSAN) || defined(__SANITIZE_THREAD__)
-	/* ThreadSanitizer does not know that a vector load reads each aligned word whole. */
-	const uint64_t copy[WEFT_FDB_BUCKET] __rte_aligned(32) = {
-		weft_peek(bucket[0]), weft_peek(bucket[1]), weft_peek(bucket[2]),
-		weft_peek(bucket[3])};
-
-	bucket = copy;
-#endif
-	return weft_find_in_four(bucket, mac, WEFT_FDB_MAC);
-}
+/* Hashes the first four bytes of an address and the last two, as numbers or as vectors. */
+#define weft_fdb_hash(table, low, high)                                             \
+	({                                                                          \
+		const __auto_type hash_of_low = weft_hash_step((table)->seed, low); \
+		weft_hash_step(hash_of_low, high);                                  \
+	})

@@ -67,7 +67,7 @@ void weft_queue_copy(struct weft_batch *batch, unsigned lane, struct weft_inject
 {
 	struct weft_runner *runner = weft_runner(batch);
 
-	copy.mbuf = weft_alloc(batch);
+	copy.mbuf = batch->mbuf[lane]->nb_segs == 1 ? weft_alloc(batch) : NULL;
 	copy.nesting = weft_nesting_of(runner, lane);
 
 	char *frame = copy.mbuf ? rte_pktmbuf_append(copy.mbuf, batch->length[lane]) : NULL;

@@ -223,6 +223,14 @@ int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
 	return status;
 }
 
+static void tell_master(struct weft_net *net, unsigned index)
+{
+	const unsigned master = net->ifaces[index].master;
+
+	if (master != WEFT_NO_IFACE && net->ifaces[master].kind->follow_member)
+		net->ifaces[master].kind->follow_member(net, master, index);
+}
+
 void weft_iface_del(struct weft_net *net, unsigned index)
 {
 	struct weft_iface *iface = &net->ifaces[index];
@@ -235,6 +243,7 @@ void weft_iface_del(struct weft_net *net, unsigned index)
 	/* No frame may come in once the interface's filters have gone. */
 	publish_vlan(net, index, false);
 	weft_publish(iface->link.word, 0);
+	tell_master(net, index);
 	weft_rcu_synchronize(net->rcu);
 	notify(net, WEFT_EVENT_DELETING, index);
 	weft_hooks_forget(net->pipeline, index);
@@ -279,8 +288,7 @@ void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_s
 	publish_vlan(net, index, true);
 	if (changed)
 		propagate_link(net, index);
-	if (iface->master != WEFT_NO_IFACE && net->ifaces[iface->master].kind->follow_member)
-		net->ifaces[iface->master].kind->follow_member(net, iface->master, index);
+	tell_master(net, index);
 	notify(net, WEFT_EVENT_CHANGED, index);
 }
 

@@ -52,15 +52,18 @@ int weft_iface_configure(struct weft_net *net, unsigned index, bool down, unsign
 	return 0;
 }
 
-/* A port's frames go through interface-input only if it, or one of its VLANs, has a master node. */
+/* An aggregate's member has no VLANs, so interface-input would have nothing to decide. */
+static unsigned first_node_of(const struct weft_iface *port)
+{
+	if (port->master_node == WEFT_NODE_AGGREGATE_INPUT)
+		return WEFT_NODE_AGGREGATE_INPUT;
+	return port->master_node || port->taken_vlans ? WEFT_NODE_IFACE_INPUT : WEFT_NODE_ETH_INPUT;
+}
+
 static void choose_first_node(struct weft_net *net, unsigned index)
 {
-	const struct weft_iface *iface = &net->ifaces[index];
-
 	if (index < WEFT_MAX_PORTS)
-		weft_publish(net->pipeline->first_nodes[index],
-			     iface->master_node || iface->taken_vlans ? WEFT_NODE_IFACE_INPUT
-								      : WEFT_NODE_ETH_INPUT);
+		weft_publish(net->pipeline->first_nodes[index], first_node_of(&net->ifaces[index]));
 }
 
 void weft_iface_divert(struct weft_net *net, unsigned index, unsigned node, void *membership)

@@ -86,7 +86,7 @@ static inline void weft_pass_to_output(struct weft_batch *batch, weft_lanes lane
 /* Returns the interface that a lane came in by. At the ingress hook, it reads the VLAN tag. */
 unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane);
 
-/* Queues a copy of a lane's frame, which must have one segment. A failure counts as a drop. */
+/* Queues a copy of a lane's frame. If that does not fit one buffer, the copy counts as dropped. */
 void weft_queue_copy(struct weft_batch *batch, unsigned lane, struct weft_injected copy);
 
 /* Cuts an mbuf of any number of segments to at most this length. */

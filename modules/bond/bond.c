@@ -45,7 +45,7 @@ static int admit(struct weft_net *net, unsigned index, unsigned port, struct wef
 	return weft_iface_check_unused(net, port, error);
 }
 
-static bool send_lacpdu(const struct weft_net *net, unsigned port, const struct weft_lacp *lacp)
+static bool send_lacpdu(struct weft_net *net, unsigned port, const struct weft_lacp *lacp)
 {
 	uint8_t frame[WEFT_LACP_FRAME_SIZE];
 
@@ -140,7 +140,7 @@ int weft_bond_del(struct weft_bonds *bonds, const char *name, struct weft_error 
 	return 0;
 }
 
-static void read_inbox(const struct weft_net *net, struct weft_bond_member *member, unsigned port,
+static void read_inbox(struct weft_net *net, struct weft_bond_member *member, unsigned port,
 		       uint64_t now_ms)
 {
 	uint8_t frame[WEFT_LACP_FRAME_SIZE];

@@ -75,6 +75,6 @@ const char *weft_bond_why_unused(const struct weft_bond *bond, unsigned port);
 
 /* announce.c */
 /* Sends a slow protocol's frame by a member. Returns false if it must be tried again. */
-bool weft_bond_send(const struct weft_net *net, unsigned port, const uint8_t *frame);
+bool weft_bond_send(struct weft_net *net, unsigned port, const uint8_t *frame);
 /* Goes on teaching switches where the bond and its VLANs are after a failover. */
 void weft_bond_announce(struct weft_bond *bond);

@@ -116,7 +116,7 @@ static void leave(struct weft_net *net, unsigned index, unsigned member_index)
 	struct weft_bridge_member *member = net->ifaces[member_index].membership;
 	struct weft_bridge *bridge = member->bridge;
 
-	weft_publish(bridge->exits[member->number].word, 0);
+	weft_publish(bridge->exits[member->number].egress.word, 0);
 	weft_iface_divert(net, member_index, 0, NULL);
 	weft_fdb_flush(&bridge->fdb, member->number, true);
 	member->bridge = NULL;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Learns the sources of a bridge's frames, and takes out those for the bridge itself. */
 #include "bridge/bridge.h"
+#include "iface/fdb_lookup.h"
 #include "iface/lanes.h"
 
 /* IEEE 802.1Q 8.6.3 reserves 01:80:c2:00:00:00 to 0f. Keys are little-endian. */
@@ -8,15 +9,31 @@
 #define PAUSE_GROUP UINT64_C(0x010000c28001)
 #define RESERVED_NUMBER UINT64_C(0x0f0000000000)
 
-static __rte_always_inline bool is_ordinary(const struct weft_fdb_table *table,
-					    const struct weft_batch *batch, size_t lane,
-					    unsigned number, uint64_t own)
+/* Returns the frames that come from a fresh station of this member, and go to some other station.
+ */
+static weft_lanes find_ordinary(const struct weft_bridge_member *member,
+				const struct weft_batch *batch, weft_lanes lanes, uint64_t own)
 {
-	const uint8_t *frame = batch->frame[lane];
-	const uint64_t source = weft_fdb_key(frame + RTE_ETHER_ADDR_LEN), to = weft_fdb_key(frame);
+	const uint32_t care = (WEFT_FDB_TARGET | WEFT_FDB_AGE) >> 32, fresh = member->number << 16;
+	uint32_t sources[WEFT_LANES];
+	weft_lanes ordinary = 0;
 
-	return weft_fdb_is_fresh(weft_fdb_glance(table, source), number) &&
-	       !(to & RTE_ETHER_GROUP_ADDR) && to != own && batch->length[lane] >= WEFT_MIN_FRAME;
+	weft_fdb_lookup(&member->bridge->fdb, batch, lanes, RTE_ETHER_ADDR_LEN, sources);
+	weft_for_each_vector_with(at, lanes) {
+		weft_vector to[4];
+
+		weft_transpose(&batch->frame[at], 0, to);
+
+		const weft_vector unusual =
+			((weft_load(&sources[at]) & care) ^ fresh) | (to[0] & RTE_ETHER_GROUP_ADDR);
+		const weft_signed is_own =
+			(to[0] == (uint32_t)own) & ((to[1] & 0xffff) == (uint32_t)(own >> 32));
+		const weft_signed length = (weft_signed)weft_load(&batch->length[at]);
+
+		ordinary |=
+			weft_where((unusual == 0) & ~is_own & (length > WEFT_MIN_FRAME - 1), at);
+	}
+	return ordinary;
 }
 
 /* Returns whether the frame is to be forwarded. */
@@ -59,22 +76,19 @@ static void take_in(const struct weft_net *net, struct weft_batch *batch, weft_l
 		    const struct weft_bridge_member *member)
 {
 	const struct weft_bridge *bridge = member->bridge;
-	const struct weft_fdb_table table = *weft_observe(bridge->fdb.table);
 	const union weft_link_state link = weft_iface_link(&net->ifaces[bridge->iface]);
 	const uint64_t own = link.word & WEFT_FDB_MAC;
-	const unsigned number = member->number, index = bridge->iface;
-	union weft_output *output = weft_runner(batch)->output;
+	uint32_t *output = &weft_runner(batch)->output->word;
 
 	if (unlikely(!link.up)) {
 		weft_drop(batch, lanes, WEFT_DROP_IFACE_DOWN);
 		return;
 	}
-	weft_for_each_lane(lane, lanes) {
-		output[lane].word = index;
-		if (unlikely(!is_ordinary(&table, batch, lane, number, own)) &&
-		    !slow_path(batch, lane, member, own))
+	weft_for_each_lane(lane, lanes & ~find_ordinary(member, batch, lanes, own))
+		if (!slow_path(batch, lane, member, own))
 			lanes &= ~weft_bit(lane);
-	}
+	weft_for_each_vector_with(at, lanes)
+		weft_store_lanes(output, at, lanes, weft_splat(bridge->iface));
 	weft_pass(batch, lanes, WEFT_NODE_SWITCH_OUTPUT);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Sends bridged frames, and those that the bridge itself sends, to one member or to all. */
 #include "bridge/bridge.h"
+#include "iface/fdb_lookup.h"
 #include "iface/lanes.h"
 
 static __rte_always_inline union weft_bridge_exit exit_of(const struct weft_bridge *bridge,
@@ -96,22 +97,51 @@ static __rte_noinline bool slow_path(struct weft_bridge *bridge, struct weft_run
 	return false;
 }
 
+/* Gives the frames for known stations their exits, and returns those lanes. */
+static weft_lanes take_known(const struct weft_bridge *bridge, struct weft_runner *runner,
+			     weft_lanes lanes)
+{
+	struct weft_batch *batch = &runner->batch;
+	const union weft_bridge_exit *exits = bridge->exits;
+	uint32_t found[WEFT_LANES];
+	weft_lanes known = 0;
+
+	weft_fdb_lookup(&bridge->fdb, batch, lanes, 0, found);
+	weft_for_each_vector_with(at, lanes)
+		weft_store(&found[at], weft_fdb_targets(weft_load(&found[at])));
+	weft_for_each_vector_with(at, lanes) {
+		const weft_vector egress =
+			weft_collect(n, at, weft_peek(exits[found[n]].egress.word));
+
+		/* A member's output never changes, and is valid once it has a `max_frame`. */
+		weft_fence_acquire();
+
+		const weft_vector output =
+			weft_collect(n, at, weft_peek(exits[found[n]].output.word));
+		const weft_signed barred =
+			((weft_signed)weft_load(&batch->length[at]) >
+			 (weft_signed)(egress & 0xffff)) |
+			((output & 0xffff) == weft_load_halves(&runner->iface[at]));
+		const weft_vector ports = weft_collect(n, at, batch->egress[n]) << 16;
+
+		known |= weft_where(~barred, at);
+		weft_store_lanes(&runner->output->word, at, lanes & known, output);
+		weft_store_byte(
+			&batch->egress[at],
+			weft_select((weft_signed)weft_spread(lanes & known, at), egress, ports),
+			offsetof(union weft_egress, port));
+	}
+	return known;
+}
+
 /* Returns the lanes that go on. */
 static weft_lanes forward(struct weft_bridge *bridge, struct weft_runner *runner, weft_lanes lanes)
 {
-	const struct weft_fdb_table table = *weft_observe(bridge->fdb.table);
 	uint64_t flooded = 0;
 
-	weft_for_each_lane(lane, lanes) {
-		const uint64_t entry =
-			weft_fdb_glance(&table, weft_fdb_key(runner->batch.frame[lane]));
-		const union weft_bridge_exit exit = exit_of(bridge, weft_fdb_target(entry));
-
-		if (likely(may_leave(runner, lane, exit)))
-			take_exit(runner, lane, exit);
-		else if (!slow_path(bridge, runner, lane, &flooded))
+	weft_for_each_lane(lane, lanes & ~take_known(bridge, runner, lanes))
+		if (!slow_path(bridge, runner, lane, &flooded))
 			lanes &= ~weft_bit(lane);
-	}
 	if (unlikely(flooded))
 		__atomic_fetch_add(&bridge->flooded, flooded, __ATOMIC_RELAXED);
 	return lanes;

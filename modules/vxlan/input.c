@@ -75,7 +75,7 @@ static __rte_always_inline void learn(struct weft_tunnel *tunnel, const uint8_t 
 	bool is_fresh = true;
 
 	if (!index || weft_peek(tunnel->fdb.count)) {
-		const uint64_t entry = weft_fdb_glance(weft_observe(tunnel->fdb.table), mac);
+		const uint64_t entry = weft_fdb_find(&tunnel->fdb, mac);
 
 		index = weft_fdb_target(entry);
 		is_fresh = weft_fdb_is_fresh(entry, index);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Puts frames into VXLAN datagrams, and finds their route in the underlay. */
+#include "iface/fdb_lookup.h"
 #include "iface/group.h"
 #include "iface/lanes.h"
 #include "pipeline/recirculate.h"
@@ -9,32 +10,26 @@ enum {
 	/* RFC 7348 section 5 recommends the dynamic range for the source port. */
 	FIRST_SOURCE_PORT = 49152,
 	SOURCE_PORTS = 16384,
-	LONGEST_HEADER = WEFT_L3 + WEFT_IP6_SIZE + WEFT_UDP_SIZE + WEFT_VXLAN_SIZE,
 };
 
 /* This is what the packets for one remote end have in common. */
 struct path {
-	uint8_t header[LONGEST_HEADER];
+	uint8_t header[WEFT_VXLAN_LONGEST_HEADER];
 	uint32_t sum; /* This is the sum of an IPv4 header's words, but for those that vary. */
-	uint32_t adjacency;
 };
 
-static void prepare(const struct weft_router *router, const struct weft_tunnel *tunnel,
-		    const struct weft_ip *remote, struct path *path)
+static __rte_always_inline struct path path_to(const struct weft_tunnel *tunnel,
+					       const struct weft_ip *remote, bool is_ip6)
 {
-	uint8_t *ip = path->header + WEFT_L3, *udp = ip + weft_ip_header_size(remote->family);
+	const uint32_t address = weft_get32(remote->bytes);
+	struct path path;
 
-	memset(path->header, 0, sizeof(path->header));
-	weft_put16(path->header + WEFT_ETH_TYPE,
-		   remote->family == WEFT_IP4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
-	weft_ip_write(ip, &tunnel->config.local, remote, IPPROTO_UDP, 0, WEFT_DEFAULT_TTL);
-	weft_put16(udp + 2, tunnel->config.port);
-	udp[WEFT_UDP_SIZE] = WEFT_VXLAN_VNI_VALID;
-	weft_put32(udp + WEFT_UDP_SIZE + 4, tunnel->config.vni << 8);
-	path->sum = (uint16_t)~weft_get16(ip + WEFT_IP4_CHECKSUM);
-	path->adjacency = weft_route_lookup_one(router, tunnel->config.underlay, remote);
-	if (weft_adjacency_is_link(path->adjacency))
-		path->adjacency = weft_resolve_link(&router->net, path->adjacency, remote);
+	memcpy(path.header, tunnel->header, sizeof(path.header));
+	memcpy(path.header + WEFT_L3 + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION),
+	       remote->bytes, is_ip6 ? 16 : 4);
+	path.sum = (uint16_t)~weft_get16(tunnel->header + WEFT_L3 + WEFT_IP4_CHECKSUM) +
+		   (address >> 16) + (address & 0xffff);
+	return path;
 }
 
 /* The outer header copies the inner ECN field (RFC 6040 4.1). */
@@ -86,46 +81,77 @@ static __rte_always_inline void push_header(struct weft_batch *batch, size_t lan
 	store16(ip + WEFT_IP4_CHECKSUM, ~(sum + (sum >> 16)));
 }
 
+/* Chooses a lane's next hop, and checks that its frame fits. Returns whether the lane goes on. */
+static __rte_noinline bool route_lane(const struct weft_net *net, const struct weft_tunnel *tunnel,
+				      struct weft_batch *batch, unsigned lane, uint32_t adjacency,
+				      const struct weft_ip *remote)
+{
+	struct weft_runner *runner = weft_runner(batch);
+	const unsigned own_max = weft_iface_link(&net->ifaces[tunnel->iface]).mtu + WEFT_L3;
+
+	adjacency = weft_adjacency_choose(net, adjacency, runner->hashes[lane]);
+	if (adjacency < WEFT_ADJ_CONNECTED) {
+		weft_drop(batch, weft_bit(lane), weft_adjacency_refusal(adjacency));
+		return false;
+	}
+	if (weft_adjacency_is_link(adjacency))
+		adjacency = weft_resolve_link(net, adjacency, remote);
+	runner->outer_adjacency[lane] = adjacency;
+
+	/* An unresolved neighbour has no MTU yet, and the subtraction wraps around. */
+	const unsigned path_max =
+		weft_adjacency_max_frame(net, adjacency) - weft_vxlan_overhead(remote->family);
+
+	return batch->length[lane] <= RTE_MIN(own_max, path_max) ||
+	       !weft_tunnel_refuse(tunnel, batch, lane, own_max, path_max);
+}
+
+/* Fills the column `outer_adjacency`, and returns the lanes that go on. */
+static weft_lanes route(const struct weft_router *router, const struct weft_tunnel *tunnel,
+			struct weft_batch *batch, weft_lanes lanes, const struct weft_ip *remote)
+{
+	const struct weft_net *net = &router->net;
+	const uint32_t adjacency = weft_route_lookup_one(router, tunnel->config.underlay, remote);
+	/* Only a usable neighbour has a `max_frame`, so other routes are followed lane by lane. */
+	const int longest = RTE_MIN((int)(weft_adjacency_max_frame(net, adjacency) -
+					  weft_vxlan_overhead(remote->family)),
+				    weft_iface_link(&net->ifaces[tunnel->iface]).mtu + WEFT_L3);
+
+	weft_for_each_vector_with(at, lanes)
+		weft_store_lanes(weft_runner(batch)->outer_adjacency, at, lanes,
+				 weft_splat(adjacency));
+	weft_for_each_lane(lane, weft_where_above(batch->length, lanes, longest))
+		if (!route_lane(net, tunnel, batch, lane, adjacency, remote))
+			lanes &= ~weft_bit(lane);
+	return lanes;
+}
+
 /* Returns the lanes that go on. All are for the same remote end. */
 static __rte_always_inline weft_lanes encapsulate(const struct weft_router *router,
 						  const struct weft_tunnel *tunnel,
 						  struct weft_batch *batch, weft_lanes lanes,
 						  const struct weft_ip *remote, bool is_ip6)
 {
-	const struct weft_net *net = &router->net;
-	struct weft_runner *runner = weft_runner(batch);
+	const struct path path = path_to(tunnel, remote, is_ip6);
 	const unsigned overhead = weft_vxlan_overhead(is_ip6 ? WEFT_IP6 : WEFT_IP4);
-	const unsigned own_max = weft_iface_link(&net->ifaces[tunnel->iface]).mtu + WEFT_L3;
+	const uint16_t underlay = tunnel->config.underlay;
 	uint16_t id = weft_next_id(router, batch);
-	struct path path;
+	weft_lanes cramped = 0;
 
 	weft_ip_worker(router, batch)->ids_used += weft_count_bits(lanes) - 1;
-	prepare(router, tunnel, remote, &path);
+	lanes = route(router, tunnel, batch, lanes, remote);
 	weft_for_each_lane(lane, lanes) {
-		uint32_t adjacency =
-			weft_adjacency_choose(net, path.adjacency, runner->hashes[lane]);
-
-		if (unlikely(weft_adjacency_is_link(adjacency)))
-			adjacency = weft_resolve_link(net, adjacency, remote);
-
-		/* An unresolved neighbour has no MTU yet, and the subtraction wraps around. */
-		const unsigned path_max =
-			weft_peek(net->adjacencies[adjacency].egress.max_frame) - overhead;
-
-		if (unlikely(adjacency < WEFT_ADJ_CONNECTED)) {
-			weft_drop(batch, weft_bit(lane), weft_adjacency_refusal(adjacency));
-		} else if (unlikely(batch->length[lane] > RTE_MIN(own_max, path_max)) &&
-			   weft_tunnel_refuse(tunnel, batch, lane, own_max, path_max)) {
+		if (unlikely(batch->mbuf[lane]->data_off < overhead ||
+			     batch->mbuf[lane]->nb_segs > 1)) {
+			cramped |= weft_bit(lane);
 			continue;
-		} else if (unlikely(batch->mbuf[lane]->data_off < overhead)) {
-			weft_drop(batch, weft_bit(lane), WEFT_DROP_NO_BUFFER);
-		} else {
-			push_header(batch, lane, &path, id++, is_ip6);
-			runner->outer_adjacency[lane] = adjacency;
-			runner->iface[lane] = tunnel->config.underlay;
 		}
+		push_header(batch, lane, &path, id++, is_ip6);
+		weft_runner(batch)->iface[lane] = underlay;
 	}
-	return lanes & ~runner->marks.dropped;
+	if (unlikely(cramped))
+		weft_drop(batch, cramped, WEFT_DROP_NO_BUFFER);
+	return lanes & ~cramped;
 }
 
 static void send_to(const struct weft_router *router, const struct weft_tunnel *tunnel,
@@ -172,10 +198,7 @@ static unsigned choose_remote(const struct weft_tunnel *tunnel, struct weft_batc
 			      unsigned lane)
 {
 	const uint64_t to = weft_fdb_key(batch->frame[lane]);
-	const uint64_t entry = weft_fdb_is_unicast(to)
-				       ? weft_fdb_glance(weft_observe(tunnel->fdb.table), to)
-						 ?: weft_fdb_find(&tunnel->fdb, to)
-				       : 0;
+	const uint64_t entry = weft_fdb_is_unicast(to) ? weft_fdb_find(&tunnel->fdb, to) : 0;
 
 	return entry ? weft_fdb_target(entry) : flood(tunnel, batch, lane, 1);
 }
@@ -191,11 +214,11 @@ static void send_by_tunnel(const struct weft_router *router, const struct weft_t
 		send_to(router, tunnel, batch, lanes, only);
 		return;
 	}
-	memset(remotes, 0, sizeof(remotes));
+	weft_fdb_lookup(&tunnel->fdb, batch, lanes, 0, remotes);
 	weft_for_each_lane(lane, lanes)
-		remotes[lane] =
-			copies ? flood(tunnel, batch, lane, weft_runner(batch)->adjacency[lane])
-			       : choose_remote(tunnel, batch, lane);
+		remotes[lane] = copies ? flood(tunnel, batch, lane, weft_runner(batch)->adjacency[lane])
+				       : weft_fdb_target((uint64_t)remotes[lane] << 32)
+						 ?: choose_remote(tunnel, batch, lane);
 	for (weft_lanes same; lanes; lanes &= ~same) {
 		same = weft_same_as_first(remotes, lanes);
 		send_to(router, tunnel, batch, same, remotes[weft_first_lane(same)]);
@@ -209,6 +232,7 @@ static void vxlan_output(struct weft_batch *batch, weft_lanes lanes, void *conte
 	const bool copies = lanes & ~runner->marks.tx_virtual;
 
 	weft_adopt_queued(runner, lanes);
+	weft_map_lanes(lane, lanes, __builtin_prefetch(batch->frame[lane] - 1, true));
 	weft_parse(batch, lanes);
 	weft_flow_hashes(batch, lanes);
 	weft_for_each_group(group, batch, lanes, weft_same_output)

@@ -5,6 +5,8 @@
 #include <stdio.h>
 
 #include <rte_jhash.h>
+#include <rte_udp.h>
+#include <rte_vxlan.h>
 
 #include "base/memory.h"
 #include "core/core.h"
@@ -147,6 +149,19 @@ static void free_tunnel(struct weft_tunnel *tunnel)
 	weft_unreserve(tunnel, sizeof(*tunnel));
 }
 
+static void write_header(uint8_t *header, const struct weft_vxlan_config *config)
+{
+	const struct weft_ip nowhere = {.family = config->local.family};
+	uint8_t *ip = header + WEFT_L3, *udp = ip + weft_ip_header_size(nowhere.family);
+
+	weft_put16(header + WEFT_ETH_TYPE,
+		   nowhere.family == WEFT_IP4 ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
+	weft_ip_write(ip, &config->local, &nowhere, IPPROTO_UDP, 0, WEFT_DEFAULT_TTL);
+	weft_put16(udp + offsetof(struct rte_udp_hdr, dst_port), config->port);
+	udp[WEFT_UDP_SIZE] = WEFT_VXLAN_VNI_VALID;
+	weft_put32(udp + WEFT_UDP_SIZE + offsetof(struct rte_vxlan_hdr, vx_vni), config->vni << 8);
+}
+
 static int add_iface(struct weft_net *net, const char *name, struct weft_tunnel *tunnel,
 		     struct weft_error *error)
 {
@@ -178,6 +193,7 @@ int weft_tunnel_add(struct weft_tunnels *tunnels, const char *name,
 		return weft_fail_memory(error, "a tunnel");
 	}
 	tunnel->config = *config;
+	write_header(tunnel->header, config);
 	tunnel->vrf = net->ifaces[config->underlay].vrf;
 
 	const int index = add_iface(net, name, tunnel, error);

@@ -15,6 +15,7 @@ enum {
 	WEFT_VXLAN_MAX_VNI = (1 << 24) - 1,
 	WEFT_VXLAN_SIZE = 8,
 	WEFT_VXLAN_VNI_VALID = 0x08,
+	WEFT_VXLAN_LONGEST_HEADER = WEFT_L3 + WEFT_IP6_SIZE + WEFT_UDP_SIZE + WEFT_VXLAN_SIZE,
 };
 
 /* These are the ECN codepoints of RFC 3168. */
@@ -56,6 +57,7 @@ struct weft_tunnel {
 	uint16_t vrf; /* This is the underlay's. */
 	uint16_t remote_end; /* No remote end has this index, or a higher one. */
 	uint16_t only_flooded; /* If the flood list has just one remote end, this is its index. */
+	uint8_t header[WEFT_VXLAN_LONGEST_HEADER]; /* It is that of an empty packet to address 0. */
 	struct weft_fdb fdb;
 	struct weft_remote remotes[WEFT_FDB_TARGETS];
 };

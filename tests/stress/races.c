@@ -34,6 +34,15 @@ static const char *const changes[] = {
 	"route add 198.19.200.0/24 lladdr 02:00:00:00:09:08 dev v8; interface set v8 mtu 1280;"
 	"filter add v8 drop proto tcp; filter add v8 drop out proto udp sport 6-8;"
 	"interface set v8 down; interface set v8 up; interface show; vlan del v8",
+	"bridge add br0 ageing 1; vlan add v8 dev p1 id 8; vlan add v9 dev p2 id 9;"
+	"vxlan add vx id 1 local 198.18.0.1 remote 198.18.1.9; interface set v8 master br0;"
+	"interface set v9 master br0; interface set vx master br0;"
+	"route add 198.19.200.0/24 lladdr 02:00:00:00:09:08 dev br0;"
+	"fdb add 00:00:00:00:00:00 dev vx dst 198.18.2.9; fdb add 02:00:00:00:09:08 dev vx;"
+	"fdb show; vxlan del vx; vlan del v8; vlan del v9; bridge del br0",
+	"port add p3 net_ring3; bond add bond0 mode balance; interface set p3 master bond0;"
+	"route add 198.19.200.0/24 lladdr 02:00:00:00:09:03 dev bond0; bond show;"
+	"port del p3; bond del bond0",
 	"address add 198.19.200.9/32 dev lo; address del 198.19.200.9/32 dev lo",
 	"route add 198.19.200.0/24 via 198.18.1.9 metric 9;"
 	"route add 198.19.200.0/24 via 198.18.2.9 metric 5; port set p2 down; port set p2 up;"

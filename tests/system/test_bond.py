@@ -88,7 +88,7 @@ def bonded(lab, options, members=2):
     router = lab.router(
         "".join(f"port add {each.port} {each.device} mac {each.router_mac}\n"
                 for each in LINKS[:members]) + LINKS[members].config(static=True)
-        + f"bond add bond0 {options}\n"
+        + f"neighbor announce off\nbond add bond0 {options}\n"
         + "".join(f"interface set p{n} master bond0\n" for n in range(members))
         + f"vlan add v7 dev bond0 id 7\naddress add {link.router4}/24 dev v7\n"
         f"neighbor add {link.host4} lladdr {link.host_mac} dev v7\n")

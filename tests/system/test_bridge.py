@@ -21,6 +21,7 @@ def frame(dst, src, text=b"", tag=b""):
 def switch(lab, options="", ports=3):
     router = lab.router("".join(f"port add {link.port} {link.device} mac {link.router_mac}\n"
                                 for link in LINKS[:ports]) + f"bridge add br0 {options}\n"
+                        + "neighbor announce off\n"
                         + "".join(f"interface set p{n} master br0\n" for n in range(ports)))
     taps = [lab.tap(link.tap) for link in LINKS[:ports]]
     wait_for(lambda: all(member["link"] for member in router.json("bridge show")[0]["members"]),

@@ -53,7 +53,7 @@ def test_a_routed_tunnel_in_vrfs_reaches_linux(lab, version):
 
 def bridged(lab, more=""):
     router = lab.router(
-        UNDER.config(static=True) + f"port add p1 {OVER.device}\n"
+        UNDER.config(static=True) + f"port add p1 {OVER.device}\nneighbor announce off\n"
         f"route add 198.19.0.0/16 via {UNDER.host4}\n"
         f"vxlan add vx id 100 local {UNDER.router4} remote 198.19.0.1\nbridge add br0\n"
         "interface set p1 master br0\ninterface set vx master br0\n" + more)
@@ -158,3 +158,11 @@ def test_bad_datagrams_and_loops_are_counted(lab):
     router.ctl(f"route add 198.19.0.1/32 dev self lladdr {FAR}")
     over.send(inner(NEAR, FAR, b"loop"))
     wait_for(lambda: router.drops().get("no-buffer") == 1, "the loop to end")
+
+
+def test_a_packet_longer_than_a_buffer_is_dropped_whole(lab):
+    router, under, _ = bridged(
+        lab, f"vxlan add big id 5 local {UNDER.router4} remote 198.19.0.1\n"
+        f"interface set big mtu 9000\nroute add 100.64.0.0/24 lladdr {FAR} dev big\n")
+    under.send(*(packet(UNDER, UNDER.router4, "100.64.0.9") / ICMP() / bytes(5000)).fragment(1400))
+    wait_for(lambda: router.drops() == {"no-buffer": 1}, "the answer to be dropped")

@@ -9,7 +9,7 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
-#include "iface/fdb.h"
+#include "iface/fdb_lookup.h"
 
 static struct weft_rcu rcu;
 
@@ -35,6 +35,21 @@ static uint64_t mac_of(uint32_t n)
 	return 2 | (uint64_t)__builtin_bswap32(n) << 16;
 }
 
+/* Returns whether the vector lookup finds the entry. It may miss, but must not be wrong. */
+static bool look_up(const struct weft_fdb *fdb, uint64_t mac, uint64_t entry)
+{
+	static struct weft_batch batch;
+	static uint64_t frame[2];
+	uint32_t found[WEFT_LANES];
+
+	frame[0] = mac;
+	for (unsigned lane = 0; lane < WEFT_WIDTH; lane++)
+		batch.frame[lane] = (uint8_t *)frame;
+	weft_fdb_lookup(fdb, &batch, 1, 0, found);
+	assert_int_equal(found[0] ?: entry >> 32, entry >> 32);
+	return found[0];
+}
+
 static void it_agrees_with_an_array(void **state)
 {
 	enum {
@@ -46,7 +61,7 @@ static void it_agrees_with_an_array(void **state)
 		bool is_static;
 	} model[STATIONS];
 	struct weft_fdb *fdb = open_fdb(1000000);
-	unsigned seed = 1;
+	unsigned seed = 1, hits = 0, present = 0;
 
 	for (unsigned step = 1; step <= 200000; step++) {
 		const unsigned n = rand_r(&seed) % STATIONS, target = 1 + rand_r(&seed) % TARGETS;
@@ -73,7 +88,8 @@ static void it_agrees_with_an_array(void **state)
 		const uint64_t entry = weft_fdb_find(fdb, mac_of(n));
 
 		assert_int_equal(weft_fdb_target(entry), model[n].target);
-		assert_int_equal(weft_fdb_glance(fdb->table, mac_of(n)) ?: entry, entry);
+		hits += look_up(fdb, mac_of(n), entry);
+		present += entry != 0;
 		weft_fdb_service(fdb, 0);
 	}
 
@@ -81,6 +97,7 @@ static void it_agrees_with_an_array(void **state)
 
 	for (unsigned n = 0; n < STATIONS; n++)
 		counts[model[n].target]++;
+	assert_true(hits > present * 0.98);
 	assert_int_equal(fdb->count, STATIONS - counts[0]);
 	assert_memory_equal(fdb->counts + 1, counts + 1, TARGETS * sizeof(*counts));
 	close_fdb(fdb);
