@@ -59,6 +59,7 @@ const struct weft_headers *weft_parse(struct weft_batch *batch, weft_lanes lanes
  * Returns a column with the hash of each lane's addresses, protocol and ports, in which every bit
  * is as good as any other. Fragments are hashed by their addresses alone, so that those of one
  * datagram agree, and frames that are not IP by their MAC addresses. Each engine has a random seed.
+ * An ICMP error has the hash of the packet that it quotes, with source and destination exchanged.
  */
 const uint32_t *weft_flow_hashes(struct weft_batch *batch, weft_lanes lanes);
 

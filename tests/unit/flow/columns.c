@@ -158,6 +158,45 @@ static void fragments_of_a_datagram_hash_alike(void **unused)
 			 hash_of(MACS IP6("0010", "2c") "3c000010 00000009 1111111111111111"));
 }
 
+/* These are the replies to IP4() and IP6(), as an error quotes them. */
+#define REPLY4(fragment) "4500 05dc 0000" fragment "4006 0000 c6130002 c6120002 0035 0400 00000000"
+#define REPLY6(next)                                               \
+	"60000000 05b4" next "40 20010002000000010000000000000002" \
+	"20010002000000000000000000000002"
+#define ERROR4(type) MACS IP4("5", "0038", "0000", "01") type "04 0000 00000500"
+#define ERROR6(type) MACS IP6("0040", "3a") type "00 0000 00000500"
+
+static void an_icmp_error_hashes_as_the_flow_to_its_receiver(void **unused)
+{
+	const uint32_t tcp4 = hash_of(MACS IP4("5", "0028", "0000", "06") TCP("10"));
+	const uint32_t udp6 = hash_of(MACS IP6("0008", "11") UDP);
+
+	assert_int_equal(hash_of(ERROR4("03") REPLY4("4000")), tcp4);
+	assert_int_equal(hash_of(ERROR4("0b") REPLY4("2000")), tcp4);
+	assert_int_equal(hash_of(ERROR6("02") REPLY6("11") "0035 0400"), udp6);
+	assert_int_equal(hash_of(ERROR6("02") REPLY6("2c") "11000001 00000009 0035 0400"), udp6);
+	/* An echo request quotes nothing, whatever it holds, and nor does an error cut short. */
+	assert_int_equal(hash_of(ERROR4("08") REPLY4("4000")), hash_of(ERROR4("03") "4500"));
+	assert_int_equal(hash_of(ERROR6("80") REPLY6("11") "0035 0400"), hash_of(ERROR6("02")));
+}
+
+static void an_icmp_error_may_end_anywhere(void **avx2)
+{
+	static const char *const errors[] = {ERROR4("03") REPLY4("4000"),
+					     ERROR6("02")
+						     REPLY6("2c") "11000001 00000009 0035 0400"};
+	struct test_batch *test = batch_create(*avx2);
+
+	for (unsigned n = 0; n < RTE_DIM(errors); n++) {
+		for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+			batch_set_length(test, lane,
+					 frame_from_hex(errors[n], test->frames[lane]) - lane);
+		for (unsigned lane = 0; lane < WEFT_LANES; lane++)
+			assert_as_parser(&test->runner.batch, lane);
+	}
+	free(test);
+}
+
 /* The flows differ in one field, and the two routers' seeds in one bit. */
 static void two_routers_split_flows_evenly_and_independently(void **unused)
 {
@@ -193,6 +232,8 @@ int main(void)
 		ON_BOTH_VARIANTS(vectors_agree_with_the_parser_on_damaged_frames),
 		ON_BOTH_VARIANTS(columns_are_kept_until_a_refresh),
 		cmocka_unit_test(fragments_of_a_datagram_hash_alike),
+		cmocka_unit_test(an_icmp_error_hashes_as_the_flow_to_its_receiver),
+		ON_BOTH_VARIANTS(an_icmp_error_may_end_anywhere),
 		cmocka_unit_test(two_routers_split_flows_evenly_and_independently),
 	};
 
