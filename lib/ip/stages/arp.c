@@ -54,6 +54,23 @@ void weft_arp_announce(const struct weft_iface *iface, struct rte_mbuf *mbuf,
 	write_frame(mbuf, iface, RTE_ARP_OP_REQUEST, own, own, NULL);
 }
 
+/*
+ * An interface without an address speaks from the loopback's, so its neighbours will ask for that.
+ * A probe or an announcement gets no answer, since other routers may have the same address.
+ */
+static bool asks_for_loopback(const struct weft_router *router, unsigned iface,
+			      const struct weft_ip *sender, const struct weft_ip *target)
+{
+	const unsigned owner = weft_observe(weft_vrf_of(router, iface)->unnumbered_source[false]);
+
+	if (owner == WEFT_NO_IFACE || !weft_observe(router->net.ifaces[owner].loopback) ||
+	    weft_ip_is_zero(sender) || weft_ip_equal(sender, target))
+		return false;
+
+	const struct weft_ip source = weft_source_address(router, iface, sender);
+	return weft_ip_equal(&source, target);
+}
+
 static void receive(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	const struct arp_frame *arp = (const struct arp_frame *)batch->frame[lane];
@@ -73,7 +90,8 @@ static void receive(struct weft_router *router, struct weft_batch *batch, unsign
 		return;
 	}
 
-	const bool for_us = weft_iface_owns(&router->net.ifaces[iface], &target);
+	const bool for_us = weft_iface_owns(&router->net.ifaces[iface], &target) ||
+			    asks_for_loopback(router, iface, &sender, &target);
 	struct weft_neighbor_report heard = weft_neighbor_heard_on(router, iface);
 
 	heard.ip = sender;

@@ -16,6 +16,28 @@ static bool is_all_nodes_or_routers(const struct weft_ip *ip)
 	return weft_ip_equal(ip, &weft_all_nodes) || weft_ip_equal(ip, &weft_all_routers);
 }
 
+/* Returns whether the address is the one that all routers of a subnet share (RFC 4291 2.6.1). */
+static bool is_subnet_anycast(const struct weft_router *router, unsigned iface,
+			      const struct weft_ip *ip)
+{
+	const uint32_t adjacency =
+		ip->family == WEFT_IP6 ? weft_route_lookup_one(router, iface, ip) : WEFT_ADJ_NONE;
+
+	if (weft_adjacency_range(adjacency) != WEFT_ADJ_LOCAL)
+		return false;
+
+	const struct weft_iface *owner = &router->net.ifaces[adjacency - WEFT_ADJ_LOCAL];
+	const struct weft_addresses *addresses = weft_observe(owner->addresses);
+
+	for (unsigned n = 0; n < weft_address_count(addresses); n++) {
+		const struct weft_prefix subnet = weft_prefix_network(&addresses->list[n].prefix);
+
+		if (weft_ip_equal(&subnet.ip, ip))
+			return !weft_iface_owns(owner, ip);
+	}
+	return false;
+}
+
 /* Turns an echo request into its reply, in place. Options and extension headers are left out. */
 static void echo(const struct weft_router *router, struct weft_batch *batch, unsigned lane,
 		 const struct weft_payload *payload)
@@ -27,7 +49,8 @@ static void echo(const struct weft_router *router, struct weft_batch *batch, uns
 	const uint16_t class_bits = weft_get16(ip) & (peer.family == WEFT_IP4 ? 0x00fc : 0x0fc0);
 	struct weft_ip self = weft_ip_destination(ip);
 
-	if (is_all_nodes_or_routers(&self)) {
+	/* The reply to a group or to an anycast address has a unicast source (RFC 4443 4.2). */
+	if (is_all_nodes_or_routers(&self) || is_subnet_anycast(router, iface, &self)) {
 		self = weft_source_address(router, iface, &peer);
 	} else if (weft_marks(batch)->to_group & weft_bit(lane)) {
 		/* RFC 1122 3.2.2.6 allows a broadcast echo request to be ignored. */
