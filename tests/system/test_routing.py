@@ -149,3 +149,14 @@ def test_icmp_errors_are_rate_limited_but_echo_is_not(lab, version, rate):
     errors = [Ether(frame) for frame in frames if b"expired" in frame]
     assert min(rate, 1) <= len(errors) <= rate * (time.monotonic() - start + 1)
     assert all(error[IP if version == 4 else IPv6].src == A.router(version) for error in errors)
+
+
+def test_a_dead_route_does_not_hide_a_live_one_from_route_load(lab):
+    (lab.folder / "routes").write_text(f"{FAR[4]} via {C.host4} dev p2 metric 10 dead linkdown\n"
+                                       f"{FAR[4]} via {B.host4} dev p1 metric 20\n")
+    router = lab.router("".join(link.config(static=True) for link in (A, B, C)))
+    near, far = lab.tap(A.tap), lab.tap(B.tap)
+    router.ctl("port set p2 down")
+    router.ctl(f"route load {lab.folder}/routes")
+    near.send(udp(A, FAR[4], b"by the live route"))
+    far.expect(carries(b"by the live route"))

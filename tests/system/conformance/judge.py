@@ -1,10 +1,12 @@
 """Names what a router did with a frame: "forward", "icmp 11/0", "drop" and so on."""
 
+import ipaddress
 import socket
 
 from .plan import HOST6, HOST_MAC, MTU, ROUTER_MAC
 
 IP4, ARP, VLAN, IP6 = 0x0800, 0x0806, 0x8100, 0x86DD
+TIMESTAMP_REPLY = 14
 ONWARD_MACS = bytes.fromhex((HOST_MAC[1] + ROUTER_MAC[1]).replace(":", ""))
 
 
@@ -75,7 +77,7 @@ def _icmp4(packet, cause):
     sound = not ones_sum(message) and not ones_sum(header) and packet[16:20] == cause[12:16]
     if message[0] == 0:
         sound &= message[4:] == cause[24:]
-    else:
+    elif message[0] != TIMESTAMP_REPLY:
         sound &= len(packet) <= 576 and message[20:36] == cause[12:28]
     return _describe("icmp", message, message[:2] == b"\3\4", sound)
 
@@ -106,3 +108,21 @@ def outcome(received, sent):
     onward = [frame for port, frame in sent if port == 1]
     results = [answered(received, frame) for port, frame in sent if port == 0]
     return " + ".join(results + ([forwarded(received, onward)] if onward else [])) or "drop"
+
+
+def _addresses(frame):
+    return frame[26:34] if word(frame, 12) == IP4 else frame[22:54]
+
+
+def decision(received, sent):
+    """As outcome(), but it names the source of an ICMP message, and allows one to leave by p1."""
+    results = []
+    for port, frame in sent:
+        if word(frame, 12) != ARP and _addresses(frame) == _addresses(received):
+            results.append(forwarded(received, [frame]) if port else "sent back")
+            continue
+        answer, addresses = answered(received, frame), _addresses(frame)
+        if answer.startswith("icmp"):
+            answer += f" from {ipaddress.ip_address(addresses[:len(addresses) // 2])}"
+        results.append(answer + " by p1" * port)
+    return " + ".join(results) or "drop"
