@@ -107,20 +107,24 @@ int weft_mirror_start(struct weft_mirror *mirror, struct weft_error *error)
 	return status;
 }
 
-/* What Linux gave the engine stays there. */
+void weft_mirror_stop(struct weft_mirror *mirror)
+{
+	if (!mirror || !mirror->running)
+		return;
+	mirror->stopping = true;
+	eventfd_write(mirror->wake, 1);
+	pthread_join(mirror->punt_thread, NULL);
+	pthread_join(mirror->netlink_thread, NULL);
+}
+
+/* The addresses, routes and neighbours that Linux gave the engine stay there. */
 void weft_mirror_destroy(struct weft_mirror *mirror)
 {
 	if (!mirror)
 		return;
 	if (mirror->running) {
-		mirror->stopping = true;
-		eventfd_write(mirror->wake, 1);
-		pthread_join(mirror->punt_thread, NULL);
-		pthread_join(mirror->netlink_thread, NULL);
-		weft_lock(mirror->weft);
 		weft_mirror_detach(mirror);
 		weft_mirror_release_macs(mirror);
-		weft_unlock(mirror->weft);
 		close_files(mirror);
 	}
 	weft_for_each_twin(twin, mirror) {

@@ -37,15 +37,18 @@ static int open_twins(struct weft *weft, void *state, struct weft_error *error)
 	return status;
 }
 
-/* A mirror that has threads ends in `close`, without the lock that they need. */
+/* The mirror gets events until its threads have ended, since they use interfaces and VRFs. */
 static void destroy(struct weft *weft, void *state)
 {
 	struct weft_mirror **place = state;
 
 	weft_lock(weft);
 	struct weft_mirror *mirror = *place;
-	*place = NULL;
 	weft_unlock(weft);
+	weft_mirror_stop(mirror);
+
+	WEFT_LOCKED(weft);
+	*place = NULL;
 	weft_mirror_destroy(mirror);
 }
 

@@ -251,14 +251,14 @@ void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *context)
 	weft_yield(mirror->weft, NULL);
 }
 
-struct purge {
+struct vrf_purge {
 	struct weft_mirror *mirror;
 	unsigned vrf;
 };
 
 static void purge_one(struct weft_shadow_entry *entry, void *context)
 {
-	const struct purge *purge = context;
+	const struct vrf_purge *purge = context;
 
 	if (entry->scope == purge->vrf)
 		remove_entry(purge->mirror, entry);
@@ -269,5 +269,5 @@ void weft_mirror_forget_routes(struct weft_mirror *mirror, unsigned vrf)
 {
 	if (mirror->prefixes[vrf])
 		weft_shadow_walk(&mirror->routes, 0, SIZE_MAX, purge_one,
-				 &(struct purge){mirror, vrf});
+				 &(struct vrf_purge){mirror, vrf});
 }

@@ -40,8 +40,8 @@ static unsigned copy_for_linux(struct weft_mirror *mirror, const struct weft_bat
 	struct weft_punt_counters *counters = &mirror->counters[batch->worker];
 	struct weft_punt *punt = &mirror->punts[arrival->class];
 	const unsigned length = batch->length[lane];
-	const struct weft_token_rate limit =
-		weft_token_rate(punt->rate, punt->rate / BURST_SHARE + 1, rte_get_tsc_hz());
+	const uint32_t rate = punt->rate, burst = rate / BURST_SHARE + 1;
+	const struct weft_token_rate limit = weft_token_rate(rate, burst, rte_get_tsc_hz());
 	struct weft_punted_packet *packet;
 
 	if (!arrival->twin->up)

@@ -161,6 +161,8 @@ struct weft_mirror {
 /* life.c: creating a mirror needs no EAL, and opens nothing. */
 struct weft_mirror *weft_mirror_create(struct weft *weft, struct weft_error *error);
 int weft_mirror_start(struct weft_mirror *mirror, struct weft_error *error);
+/* Ends the threads, which need the lock. Call it without the lock, before destroying. */
+void weft_mirror_stop(struct weft_mirror *mirror);
 void weft_mirror_destroy(struct weft_mirror *mirror);
 void weft_mirror_ask_resync(struct weft_mirror *mirror);
 /* Counts and logs something that one side has and the other cannot follow. */
@@ -238,7 +240,7 @@ void weft_mirror_hear_address(struct weft_mirror *mirror,
 void weft_mirror_hear_neighbor(struct weft_mirror *mirror,
 			       const struct weft_kernel_message *message);
 /* After a dump, these remove what this generation has not heard of. */
-void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *mirror);
+void weft_mirror_sweep_route(struct weft_shadow_entry *entry, void *context);
 void weft_mirror_sweep_hosts(struct weft_mirror *mirror);
 /* Forgets Linux's routes in a VRF, and leaves the engine's tables as they are. */
 void weft_mirror_forget_routes(struct weft_mirror *mirror, unsigned vrf);
