@@ -11,7 +11,7 @@ import tables
 import workloads
 from workloads import PORTS, NextHop, Packet, Table
 
-INGRESS_PORTS = (0, 1)
+INGRESS_PORTS, EGRESS_PORTS = (0, 1), (2, 3)
 VLANS = 64  # on each trunk
 # Each of the 256 interfaces has its subnet in here: the first address, and the subnets' length.
 LINKS = {32: (ipaddress.ip_address("100.64.0.0"), 18),
@@ -37,12 +37,13 @@ class Inputs:
 @dataclass
 class Case:
     commands: list[str]
-    packet: Callable[[], Packet]
+    packet: Callable[[int], Packet]  # It takes the ingress port.
     bare: Table  # l3fwd's routes to the same destinations
     routes: list[str] = field(default_factory=list)  # as `ip route show` lists them
     extra: list[Packet] = field(default_factory=list)  # sent to Weft alone, once in each replay
     egress: int | None = None  # ANY_EGRESS or BONDED, where every port is right
     count: int = 1 << 14  # packets for each ingress port
+    any_bare_egress: bool = False  # l3fwd cannot know the right port
 
 
 def dev(hop: NextHop) -> str:
@@ -77,7 +78,7 @@ def routed(inputs: Inputs, table: Table, hops: list[NextHop], tagged: bool = Fal
     destination, bare = table.destinations(inputs.rng), Table(table.bits)
     bare.ports = {prefix: hops[index].port for prefix, index in table.ports.items()}
 
-    def packet() -> Packet:
+    def packet(_ingress: int) -> Packet:
         dst, index = destination()
         return Packet(dst, hops[index], sport=inputs.sport(),
                       vlan=inputs.rng.randint(1, VLANS) if tagged else 0)
@@ -146,7 +147,7 @@ def hosts(inputs: Inputs, bits: int = 32) -> Case:
     for hop in ONE_PER_PORT:
         bare.add(f"{address(hop._replace(number=-2), bits)}/{LINKS[bits][1]}", hop.port)
 
-    def packet() -> Packet:
+    def packet(_ingress: int) -> Packet:
         hop = inputs.rng.choice(hops)
         return Packet(address(hop, bits).packed, hop, sport=inputs.sport())
 
@@ -187,7 +188,7 @@ def acl(inputs: Inputs) -> Case:
         case.commands += [*(f"filter add p{port} accept {match}" for match in matches),
                           f"filter add p{port} drop"]
 
-    def packet() -> Packet:
+    def packet(_ingress: int) -> Packet:
         for _ in range(1000):
             rule = rng.choice(accepted)
             src, dst = (network[rng.randrange(network.num_addresses)] for network in rule[:2])
@@ -243,7 +244,7 @@ def bridge(inputs: Inputs, stations: int = 10_000) -> Case:
                      *(f"interface set p{port} master br0" for port in range(PORTS)),
                      *(f"fdb add {hop.mac.hex(':')} dev p{hop.port}" for hop in hops)]
 
-    def packet() -> Packet:
+    def packet(_ingress: int) -> Packet:
         hop = rng.choice(hops)
         return Packet(bytes([198, 18, hop.port, 9]), hop, sender=next(senders))
 
@@ -280,7 +281,70 @@ def vxlan_in(inputs: Inputs) -> Case:
                     f"vxlan add vx id 7 local {local} remote {remote} "
                     f"mac {workloads.ROUTER_MAC.hex(':')}")
     draw = case.packet
-    case.packet = lambda: draw()._replace(vni=7)
+    case.packet = lambda ingress: draw(ingress)._replace(vni=7)
+    return case
+
+
+def vrfs(inputs: Inputs) -> Case:
+    """64 VRFs, one for each VLAN, which route the same 256 prefixes differently"""
+    hops, table = trunks(1), subnets(256, 32)
+    case = routed(inputs, table, hops)
+    case.commands[len(hops):len(hops)] = [
+        *(f"vrf add v{vlan}" for vlan in range(1, VLANS + 1)),
+        *(f"interface set {dev(hop)} master v{hop.vlan}" for hop in hops)]
+    case.routes, destination = [], table.destinations(inputs.rng)
+
+    def hop_in(vlan: int, index: int) -> NextHop:
+        return NextHop((index + vlan) % PORTS, 0, vlan)
+
+    case.commands += [
+        f"route add {tables.text(32, *prefix)} via {address(hop_in(vlan, index))} vrf v{vlan}"
+        for vlan in range(1, VLANS + 1) for prefix, index in table.ports.items()]
+
+    def packet(_ingress: int) -> Packet:
+        (dst, index), vlan = destination(), inputs.rng.randint(1, VLANS)
+        return Packet(dst, hop_in(vlan, index), sport=inputs.sport(), vlan=vlan)
+
+    case.packet, case.any_bare_egress = packet, True
+    return case
+
+
+def clients(inputs: Inputs, connections: int, *commands: str) -> Case:
+    """Clients in 100.127.0.0/16, behind the ingress ports, send to servers behind the others."""
+    rng = inputs.rng
+    case = gateways(inputs, *(f"route add 100.127.{port * 128}.0/17 via {address(NextHop(port))}"
+                              for port in INGRESS_PORTS), *commands)
+
+    def packet(ingress: int) -> Packet:
+        egress = rng.choice(EGRESS_PORTS)
+        client = bytes([100, 127, ingress * 128 + rng.randrange(128), rng.randint(1, 254)])
+        return Packet(bytes([198, 18, egress, rng.randint(1, 254)]), NextHop(egress), client,
+                      inputs.sport())
+
+    case.packet, case.count = packet, connections // len(INGRESS_PORTS)
+    return case
+
+
+def firewall(inputs: Inputs) -> Case:
+    """a stateful filter over 65,536 connections"""
+    return clients(inputs, 1 << 16,
+                   *(f"filter add p{port} accept state established,related"
+                     for port in range(PORTS)),
+                   *(f"filter add p{port} accept state new" for port in INGRESS_PORTS),
+                   *(f"filter add p{port} drop" for port in range(PORTS)))
+
+
+def nat(inputs: Inputs, connections: int = 1 << 16) -> Case:
+    """source NAT of 65,536 connections"""
+    return clients(inputs, connections,
+                   *(f"nat add snat dev p{port} src 100.127.0.0/16 to 198.19.{port}.0/24"
+                     for port in EGRESS_PORTS))
+
+
+def nat_million(inputs: Inputs) -> Case:
+    """source NAT of 1,048,576 connections"""
+    case = nat(inputs, 1 << 20)
+    case.commands.insert(0, "conntrack set limit 2000000")
     return case
 
 
@@ -302,5 +366,10 @@ def vlans6(inputs: Inputs) -> Case:
 CASES: dict[str, Callable[[Inputs], Case]] = {make.__name__.replace("_", "-"): make for make in (
     gateways, idle_vlan, mirror, idle_stage, unanswered, hosts, ecmp, vlans, peers, acl, shaped,
     edge, hosts6, ecmp6, vlans6,
-    bond, bridge, bridge_100k, bridge_1m, vxlan_out, vxlan_in)}
+    bond, bridge, bridge_100k, bridge_1m, vxlan_out, vxlan_in, vrfs, firewall, nat, nat_million)}
 WITH_FULL_TABLE = ("peers", "edge")
+# These are the wire's settings for Weft. The longer warm-ups let every connection be set up first.
+SETTINGS = {**{name: {"WIRE_SWITCHED": "1"} for name in CASES if name.startswith("bridge")},
+            "firewall": {"WIRE_WARMUP": "1"},
+            "nat": {"WIRE_TRANSLATED": "1", "WIRE_WARMUP": "1"},
+            "nat-million": {"WIRE_TRANSLATED": "1", "WIRE_WARMUP": "4"}}

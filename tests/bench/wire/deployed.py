@@ -34,10 +34,13 @@ def sides(name: str, folder: Path) -> tuple[Path, Path]:
 def write(name: str, inputs: cases.Inputs, folder: Path) -> None:
     case, (weft, bare) = cases.CASES[name](inputs), sides(name, folder)
     count = 1 << 19 if name in cases.WITH_FULL_TABLE else case.count
-    traffic = [[case.packet() for _ in range(count)] for _ in cases.INGRESS_PORTS]
-    write_side(bare, case.bare, [[packet._replace(next_hop=NextHop(packet.next_hop.port), vlan=0,
-                                                  vni=0)
-                                  for packet in packets] for packets in traffic])
+    traffic = [[case.packet(port) for _ in range(count)] for port in cases.INGRESS_PORTS]
+
+    def for_l3fwd(packet: Packet) -> Packet:
+        port = workloads.ANY_EGRESS if case.any_bare_egress else packet.next_hop.port
+        return packet._replace(next_hop=NextHop(port), vlan=0, vni=0)
+
+    write_side(bare, case.bare, [list(map(for_l3fwd, packets)) for packets in traffic])
     if case.egress:
         traffic = [[packet._replace(next_hop=NextHop(case.egress)) for packet in packets]
                    for packets in traffic]
@@ -70,8 +73,7 @@ def run(forwarder: str, name: str, folder: Path,
         if not Path(program).exists():
             sys.exit(f"idle-stage needs {program}: build the target {STAGE_PROGRAM}")
     words = [program, "-f", f"{folder}/setup", "-e", f'route load "{folder}/routes"', *options]
-    return compare.run(shlex.join(words), folder, memory,
-                       {"WIRE_SWITCHED": "1"} if name.startswith("bridge") else None)
+    return compare.run(shlex.join(words), folder, memory, cases.SETTINGS.get(name))
 
 
 def is_faulty(report: compare.Report, name: str) -> bool:
