@@ -43,6 +43,11 @@ static const char *const changes[] = {
 	"port add p3 net_ring3; bond add bond0 mode balance; interface set p3 master bond0;"
 	"route add 198.19.200.0/24 lladdr 02:00:00:00:09:03 dev bond0; bond show;"
 	"port del p3; bond del bond0",
+	"vlan add v8 dev p2 id 8; route add 198.19.200.0/24 lladdr 02:00:00:00:09:08 dev v8;"
+	"qdisc set v8 fq_codel rate 10mbit; qdisc show; qdisc del v8;"
+	"qdisc set v8 fq_codel rate 1gbit; vlan del v8",
+	"vrf add red; vlan add v8 dev p0 id 8; interface set v8 master red; police set v8 rate 1mbit;"
+	"route add default dev v8 vrf red; interface set v8 nomaster; vlan del v8; vrf del red",
 	"address add 198.19.200.9/32 dev lo; address del 198.19.200.9/32 dev lo",
 	"route add 198.19.200.0/24 via 198.18.1.9 metric 9;"
 	"route add 198.19.200.0/24 via 198.18.2.9 metric 5; port set p2 down; port set p2 up;"
