@@ -3,7 +3,7 @@
 import pytest
 from scapy.layers.inet import ICMP
 from scapy.layers.inet6 import (ICMPv6DestUnreach, ICMPv6ND_NA, ICMPv6ND_NS, ICMPv6NDOptDstLLAddr,
-                                ICMPv6NDOptSrcLLAddr, IPv6)
+                                ICMPv6NDOptSrcLLAddr, IPv6, IPv6ExtHdrDestOpt, IPv6ExtHdrFragment)
 from scapy.layers.l2 import ARP, Ether
 
 from harness import LINKS, wait_for
@@ -169,3 +169,13 @@ def test_a_new_mac_address_is_followed_unless_the_entry_is_permanent(scene):
     wait_for(lambda: "198.18.1.33" in s.router.ctl("neighbor show"))
     s.send(b"fixed")
     assert Ether(s.b.expect(carries(b"fixed"))).dst == B.host_mac
+
+
+def test_a_solicitation_with_a_fragment_header_is_ignored(lab):
+    router = lab.router("neighbor announce off\n" + B.config())
+    tap = lab.tap(B.tap)
+    question = ICMPv6ND_NS(tgt=B.router6) / ICMPv6NDOptSrcLLAddr(lladdr=B.host_mac)
+    tap.send(packet(B, B.router6, hops=255) / IPv6ExtHdrFragment() / question)
+    wait_for(lambda: router.drops().get("nd-malformed") == 1)
+    tap.send(packet(B, B.router6, hops=255) / IPv6ExtHdrDestOpt() / question)
+    tap.expect(has(ICMPv6ND_NA))

@@ -103,6 +103,17 @@ static bool read_options(const uint8_t *at, const uint8_t *end, uint8_t wanted,
 	return true;
 }
 
+/* The header counts even in a packet that is whole. ip-local has checked the chain's lengths. */
+static bool has_fragment_header(const uint8_t *ip, const struct weft_payload *payload)
+{
+	struct weft_payload at = weft_ip_first_payload(ip);
+
+	while (at.start < payload->start && at.protocol != IPPROTO_FRAGMENT &&
+	       weft_ip_skip_extension(ip, payload->start, &at))
+		;
+	return at.protocol == IPPROTO_FRAGMENT;
+}
+
 /*
  * Makes the checks of RFC 4861 7.1, and stores the target and the link-layer address in `heard`.
  * RFC 6980 rules out fragments.
@@ -116,7 +127,8 @@ static bool is_valid(const struct weft_batch *batch, unsigned lane,
 	const bool solicits = message->type == ND_NEIGHBOR_SOLICIT;
 
 	if (payload->start + offsetof(struct nd_message, option) > payload->end ||
-	    ip[WEFT_IP6_HOPS] != ON_LINK_HOPS || message->code || batch->mbuf[lane]->nb_segs > 1)
+	    ip[WEFT_IP6_HOPS] != ON_LINK_HOPS || message->code || batch->mbuf[lane]->nb_segs > 1 ||
+	    has_fragment_header(ip, payload))
 		return false;
 	heard->ip = weft_ip_at(WEFT_IP6, message->target);
 	if (!weft_ip_is_unicast(&heard->ip) ||
