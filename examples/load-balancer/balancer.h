@@ -36,7 +36,7 @@ static inline bool is_same_service(const struct backend *a, const struct backend
 
 /* Fills in the matchers and the slots of a table that has its backends. */
 int table_compile(struct table *table, struct weft_error *error);
-void table_free(void *table);
+void table_free(void *memory);
 
 /* These two stages take the struct balancer as their context. */
 weft_lanes steer_requests(struct weft_batch *batch, weft_lanes lanes, void *context);

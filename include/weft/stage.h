@@ -149,7 +149,7 @@ unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane);
 #define WEFT_MAX_SCRATCH 16
 
 /* One stage leaves notes here for a later stage of the same batch. */
-struct weft_scratch {
+struct weft_scratch_column {
 	weft_lanes lanes; /* This is empty when a batch starts. Add the lanes whose word you set. */
 	uint64_t words[WEFT_LANES];
 };
@@ -157,7 +157,7 @@ struct weft_scratch {
 /* Returns the number of a new scratch column, which lasts as long as the engine, or fails. */
 int weft_scratch_add(struct weft *weft, struct weft_error *error);
 /* A packet that had to wait for its neighbour goes on in another batch, without its notes. */
-struct weft_scratch *weft_scratch(struct weft_batch *batch, unsigned number);
+struct weft_scratch_column *weft_scratch(struct weft_batch *batch, unsigned number);
 
 /* Reads `frame` and `length` again, after the caller has resized or replaced the lane's mbuf. */
 void weft_refresh(struct weft_batch *batch, unsigned lane);

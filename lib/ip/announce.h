@@ -26,6 +26,6 @@ void weft_announce(struct weft_router *router, uint64_t now_ms);
 /* Call it after an address was added. */
 void weft_announce_soon(struct weft_router *router);
 /* Call it after an interface's link may have changed. */
-void weft_announce_follow_link(struct weft_router *router, unsigned iface);
+void weft_announce_follow_link(struct weft_router *router, unsigned index);
 /* Takes a report of a duplicate address, or of an MLD query. */
 void weft_announce_hear(struct weft_router *router, const struct weft_neighbor_report *report);

@@ -155,7 +155,7 @@ void weft_nd_solicit(const struct weft_router *router, struct rte_mbuf *mbuf, un
  * and the rate allow. `detail` is the MTU, or the offset of the fault in the IP packet.
  */
 void weft_icmp_error_about(struct weft_router *router, struct weft_batch *batch,
-			   const struct rte_mbuf *mbuf, const uint8_t *ip, unsigned iface,
+			   const struct rte_mbuf *mbuf, const uint8_t *cause, unsigned iface,
 			   unsigned reason, uint32_t detail);
 
 /* Does the same for an untagged frame. */

@@ -72,7 +72,7 @@ const uint16_t *weft_egress_interfaces(struct weft_batch *batch)
 }
 
 /* A scratch column is cleared when a batch first uses it, so other batches pay nothing. */
-struct weft_scratch *weft_scratch(struct weft_batch *batch, unsigned number)
+struct weft_scratch_column *weft_scratch(struct weft_batch *batch, unsigned number)
 {
 	struct weft_runner *runner = weft_runner(batch);
 

@@ -42,7 +42,7 @@ struct weft_marks {
 	/* These IPv4 and IPv6 packets are on the fast path, where rewrite lowers the TTL. */
 	weft_lanes fast[2];
 	/* The router has acted on these, so it is no error if no endpoint wants them. */
-	weft_lanes heeded;
+	weft_lanes consumed;
 	weft_lanes outbound; /* These have an egress interface, which their drops count against. */
 	weft_lanes to_segment; /* These mbufs have RTE_MBUF_F_TX_TCP_SEG. */
 	weft_lanes to_cut; /* These must be fragmented or segmented before they leave. */
@@ -92,7 +92,7 @@ struct weft_runner {
 	struct weft_headers headers __rte_cache_aligned;
 	uint32_t hashes[WEFT_LANES];
 
-	struct weft_scratch scratch[WEFT_MAX_SCRATCH];
+	struct weft_scratch_column scratch[WEFT_MAX_SCRATCH];
 
 	/* These lanes wait to be recirculated. The encapsulated ones have an outer adjacency. */
 	weft_lanes decapsulated, encapsulated;

@@ -115,7 +115,7 @@ static __rte_noinline void find_zones(struct weft_conntrack *tracker, struct wef
 weft_lanes weft_conntrack_track(struct weft_conntrack *tracker, struct weft_batch *batch,
 				weft_lanes lanes, bool outbound)
 {
-	struct weft_scratch *tracked = weft_scratch(batch, tracker->scratch);
+	struct weft_scratch_column *tracked = weft_scratch(batch, tracker->scratch);
 	const struct weft_headers *headers = weft_parse(batch, lanes);
 	const weft_lanes ip = lanes & (headers->ip4 | headers->ip6);
 	const weft_lanes missing = ip & ~tracked->lanes;

@@ -57,6 +57,7 @@ static void vlan_input(struct weft_batch *batch, weft_lanes lanes, void *context
 		ip6 |= weft_where(words[0] >> 16 == RTE_BE16(RTE_ETHER_TYPE_IPV6), at);
 	}
 	weft_for_each_vector(at, lanes) {
+		/* NOLINTNEXTLINE(clang-analyzer-core.uninitialized.*): the loop above set them. */
 		const weft_vector entry = weft_collect(lane, at, weft_peek(vlans[entries[lane]]));
 		const weft_signed length = (weft_signed)weft_load(&batch->length[at]);
 		const weft_vector good = weft_spread(lanes, at) &

@@ -19,6 +19,7 @@ static weft_lanes make_room(struct weft_batch *batch, weft_lanes lanes)
 
 static __rte_always_inline void tag(struct weft_runner *runner, size_t lane, const uint32_t *tags)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): every lane of the set has a tag. */
 	weft_push_word(runner->batch.frame[lane], tags[lane]);
 	weft_count_packet(&runner->traffic[runner->output[lane].iface].tx_packets,
 			  runner->batch.length[lane]);

@@ -86,7 +86,7 @@ static void hear_mld_query(struct weft_router *router, struct weft_batch *batch,
 		return;
 	heard.kind = size == sizeof(struct mld_hdr) ? WEFT_HEARD_MLD1_QUERY : WEFT_HEARD_MLD2_QUERY;
 	weft_neighbor_report(router, &heard);
-	weft_marks(batch)->heeded |= weft_bit(lane);
+	weft_marks(batch)->consumed |= weft_bit(lane);
 }
 
 static void icmp(struct weft_batch *batch, weft_lanes lanes, void *router)

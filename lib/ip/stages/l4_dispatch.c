@@ -9,7 +9,7 @@ static void refuse(struct weft_router *router, struct weft_batch *batch, unsigne
 	const struct weft_payload *payload = &worker->payload[lane];
 	const weft_lanes self = weft_bit(lane);
 
-	if (weft_marks(batch)->heeded & self)
+	if (weft_marks(batch)->consumed & self)
 		weft_consume(batch, self);
 	else if (weft_is_icmp(batch->frame[lane] + WEFT_L3, payload))
 		weft_drop(batch, self, WEFT_DROP_ICMP_IGNORED);

@@ -47,7 +47,7 @@ struct frame *arp_from(struct frame *frame, unsigned port, unsigned operation, c
 struct frame *tagged(struct frame *frame, unsigned id);
 struct frame *padded(struct frame *frame, uint8_t filler);
 struct frame *cut_to(struct frame *frame, unsigned length);
-/* Sets a byte; `changed` also mends the IPv4 header's checksum. */
+/* Sets a byte; `changed` also corrects the IPv4 header's checksum. */
 struct frame *damaged(struct frame *frame, unsigned at, uint8_t value);
 struct frame *changed(struct frame *frame, unsigned at, uint8_t value);
 /* The fragment of an IP packet that has this part of its payload. */

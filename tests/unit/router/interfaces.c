@@ -158,7 +158,7 @@ static void a_stage_sees_the_packets_of_its_interface(void **state)
 
 static bool translate(struct weft_batch *batch, unsigned lane, void *column)
 {
-	struct weft_scratch *notes = weft_scratch(batch, *(int *)column);
+	struct weft_scratch_column *notes = weft_scratch(batch, *(int *)column);
 
 	assert_false(notes->lanes >> lane & 1);
 	notes->lanes |= UINT64_C(1) << lane;
@@ -168,7 +168,7 @@ static bool translate(struct weft_batch *batch, unsigned lane, void *column)
 
 static bool has_note(struct weft_batch *batch, unsigned lane, void *column)
 {
-	const struct weft_scratch *notes = weft_scratch(batch, *(int *)column);
+	const struct weft_scratch_column *notes = weft_scratch(batch, *(int *)column);
 
 	return (notes->lanes >> lane & 1) && notes->words[lane] == 0xc6120001;
 }
