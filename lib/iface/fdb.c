@@ -127,30 +127,29 @@ void weft_fdb_learn(struct weft_fdb *fdb, uint64_t mac, unsigned target)
 	change(fdb, found.slot, found.entry, entry);
 }
 
+/* The struct lies behind its entries, in the same mapping. */
 static struct weft_fdb_table *create_table(size_t slots)
 {
-	const size_t size = slots * sizeof(uint64_t);
-	struct weft_fdb_table *table = malloc(sizeof(*table));
+	const size_t size = slots * sizeof(uint64_t) + sizeof(struct weft_fdb_table);
+	uint64_t *entries = weft_reserve(size, size >= HUGE_PAGE);
 	uint32_t seed;
 
+	if (!entries)
+		return NULL;
 	if (getrandom(&seed, sizeof(seed), GRND_NONBLOCK) < 0)
 		seed = weft_now_ns();
-	if (!table)
-		return NULL;
-	*table = (struct weft_fdb_table){weft_reserve(size, size >= HUGE_PAGE), seed,
-					 slots / WEFT_FDB_BUCKET - 1};
-	if (table->entries)
-		return table;
-	free(table);
-	return NULL;
+
+	struct weft_fdb_table *table = (struct weft_fdb_table *)(entries + slots);
+
+	*table = (struct weft_fdb_table){entries, seed, slots / WEFT_FDB_BUCKET - 1};
+	return table;
 }
 
 static void destroy_table(void *owner, void *item)
 {
-	struct weft_fdb_table *table = item;
+	const struct weft_fdb_table *table = item;
 
-	weft_unreserve(table->entries, slots_of(table) * sizeof(uint64_t));
-	free(table);
+	weft_unreserve(table->entries, slots_of(table) * sizeof(uint64_t) + sizeof(*table));
 }
 
 int weft_fdb_init(struct weft_fdb *fdb, struct weft_rcu *rcu, unsigned ageing,

@@ -83,8 +83,7 @@ static void bond_output(struct weft_batch *batch, weft_lanes lanes, void *contex
 	const struct weft_bonds *bonds = context;
 	struct weft_runner *runner = weft_runner(batch);
 
-	weft_for_each_group(group, batch, lanes, weft_same_output)
-	{
+	weft_for_each_group(group, batch, lanes, weft_same_output) {
 		const unsigned index = runner->output[weft_first_lane(group)].iface;
 
 		distribute(weft_observe(bonds->net->ifaces[index].state), batch, group);

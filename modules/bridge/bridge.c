@@ -21,8 +21,7 @@ static union weft_link_state link_of_members(const struct weft_net *net, struct 
 {
 	union weft_link_state link = {0};
 
-	for_each_member(member, bridge)
-	{
+	for_each_member(member, bridge) {
 		const union weft_link_state other = net->ifaces[member->iface].link;
 
 		if (!weft_mac_is_zero(&other.mac) &&

@@ -96,8 +96,7 @@ static void bridge_input(struct weft_batch *batch, weft_lanes lanes, void *conte
 {
 	const struct weft_net *net = ((const struct weft_bridges *)context)->net;
 
-	weft_for_each_group(group, batch, lanes, weft_same_ingress)
-	{
+	weft_for_each_group(group, batch, lanes, weft_same_ingress) {
 		const struct weft_bridge_member *member =
 			weft_observe(net->ifaces[weft_common_iface(batch, group)].membership);
 

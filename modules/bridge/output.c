@@ -153,8 +153,7 @@ static void bridge_output(struct weft_batch *batch, weft_lanes lanes, void *cont
 	struct weft_runner *runner = weft_runner(batch);
 	weft_lanes onward = 0;
 
-	weft_for_each_group(group, batch, lanes, weft_same_output)
-	{
+	weft_for_each_group(group, batch, lanes, weft_same_output) {
 		const unsigned index = runner->output[weft_first_lane(group)].iface;
 
 		onward |= forward(weft_observe(net->ifaces[index].state), runner, group);

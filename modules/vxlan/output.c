@@ -13,23 +13,23 @@ enum {
 };
 
 /* This is what the packets for one remote end have in common. */
-struct path {
-	uint8_t header[WEFT_VXLAN_LONGEST_HEADER];
+struct outer_header {
+	uint8_t bytes[WEFT_VXLAN_LONGEST_HEADER];
 	uint32_t sum; /* This is the sum of an IPv4 header's words, but for those that vary. */
 };
 
-static __rte_always_inline struct path path_to(const struct weft_tunnel *tunnel,
-					       const struct weft_ip *remote, bool is_ip6)
+static __rte_always_inline struct outer_header header_for(const struct weft_tunnel *tunnel,
+							  const struct weft_ip *remote, bool is_ip6)
 {
 	const uint32_t address = weft_get32(remote->bytes);
-	struct path path;
+	struct outer_header outer;
 
-	memcpy(path.header, tunnel->header, sizeof(path.header));
-	memcpy(path.header + WEFT_L3 + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION),
+	memcpy(outer.bytes, tunnel->header, sizeof(outer.bytes));
+	memcpy(outer.bytes + WEFT_L3 + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION),
 	       remote->bytes, is_ip6 ? 16 : 4);
-	path.sum = (uint16_t)~weft_get16(tunnel->header + WEFT_L3 + WEFT_IP4_CHECKSUM) +
-		   (address >> 16) + (address & 0xffff);
-	return path;
+	outer.sum = (uint16_t)~weft_get16(tunnel->header + WEFT_L3 + WEFT_IP4_CHECKSUM) +
+		    (address >> 16) + (address & 0xffff);
+	return outer;
 }
 
 /* The outer header copies the inner ECN field (RFC 6040 4.1). */
@@ -47,7 +47,8 @@ static __rte_always_inline void store16(uint8_t *at, uint16_t value)
 
 /* The mbuf must have the headroom. IPv4 goes without a UDP checksum, as RFC 7348 advises. */
 static __rte_always_inline void push_header(struct weft_batch *batch, size_t lane,
-					    const struct path *path, uint16_t id, bool is_ip6)
+					    const struct outer_header *outer, uint16_t id,
+					    bool is_ip6)
 {
 	const struct weft_runner *runner = weft_runner(batch);
 	const unsigned overhead = weft_vxlan_overhead(is_ip6 ? WEFT_IP6 : WEFT_IP4);
@@ -62,7 +63,7 @@ static __rte_always_inline void push_header(struct weft_batch *batch, size_t lan
 	mbuf->pkt_len = mbuf->data_len = length;
 	batch->frame[lane] = frame;
 	batch->length[lane] = length;
-	memcpy(frame, path->header, overhead);
+	memcpy(frame, outer->bytes, overhead);
 	store16(frame + udp_at, source_port);
 	store16(frame + udp_at + WEFT_UDP_LENGTH, size);
 	if (is_ip6) {
@@ -72,7 +73,7 @@ static __rte_always_inline void push_header(struct weft_batch *batch, size_t lan
 		return;
 	}
 
-	uint32_t sum = path->sum + ecn + size + id;
+	uint32_t sum = outer->sum + ecn + size + id;
 
 	sum = (sum & 0xffff) + (sum >> 16);
 	ip[1] = ecn;
@@ -132,7 +133,7 @@ static __rte_always_inline weft_lanes encapsulate(const struct weft_router *rout
 						  struct weft_batch *batch, weft_lanes lanes,
 						  const struct weft_ip *remote, bool is_ip6)
 {
-	const struct path path = path_to(tunnel, remote, is_ip6);
+	const struct outer_header outer = header_for(tunnel, remote, is_ip6);
 	const unsigned overhead = weft_vxlan_overhead(is_ip6 ? WEFT_IP6 : WEFT_IP4);
 	const uint16_t underlay = tunnel->config.underlay;
 	uint16_t id = weft_next_id(router, batch);
@@ -146,7 +147,7 @@ static __rte_always_inline weft_lanes encapsulate(const struct weft_router *rout
 			cramped |= weft_bit(lane);
 			continue;
 		}
-		push_header(batch, lane, &path, id++, is_ip6);
+		push_header(batch, lane, &outer, id++, is_ip6);
 		weft_runner(batch)->iface[lane] = underlay;
 	}
 	if (unlikely(cramped))
@@ -235,8 +236,7 @@ static void vxlan_output(struct weft_batch *batch, weft_lanes lanes, void *conte
 	weft_map_lanes(lane, lanes, __builtin_prefetch(batch->frame[lane] - 1, true));
 	weft_parse(batch, lanes);
 	weft_flow_hashes(batch, lanes);
-	weft_for_each_group(group, batch, lanes, weft_same_output)
-	{
+	weft_for_each_group(group, batch, lanes, weft_same_output) {
 		const unsigned index = runner->output[weft_first_lane(group)].iface;
 
 		send_by_tunnel(router, weft_observe(router->net.ifaces[index].state), batch, group,

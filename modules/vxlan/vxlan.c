@@ -68,8 +68,7 @@ const struct weft_iface_kind weft_vxlan_kind = {"vxlan", set, .fdb = &weft_tunne
 static const struct weft_tunnel *find_sibling(const struct weft_tunnels *tunnels,
 					      const struct weft_vxlan_config *config, bool same_vni)
 {
-	for_each_tunnel(other, tunnels)
-	{
+	for_each_tunnel(other, tunnels) {
 		if (other->config.port == config->port &&
 		    other->config.underlay == config->underlay &&
 		    (!same_vni || (other->config.vni == config->vni &&
@@ -239,8 +238,7 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 	struct weft_tunnels *tunnels = state;
 	const bool tidy = now_ms >= tunnels->next_tidying_ms;
 
-	for_each_tunnel(tunnel, tunnels)
-	{
+	for_each_tunnel(tunnel, tunnels) {
 		weft_fdb_service(&tunnel->fdb, now_ms);
 		if (tidy)
 			weft_remotes_tidy(tunnel);

@@ -68,8 +68,7 @@ static void iface_output(struct weft_batch *batch, weft_lanes lanes, void *conte
 		weft_pass(batch, lanes, WEFT_NODE_IFACE_OUTPUT);
 		return;
 	}
-	weft_for_each_group(group, batch, lanes, weft_same_output)
-	{
+	weft_for_each_group(group, batch, lanes, weft_same_output) {
 		const unsigned index = runner->output[weft_first_lane(group)].iface;
 		const unsigned node = weft_observe(net->ifaces[index].output_node);
 

@@ -12,8 +12,7 @@ static void iface_receive(struct weft_batch *batch, weft_lanes lanes, void *cont
 	struct weft_runner *runner = weft_runner(batch);
 
 	runner->marks.rx_virtual |= lanes;
-	weft_for_each_group(group, batch, lanes, weft_same_ingress)
-	{
+	weft_for_each_group(group, batch, lanes, weft_same_ingress) {
 		const unsigned index = weft_common_iface(batch, group);
 
 		if (unlikely(!weft_iface_link(&net->ifaces[index]).up)) {
