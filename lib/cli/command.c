@@ -11,7 +11,8 @@
 #include "cli/control.h"
 #include "core/core.h"
 
-/* Users of iproute2 type these. Other abbreviations could become ambiguous as commands are added.
+/*
+ * Users of iproute2 type these. Other abbreviations could become ambiguous as commands are added.
  */
 static const struct {
 	const char *alias, *word;

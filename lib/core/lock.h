@@ -27,7 +27,8 @@ struct weft_hold {
 
 struct weft_locks {
 	pthread_mutex_t commands, state;
-	/* A mutex is not fair. The thread that is next for `state` holds this one while it waits.
+	/*
+	 * A mutex is not fair. The thread that is next for `state` holds this one while it waits.
 	 */
 	pthread_mutex_t turnstile;
 	atomic_uint waiting; /* threads that want `state` */

@@ -264,7 +264,8 @@ static unsigned row_words(unsigned rules)
 struct weft_bit_vectors *weft_bit_vectors_create(const struct weft_pattern *patterns,
 						 unsigned count)
 {
-	/* A rule has two boundaries in at most eight tries of long fields, and 12 are of one byte.
+	/*
+	 * A rule has two boundaries in at most eight tries of long fields, and 12 are of one byte.
 	 */
 	const size_t most_rows = 16 * count + 12 * 256 + 16;
 	const size_t slots = rte_align32pow2(most_rows + most_rows / 4);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This searches the structure that bit_vectors.h describes. */
 #include "base/vector.h"
 #include "flow/bit_vectors.h"
 

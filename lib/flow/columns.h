@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The vector half of weft_parse() and weft_flow_hashes(). Both may write the columns of any lane.
+/*
+ * The vector half of weft_parse() and weft_flow_hashes(). Both may write the columns of any lane.
  */
 #pragma once
 

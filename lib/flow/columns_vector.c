@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This parses and hashes headers several packets at a time; see columns.h. */
 #include "base/flow_hash.h"
 #include "base/parse.h"
 #include "base/vector.h"

@@ -145,7 +145,8 @@ int weft_flow_table_set_limit(struct weft_flow_table *table, uint32_t limit,
 		if (!index)
 			return weft_fail_memory(error, "a larger flow table");
 		weft_publish(table->rebuilding, true);
-		/* After this, no flow is pending, and none that has left the index is unreleased.
+		/*
+		 * After this, no flow is pending, and none that has left the index is unreleased.
 		 */
 		weft_flow_table_drain(table);
 		copy_flows(table, index);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This is the linear search of linear.h, which compares several packets at a time. */
 #include "base/vector.h"
 #include "flow/linear.h"
 
@@ -6,7 +7,8 @@ static __rte_always_inline weft_lanes compare(const struct weft_comparison *comp
 					      const struct weft_packets *packets, weft_lanes lanes)
 {
 	const uint32_t *column = weft_column(packets, comparison->column);
-	/* With the top bit flipped, a signed comparison does for the unsigned one that CPUs lack.
+	/*
+	 * With the top bit flipped, a signed comparison does for the unsigned one that CPUs lack.
 	 */
 	const uint32_t top = UINT32_C(1) << 31, low = comparison->low ^ top;
 	const int32_t span = (int32_t)(comparison->span ^ top);
@@ -65,7 +67,8 @@ weft_lanes WEFT_VARIANT(weft_linear_search)(const struct weft_linear *linear,
 					    const struct weft_packets *packets, weft_lanes lanes,
 					    uint32_t *first)
 {
-	/* Where each of many VLANs has a filter of its own, most searches are for a single packet.
+	/*
+	 * Where each of many VLANs has a filter of its own, most searches are for a single packet.
 	 */
 	if (lanes & (lanes - 1))
 		return search(linear, packets, lanes, false, first);

@@ -12,7 +12,8 @@
 struct weft_observer {
 	/* A port has received the whole batch. */
 	void (*received)(struct weft_observer *observer, const struct weft_batch *batch);
-	/* A stage is about to get these lanes. `framed` is false if they lack an Ethernet header.
+	/*
+	 * A stage is about to get these lanes. `framed` is false if they lack an Ethernet header.
 	 */
 	void (*stage)(struct weft_observer *observer, const struct weft_batch *batch,
 		      weft_lanes lanes, const char *name, bool framed);

@@ -127,7 +127,8 @@ unsigned weft_rxq_fix_up(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsign
 {
 	unsigned kept = 0;
 
-	/* A PMD that does not copy has touched neither the frame nor the mbuf's second cache line.
+	/*
+	 * A PMD that does not copy has touched neither the frame nor the mbuf's second cache line.
 	 */
 	for (unsigned i = 0; i < count; i++) {
 		rte_prefetch0(rte_pktmbuf_mtod(mbufs[i], void *));

@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This flushes a worker's TX buffers. Packets go straight to the NIC's TX queue if nothing waits
+ * for it, and otherwise into a backlog, which is a software queue of the port's qdisc. A port's
+ * backlogs make up its TX path (path.h), and a change of settings replaces that path.
+ */
 #include "qdisc/sender.h"
 
 #include "qdisc/bypass.h"
@@ -14,7 +19,10 @@ static void set_port(uint64_t *ports, unsigned port, bool member)
 	*ports = (*ports & ~weft_bit(port)) | (uint64_t)member << port;
 }
 
-/* Returns whether the worker must retry. */
+/*
+ * Sends from the backlog, starting with what a replaced path left behind. Returns whether packets
+ * remain that this worker must retry.
+ */
 static bool drain(struct weft_tx_path *path, unsigned worker,
 		  const struct weft_tx_counters *counters)
 {
@@ -61,6 +69,7 @@ static unsigned put_shaped_vlans_last(const struct weft_qdisc_classifier *classi
 	return others;
 }
 
+/* Sends on a port that has a queueing discipline or a shaper. */
 static void send_scheduled(struct weft_sender *sender, unsigned port, struct weft_tx_path *path,
 			   struct rte_mbuf **mbufs, unsigned count,
 			   const struct weft_tx_counters *counters)
@@ -80,11 +89,15 @@ static void send_scheduled(struct weft_sender *sender, unsigned port, struct wef
 					 counters));
 }
 
+/* Sends on a port with a plain FIFO, and notes whether the next flush may skip the backlog. */
 static void send_plain(struct weft_sender *sender, unsigned port, struct weft_tx_path *path,
 		       struct rte_mbuf **mbufs, unsigned count,
 		       const struct weft_tx_counters *counters)
 {
-	/* This is read before the drain, which then sees all that the path will ever inherit. */
+	/*
+	 * Once `settled` is true, no more packets arrive from the replaced path. It is read first,
+	 * so that the drain cannot miss any of them.
+	 */
 	const bool settled = weft_observe(path->settled);
 	const bool retry = queue_and_drain(path, sender->worker, mbufs, count, counters);
 	const bool direct = settled && !retry && path->of_worker[sender->worker].backlog->exclusive;
@@ -119,7 +132,10 @@ static __rte_noinline void send_through_qdisc(struct weft_sender *sender, unsign
 		send_plain(sender, port, path, mbufs, count, &counters);
 }
 
-/* Returns how many packets at the end of a TX buffer would not fill a doorbell. */
+/*
+ * A doorbell is the register write that tells the NIC of new packets, up to `doorbell_size` at a
+ * time. This returns how many packets are left over after the full bursts of that size.
+ */
 static __rte_always_inline unsigned remainder_of(const struct weft_txq *txq, unsigned count)
 {
 	return count % txq->doorbell_size;

@@ -54,7 +54,7 @@ void weft_sender_flush_port(struct weft_sender *sender, unsigned port);
 
 /*
  * Flushes in the middle of a poll round, when more packets are about to follow. A port that is not
- * congested sends only once it reaches the threshold, and only packets that fill a doorbell.
+ * congested sends only once it reaches the threshold, and only a multiple of its `doorbell_size`.
  */
 void weft_sender_flush_full_bursts(struct weft_sender *sender);
 

@@ -28,7 +28,8 @@ static const struct ebpf_insn prologue[] = {
 struct survey {
 	const struct weft_bpf_program *program;
 	const char *fault;
-	/* For each instruction, this is the length of all paths from it, or 0 until it is reached.
+	/*
+	 * For each instruction, this is the length of all paths from it, or 0 until it is reached.
 	 */
 	uint32_t steps[WEFT_BPF_MAX_INSTRUCTIONS];
 };

@@ -9,7 +9,8 @@
 #define PAUSE_GROUP UINT64_C(0x010000c28001)
 #define RESERVED_NUMBER UINT64_C(0x0f0000000000)
 
-/* Returns the frames that come from a fresh station of this member, and go to some other station.
+/*
+ * Returns the frames that come from a fresh station of this member, and go to some other station.
  */
 static weft_lanes find_ordinary(const struct weft_bridge_member *member,
 				const struct weft_batch *batch, weft_lanes lanes, uint64_t own)

@@ -161,7 +161,8 @@ static void bridge_output(struct weft_batch *batch, weft_lanes lanes, void *cont
 	pass_to_members(runner, onward);
 }
 
-/* A queued copy has a member or the bridge as its interface, and the next member as its adjacency.
+/*
+ * A queued copy has a member or the bridge as its interface, and the next member as its adjacency.
  */
 static void bridge_flood(struct weft_batch *batch, weft_lanes lanes, void *context)
 {

@@ -237,6 +237,7 @@ static void discard(struct weft_batch *batch, void *context)
 			       waiting->list[--waiting->count].packet.mbuf, WEFT_DROP_SHUTDOWN);
 }
 
-/* No lane is passed to this node. It exists so that only a worker with such fragments has a tick.
+/*
+ * No lane is passed to this node. It exists so that only a worker with such fragments has a tick.
  */
 const struct weft_node weft_fragment_wait = {.tick = tick, .discard = discard};

@@ -46,7 +46,8 @@ struct weft_datagram_note {
 
 extern const struct weft_node weft_fragment_wait;
 
-/* Records the first fragments among the lanes, and then tracks the later ones or makes them wait.
+/*
+ * Records the first fragments among the lanes, and then tracks the later ones or makes them wait.
  */
 void weft_track_fragments(struct weft_conntrack *tracker, struct weft_batch *batch,
 			  weft_lanes lanes, bool outbound);

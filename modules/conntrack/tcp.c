@@ -12,7 +12,8 @@
 
 enum end_flag {
 	OFFERS_SCALING = 1 << 0,
-	/* The handshake was not seen, or the length of a segment was not. Only states are checked.
+	/*
+	 * The handshake was not seen, or the length of a segment was not. Only states are checked.
 	 */
 	UNCHECKED = 1 << 1,
 	SENT_STRAY_SYN = 1 << 2, /* The end may have restarted, and forgotten the connection. */
@@ -230,7 +231,8 @@ static enum weft_tcp_verdict check_window(struct weft_tcp_end *own, struct weft_
 	return WEFT_TCP_IGNORED;
 }
 
-/* Only the exact sequence number closes. The receiver challenges others in its window (RFC 5961).
+/*
+ * Only the exact sequence number closes. The receiver challenges others in its window (RFC 5961).
  */
 static enum weft_tcp_verdict follow_reset(struct weft_flow_table *table, struct weft_flow *flow,
 					  bool reply, unsigned state, const struct segment *segment)

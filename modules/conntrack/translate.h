@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Rewrites IPv4 packets to suit their connection, whose two keys hold the addresses of both sides.
+/*
+ * Rewrites IPv4 packets to suit their connection, whose two keys hold the addresses of both sides.
  */
 #pragma once
 

@@ -62,7 +62,8 @@ struct weft_filter {
 	char dev[WEFT_NAME_SIZE];
 	struct weft_rule_set rules;
 	struct weft_rule_set loading; /* Of its entries, it lists only those that are new. */
-	/* No worker reads a set that is being loaded, so it can be built without the engine's lock.
+	/*
+	 * No worker reads a set that is being loaded, so it can be built without the engine's lock.
 	 */
 	struct weft_rcu loading_rcu;
 	uint32_t arrivals;

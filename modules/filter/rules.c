@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The control thread's side of a filter: it changes the rules, and publishes them to the workers.
+/*
+ * The control thread's side of a filter: it changes the rules, and publishes them to the workers.
  */
 #include <stdlib.h>
 

@@ -129,7 +129,8 @@ static __rte_noinline void reject(const struct weft_filter_shared *shared, struc
 	if (tracked) {
 		const struct weft_tracking *tracking = weft_tracking(shared->tracker, batch);
 
-		/* The answer to a packet with a new destination needs the connection to get back.
+		/*
+		 * The answer to a packet with a new destination needs the connection to get back.
 		 */
 		weft_conntrack_restore_sources(shared->tracker, batch, tracked);
 		weft_conntrack_refuse(shared->tracker, batch,

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Decides on the packets that come in by an outside interface, other than the common ones. */
+/*
+ * This is the slow path for packets that come in by an outside interface. It gets those that the
+ * fast path in stage.c did not translate: new connections, ICMP, fragments, and traffic that needs
+ * no translation.
+ */
 #include "core/core.h"
 #include "ip/router.h"
 #include "nat/stage.h"
@@ -14,6 +18,7 @@ bool weft_nat_is_pool(const struct weft_nat *nat, uint32_t adjacency, uint32_t a
 	       !weft_iface_owns(&nat->tracker->net->ifaces[iface], &ip);
 }
 
+/* Returns whether a lane belongs to a translated connection, and heads for its inside host. */
 static bool is_for_inside(const struct weft_nat_job *job, unsigned lane)
 {
 	const struct weft_flow *flow = weft_nat_flow(job, lane);
@@ -31,7 +36,10 @@ static void forward_port(const struct weft_nat_job *job, unsigned lane, struct w
 	weft_nat_connect(job, lane, rule, WEFT_FLOW_DST, to, NULL);
 }
 
-/* A mapping is for the remote ends that it has sent to, unless its rule opens it to all. */
+/*
+ * Handles a packet that has no connection, but is for the outside address and port of a mapping.
+ * Only a rule with `open` lets it in (endpoint-independent filtering, RFC 4787 section 5).
+ */
 static void enter_mapping(const struct weft_nat_job *job, unsigned lane, struct weft_flow *mapping)
 {
 	struct weft_nat_rule *rule = weft_mapping_rule(job->nat, mapping);
@@ -44,7 +52,10 @@ static void enter_mapping(const struct weft_nat_job *job, unsigned lane, struct 
 		weft_nat_drop(job, lane, job->nat->drops[WEFT_NAT_DROP_UNSOLICITED]);
 }
 
-/* With `for_inside`, a source rule would apply to the answer to this packet. */
+/*
+ * Passes, drops or maps a packet that has no translated connection and is not a port forward.
+ * `for_inside` means that it is addressed straight to an address that a source NAT rule hides.
+ */
 static void admit_untranslated(const struct weft_nat_job *job, unsigned lane, bool for_inside)
 {
 	struct weft_nat *nat = job->nat;
@@ -66,7 +77,9 @@ static void admit_untranslated(const struct weft_nat_job *job, unsigned lane, bo
 		weft_nat_drop(job, lane, nat->drops[WEFT_NAT_DROP_UNSOLICITED]);
 	else if (for_inside &&
 		 !weft_iface_owns(&nat->tracker->net->ifaces[job->iface], &destination))
-		/* With a connection, the router's answers are known as such and keep their source.
+		/*
+		 * The packet is for an inside address of the router itself. Recording its
+		 * connection keeps source NAT from translating the router's answers.
 		 */
 		weft_conntrack_confirm(nat->tracker, job->batch, weft_bit(lane));
 }

@@ -260,7 +260,8 @@ struct weft_flow *weft_mapping_get(struct weft_nat *nat, struct weft_batch *batc
 		if (flow && weft_mapping_outside(flow).address == address &&
 		    weft_mapping_hold(flow))
 			return flow;
-		/* The mapping has lost its last connection, or the interface has lost its address.
+		/*
+		 * The mapping has lost its last connection, or the interface has lost its address.
 		 */
 		if (flow && !weft_observe(mapping_of(flow)->references))
 			weft_flow_remove(nat->mappings, flow);

@@ -35,7 +35,8 @@ struct weft_nat_rule {
 	struct weft_nat_spec spec;
 	uint16_t number; /* It is the rule's index in `rules`, and never 0. */
 	bool deleted; /* Its connections are being removed. */
-	/* The pool starts here, in host order. Masquerading changes it, and has 0 for no address.
+	/*
+	 * The pool starts here, in host order. Masquerading changes it, and has 0 for no address.
 	 */
 	uint32_t first_address;
 	uint32_t addresses;
@@ -77,7 +78,8 @@ struct weft_nat {
 	uint32_t unchecked; /* Connections up to this number may have an address that has gone. */
 };
 
-/* These are the parts of a connection's `translation`. Its `binding` is its mapping's number, or 0.
+/*
+ * These are the parts of a connection's `translation`. Its `binding` is its mapping's number, or 0.
  */
 enum {
 	WEFT_NAT_BEGUN_OUTSIDE = 1, /* The inside host's packets have the second key. */

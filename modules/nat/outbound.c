@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Decides on the packets that leave by an outside interface, other than the common ones. */
+/*
+ * This is the slow path for packets that leave by an outside interface. It gets those that the fast
+ * path in stage.c did not translate, such as the first of a connection.
+ */
 #include "iface/net.h"
 #include "nat/stage.h"
 

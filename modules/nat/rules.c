@@ -293,7 +293,8 @@ int weft_nat_remove(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *
 	TAILQ_FOREACH(rule, &nat->list, link)
 		if (rule->deleted && rule->spec.iface == iface)
 			unroute_pool(nat, rule);
-	/* The walk fails only if the engine is stopping. The rules then last until it is destroyed.
+	/*
+	 * The walk fails only if the engine is stopping. The rules then last until it is destroyed.
 	 */
 	if (weft_flow_table_walk(nat->tracker->connections, remove_if_outdated, nat, NULL))
 		return 0;

@@ -15,7 +15,8 @@ struct weft_nat_rule *weft_nat_find(const struct weft_nat *nat, const struct wef
 void weft_nat_free_rule(struct weft_nat *nat, struct weft_nat_rule *rule);
 void weft_nat_free_interface(struct weft_nat_interface *rules);
 
-/* Ends the connections of an interface that has moved to another VRF, and routes its pools there.
+/*
+ * Ends the connections of an interface that has moved to another VRF, and routes its pools there.
  */
 void weft_nat_follow_master(struct weft_nat *nat, unsigned iface);
 /* Gives masquerading rules their interface's address, and ends the connections of the old one. */

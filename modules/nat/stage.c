@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The stages of an outside interface. They translate the packets of known connections as a set. */
+/*
+ * These are the NAT stages of an outside interface. Their fast path translates whole TCP and UDP
+ * packets of known connections. The rest take the slow path, in inbound.c and outbound.c.
+ */
 #include "nat/stage.h"
 
 #include <weft/trace.h>
@@ -21,6 +24,7 @@ static __rte_noinline void note_traced(const struct weft_tracking *tracking,
 	}
 }
 
+/* Hands lanes to the slow path, one outside interface at a time. */
 static __rte_noinline void decide_by_interface(struct weft_nat *nat, struct weft_batch *batch,
 					       weft_lanes lanes, const uint16_t *interfaces,
 					       enum weft_flow_end end)
@@ -38,6 +42,7 @@ static __rte_noinline void decide_by_interface(struct weft_nat *nat, struct weft
 	}
 }
 
+/* `end` is what gets translated: the source on the way out, the destination on the way in. */
 static __rte_always_inline void run(struct weft_nat *nat, struct weft_batch *batch,
 				    weft_lanes lanes, const uint16_t *interfaces,
 				    enum weft_flow_end end)
@@ -49,6 +54,7 @@ static __rte_always_inline void run(struct weft_nat *nat, struct weft_batch *bat
 
 	lanes = weft_conntrack_track(nat->tracker, batch, lanes & headers->ip4,
 				     end == WEFT_FLOW_SRC);
+	/* The fast path needs a connection translated at this interface, in this direction. */
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
 		wanted[lane] = weft_nat_iface_code(interfaces[lane]) | (end == WEFT_FLOW_DST);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Router advertisements (RFC 4861 6.2) let hosts configure their addresses and routes themselves.
+/*
+ * Router advertisements (RFC 4861 6.2) let hosts configure their addresses and routes themselves.
  */
 #pragma once
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Takes frames out of VXLAN datagrams. */
+/*
+ * This takes frames out of VXLAN datagrams. The stage vxlan-input handles ordinary datagrams right
+ * after the route lookup. The rest go through the local IP stack, and reach receive().
+ */
 #include "iface/lanes.h"
 #include "pipeline/recirculate.h"
 #include "vxlan/vxlan.h"
@@ -54,7 +57,7 @@ static __rte_noinline bool merge_ecn(uint8_t *frame, unsigned length, unsigned o
 	const unsigned shift = weft_is_ip4(ip) ? 0 : 4, old = weft_get16(ip);
 
 	ip[1] = (ip[1] & ~(WEFT_CE << shift)) | outer << shift;
-	/* An update (RFC 1624) keeps a wrong checksum wrong. */
+	/* The checksum is updated (RFC 1624), not recomputed, so that damage stays detectable. */
 	if (weft_is_ip4(ip) && weft_get16(ip) != old) {
 		unsigned sum = (uint16_t)~weft_get16(ip + WEFT_IP4_CHECKSUM) + (uint16_t)~old +
 			       weft_get16(ip);
@@ -65,7 +68,10 @@ static __rte_noinline bool merge_ecn(uint8_t *frame, unsigned length, unsigned o
 	return true;
 }
 
-/* While the table is empty, a tunnel with one remote end has nothing to learn from that end. */
+/*
+ * Learns which remote end the inner source MAC address is behind. A tunnel with one remote end and
+ * an empty FDB sends everything to that end anyway, so it learns nothing from it.
+ */
 static __rte_always_inline void learn(struct weft_tunnel *tunnel, const uint8_t *ip,
 				      const uint8_t *frame, bool is_ip6)
 {
@@ -139,7 +145,7 @@ static __rte_always_inline bool is_plain_udp(const uint8_t *ip, const uint8_t *u
 	       length + WEFT_IP4_SIZE == weft_get16(ip + WEFT_IP4_LENGTH);
 }
 
-/* Returns the lanes that it has decapsulated or dropped. The local stack judges the others. */
+/* Returns the lanes that it has decapsulated or dropped. The others go to the local IP stack. */
 static __rte_always_inline weft_lanes take_plain(const struct weft_tunnels *tunnels,
 						 struct weft_batch *batch, weft_lanes lanes,
 						 bool is_ip6)
@@ -169,6 +175,7 @@ static void vxlan_input(struct weft_batch *batch, weft_lanes lanes, void *tunnel
 {
 	const struct weft_runner *runner = weft_runner(batch);
 	struct weft_marks *marks = weft_marks(batch);
+	/* Adjacencies in this range mean a unicast address of the router itself. */
 	const weft_lanes local =
 		weft_where_above(runner->adjacency, lanes, WEFT_ADJ_LOCAL - 1) &
 		~weft_where_above(runner->adjacency, lanes, WEFT_ADJ_BROADCAST - 1);

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Puts frames into VXLAN datagrams, and finds their route in the underlay. */
+/*
+ * This stage puts frames into VXLAN datagrams, and routes those in the underlay. The forwarding
+ * database (FDB) names the remote end of a frame. Any other frame goes to every remote end of the
+ * flood list (head-end replication).
+ */
 #include "iface/fdb_lookup.h"
 #include "iface/group.h"
 #include "iface/lanes.h"
@@ -15,7 +19,7 @@ enum {
 /* This is what the packets for one remote end have in common. */
 struct outer_header {
 	uint8_t bytes[WEFT_VXLAN_LONGEST_HEADER];
-	uint32_t sum; /* This is the sum of an IPv4 header's words, but for those that vary. */
+	uint32_t sum; /* This is the IPv4 checksum's sum before ECN, UDP length and ID are added. */
 };
 
 static __rte_always_inline struct outer_header header_for(const struct weft_tunnel *tunnel,
@@ -99,7 +103,10 @@ static __rte_noinline bool route_lane(const struct weft_net *net, const struct w
 		adjacency = weft_resolve_link(net, adjacency, remote);
 	runner->outer_adjacency[lane] = adjacency;
 
-	/* An unresolved neighbour has no MTU yet, and the subtraction wraps around. */
+	/*
+	 * An unresolved neighbour has a `max_frame` of 0. The subtraction then wraps around, so
+	 * only the tunnel's own MTU limits the frame.
+	 */
 	const unsigned path_max =
 		weft_adjacency_max_frame(net, adjacency) - weft_vxlan_overhead(remote->family);
 
@@ -107,13 +114,16 @@ static __rte_noinline bool route_lane(const struct weft_net *net, const struct w
 	       !weft_tunnel_refuse(tunnel, batch, lane, own_max, path_max);
 }
 
-/* Fills the column `outer_adjacency`, and returns the lanes that go on. */
+/* Sets each lane's `outer_adjacency` to its underlay next hop. Returns the lanes that go on. */
 static weft_lanes route(const struct weft_router *router, const struct weft_tunnel *tunnel,
 			struct weft_batch *batch, weft_lanes lanes, const struct weft_ip *remote)
 {
 	const struct weft_net *net = &router->net;
 	const uint32_t adjacency = weft_route_lookup_one(router, tunnel->config.underlay, remote);
-	/* Only a usable neighbour has a `max_frame`, so other routes are followed lane by lane. */
+	/*
+	 * Any other adjacency than a resolved neighbour has a `max_frame` of 0. `longest` is then
+	 * negative, and every lane goes through route_lane().
+	 */
 	const int longest = RTE_MIN((int)(weft_adjacency_max_frame(net, adjacency) -
 					  weft_vxlan_overhead(remote->family)),
 				    weft_iface_link(&net->ifaces[tunnel->iface]).mtu + WEFT_L3);
@@ -204,7 +214,10 @@ static unsigned choose_remote(const struct weft_tunnel *tunnel, struct weft_batc
 	return entry ? weft_fdb_target(entry) : flood(tunnel, batch, lane, 1);
 }
 
-/* Queued copies have their place in the flood list as their adjacency. */
+/*
+ * With `copies`, the lanes are copies that flood() has queued. Their `adjacency` is then no
+ * adjacency, but the index from which to continue in the flood list.
+ */
 static void send_by_tunnel(const struct weft_router *router, const struct weft_tunnel *tunnel,
 			   struct weft_batch *batch, weft_lanes lanes, bool copies)
 {

@@ -24,7 +24,8 @@ int weft_interface_walk(struct weft *weft,
 	for (unsigned index = 0; index < weft->net->iface_end && !status; index++) {
 		struct weft_interface info;
 
-		/* This skips unused indices, and the loopback while another interface has its name.
+		/*
+		 * This skips unused indices, and the loopback while another interface has its name.
 		 */
 		if (weft_iface_find(weft->net, weft->net->ifaces[index].name, NULL) != (int)index)
 			continue;

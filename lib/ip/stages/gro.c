@@ -12,7 +12,9 @@
 #include "ip/stage.h"
 
 enum {
+	/* Only the last of the merged segments may have these TCP flags. */
 	LAST_ONLY = RTE_TCP_PSH_FLAG | RTE_TCP_FIN_FLAG,
+	/* A segment with one of these is never merged. */
 	NEVER = RTE_TCP_SYN_FLAG | RTE_TCP_RST_FLAG | RTE_TCP_URG_FLAG,
 };
 
@@ -28,7 +30,7 @@ struct run {
 	struct segment head;
 	unsigned lane, count, total;
 	struct rte_mbuf *tail;
-	bool open;
+	bool open; /* More segments may still be appended. */
 };
 
 static bool same(const uint8_t *a, const uint8_t *b, unsigned from, unsigned to)
@@ -82,6 +84,7 @@ static bool ip_continues(const struct run *run, const uint8_t *ip, bool strict)
 		       (uint16_t)(weft_get16(head + WEFT_IP4_ID) + run->count);
 }
 
+/* Returns whether `next` may be appended. With `strict`, GSO must be able to undo that exactly. */
 static bool continues(const struct run *run, const struct segment *next, bool strict)
 {
 	const uint8_t *head = run->head.tcp, *tcp = next->tcp;

@@ -11,7 +11,8 @@
 enum {
 	MAX_FOR_ONE_NEIGHBOR = WEFT_LANES,
 	/*
-	 * Further neighbours wait for the next check, so a subnet scan cannot fill the report ring.
+	 * A worker asks for neighbours through a ring to the housekeeping thread. Requests beyond
+	 * this number wait for the next check, so that a subnet scan cannot fill that ring.
 	 */
 	MAX_REQUESTS_PER_CHECK = WEFT_HOLD_SIZE,
 	/* Deadlines are checked this often. An answer is noticed at once. */
@@ -37,6 +38,7 @@ static struct weft_held_packet describe(const struct weft_net *net, struct weft_
 	};
 }
 
+/* Returns how many packets already wait for the same neighbour as this one. */
 static unsigned count_ahead(const struct weft_held *held, const struct weft_held_packet *packet)
 {
 	unsigned count = 0;
@@ -62,6 +64,7 @@ weft_lanes weft_hold_followers(struct weft_router *router, struct weft_batch *ba
 	return followers;
 }
 
+/* Asks the housekeeping thread to resolve a neighbour that has no entry yet. */
 static void request_neighbor(struct weft_router *router, const struct weft_held_packet *packet)
 {
 	if (packet->neighbor.family &&
@@ -138,6 +141,7 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 	}
 }
 
+/* Returns whether the packet's ingress or egress interface was deleted while it waited. */
 static bool has_lost_an_iface(const struct weft_pipeline *pipeline,
 			      const struct weft_held_packet *at)
 {
@@ -157,6 +161,7 @@ static bool find_adjacencies(const struct weft_net *net, struct weft_held *held,
 		at->packet.adjacency =
 			weft_adjacency_max_frame(net, adjacency) ? adjacency : WEFT_ADJ_NONE;
 	}
+	/* The counter works like a seqlock: it is odd while a neighbour is becoming usable. */
 	return changes % 2 == 0 && changes == weft_observe(net->neighbor_changes);
 }
 
@@ -172,6 +177,7 @@ static void give_up(struct weft_router *router, struct weft_batch *batch,
 	weft_drop_held(&weft_runner(batch)->counters, packet->mbuf, WEFT_DROP_NO_NEIGHBOR);
 }
 
+/* Releases or drops the packets whose wait is over. Returns whether any are still held. */
 static bool tick(struct weft_batch *batch, void *context)
 {
 	struct weft_router *router = context;

@@ -25,7 +25,8 @@ static inline weft_vector checksum_fault(const weft_vector head[4], weft_vector 
 	return ~(words * 0x10001 + highs) & ~15u;
 }
 
-/* Returns nonzero for options, a TTL below 2, or an address that starts with 0, 127, or 224 and up.
+/*
+ * Returns nonzero for options, a TTL below 2, or an address that starts with 0, 127, or 224 and up.
  */
 static inline weft_vector byte_fault(const weft_vector head[4], weft_vector destination)
 {
@@ -46,7 +47,8 @@ static inline weft_vector scope_fault(const weft_vector head[4], weft_vector des
 			     (weft_halves)weft_splat(weft_word(169, 254, 169, 254)));
 }
 
-/* Returns nonzero for the checksums 0xfeff and 0xffff, which rewrite's simple addition gets wrong.
+/*
+ * Returns nonzero for the checksums 0xfeff and 0xffff, which rewrite's simple addition gets wrong.
  */
 static inline weft_vector carry_fault(const weft_vector head[4])
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This stage looks up the destination of IPv4 packets in the FIB, to find their adjacency. */
+/*
+ * This stage looks up the destination of IPv4 packets in the FIB, to find their adjacency. Batches
+ * and lanes are explained in doc/architecture.md, and WEFT_VARIANT in base/variant.h.
+ */
 #include "ip/stages/lookup.h"
 
 static void ip4_lookup(struct weft_batch *batch, weft_lanes lanes, void *router)

@@ -8,7 +8,10 @@ enum {
 	ROUTING_SEGMENTS_LEFT = 3,
 };
 
-/* Steps over IPv6's extension headers, and does what they ask of the final destination. */
+/*
+ * Steps over IPv6's extension headers, up to the payload or a fragment's data. It checks
+ * destination options, and refuses a routing header that has segments left (RFC 8200 4.4).
+ */
 static struct weft_options_verdict find_payload(const uint8_t *ip, unsigned readable,
 						struct weft_payload *payload)
 {

@@ -26,6 +26,7 @@ static bool is_whole(const struct rte_mbuf *mbuf)
 	return ip[0] >> 4 == 6 && mbuf->data_len >= WEFT_IP6_SIZE;
 }
 
+/* This and the next two functions return a drop reason, or WEFT_DROP_NOTHING, which is 0. */
 static unsigned add_link_header(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	struct rte_mbuf *mbuf = batch->mbuf[lane];
@@ -41,7 +42,10 @@ static unsigned add_link_header(struct weft_router *router, struct weft_batch *b
 
 	weft_put16(ip - WEFT_L3 + WEFT_ETH_TYPE,
 		   weft_is_ip4(ip) ? RTE_ETHER_TYPE_IPV4 : RTE_ETHER_TYPE_IPV6);
-	/* A packet that stays chained is longer than any MTU, so it is fragmented or segmented. */
+	/*
+	 * This fails for a packet that does not fit one buffer. Such a packet is longer than any
+	 * MTU, so a later stage fragments or segments it.
+	 */
 	rte_pktmbuf_linearize(mbuf);
 	weft_fit(batch, lane, mbuf->pkt_len);
 	return WEFT_DROP_NOTHING;
