@@ -38,7 +38,7 @@ static void forward_port(const struct weft_nat_job *job, unsigned lane, struct w
 
 /*
  * Handles a packet that has no connection, but is for the outside address and port of a mapping.
- * Only a rule with `open` lets it in (endpoint-independent filtering, RFC 4787 section 5).
+ * Only a rule with endpoint-independent filtering lets it in (RFC 4787 section 5).
  */
 static void enter_mapping(const struct weft_nat_job *job, unsigned lane, struct weft_flow *mapping)
 {
