@@ -17,51 +17,6 @@ static __rte_always_inline uint32_t hash_fields(uint32_t hash, const uint8_t *so
 	return weft_hash_step(weft_hash_step(hash, ports), protocol);
 }
 
-static bool is_error(const struct weft_parsed *parsed, uint8_t type)
-{
-	if (parsed->ip6)
-		return parsed->payload.protocol == IPPROTO_ICMPV6 && !(type & ICMP6_INFOMSG_MASK);
-	return parsed->payload.protocol == IPPROTO_ICMP &&
-	       (type == ICMP_DEST_UNREACH || type == ICMP_TIME_EXCEEDED ||
-		type == ICMP_PARAMETERPROB);
-}
-
-/* Parses the packet that an ICMP error quotes. For other messages, the result has no `ip`. */
-static struct weft_parsed parse_quoted(const struct weft_parsed *icmp, unsigned readable)
-{
-	const unsigned start = icmp->payload.start + ICMP_MINLEN;
-	const unsigned end = RTE_MIN(readable, icmp->payload.end);
-	const unsigned header =
-		icmp->ip6 ? sizeof(struct rte_ipv6_hdr) : sizeof(struct rte_ipv4_hdr);
-
-	if (start + header > end || !is_error(icmp, icmp->ip[icmp->payload.start]) ||
-	    icmp->ip[start] >> 4 != icmp->ip[0] >> 4)
-		return (struct weft_parsed){NULL};
-
-	struct weft_parsed quoted = {.ip = icmp->ip + start, .ip6 = icmp->ip6};
-	weft_parse_payload(&quoted, end - start);
-	return quoted;
-}
-
-/*
- * An error must reach the sender of the packet that it quotes, which may be one of several servers
- * with the same address (RFC 7690). So it takes the hash of the packets that go to that sender.
- */
-static __rte_noinline uint32_t hash_icmp(const struct weft_parsed *icmp, unsigned readable,
-					 uint32_t seed)
-{
-	const struct weft_parsed quoted = parse_quoted(icmp, readable);
-	const uint8_t *source = weft_parsed_source(quoted.ip ? &quoted : icmp);
-	const unsigned size = weft_parsed_address_size(icmp);
-
-	if (!quoted.ip)
-		return hash_fields(seed, source, source + size, size, 0, icmp->payload.protocol);
-
-	const uint32_t ports = weft_parsed_ports(&quoted);
-	return hash_fields(seed, source + size, source, size, ports << 16 | ports >> 16,
-			   quoted.payload.protocol);
-}
-
 uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed)
 {
 	const struct weft_parsed parsed = weft_parse_frame(frame, length);
@@ -78,13 +33,52 @@ uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed)
 	/* In IPv6, the fragments of one datagram need not even name the same protocol. */
 	const bool whole = !parsed.payload.fragment;
 
-	if (unlikely(whole && weft_proto_is_icmp(parsed.payload.protocol))) {
-		/* With a copy, the result of parsing other packets can stay in registers. */
-		const struct weft_parsed icmp = parsed;
-
-		return hash_icmp(&icmp, length - (parsed.ip - frame), seed);
-	}
 	return hash_fields(seed, source, source + size, size,
 			   whole ? weft_parsed_ports(&parsed) : 0,
 			   whole ? parsed.payload.protocol : 0);
+}
+
+static bool is_error(const struct weft_parsed *parsed, uint8_t type)
+{
+	if (parsed->ip6)
+		return parsed->payload.protocol == IPPROTO_ICMPV6 && !(type & ICMP6_INFOMSG_MASK);
+	return parsed->payload.protocol == IPPROTO_ICMP &&
+	       (type == ICMP_DEST_UNREACH || type == ICMP_TIME_EXCEEDED ||
+		type == ICMP_PARAMETERPROB);
+}
+
+/* Parses the packet that an ICMP error quotes. For other packets, the result has no `ip`. */
+static struct weft_parsed parse_quoted(const struct weft_parsed *icmp, unsigned readable)
+{
+	const unsigned start = icmp->payload.start + ICMP_MINLEN;
+	const unsigned end = RTE_MIN(readable, icmp->payload.end);
+	const unsigned header =
+		icmp->ip6 ? sizeof(struct rte_ipv6_hdr) : sizeof(struct rte_ipv4_hdr);
+
+	if (start + header > end || !is_error(icmp, icmp->ip[icmp->payload.start]) ||
+	    icmp->ip[start] >> 4 != icmp->ip[0] >> 4)
+		return (struct weft_parsed){NULL};
+
+	struct weft_parsed quoted = {.ip = icmp->ip + start, .ip6 = icmp->ip6};
+	weft_parse_payload(&quoted, end - start);
+	return quoted;
+}
+
+uint32_t weft_flow_hash_by_quote(const uint8_t *frame, uint32_t length, uint32_t seed)
+{
+	const struct weft_parsed outer = weft_parse_frame(frame, length);
+
+	if (!outer.ip || outer.payload.fragment)
+		return weft_flow_hash(frame, length, seed);
+
+	const struct weft_parsed quoted = parse_quoted(&outer, length - (outer.ip - frame));
+	if (!quoted.ip)
+		return weft_flow_hash(frame, length, seed);
+
+	const uint8_t *source = weft_parsed_source(&quoted);
+	const unsigned size = weft_parsed_address_size(&quoted);
+	const uint32_t ports = weft_parsed_ports(&quoted);
+
+	return hash_fields(seed, source + size, source, size, ports << 16 | ports >> 16,
+			   quoted.payload.protocol);
 }

@@ -16,8 +16,12 @@
 		hash_product ^ hash_product >> 16;                                         \
 	})
 
-/*
- * Returns what weft_flow_hashes() would with this seed, for callers that have no batch. It is safe
- * on any bytes.
- */
+/* Hashes a frame by its own headers, for callers that have no batch. It is safe on any bytes. */
 uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed);
+
+/*
+ * Returns what weft_flow_hashes() would with this seed, which differs only for an ICMP error. That
+ * must reach the sender of the packet that it quotes, which may be one of several servers with the
+ * same address (RFC 7690). So it takes the hash of the packets that go to that sender.
+ */
+uint32_t weft_flow_hash_by_quote(const uint8_t *frame, uint32_t length, uint32_t seed);

@@ -106,17 +106,17 @@ static void hash_afresh(struct weft_batch *batch, weft_lanes lanes, uint32_t *ha
 {
 	const struct weft_pipeline *pipeline = weft_runner(batch)->pipeline;
 	const struct weft_headers *headers = weft_parse(batch, lanes);
-	weft_lanes whole = lanes & (headers->ip4 | headers->ip6) & ~headers->fragments;
+	const weft_lanes whole = lanes & (headers->ip4 | headers->ip6) & ~headers->fragments;
 
-	/* An ICMP error is hashed by the packet that it quotes, which the columns do not hold. */
-	weft_for_each_lane(lane, whole & ~headers->has_ports)
-		if (weft_proto_is_icmp(headers->fields[lane].proto))
-			whole &= ~weft_bit(lane);
 	(*WEFT_PICK(weft_hash_columns, pipeline->avx2))(headers, whole, pipeline->hash_seed,
 							hashes);
 	weft_for_each_lane(lane, lanes & ~whole)
 		hashes[lane] = weft_flow_hash(batch->frame[lane], readable(batch, lane),
 					      pipeline->hash_seed);
+	weft_for_each_lane(lane, whole & ~headers->has_ports)
+		if (weft_proto_is_icmp(headers->fields[lane].proto))
+			hashes[lane] = weft_flow_hash_by_quote(
+				batch->frame[lane], readable(batch, lane), pipeline->hash_seed);
 }
 
 const uint32_t *weft_flow_hashes(struct weft_batch *batch, weft_lanes lanes)

@@ -70,9 +70,9 @@ static void columns_describe_the_packets_in_any_order_of_asking(void **avx2)
 			weft_for_each_lane(lane, asked) {
 				assert_describes(headers, lane, &packets[lane], test->frames[lane]);
 				assert_int_equal(hashes[lane],
-						 weft_flow_hash(batch->frame[lane],
-								batch->length[lane],
-								test->pipeline.hash_seed));
+						 weft_flow_hash_by_quote(batch->frame[lane],
+									 batch->length[lane],
+									 test->pipeline.hash_seed));
 			}
 		}
 	}
@@ -88,7 +88,7 @@ static void assert_as_parser(struct weft_batch *batch, unsigned lane)
 	const struct weft_parsed parsed = weft_parse_frame(copy, length);
 
 	assert_int_equal(weft_flow_hashes(batch, UINT64_MAX)[lane],
-			 weft_flow_hash(copy, length, 0));
+			 weft_flow_hash_by_quote(copy, length, 0));
 	assert_int_equal(has(headers->ip4, lane), parsed.ip && !parsed.ip6);
 	assert_int_equal(has(headers->ip6, lane), parsed.ip6);
 	assert_int_equal(has(headers->has_ports, lane), parsed.has_ports);
@@ -146,7 +146,7 @@ static uint32_t hash_of(const char *hex)
 {
 	uint8_t frame[FRAME_ROOM];
 
-	return weft_flow_hash(frame, frame_from_hex(hex, frame), 7);
+	return weft_flow_hash_by_quote(frame, frame_from_hex(hex, frame), 7);
 }
 
 static void fragments_of_a_datagram_hash_alike(void **unused)

@@ -75,7 +75,7 @@ static void gives_the_packet_that_the_sender_would_have_made(void **avx2)
 		assert_int_equal(memcmp(test->frames[lane], expected, FRAME_ROOM), 0);
 		/* The hash is computed from the columns, so this shows that they were updated. */
 		assert_int_equal(weft_flow_hashes(batch, weft_bit(lane))[lane],
-				 weft_flow_hash(expected, length, 0));
+				 weft_flow_hash_by_quote(expected, length, 0));
 	}
 	free(test);
 }
