@@ -177,13 +177,15 @@ static void show_stages(struct screen *s)
 	json_array_foreach(s->now.parts[STAGES], i, now) {
 		json_t *before = same_stage(s->before.parts[STAGES], now);
 		const double calls = growth(before, now, "calls");
+		char cycles[32] = "-";
 
+		if (number(now, "cycles_per_packet") > 0)
+			snprintf(cycles, sizeof(cycles), "%.1f", number(now, "cycles_per_packet"));
 		if (calls > 0)
-			line(s, NAME "%12.0f%12.1f%12.1f",
+			line(s, NAME "%12.0f%12.1f%12s",
 			     json_string_value(json_object_get(now, "name")),
 			     rate(s, before, now, "packets"),
-			     growth(before, now, "packets") / calls,
-			     number(now, "cycles_per_packet"));
+			     growth(before, now, "packets") / calls, cycles);
 	}
 }
 

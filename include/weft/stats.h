@@ -32,7 +32,7 @@ struct weft_stage_stats {
 	bool is_hook;
 	const char *hook; /* This names the hook of an attached stage, and is otherwise NULL. */
 	uint64_t calls, lanes;
-	/* It comes from a sample of the batches, and is 0 before the first. */
+	/* It comes from a sample of the batches, and is 0 while that is too small. */
 	double cycles_per_packet;
 };
 

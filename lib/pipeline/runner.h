@@ -16,7 +16,7 @@
 
 struct weft_stage_counters {
 	uint64_t calls, lanes;
-	uint64_t timed_cycles, timed_lanes;
+	uint64_t timed_calls, timed_cycles, timed_lanes;
 };
 
 /* This is all that a worker needs to run a node, in one cache line. */
@@ -235,6 +235,7 @@ static inline void weft_stage_count(struct weft_stage_counters *counters, weft_l
 	weft_count(&counters->lanes, weft_count_bits(lanes));
 	if (unlikely(started)) {
 		weft_count(&counters->timed_cycles, rte_rdtsc() - started);
+		weft_count(&counters->timed_calls, 1);
 		weft_count(&counters->timed_lanes, weft_count_bits(lanes));
 	}
 }

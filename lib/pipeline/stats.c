@@ -2,6 +2,11 @@
 /* This file sums the workers' counters for each stage. */
 #include "pipeline/hook.h"
 
+enum {
+	/* With fewer timed batches, one cold cache or one interrupt would decide the mean. */
+	MIN_SAMPLES = 32,
+};
+
 struct walk {
 	const struct weft_pipeline *pipeline;
 	int worker;
@@ -13,6 +18,7 @@ static void add(struct weft_stage_counters *sum, const struct weft_stage_counter
 {
 	sum->calls += weft_counter_read(&counters->calls);
 	sum->lanes += weft_counter_read(&counters->lanes);
+	sum->timed_calls += weft_counter_read(&counters->timed_calls);
 	sum->timed_cycles += weft_counter_read(&counters->timed_cycles);
 	sum->timed_lanes += weft_counter_read(&counters->timed_lanes);
 }
@@ -38,7 +44,8 @@ static int report(const struct walk *walk, unsigned node, const struct weft_atta
 	}
 	stats.calls = sum.calls;
 	stats.lanes = sum.lanes;
-	stats.cycles_per_packet = sum.timed_lanes ? (double)sum.timed_cycles / sum.timed_lanes : 0;
+	if (sum.timed_calls >= MIN_SAMPLES && sum.timed_lanes)
+		stats.cycles_per_packet = (double)sum.timed_cycles / sum.timed_lanes;
 	return walk->visit(&stats, walk->context);
 }
 

@@ -1,11 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <weft/module.h>
 
-extern const struct weft_noun weft_stats_noun, weft_stage_noun, weft_pipeline_noun;
+#include "pipeline/cli/stats.h"
+
+extern const struct weft_noun weft_stage_noun, weft_pipeline_noun;
+
+static int event(struct weft *weft, void *baseline, const struct weft_event *event,
+		 struct weft_error *error)
+{
+	if (event->kind == WEFT_EVENT_DELETING)
+		weft_stats_forget_port(baseline, event->name);
+	return 0;
+}
+
+static void destroy(struct weft *weft, void *baseline)
+{
+	json_decref(((struct weft_stats_baseline *)baseline)->stats);
+}
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {
-	{"stats show", NULL, {{0}}, (const struct weft_metric[]){
+	{"stats show absolute", NULL, {{0}}, (const struct weft_metric[]){
 		{"totals.received", "received_packets_total", "Packets from all ports."},
 		{"totals.generated", "generated_packets_total", "Packets made by the router."},
 		{"totals.sent", "sent_packets_total", "Packets taken by all devices."},
@@ -13,7 +28,7 @@ static const struct weft_metric_table metrics[] = {
 		{"totals.merged", "merged_packets_total", "Packets that became part of another."},
 		{"totals.held", "held_packets", "Packets waiting for a neighbour or in a queue."},
 		{0}}},
-	{"stats drops", NULL, {{"reason", "reason"}}, (const struct weft_metric[]){
+	{"stats drops absolute", NULL, {{"reason", "reason"}}, (const struct weft_metric[]){
 		{"packets", "dropped_packets_total", "Packets dropped, by reason."},
 		{0}}},
 	{"stage show", NULL, {{"stage", "name"}, {"hook", "hook"}}, (const struct weft_metric[]){
@@ -27,6 +42,9 @@ static const struct weft_metric_table metrics[] = {
 
 const struct weft_module weft_pipeline_module = {
 	.name = "pipeline",
+	.state_size = sizeof(struct weft_stats_baseline),
+	.destroy = destroy,
+	.event = event,
 	.nouns = (const struct weft_noun *const[]){&weft_stats_noun, &weft_stage_noun,
 						   &weft_pipeline_noun, NULL},
 	.metrics = metrics,

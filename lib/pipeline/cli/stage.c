@@ -23,7 +23,9 @@ static bool is_same(const struct weft_stage_stats *a, const struct weft_stage_st
 
 static void merge(struct weft_stage_stats *sum, const struct weft_stage_stats *part)
 {
-	if (part->lanes)
+	if (!sum->cycles_per_packet)
+		sum->cycles_per_packet = part->cycles_per_packet;
+	else if (part->cycles_per_packet)
 		sum->cycles_per_packet += (part->cycles_per_packet - sum->cycles_per_packet) *
 					  part->lanes / (sum->lanes + part->lanes);
 	sum->calls += part->calls;
@@ -83,6 +85,16 @@ static json_t *work_json(const struct row *row)
 			 "cycles_per_packet", stage->cycles_per_packet);
 }
 
+/* Scripts expect a number, but a person would take 0.00 for a measurement. */
+static json_t *work_text(const struct row *row)
+{
+	json_t *work = work_json(row);
+
+	if (!row->stats.cycles_per_packet)
+		json_object_set_new(work, "cycles_per_packet", json_null());
+	return work;
+}
+
 /* Gives one more than the index of that lcore's worker. */
 static int worker_on(const struct weft_lcore_info *info, void *lcore)
 {
@@ -100,7 +112,9 @@ static int show_stages(struct weft_call *call, struct weft_args *args)
 		if (worker < 0)
 			weft_args_fail(args, "lcore %u has no worker; see `worker show`", lcore);
 	}
-	return weft_args_end(args) ?: weft_reply(call, list_stages(call->weft, worker, work_json));
+	return weft_args_end(args)
+		       ?: weft_reply(call, list_stages(call->weft, worker,
+						       call->json ? work_json : work_text));
 }
 
 static json_t *wiring_json(const struct row *row)
@@ -182,7 +196,7 @@ static int show_pipeline(struct weft_call *call, struct weft_args *args)
 static const struct weft_command stage_commands[] = {
 	{"show", "[lcore N]",
 	 "Shows each stage's calls, lanes a call and cycles a packet, since the start.\n"
-	 "Cycles come from a sample of the batches.",
+	 "Cycles come from a sample of the batches, and are left out while it is too small.",
 	 show_stages, .concurrent = true},
 	{0},
 };

@@ -9,9 +9,9 @@
 static const struct topic {
 	const char *name, *command, *member;
 } topics[] = {
-	{"totals", "stats show", "totals"},
-	{"drops", "stats show", "drops"},
-	{"ports", "stats show", "ports"},
+	{"totals", "stats show absolute", "totals"},
+	{"drops", "stats show absolute", "drops"},
+	{"ports", "stats show absolute", "ports"},
 	{"stages", "stage show"},
 };
 

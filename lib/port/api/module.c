@@ -11,7 +11,7 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {
-	{"stats show", "ports", {{"port"}}, (const struct weft_metric[]){
+	{"stats show absolute", "ports", {{"port"}}, (const struct weft_metric[]){
 		{"rx_packets", "port_rx_packets_total", "Packets received."},
 		{"tx_packets", "port_tx_packets_total", "Packets that the device took."},
 		{"rx_bytes", "port_rx_bytes_total", "Bytes received, by the device's count."},
