@@ -5,7 +5,7 @@ sources += files(
   'api/address.c', 'api/endpoint.c', 'api/module.c', 'api/neighbor.c', 'api/route.c',
   'api/route_load.c', 'api/vrf.c',
   'cli/address.c', 'cli/icmp.c', 'cli/neighbor.c', 'cli/route.c', 'cli/route_load.c',
-  'cli/route_parse.c', 'cli/route_show.c', 'cli/vrf.c',
+  'cli/route_get.c', 'cli/route_parse.c', 'cli/route_show.c', 'cli/vrf.c',
   'stages/arp.c', 'stages/fragment.c', 'stages/gro.c', 'stages/gso.c', 'stages/hold.c',
   'stages/icmp.c', 'stages/ip4_check.c', 'stages/ip6_check.c', 'stages/ip_forward.c',
   'stages/ip_local.c', 'stages/ip_output.c', 'stages/l4_dispatch.c', 'stages/nd.c',

@@ -320,7 +320,7 @@ def test_every_command_has_help():
     for command in commands:
         assert re.match(r"[A-Z].{9}", command["help"]), command
     about_routes = run([program("weftctl"), "route", "help"]).stdout
-    assert "route get ADDRESS [vrf NAME]\n    Shows" in about_routes
+    assert "[iif DEV] [vrf NAME]\n    Shows the route" in about_routes
     assert run([program("weftctl"), "help", "vlan", "del"]).stdout.startswith("vlan del NAME\n")
 
 

@@ -131,7 +131,10 @@ static const struct weft_command commands[] = {
 	{"del", "PREFIX|default [metric N] [vrf NAME]",
 	 "Removes the static routes to a prefix.\nIf a type, next hops or a metric follow, it removes only the route that has just those.",
 	 del},
-	{"get", "ADDRESS [vrf NAME]", "Shows the route that packets to an address take.",
+	{"get", "ADDRESS [from ADDRESS] [proto PROTO [sport N dport N]] [iif DEV] [vrf NAME]",
+	 "Shows the route that packets to an address take.\n"
+	 "Given a flow's source, protocol and ports, it shows only the next hop that the flow takes.\n"
+	 "`iif` looks in the VRF of that interface.",
 	 weft_route_run_get, WEFT_AS_LINES},
 	{"load", "FILE [lenient] [vrf NAME]",
 	 "Adds or replaces all the routes in a file, or none.\n"

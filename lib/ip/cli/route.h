@@ -27,6 +27,8 @@ int weft_route_parse_more(struct weft_route_text *text, struct weft_args *args);
 /* After its last line: gives `default` a family. */
 void weft_route_settle(struct weft_route_text *text);
 
+json_t *weft_route_json(const struct weft_call *call, const struct weft_route *route);
+
 int weft_route_run_load(struct weft_call *call, struct weft_args *args);
 int weft_route_run_get(struct weft_call *call, struct weft_args *args);
 int weft_route_run_show(struct weft_call *call, struct weft_args *args);

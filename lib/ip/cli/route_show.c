@@ -45,7 +45,7 @@ static json_t *hop_json(const struct weft_nexthop *nexthop, bool weighted)
 }
 
 /* As in iproute2, text does not mention that a route is static. */
-static json_t *route_json(const struct weft_call *call, const struct weft_route *route)
+json_t *weft_route_json(const struct weft_call *call, const struct weft_route *route)
 {
 	const unsigned count = route->nexthop_count;
 	json_t *json = json_pack("{ss ss* so*}", "prefix", weft_prefix_text(&route->prefix).s,
@@ -75,7 +75,7 @@ static int show_route(const struct weft_route *route, void *context)
 	const struct selection *selection = context;
 	struct weft_call *call = selection->call;
 
-	return is_selected(selection, route) ? weft_reply_item(call, route_json(call, route))
+	return is_selected(selection, route) ? weft_reply_item(call, weft_route_json(call, route))
 					     : weft_yield(call->weft, call->error);
 }
 
@@ -104,31 +104,6 @@ int weft_route_run_show(struct weft_call *call, struct weft_args *args)
 		return args->status;
 	within.ip.family = within.ip.family ?: family;
 	return walk(call, vrf, within, show_route, &selection);
-}
-
-/* Its "dev" is always there: that of the first next hop that is alive, or null. */
-static int reply_found(const struct weft_route *found, void *call)
-{
-	json_t *dev = json_null();
-
-	for (unsigned i = 0; i < found->nexthop_count && json_is_null(dev); i++)
-		if (!found->nexthops[i].dead || i + 1 == found->nexthop_count)
-			dev = weft_json_text(found->nexthops[i].dev ?: "");
-
-	json_t *route = route_json(call, found);
-	if (json_object_set_new(route, "dev", dev) == 0)
-		return weft_reply(call, route);
-	json_decref(route);
-	return weft_reply(call, NULL);
-}
-
-int weft_route_run_get(struct weft_call *call, struct weft_args *args)
-{
-	const struct weft_ip ip = weft_arg_ip(args);
-	const char *vrf = weft_keyword(args, "vrf") ? weft_arg_word(args, "a VRF's name") : NULL;
-
-	return weft_args_end(args)
-		       ?: weft_vrf_route_get(call->weft, vrf, &ip, reply_found, call, call->error);
 }
 
 static int config_route(const struct weft_route *route, void *context)
