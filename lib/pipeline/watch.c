@@ -61,11 +61,10 @@ void weft_watch_received(struct weft_runner *runner)
 void weft_watch_stage(struct weft_runner *runner, weft_lanes lanes, const char *name, unsigned node)
 {
 	const struct visit visit = arrive(&runner->pipeline->watch);
-	const bool framed = node != WEFT_NODE_IP_OUTPUT;
 
 	for_each_observer(observer, visit) {
 		if (observer->stage)
-			observer->stage(observer, &runner->batch, lanes, name, framed);
+			observer->stage(observer, &runner->batch, lanes, name, node);
 		if (observer->sent && node == WEFT_NODE_TRANSMIT)
 			observer->sent(observer, &runner->batch, lanes);
 	}

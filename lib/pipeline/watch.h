@@ -12,11 +12,9 @@
 struct weft_observer {
 	/* A port has received the whole batch. */
 	void (*received)(struct weft_observer *observer, const struct weft_batch *batch);
-	/*
-	 * A stage is about to get these lanes. `framed` is false if they lack an Ethernet header.
-	 */
+	/* A stage is about to get these lanes. `node` is 0 for a stage on a hook. */
 	void (*stage)(struct weft_observer *observer, const struct weft_batch *batch,
-		      weft_lanes lanes, const char *name, bool framed);
+		      weft_lanes lanes, const char *name, unsigned node);
 	/* These lanes are going to the qdiscs of their egress ports. */
 	void (*sent)(struct weft_observer *observer, const struct weft_batch *batch,
 		     weft_lanes lanes);

@@ -262,6 +262,20 @@ static int config_rule(const struct weft_filter_rule *rule, void *context)
 		rule->states ? " state " : "", states_text(rule->states).s, priority);
 }
 
+void weft_filter_note(const struct weft_filter *filter, const struct weft_filter_verdict *verdict,
+		      struct weft_batch *batch, unsigned lane)
+{
+	const struct weft_filter_entry *entry = weft_filter_entry_of(verdict);
+	const unsigned stop = verdict->reject ? WEFT_FILTER_REJECT : WEFT_FILTER_DROP;
+
+	weft_trace_note(batch, lane, "%s %s%s%s%s%s%s priority %u", filter->dev,
+			actions[verdict->drop ? stop : WEFT_FILTER_ACCEPT],
+			filter->direction == WEFT_FILTER_OUT ? " out" : "",
+			entry->match.fields ? " " : "", weft_match_text(&entry->match).s,
+			entry->states ? " state " : "", states_text(entry->states).s,
+			(unsigned)(entry->rank >> 32));
+}
+
 static int config_rules(struct weft_call *call, const struct weft_filter *filter)
 {
 	return weft_filter_visit(filter, config_rule, &(struct listing){call, filter->dev},

@@ -35,7 +35,8 @@ struct weft_filter_entry *weft_filter_entry_alloc(struct weft_filter_pool *pool,
 		LIST_REMOVE(block, link);
 
 	const size_t number = entry - block->entries;
-	*entry = (struct weft_filter_entry){{&block->counts[0][number]}, .block = block};
+	*entry = (struct weft_filter_entry){{&block->counts[0][number], .number = number},
+					    .block = block};
 	for (unsigned worker = 0; worker < workers; worker++)
 		block->counts[worker][number] = (struct weft_filter_count){0};
 	return entry;
@@ -76,4 +77,12 @@ struct weft_filter_count weft_filter_entry_sum(const struct weft_filter_entry *e
 		sum.bytes += weft_counter_read(&count->bytes);
 	}
 	return sum;
+}
+
+const struct weft_filter_entry *weft_filter_entry_of(const struct weft_filter_verdict *verdict)
+{
+	const struct weft_filter_block *block = (const void *)(verdict->counts - verdict->number);
+
+	_Static_assert(offsetof(struct weft_filter_block, counts) == 0, "the counters come first");
+	return &block->entries[verdict->number];
 }

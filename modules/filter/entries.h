@@ -16,6 +16,7 @@ struct weft_filter_count {
 struct weft_filter_verdict {
 	struct weft_filter_count *counts; /* Worker N's are at N * WEFT_FILTER_BLOCK_SIZE. */
 	bool drop, reject;
+	uint16_t number; /* This is the place of its entry in the block. */
 };
 
 struct weft_filter_entry {
@@ -44,3 +45,6 @@ void weft_filter_entries_free(struct weft_filter_pool *pool, struct weft_filter_
 
 struct weft_filter_count weft_filter_entry_sum(const struct weft_filter_entry *entry,
 					       unsigned workers);
+
+/* Returns the entry that a verdict, or a copy of one, belongs to. Workers may call it. */
+const struct weft_filter_entry *weft_filter_entry_of(const struct weft_filter_verdict *verdict);

@@ -98,6 +98,10 @@ int weft_filter_visit(const struct weft_filter *filter,
 /* Compiles or regroups the filters that have stopped changing, for about a millisecond. */
 void weft_filters_optimize(struct weft_filter_shared *shared, uint64_t now_ms);
 
+/* Names the rule that a lane has matched in its trace, in the words of `filter add`. */
+void weft_filter_note(const struct weft_filter *filter, const struct weft_filter_verdict *verdict,
+		      struct weft_batch *batch, unsigned lane);
+
 /* These are the stages of a port. Their context is its filter. */
 weft_lanes weft_filter_port_in(struct weft_batch *batch, weft_lanes lanes, void *filter);
 weft_lanes weft_filter_port_out(struct weft_batch *batch, weft_lanes lanes, void *filter);

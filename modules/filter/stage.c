@@ -4,7 +4,7 @@
 #include "base/counters.h"
 #include "conntrack/translate.h"
 #include "filter/filter.h"
-#include "pipeline/runner.h"
+#include "pipeline/watch.h"
 
 enum {
 	/* Smaller groups of lanes are filtered one by one, which the CPU predicts much better. */
@@ -28,14 +28,21 @@ static __rte_always_inline weft_lanes decide(const struct weft_filter_verdict *v
 	return (weft_lanes)verdict->drop << lane;
 }
 
+/* This spares the call while nothing is being traced. */
+static __rte_always_inline weft_lanes traced(struct weft_batch *batch, weft_lanes lanes)
+{
+	return unlikely(weft_runner(batch)->watched) ? weft_trace_lanes(batch, lanes) : 0;
+}
+
 /* These are the lanes that rules have stopped. */
 struct outcome {
 	weft_lanes dropped;
 	weft_lanes rejected; /* These are among the dropped ones. */
 };
 
-static struct outcome decide_all(const struct weft_filter_verdict *verdict,
-				 const struct weft_batch *batch, weft_lanes lanes)
+static struct outcome decide_all(const struct weft_filter *filter,
+				 const struct weft_filter_verdict *verdict,
+				 struct weft_batch *batch, weft_lanes lanes)
 {
 	uint32_t bytes = 0;
 
@@ -46,19 +53,23 @@ static struct outcome decide_all(const struct weft_filter_verdict *verdict,
 		weft_for_each_lane(lane, lanes)
 			bytes += batch->length[lane];
 	count(verdict, batch->worker, weft_count_bits(lanes), bytes);
+	weft_for_each_lane(lane, traced(batch, lanes))
+		weft_filter_note(filter, verdict, batch, lane);
 	return (struct outcome){verdict->drop ? lanes : 0, verdict->reject ? lanes : 0};
 }
 
 static __rte_always_inline struct outcome
-search_matcher(const struct weft_filter_view *view, const struct weft_filter_compiled *compiled,
-	       struct weft_batch *batch, weft_lanes lanes, const uint16_t *vlans)
+search_matcher(const struct weft_filter *filter, const struct weft_filter_view *view,
+	       const struct weft_filter_compiled *compiled, struct weft_batch *batch,
+	       weft_lanes lanes, const uint16_t *vlans)
 {
 	const struct weft_headers *headers = &weft_runner(batch)->headers;
 	struct outcome outcome = {0};
 	uint32_t first[WEFT_LANES];
 
 	if (compiled->unconditional)
-		return decide_all(compiled->verdicts, batch, lanes & (headers->ip4 | headers->ip6));
+		return decide_all(filter, compiled->verdicts, batch,
+				  lanes & (headers->ip4 | headers->ip6));
 
 	const weft_lanes matched =
 		weft_matcher_run_on_vlans(compiled->matcher, batch, lanes, vlans, first);
@@ -66,10 +77,13 @@ search_matcher(const struct weft_filter_view *view, const struct weft_filter_com
 		outcome.dropped |= decide(&compiled->verdicts[first[lane]], batch, lane);
 	weft_for_each_lane(lane, view->rejects ? outcome.dropped : 0)
 		outcome.rejected |= (weft_lanes)compiled->verdicts[first[lane]].reject << lane;
+	weft_for_each_lane(lane, traced(batch, matched))
+		weft_filter_note(filter, &compiled->verdicts[first[lane]], batch, lane);
 	return outcome;
 }
 
-static __rte_noinline struct outcome search_classifier(const struct weft_classifier *classifier,
+static __rte_noinline struct outcome search_classifier(const struct weft_filter *filter,
+						       const struct weft_classifier *classifier,
 						       struct weft_batch *batch, weft_lanes lanes,
 						       const uint16_t *vlans, unsigned state)
 {
@@ -89,6 +103,10 @@ static __rte_noinline struct outcome search_classifier(const struct weft_classif
 		outcome.dropped |= decide(&entry->verdict, batch, lane);
 		outcome.rejected |= (weft_lanes)entry->verdict.reject << lane;
 	}
+	weft_for_each_lane(lane, traced(batch, matched))
+		weft_filter_note(filter,
+				 &((const struct weft_filter_entry *)entries[lane])->verdict, batch,
+				 lane);
 	return outcome;
 }
 
@@ -112,8 +130,9 @@ static struct outcome search_by_state(const struct weft_filter *filter,
 			continue;
 
 		const struct outcome outcome =
-			compiled ? search_matcher(view, compiled, batch, group, vlans)
-				 : search_classifier(view->classifier, batch, group, vlans, state);
+			compiled ? search_matcher(filter, view, compiled, batch, group, vlans)
+				 : search_classifier(filter, view->classifier, batch, group, vlans,
+						     state);
 		all.dropped |= outcome.dropped;
 		all.rejected |= outcome.rejected;
 		lanes &= ~group;
@@ -156,9 +175,10 @@ static void apply(const struct weft_filter *filter, struct weft_batch *batch, we
 	if (view->stateful)
 		outcome = search_by_state(filter, view, compiled, batch, lanes, vlans);
 	else if (compiled)
-		outcome = search_matcher(view, compiled, batch, lanes, vlans);
+		outcome = search_matcher(filter, view, compiled, batch, lanes, vlans);
 	else
-		outcome = search_classifier(view->classifier, batch, lanes, vlans, WEFT_UNTRACKED);
+		outcome = search_classifier(filter, view->classifier, batch, lanes, vlans,
+					    WEFT_UNTRACKED);
 	if (!(evasive | outcome.dropped))
 		return;
 	if (outcome.rejected)

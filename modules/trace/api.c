@@ -22,6 +22,7 @@ struct observers {
 /* What a walk visits. The notes are not in the public struct, whose size is fixed. */
 struct visited {
 	struct weft_traced packet;
+	const struct weft_trace_route *route;
 	const char *stages[WEFT_TRACE_STAGES + 1], *notes[WEFT_MAX_NOTES + 1];
 };
 
@@ -92,9 +93,24 @@ void weft_trace_clear(struct weft *weft)
 	replace_trace(weft, NULL);
 }
 
+/* This is done soon after the packets have passed, while the tables are still as they found them.
+ */
+static void name_routes(struct weft *weft)
+{
+	struct weft_trace *trace = observers_of(weft)->trace;
+
+	if (!trace || !__atomic_exchange_n(&trace->has_unnamed, false, __ATOMIC_ACQ_REL))
+		return;
+	for (unsigned n = 0; n < trace->capacity; n++)
+		if (weft_observe(trace->records[n].route.state) == WEFT_TRACE_ROUTED)
+			weft_trace_route_name(&trace->records[n].route, weft->router);
+}
+
 static void describe(const struct weft *weft, const struct weft_trace_record *record,
 		     const char *verdict, struct visited *to)
 {
+	static const struct weft_trace_route unrouted;
+
 	*to = (struct visited){{
 		record->bytes,
 		record->byte_count,
@@ -107,6 +123,8 @@ static void describe(const struct weft *weft, const struct weft_trace_record *re
 		.port = port_name(weft, record->port),
 		.egress = port_name(weft, weft_observe(record->egress)),
 	}};
+	to->route =
+		weft_observe(record->route.state) == WEFT_TRACE_NAMED ? &record->route : &unrouted;
 	for (unsigned n = 0; n < weft_observe(record->stage_count); n++)
 		to->stages[n] = record->stages[n];
 	for (unsigned n = 0; n < weft_observe(record->note_count); n++)
@@ -126,10 +144,16 @@ int weft_trace_walk(struct weft *weft, int (*visit)(const struct weft_traced *, 
 
 		if (!verdict)
 			continue;
+		name_routes(weft);
 		describe(weft, &trace->records[n], verdict, &visited);
 		status = visit(&visited.packet, context);
 	}
 	return status;
+}
+
+const struct weft_trace_route *weft_traced_route(const struct weft_traced *packet)
+{
+	return container_of(packet, const struct visited, packet)->route;
 }
 
 const char *const *weft_traced_notes(const struct weft_traced *packet)
@@ -212,6 +236,7 @@ int weft_capture_stop(struct weft *weft, struct weft_capture_info *info, struct 
 
 static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 {
+	name_routes(weft);
 	weft_capture_get(weft, NULL, NULL);
 }
 

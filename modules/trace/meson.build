@@ -1,3 +1,3 @@
 sources += files('api.c', 'capture.c', 'capture_cli.c', 'pcapng.c', 'tcpdump.c', 'trace.c',
-                 'trace_cli.c')
+                 'route.c', 'trace_cli.c')
 libraries += dependency('libpcap', include_type: 'system')

@@ -48,7 +48,7 @@ static struct weft_trace *trace_of(struct weft_observer *observer)
 }
 
 static void on_stage(struct weft_observer *observer, const struct weft_batch *batch,
-		     weft_lanes lanes, const char *name, bool framed)
+		     weft_lanes lanes, const char *name, unsigned node)
 {
 	struct weft_trace *trace = trace_of(observer);
 
@@ -56,7 +56,7 @@ static void on_stage(struct weft_observer *observer, const struct weft_batch *ba
 		struct weft_trace_record *record = find(trace, batch->mbuf[lane]);
 
 		/* The filter needs an Ethernet header to go by. */
-		if (!record && framed)
+		if (!record && node != WEFT_NODE_IP_OUTPUT)
 			record = start(trace, batch->mbuf[lane], batch->port);
 		if (!record)
 			continue;
@@ -64,6 +64,8 @@ static void on_stage(struct weft_observer *observer, const struct weft_batch *ba
 			rte_strscpy(record->stages[record->stage_count], name, WEFT_NAME_SIZE);
 			weft_publish(record->stage_count, record->stage_count + 1);
 		}
+		if (weft_trace_route_follow(&record->route, batch, lane, node))
+			weft_publish(trace->has_unnamed, true);
 		weft_publish(record->verdict, "running");
 	}
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pipeline/watch.h"
+#include "trace/route.h"
 #include "trace/tcpdump.h"
 
 #define WEFT_TRACE_STAGES 24
@@ -15,6 +16,7 @@ struct weft_trace_record {
 	uint32_t length;
 	uint16_t byte_count;
 	uint8_t port, egress, reason;
+	struct weft_trace_route route;
 	uint8_t bytes[WEFT_TRACE_BYTES];
 	char stages[WEFT_TRACE_STAGES][WEFT_NAME_SIZE];
 	char notes[WEFT_MAX_NOTES][WEFT_NOTE_SIZE];
@@ -29,9 +31,13 @@ struct weft_trace {
 	/* Record 0 has this number. Packets that an earlier trace marked have lower ones. */
 	uint32_t first_number;
 	unsigned capacity, count;
+	bool has_unnamed; /* Some record has a route that waits for its names. */
 	struct weft_trace_record records[];
 };
 
 struct weft_trace *weft_trace_create(unsigned count, const char *filter, uint32_t first_number,
 				     struct weft_error *error);
 void weft_trace_destroy(struct weft_trace *trace);
+
+/* Returns the route of the packet that weft_trace_walk() is visiting. It may be all zeros. */
+const struct weft_trace_route *weft_traced_route(const struct weft_traced *packet);

@@ -3,9 +3,10 @@
 
 #include <rte_ether.h>
 
+#include "base/addr.h"
 #include "base/bytes.h"
 #include "cli/command.h"
-#include "trace/tcpdump.h"
+#include "trace/trace.h"
 
 static int add(struct weft_call *call, struct weft_args *args)
 {
@@ -26,7 +27,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 
 static json_t *text_or_none(const char *text)
 {
-	return text ? weft_json_text(text) : NULL;
+	return text && *text ? weft_json_text(text) : NULL;
 }
 
 static json_t *summary_of(const struct weft_traced *packet)
@@ -57,18 +58,46 @@ static json_t *list_of(const char *const *texts)
 	return list;
 }
 
+static json_t *address_if(bool wanted, const struct weft_ip *ip)
+{
+	return wanted && ip->family ? json_string(weft_ip_text(ip).s) : NULL;
+}
+
+/* Returns whether the packet waits for its neighbour, or was dropped while it did. */
+static bool is_unanswered(const struct weft_traced *packet)
+{
+	const char *end = packet->reason ?: packet->verdict;
+
+	return weft_observe(weft_traced_route(packet)->held) &&
+	       (strcmp(end, "held") == 0 || strcmp(end, "no-neighbor") == 0 ||
+		strcmp(end, "hold-full") == 0);
+}
+
 static int show_packet(const struct weft_traced *packet, void *call)
 {
 	const unsigned vlan = weft_frame_vlan_id(packet->bytes, packet->byte_count);
 	const char *const *notes = weft_traced_notes(packet);
+	const struct weft_trace_route *route = weft_traced_route(packet);
+	const bool has_gateway = !weft_ip_equal(&route->neighbor, &route->destination);
 
-	return weft_reply_item(
-		call, json_pack("{so si so* so* so so* ss so* so*}", "packet", summary_of(packet),
-				"length", packet->length, "port", text_or_none(packet->port),
-				"vlan", vlan ? json_integer(vlan) : NULL, "stages",
-				list_of(packet->stages), "notes", *notes ? list_of(notes) : NULL,
-				"verdict", packet->verdict, "reason", text_or_none(packet->reason),
-				"egress", text_or_none(packet->egress)));
+	/* clang-format off */
+	return weft_reply_item(call, json_pack(
+		"{so si so* so* so so* so* ss* so* so* so* ss so* so*}",
+		"packet", summary_of(packet),
+		"length", packet->length,
+		"port", text_or_none(packet->port),
+		"vlan", vlan ? json_integer(vlan) : NULL,
+		"stages", list_of(packet->stages),
+		"notes", *notes ? list_of(notes) : NULL,
+		"vrf", text_or_none(route->vrf),
+		"route", route->prefix.ip.family ? weft_prefix_text(&route->prefix).s : NULL,
+		"via", address_if(has_gateway, &route->neighbor),
+		"dev", text_or_none(route->dev),
+		"unanswered", address_if(is_unanswered(packet), &route->neighbor),
+		"verdict", packet->verdict,
+		"reason", text_or_none(packet->reason),
+		"egress", text_or_none(packet->egress)));
+	/* clang-format on */
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
@@ -82,7 +111,7 @@ static const struct weft_command commands[] = {
 	 "FILTER is in tcpdump's syntax. The last trace is forgotten.",
 	 add},
 	{"del", "", "Ends the trace, and forgets it.", del},
-	{"show", "", "Lists the traced packets, with their stages and verdicts.", show,
+	{"show", "", "Lists the traced packets, with their stages, routes and verdicts.", show,
 	 WEFT_AS_BLOCKS, .bulk = true},
 	{0},
 };

@@ -48,7 +48,7 @@ def test_a_trace_follows_the_next_packets_that_match(lab):
     assert sent4 == {
         "packet": f"{A.host4} > {B.host4} proto 17", "length": 60, "port": "p0",
         "stages": ["filter", "eth-input", "ip4-input", "ip4-lookup", "rewrite", "transmit"],
-        "verdict": "sent", "egress": "p1"}
+        "route": "198.18.1.0/24", "dev": "p1", "verdict": "sent", "egress": "p1"}
     assert sent6["stages"] == [stage.replace("4", "6") for stage in sent4["stages"]]
     assert (filtered["stages"], filtered["reason"]) == (["filter"], "filter")
     assert (expired["stages"][-1], expired["reason"]) == ("ip-forward", "ttl-exceeded")
