@@ -115,6 +115,8 @@ int weft_iface_add(struct weft_net *net, const char *name, const struct weft_ifa
 	weft_publish(iface->state, model->state);
 	iface->down = iface->deleting = false;
 	iface->own_mtu = 0;
+	iface->flaps = iface->logged_flaps = iface->quiet_until_ms = 0;
+	iface->logged_down = false;
 	rte_strscpy(iface->name, name, sizeof(iface->name));
 	iface->next_by_name = *bucket;
 	*bucket = index + 1;
@@ -284,6 +286,8 @@ void weft_iface_set_link(struct weft_net *net, unsigned index, union weft_link_s
 
 	if (iface->deleting)
 		return;
+	iface->flaps += iface->link.up && !link.up;
+	net->links_unlogged |= iface->link.up != link.up;
 	weft_publish(iface->link.word, link.word);
 	publish_vlan(net, index, true);
 	if (changed)

@@ -101,10 +101,16 @@ struct weft_iface {
 	uint16_t next_by_name;
 	uint32_t first_neighbor, last_neighbor; /* The list has the newest first. */
 	uint32_t learnt_count, incomplete_count;
+	uint64_t flaps; /* Its link has gone down so many times. */
+	uint64_t logged_flaps, quiet_until_ms;
+	bool logged_down; /* The last line in the log says that its link is down. */
 	uint32_t member_ports; /* A bond's frames use this set of ports. */
 	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
 	char name[WEFT_NAME_SIZE];
 };
+
+/* Logs the links that have changed, as far as the rate allows. Housekeeping calls it. */
+void weft_ifaces_log(struct weft_net *net, uint64_t now_ms);
 
 /* Returns the index, or fails. */
 int weft_iface_find(const struct weft_net *net, const char *name, struct weft_error *error);

@@ -1,5 +1,5 @@
 sources += files(
-  'frame.c', 'group.c', 'iface.c', 'neighbor.c', 'net.c',
+  'frame.c', 'group.c', 'iface.c', 'log.c', 'neighbor.c', 'net.c',
   'api/interface.c', 'api/module.c', 'cli/interface.c', 'cli/select.c',
   'stages/eth_check.c', 'stages/link_output.c',
 )

@@ -16,6 +16,7 @@ struct weft_neighbor_entry {
 	uint8_t solicitations;
 	bool removed;
 	bool announced; /* The IP layer has been told of it. */
+	bool logged_dead; /* The last line in the log says that this gateway does not answer. */
 	uint32_t references; /* Routes and groups hold these. */
 	uint32_t previous_on_iface, next_on_iface;
 	uint64_t since_ms; /* It entered its state at this time. */

@@ -12,6 +12,8 @@ enum {
 	DELAY_IN_RETRANSMITS = 5,
 	EVICTION_TRIES = 64,
 	LOG_INTERVAL_MS = 60000,
+	GATEWAY_LOG_INTERVAL_MS = 1000,
+	GATEWAY_LOG_BURST = 20,
 };
 
 static unsigned share_of(const struct weft_iface *iface, bool incomplete)
@@ -214,6 +216,26 @@ static uint64_t step(struct weft_router *router, uint32_t adjacency, uint64_t no
 	}
 }
 
+/* A change that exceeds the rate is logged at a later visit, if it still holds then. */
+static void log_gateway(struct weft_router *router, struct weft_neighbor_entry *entry,
+			uint64_t now_ms)
+{
+	const struct weft_iface *iface = &router->net.ifaces[entry->iface];
+	const bool dead = entry->state == WEFT_NEIGHBOR_FAILED;
+
+	/* The line about a link that is down speaks for all its gateways. */
+	if (!entry->references || entry->state == WEFT_NEIGHBOR_INCOMPLETE ||
+	    dead == entry->logged_dead || !iface->link.up ||
+	    router->gateway_log_ms >=
+		    now_ms + (uint64_t)GATEWAY_LOG_BURST * GATEWAY_LOG_INTERVAL_MS)
+		return;
+	router->gateway_log_ms = RTE_MAX(router->gateway_log_ms, now_ms) + GATEWAY_LOG_INTERVAL_MS;
+	entry->logged_dead = dead;
+	weft_log(&router->net.weft->config.log, dead ? WEFT_LOG_WARNING : WEFT_LOG_INFO,
+		 "gateway %s on %s %s", weft_ip_text(&entry->ip).s, iface->name,
+		 dead ? "does not answer" : "is reachable again");
+}
+
 void weft_neighbors_age(struct weft_router *router, uint64_t now_ms)
 {
 	struct weft_net *net = &router->net;
@@ -224,6 +246,7 @@ void weft_neighbors_age(struct weft_router *router, uint64_t now_ms)
 	for (uint32_t adjacency = 0; (adjacency = weft_neighbor_next(net, adjacency));) {
 		struct weft_neighbor_entry *entry = weft_neighbor_at(net, adjacency);
 
+		log_gateway(router, entry, now_ms);
 		if (entry->deadline_ms <= now_ms)
 			entry->deadline_ms = step(router, adjacency, now_ms);
 		earliest = RTE_MIN(earliest, entry->deadline_ms);

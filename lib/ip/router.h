@@ -47,6 +47,8 @@ struct weft_router {
 	} largest_users[2];
 	uint64_t neighbors_evicted, neighbors_refused;
 	uint64_t quiet_until_ms; /* A full neighbour table is not logged again before this. */
+	uint64_t gateway_log_ms; /* Each line about a gateway moves this time on, to bound their
+				    rate. */
 	struct weft_announcer *announcer;
 };
 

@@ -42,8 +42,9 @@ metrics listen 9469
 # PATH:TYPE, where a path leaves out the indices of lists.
 FIELDS = {
     "interface show": """
-        kind:text link:flag mac:text master:text mtu:int name:text parent:text rx_bytes:int
-        rx_dropped:int rx_packets:int state:text tx_bytes:int tx_dropped:int tx_packets:int""",
+        flaps:int kind:text link:flag mac:text master:text mtu:int name:text parent:text
+        rx_bytes:int rx_dropped:int rx_packets:int state:text tx_bytes:int tx_dropped:int
+        tx_packets:int""",
     "ra show": """
         dev:text dns:text interval:int lifetime:int managed:flag other:flag sent:int
         solicited:int""",
@@ -135,6 +136,7 @@ FIELDS = {
     "version show": "dpdk:text weft:text",
     "metrics show": "address:text listening:flag port:int",
     "route get 198.19.1.1": "dev:text prefix:text via:text",
+    "route get 100.64.0.1 from 198.18.0.2 proto 1": "dev:text prefix:text via:text",
     "route summary": "bytes:int family:text routes:int",
     "neighbor timers": "reachable_ms:int retransmit_ms:int stale_ms:int",
     "bpf table show sources": "key:text value:int",

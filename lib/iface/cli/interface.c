@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "core/core.h"
+#include "iface/net.h"
 
 #define COUNTER(from, name) #name, (json_int_t)(from)->name
 
@@ -44,10 +46,13 @@ static const char *state_of(const struct weft_interface *interface)
 	return interface->link_up ? "up" : "no-carrier";
 }
 
-static int show_one(const struct weft_interface *interface, void *call)
+static int show_one(const struct weft_interface *interface, void *context)
 {
+	struct weft_call *call = context;
+	const struct weft_iface *iface = &call->weft->net->ifaces[interface->index];
+
 	return weft_reply_item(
-		call, json_pack("{so ss so so ss sb si ss sI sI sI sI sI sI}", "name",
+		call, json_pack("{so ss so so ss sb si ss sI sI sI sI sI sI sI}", "name",
 				weft_json_text(interface->name), "kind", interface->kind, "parent",
 				interface->parent ? weft_json_text(interface->parent) : json_null(),
 				"master",
@@ -56,7 +61,8 @@ static int show_one(const struct weft_interface *interface, void *call)
 				interface->mtu, "mac", weft_mac_text(&interface->mac).s,
 				COUNTER(interface, rx_packets), COUNTER(interface, rx_bytes),
 				COUNTER(interface, rx_dropped), COUNTER(interface, tx_packets),
-				COUNTER(interface, tx_bytes), COUNTER(interface, tx_dropped)));
+				COUNTER(interface, tx_bytes), COUNTER(interface, tx_dropped),
+				COUNTER(iface, flaps)));
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
@@ -101,7 +107,8 @@ static const struct weft_command commands[] = {
 	 set, .bulk = true},
 	{"show", "[DEV]",
 	 "Lists the interfaces of every kind, with their state and counters.\n"
-	 "A port's packets and bytes include those of its VLANs.",
+	 "A port's packets and bytes include those of its VLANs.\n"
+	 "`flaps` counts the times that the link has gone down.",
 	 show, .concurrent = true},
 	{0},
 };

@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Logs the changes of links. A link that flaps gets one line for all the changes of a while. */
+#include <inttypes.h>
+
+#include "core/core.h"
+#include "iface/net.h"
+
+enum {
+	QUIET_MS = 2000,
+};
+
+/* A link's first coming up is no news, and a VLAN only follows its parent. */
+static bool has_news(const struct weft_iface *iface)
+{
+	return iface->kind && !iface->deleting && iface->parent == WEFT_NO_IFACE &&
+	       (iface->flaps != iface->logged_flaps || (iface->logged_down && iface->link.up));
+}
+
+void weft_ifaces_log(struct weft_net *net, uint64_t now_ms)
+{
+	if (!net->links_unlogged)
+		return;
+	net->links_unlogged = false;
+	for (struct weft_iface *iface = net->ifaces; iface < net->ifaces + net->iface_end;
+	     iface++) {
+		if (!has_news(iface))
+			continue;
+		if (now_ms < iface->quiet_until_ms) {
+			net->links_unlogged = true;
+			continue;
+		}
+		weft_log(&net->weft->config.log,
+			 iface->link.up || iface->down ? WEFT_LOG_INFO : WEFT_LOG_WARNING,
+			 "interface %s: the link is %s (flaps: %" PRIu64 ")", iface->name,
+			 iface->link.up ? "up" : "down", iface->flaps);
+		iface->logged_flaps = iface->flaps;
+		iface->logged_down = !iface->link.up;
+		iface->quiet_until_ms = now_ms + QUIET_MS;
+	}
+}
