@@ -6,17 +6,6 @@
 
 #include "base/parse.h"
 
-static __rte_always_inline uint32_t hash_fields(uint32_t hash, const uint8_t *source,
-						const uint8_t *destination, unsigned size,
-						uint32_t ports, uint8_t protocol)
-{
-	for (unsigned at = 0; at < size; at += 4) {
-		hash = weft_hash_step(hash, weft_get_word(source + at));
-		hash = weft_hash_step(hash, weft_get_word(destination + at));
-	}
-	return weft_hash_step(weft_hash_step(hash, ports), protocol);
-}
-
 uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed)
 {
 	const struct weft_parsed parsed = weft_parse_frame(frame, length);
@@ -33,9 +22,12 @@ uint32_t weft_flow_hash(const uint8_t *frame, uint32_t length, uint32_t seed)
 	/* In IPv6, the fragments of one datagram need not even name the same protocol. */
 	const bool whole = !parsed.payload.fragment;
 
-	return hash_fields(seed, source, source + size, size,
-			   whole ? weft_parsed_ports(&parsed) : 0,
-			   whole ? parsed.payload.protocol : 0);
+	for (unsigned at = 0; at < size; at += 4) {
+		hash = weft_hash_step(hash, weft_get_word(source + at));
+		hash = weft_hash_step(hash, weft_get_word(source + size + at));
+	}
+	hash = weft_hash_step(hash, whole ? weft_parsed_ports(&parsed) : 0);
+	return weft_hash_step(hash, whole ? parsed.payload.protocol : 0);
 }
 
 static bool is_error(const struct weft_parsed *parsed, uint8_t type)
@@ -60,7 +52,15 @@ static struct weft_parsed parse_quoted(const struct weft_parsed *icmp, unsigned 
 		return (struct weft_parsed){NULL};
 
 	struct weft_parsed quoted = {.ip = icmp->ip + start, .ip6 = icmp->ip6};
-	weft_parse_payload(&quoted, end - start);
+	struct weft_payload *payload = &quoted.payload;
+
+	*payload = weft_ip_first_payload(quoted.ip);
+	while (quoted.ip6 && !payload->later_fragment && weft_proto_is_extension(payload->protocol))
+		if (!weft_ip_skip_extension(quoted.ip, end - start, payload))
+			break;
+	quoted.has_ports =
+		!payload->later_fragment && weft_proto_has_ports(payload->protocol) &&
+		payload->start + 2 * sizeof(rte_be16_t) <= RTE_MIN(end - start, payload->end);
 	return quoted;
 }
 
@@ -78,7 +78,12 @@ uint32_t weft_flow_hash_by_quote(const uint8_t *frame, uint32_t length, uint32_t
 	const uint8_t *source = weft_parsed_source(&quoted);
 	const unsigned size = weft_parsed_address_size(&quoted);
 	const uint32_t ports = weft_parsed_ports(&quoted);
+	uint32_t hash = seed;
 
-	return hash_fields(seed, source + size, source, size, ports << 16 | ports >> 16,
-			   quoted.payload.protocol);
+	for (unsigned at = 0; at < size; at += 4) {
+		hash = weft_hash_step(hash, weft_get_word(source + size + at));
+		hash = weft_hash_step(hash, weft_get_word(source + at));
+	}
+	hash = weft_hash_step(hash, ports << 16 | ports >> 16);
+	return weft_hash_step(hash, quoted.payload.protocol);
 }

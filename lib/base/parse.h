@@ -139,45 +139,37 @@ static __rte_always_inline struct weft_parsed weft_find_ip(const uint8_t *frame,
 	return parsed;
 }
 
-/* The second step, which fills in the rest from the `readable` bytes that start at `ip`. */
-static __rte_always_inline void weft_parse_payload(struct weft_parsed *parsed, uint32_t readable)
+/* Reads no more than `length` bytes, whatever they hold. */
+static __rte_always_inline struct weft_parsed weft_parse_frame(const uint8_t *frame,
+							       uint32_t length)
 {
-	struct weft_payload *payload = &parsed->payload;
+	struct weft_parsed parsed = weft_find_ip(frame, length);
+	struct weft_payload *payload = &parsed.payload;
 
-	*payload = weft_ip_first_payload(parsed->ip);
+	if (!parsed.ip)
+		return parsed;
+	*payload = weft_ip_first_payload(parsed.ip);
 
 	/* Ethernet padding must not pass for a transport header. */
-	const int size = RTE_MIN(readable, payload->end);
-	while (parsed->ip6 && !payload->later_fragment &&
-	       weft_proto_is_extension(payload->protocol))
-		if (!weft_ip_skip_extension(parsed->ip, size, payload)) {
-			parsed->truncated = true;
-			return;
+	const int size = RTE_MIN(length - (uint32_t)(parsed.ip - frame), payload->end);
+	while (parsed.ip6 && !payload->later_fragment && weft_proto_is_extension(payload->protocol))
+		if (!weft_ip_skip_extension(parsed.ip, size, payload)) {
+			parsed.truncated = true;
+			return parsed;
 		}
 
 	const int left = size - payload->start;
 	const bool tcp = payload->protocol == IPPROTO_TCP;
 
 	if (payload->later_fragment) {
-		parsed->truncated =
+		parsed.truncated =
 			tcp && payload->fragment_offset <= offsetof(struct rte_tcp_hdr, tcp_flags);
 	} else if (weft_proto_has_ports(payload->protocol)) {
-		parsed->has_ports = left >= (int)(2 * sizeof(rte_be16_t));
-		parsed->truncated =
-			tcp ? left < (int)sizeof(struct rte_tcp_hdr) : !parsed->has_ports;
+		parsed.has_ports = left >= (int)(2 * sizeof(rte_be16_t));
+		parsed.truncated = tcp ? left < (int)sizeof(struct rte_tcp_hdr) : !parsed.has_ports;
 	} else {
-		parsed->truncated = weft_proto_is_icmp(payload->protocol) && left < 1;
+		parsed.truncated = weft_proto_is_icmp(payload->protocol) && left < 1;
 	}
-}
-
-/* Reads no more than `length` bytes, whatever they hold. */
-static __rte_always_inline struct weft_parsed weft_parse_frame(const uint8_t *frame,
-							       uint32_t length)
-{
-	struct weft_parsed parsed = weft_find_ip(frame, length);
-
-	if (parsed.ip)
-		weft_parse_payload(&parsed, length - (uint32_t)(parsed.ip - frame));
 	return parsed;
 }
 
