@@ -27,6 +27,10 @@ CONFIG = (A.config(static=True) + B.config() + C.config(static=True) + D.config(
           + f"address add 100.127.0.1/16 dev {B.port}\n"
           + f"route add {SHARED} nexthop via {C.host4} nexthop via {D.host4}\n"
           + f"vlan add bulk dev {A.port} id 7\naddress add 100.126.0.1/24 dev bulk\n")
+VLANS = 50
+TRUNK = "port add trunk net_null0,no-rx=1\n" + "".join(
+    f"vlan add v{n} dev trunk id {n + 1}\naddress add 100.125.{n}.1/24 dev v{n}\n"
+    for n in range(VLANS))
 
 
 def timed(action):
@@ -128,12 +132,16 @@ def main():
         routes, rules = lab.folder / "routes", lab.folder / "rules"
         routes.write_text("".join(f"{first + n} via 100.126.0.9\n" for n in range(args.routes)))
         rules.write_text("".join(f"drop src {first + n} proto tcp\n" for n in range(args.rules)))
-        router = lab.router(CONFIG)
+        spread = lab.folder / "spread"
+        spread.write_text("".join(f"{first + n} via 100.125.{n % VLANS}.9\n"
+                                  for n in range(args.routes)))
+        router = lab.router(CONFIG + TRUNK)
         probes = Probes(lab, router)
         print(f"{'command':14}{'seconds':>9}{'new_host_ms':>13}{'scrape_ms':>13}"
               f"{'failover_ms':>13}{'added_mb':>13}", file=report)
         for command in (f"route load {routes}", f"filter load {A.port} {rules}", "route show",
-                        "filter show", "config show", "vlan del bulk"):
+                        "filter show", "config show", "vlan del bulk", f"route load {spread}",
+                        f"filter load trunk {rules}", "port del trunk"):
             seconds, *rest = measure(router, probes, command)
             print(f"{' '.join(command.split()[:2]):14}{seconds:9.1f}"
                   + "".join(f"{value:13.0f}" for value in rest), file=report, flush=True)

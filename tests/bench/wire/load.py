@@ -25,15 +25,33 @@ def ip4(n):
     return f"{1 + (n >> 16) % 223}.{n >> 8 & 255}.{n & 255}"
 
 
-# The sizes to try, the command that loads a file, and the file's Nth line. Nothing is sent.
+def vlan(n):
+    routes = (f"route add {ip4(n + (k << 12))}.0/24 via {ip4(n)}.9" for k in range(1, 51))
+    return "\n".join([f"vlan add v{n} dev p0 id {n + 1}", f"address add {ip4(n)}.1/24 dev v{n}",
+                      *routes])
+
+
+def rule(n):
+    return f"drop src {ip4(n)}.0/24 proto udp dport {n % 1000}"
+
+
+def prefix6(n):
+    return f"2001:2:0:{n >> 12:x}:{n & 0xfff:x}0::/76"
+
+
+# Each has the sizes to try, the command that loads a file, the file's Nth entry, and the command
+# that deletes that entry. Nothing is sent.
 GROWTH = {
-    "IPv4 routes": ((10**5, 10**6, 10**7), "route load {}", lambda n: f"R{ip4(n)}.0/24 {n % 2}"),
-    "IPv6 routes": ((10**5, 10**6, 10**7), "route load {}",
-                    lambda n: f"R2001:2:0:{n >> 12:x}:{n & 0xfff:x}0::/76 {n % 2}"),
-    "filter rules": ((10**4, 10**5, 10**6), "filter load p0 {}",
-                     lambda n: f"drop src {ip4(n)}.0/24 proto udp dport {n % 1000}"),
+    "IPv4 routes": ((10**5, 10**6, 10**7), "route load {}", lambda n: f"R{ip4(n)}.0/24 {n % 2}",
+                    lambda n: f"route del {ip4(n)}.0/24"),
+    "IPv6 routes": ((10**5, 10**6, 10**7), "route load {}", lambda n: f"R{prefix6(n)} {n % 2}",
+                    lambda n: f"route del {prefix6(n)}"),
+    "filter rules": ((10**4, 10**5, 10**6), "filter load p0 {}", rule,
+                     lambda n: f"filter del p0 {rule(n)}"),
     "neighbours": ((10**3, 10**4, 2**17), None,
-                   lambda n: f"neighbor add {ip4(n)}.1 lladdr 02:00:00:00:00:09 dev p0"),
+                   lambda n: f"neighbor add {ip4(n)}.1 lladdr 02:00:00:00:00:09 dev p0",
+                   lambda n: f"neighbor del {ip4(n)}.1 dev p0"),
+    "VLANs, 50 routes each": ((1000, 2000, 4000), None, vlan, lambda n: f"vlan del v{n}"),
 }
 
 
@@ -93,18 +111,20 @@ def cost_of_check(program, *arguments):
 
 def show_growth(program, most, seed):
     """The lines come in random order, which is the worst for the caches."""
-    print(f"{'':14}{'lines':>12}{'CPU s':>9}{'us a line':>11}{'peak MB':>9}")
-    for name, (sizes, command, line) in GROWTH.items():
+    print(f"{'':22}{'entries':>12}{'CPU s':>9}{'us to add':>11}{'to delete':>11}{'peak MB':>9}")
+    for name, (sizes, command, entry, deletion) in GROWTH.items():
         for size in (size for size in sizes if size <= most):
             order = list(range(size))
             random.Random(seed).shuffle(order)
-            with tempfile.NamedTemporaryFile("w") as file:
-                file.writelines(line(n) + "\n" for n in order)
-                file.flush()
-                seconds, megabytes = cost_of_check(
-                    program, *(("-e", command.format(file.name)) if command else ("-f", file.name)))
-            print(f"{name:14}{size:12,}{seconds:9.2f}{seconds / size * 1e6:11.2f}{megabytes:9.0f}",
-                  flush=True)
+            with tempfile.TemporaryDirectory() as folder:
+                entries, deletions = Path(folder, "entries"), Path(folder, "deletions")
+                entries.write_text("".join(entry(n) + "\n" for n in order))
+                deletions.write_text("".join(deletion(n) + "\n" for n in order))
+                load = ("-e", command.format(entries)) if command else ("-f", entries)
+                seconds, megabytes = cost_of_check(program, *load)
+                deleting = cost_of_check(program, *load, "-f", deletions)[0] - seconds
+            print(f"{name:22}{size:12,}{seconds:9.2f}{seconds / size * 1e6:11.2f}"
+                  f"{deleting / size * 1e6:11.2f}{megabytes:9.0f}", flush=True)
 
 
 def main():
@@ -112,7 +132,7 @@ def main():
     parser.add_argument("program", type=Path, help="weft-l3fwd, with weftctl beside it")
     parser.add_argument("-n", "--rounds", type=int, default=5)
     parser.add_argument("--growth", type=int, nargs="?", const=10**7, metavar="LINES",
-                        help="instead, load ever larger files, of up to ten million lines")
+                        help="instead, load and delete ever more entries, up to ten million")
     compare.add_table_options(parser)
     args = parser.parse_args()
     if args.growth:
