@@ -29,8 +29,8 @@ sources = []
 vector_sources = []
 libraries = [dpdk, dependency('threads'), dependency('numa'), jansson, cc.find_library('m')]
 
-foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'port', 'qdisc', 'iface', 'ip',
-                  'sched', 'cli', 'engine', 'rfc2544']
+foreach folder : ['base', 'core', 'pipeline', 'fib', 'flow', 'flow_table', 'port', 'qdisc',
+                  'iface', 'ip', 'sched', 'cli', 'engine', 'rfc2544']
   subdir('lib' / folder)
 endforeach
 subdir('modules')

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-DATAPATH = "pipeline fib flow port drivers qdisc iface ip sched"
+DATAPATH = "pipeline fib flow flow_table port drivers qdisc iface ip sched"
 # Besides these, a layer may use itself and the public headers, and a library layer `base`.
 MAY_USE = {
     "include": "",
@@ -21,6 +21,7 @@ MAY_USE = {
     "pipeline": "",
     "fib": "",
     "flow": "pipeline",
+    "flow_table": "core pipeline flow",
     "port": "flow",
     "drivers": "port",
     "qdisc": "port",
@@ -36,6 +37,8 @@ MAY_USE = {
     "apps": "",
     "examples": "",
 }
+# A module may use another only if its meson.build refuses to build without that one.
+MODULE_NEEDS = {"filter": "conntrack", "nat": "conntrack"}
 OUTSIDE_THE_LIBRARY = ("include", "apps", "examples")
 LIBRARY = ("include", "lib", "modules", "drivers")
 TAG = re.compile(r"\b(?:struct|union|enum) (\w+) {")
@@ -68,7 +71,7 @@ def module_of(path: Path) -> str | None:
 
 
 def layer_faults(path: Path) -> Iterator[str]:
-    layer = layer_of(path)
+    layer, module = layer_of(path), module_of(path)
     if layer not in MAY_USE:
         yield f"{path}: {layer} is not a layer; add it to {sys.argv[0]}"
         return
@@ -78,7 +81,7 @@ def layer_faults(path: Path) -> Iterator[str]:
     for number, header in includes(path):
         if layer_of(header) not in allowed:
             yield f"{path}:{number}: {layer} may not use {header}"
-        elif module_of(header) not in (None, module_of(path)):
+        elif module_of(header) not in (None, module, MODULE_NEEDS.get(module or "")):
             yield f"{path}:{number}: {header} belongs to a module that may be left out"
 
 

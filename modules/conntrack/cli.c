@@ -53,12 +53,12 @@ static int set(struct weft_call *call, struct weft_args *args)
 	return status;
 }
 
-struct selection {
+struct connection_selection {
 	struct weft_call *call;
 	struct weft_conntrack *tracker;
 	struct weft_match match;
 	int zone;
-	int (*visit)(const struct selection *selection, struct weft_flow *flow);
+	int (*visit)(const struct connection_selection *selection, struct weft_flow *flow);
 	const char *vrf_names[WEFT_MAX_VRFS];
 };
 
@@ -91,7 +91,7 @@ static struct weft_flow_key original_key(const struct weft_conntrack *tracker,
 
 static int visit_if_selected(struct weft_flow *flow, void *context)
 {
-	const struct selection *selection = context;
+	const struct connection_selection *selection = context;
 
 	if (selection->zone != ANY_ZONE && selection->zone != weft_flow_zone(flow))
 		return 0;
@@ -105,9 +105,10 @@ static int visit_if_selected(struct weft_flow *flow, void *context)
 }
 
 static int walk(struct weft_call *call, struct weft_args *args,
-		int (*visit)(const struct selection *selection, struct weft_flow *flow))
+		int (*visit)(const struct connection_selection *selection, struct weft_flow *flow))
 {
-	struct selection selection = {call, call->state, weft_arg_match(args), ANY_ZONE, visit};
+	struct connection_selection selection = {call, call->state, weft_arg_match(args), ANY_ZONE,
+						 visit};
 	const char *vrf = weft_keyword(args, "vrf") ? weft_arg_word(args, "a VRF") : NULL;
 	const struct weft_net *net = selection.tracker->net;
 
@@ -136,7 +137,7 @@ static json_t *text_if_changed(const struct weft_flow_key *before,
 	return strcmp(weft_endpoint_text(before, end).s, text.s) ? json_string(text.s) : NULL;
 }
 
-static int show_connection(const struct selection *selection, struct weft_flow *flow)
+static int show_connection(const struct connection_selection *selection, struct weft_flow *flow)
 {
 	const struct weft_conntrack *tracker = selection->tracker;
 	const struct weft_flow_key key = original_key(tracker, flow, false);
@@ -163,7 +164,7 @@ static int show(struct weft_call *call, struct weft_args *args)
 	return walk(call, args, show_connection);
 }
 
-static int remove_connection(const struct selection *selection, struct weft_flow *flow)
+static int remove_connection(const struct connection_selection *selection, struct weft_flow *flow)
 {
 	weft_flow_remove(selection->tracker->connections, flow);
 	return 0;

@@ -2,7 +2,7 @@
 /* A connection is a flow whose timer is its state, and whose other data fit the same cache line. */
 #pragma once
 
-#include "flow/flow_table.h"
+#include "flow_table/table.h"
 
 /* A state for an answered connection directly follows the one for an unanswered connection. */
 enum weft_connection_state {

@@ -35,7 +35,7 @@ enum segment_kind {
 	MALFORMED,
 };
 
-struct segment {
+struct tcp_segment {
 	uint32_t sequence, end, ack;
 	uint16_t window;
 	uint8_t flags;
@@ -86,16 +86,16 @@ static __rte_always_inline uint32_t later(uint32_t a, uint32_t b)
 }
 
 /* The header's own length must have been checked. SYN and FIN are not counted yet. */
-static __rte_always_inline struct segment read_segment(const uint8_t *tcp, unsigned size)
+static __rte_always_inline struct tcp_segment read_segment(const uint8_t *tcp, unsigned size)
 {
 	const uint32_t sequence = rte_be_to_cpu_32(weft_get_word(tcp + WEFT_TCP_SEQUENCE));
 
-	return (struct segment){sequence, sequence + size - weft_tcp_header_size(tcp),
-				rte_be_to_cpu_32(weft_get_word(tcp + WEFT_TCP_ACK)),
-				weft_get16(tcp + WINDOW_AT), tcp[WEFT_TCP_FLAGS]};
+	return (struct tcp_segment){sequence, sequence + size - weft_tcp_header_size(tcp),
+				    rte_be_to_cpu_32(weft_get_word(tcp + WEFT_TCP_ACK)),
+				    weft_get16(tcp + WINDOW_AT), tcp[WEFT_TCP_FLAGS]};
 }
 
-static enum segment_kind classify(const struct weft_tcp_packet *packet, struct segment *segment)
+static enum segment_kind classify(const struct weft_tcp_packet *packet, struct tcp_segment *segment)
 {
 	*segment = read_segment(packet->header, packet->size);
 	segment->end += !!(segment->flags & TH_SYN) + !!(segment->flags & TH_FIN);
@@ -142,7 +142,7 @@ static int read_scale(const uint8_t *tcp)
 
 /* Until the peer acknowledges a SYN, it allows nothing beyond it. */
 static void note_syn(struct weft_tcp_end *own, struct weft_tcp_end *peer,
-		     const struct weft_tcp_packet *packet, const struct segment *segment)
+		     const struct weft_tcp_packet *packet, const struct tcp_segment *segment)
 {
 	const int scale = read_scale(packet->header);
 
@@ -170,7 +170,7 @@ static void stop_checking(struct weft_tcp_end ends[2])
 
 int weft_tcp_begin(struct weft_connection *connection, const struct weft_tcp_packet *packet)
 {
-	struct segment segment;
+	struct tcp_segment segment;
 
 	switch (classify(packet, &segment)) {
 	case SYN:
@@ -192,7 +192,7 @@ static __rte_always_inline uint32_t widest_window(const struct weft_tcp_end *end
 /* Returns whether the data are allowed, the acknowledgement is of data sent, and neither is old. */
 static __rte_always_inline bool is_in_window(const struct weft_tcp_end *own,
 					     const struct weft_tcp_end *peer,
-					     const struct segment *segment)
+					     const struct tcp_segment *segment)
 {
 	const uint32_t lag = get(peer->next) - segment->ack;
 
@@ -202,7 +202,7 @@ static __rte_always_inline bool is_in_window(const struct weft_tcp_end *own,
 		get(own->next) - segment->end <= widest_window(peer));
 }
 
-static __rte_always_inline void advance(struct weft_tcp_end *own, const struct segment *segment,
+static __rte_always_inline void advance(struct weft_tcp_end *own, const struct tcp_segment *segment,
 					unsigned scale)
 {
 	/* A closed window still admits the probes that ask whether it has opened. */
@@ -215,7 +215,7 @@ static __rte_always_inline void advance(struct weft_tcp_end *own, const struct s
 }
 
 static enum weft_tcp_verdict check_window(struct weft_tcp_end *own, struct weft_tcp_end *peer,
-					  const struct segment *segment)
+					  const struct tcp_segment *segment)
 {
 	if ((get(own->flags) | get(peer->flags)) & UNCHECKED || is_in_window(own, peer, segment))
 		return WEFT_TCP_VALID;
@@ -235,7 +235,8 @@ static enum weft_tcp_verdict check_window(struct weft_tcp_end *own, struct weft_
  * Only the exact sequence number closes. The receiver challenges others in its window (RFC 5961).
  */
 static enum weft_tcp_verdict follow_reset(struct weft_flow_table *table, struct weft_flow *flow,
-					  bool reply, unsigned state, const struct segment *segment)
+					  bool reply, unsigned state,
+					  const struct tcp_segment *segment)
 {
 	const struct weft_tcp_end *ends = weft_connection(flow)->ends;
 	const struct weft_tcp_end *own = &ends[reply], *peer = &ends[!reply];
@@ -284,7 +285,7 @@ enum weft_tcp_verdict weft_tcp_follow(struct weft_flow_table *table, struct weft
 	struct weft_tcp_end *ends = weft_connection(flow)->ends;
 	struct weft_tcp_end *own = &ends[reply], *peer = &ends[!reply];
 	const unsigned state = weft_flow_get_timer(flow);
-	struct segment segment;
+	struct tcp_segment segment;
 	const enum segment_kind kind = classify(packet, &segment);
 
 	if (kind >= RST)
@@ -332,7 +333,7 @@ weft_lanes weft_tcp_follow_established(const struct weft_headers *headers,
 		const uint8_t *ip = headers->ip[lane];
 		const unsigned offset = headers->fields[lane].l4_offset;
 		const unsigned size = weft_ip_size(ip) - offset;
-		const struct segment segment = read_segment(ip + offset, size);
+		const struct tcp_segment segment = read_segment(ip + offset, size);
 		const size_t reply = flows->replies >> lane & 1;
 		struct weft_tcp_end *ends = weft_connection(flows->flow[lane])->ends;
 		struct weft_tcp_end *own = &ends[reply];

@@ -4,7 +4,7 @@
 #include "conntrack/icmp.h"
 #include "ip/headers.h"
 
-struct target {
+struct translation_target {
 	uint32_t address;
 	uint16_t port;
 };
@@ -33,7 +33,8 @@ static void replace(uint8_t *field, const void *value, size_t size, uint8_t *fir
 }
 
 /* The tracker has made sure that the error has the IP header and eight more bytes. */
-static void translate_quoted(uint8_t *ip, unsigned size, enum weft_flow_end end, struct target to)
+static void translate_quoted(uint8_t *ip, unsigned size, enum weft_flow_end end,
+			     struct translation_target to)
 {
 	const uint8_t proto = ip[WEFT_IP4_PROTOCOL];
 	const unsigned header = weft_ip4_header_size(ip);
@@ -66,7 +67,7 @@ static void translate_query(uint8_t *message, enum weft_flow_end end, uint16_t p
 
 /* The quoted packet went the other way, so its other end is the one to change (RFC 5508 4.2). */
 static void translate_error(uint8_t *message, unsigned size, enum weft_flow_end end,
-			    struct target to)
+			    struct translation_target to)
 {
 	const enum weft_flow_end quoted_end = end == WEFT_FLOW_SRC ? WEFT_FLOW_DST : WEFT_FLOW_SRC;
 	uint8_t *quoted = message + WEFT_ICMP_SIZE;
@@ -81,7 +82,7 @@ static void translate_error(uint8_t *message, unsigned size, enum weft_flow_end 
 }
 
 static bool rewrite(const struct weft_tracking *tracking, struct weft_batch *batch, unsigned lane,
-		    enum weft_flow_end end, struct target to)
+		    enum weft_flow_end end, struct translation_target to)
 {
 	const struct weft_headers *headers = &weft_runner(batch)->headers;
 	const struct weft_ip_fields fields = headers->fields[lane];
@@ -108,8 +109,9 @@ bool weft_conntrack_translate(struct weft_conntrack *tracker, struct weft_batch 
 	const struct weft_tuple *other =
 		weft_flow_tuple(tracking->flows.flow[lane], !(tracking->replies >> lane & 1));
 	const bool source = end == WEFT_FLOW_SRC;
-	const struct target to = source ? (struct target){other->dst, other->ports.dst}
-					: (struct target){other->src, other->ports.src};
+	const struct translation_target to =
+		source ? (struct translation_target){other->dst, other->ports.dst}
+		       : (struct translation_target){other->src, other->ports.src};
 
 	if (!rewrite(tracking, batch, lane, end, to))
 		return false;
@@ -128,6 +130,6 @@ void weft_conntrack_restore_sources(struct weft_conntrack *tracker, struct weft_
 			weft_flow_tuple(tracking->flows.flow[lane], tracking->replies >> lane & 1);
 
 		rewrite(tracking, batch, lane, WEFT_FLOW_SRC,
-			(struct target){own->src, own->ports.src});
+			(struct translation_target){own->src, own->ports.src});
 	}
 }

@@ -174,7 +174,7 @@ static int flush(struct weft_call *call, struct weft_args *args)
 		       ?: weft_filter_load(call->weft, dev, true, no_rules, NULL, call->error);
 }
 
-struct listing {
+struct filter_listing {
 	struct weft_call *call;
 	const char *dev;
 };
@@ -207,7 +207,7 @@ static int list_filters(struct weft_call *call, struct weft_args *args,
 /* The member "port" names any interface, since scripts depend on that key. */
 static int show_rule(const struct weft_filter_rule *rule, void *context)
 {
-	const struct listing *listing = context;
+	const struct filter_listing *listing = context;
 
 	return weft_reply_item(
 		listing->call,
@@ -220,7 +220,7 @@ static int show_rule(const struct weft_filter_rule *rule, void *context)
 
 static int show_rules(struct weft_call *call, const struct weft_filter *filter)
 {
-	return weft_filter_visit(filter, show_rule, &(struct listing){call, filter->dev},
+	return weft_filter_visit(filter, show_rule, &(struct filter_listing){call, filter->dev},
 				 call->error);
 }
 
@@ -250,7 +250,7 @@ static int summary(struct weft_call *call, struct weft_args *args)
 
 static int config_rule(const struct weft_filter_rule *rule, void *context)
 {
-	const struct listing *listing = context;
+	const struct filter_listing *listing = context;
 	char priority[32] = "";
 
 	if (rule->priority != DEFAULT_PRIORITY)
@@ -278,7 +278,7 @@ void weft_filter_note(const struct weft_filter *filter, const struct weft_filter
 
 static int config_rules(struct weft_call *call, const struct weft_filter *filter)
 {
-	return weft_filter_visit(filter, config_rule, &(struct listing){call, filter->dev},
+	return weft_filter_visit(filter, config_rule, &(struct filter_listing){call, filter->dev},
 				 call->error);
 }
 

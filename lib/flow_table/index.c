@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "flow/flow_table.h"
+#include "flow_table/table.h"
 
 #define load(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 

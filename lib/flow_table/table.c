@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The control thread's calls on flow tables, and the module that keeps their clocks going. */
-#include "flow/flow_table.h"
+#include "flow_table/table.h"
 
 #include <stdlib.h>
 #include <sys/random.h>

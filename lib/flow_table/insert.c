@@ -5,7 +5,7 @@
  * another, and no two live flows share a key.
  */
 #include "base/counters.h"
-#include "flow/flow_table.h"
+#include "flow_table/table.h"
 #include "pipeline/runner.h"
 
 enum {

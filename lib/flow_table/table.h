@@ -211,7 +211,7 @@ static inline bool weft_stamp_is_expired(const struct weft_flow_table *table, ui
 	return seconds && weft_stamp_age(table, stamp) > seconds;
 }
 
-/* flow_index.c */
+/* index.c */
 
 /* Returns NULL for want of memory. */
 struct weft_flow_index *weft_flow_index_create(uint32_t capacity);
@@ -223,7 +223,7 @@ void weft_flow_index_remove(struct weft_flow_index *index, uint32_t hash, uint32
 uint32_t weft_flow_index_find(const struct weft_flow_table *table, const struct weft_flow_key *key,
 			      uint32_t hash, uint32_t phases, uint32_t self);
 
-/* flow_entry.c */
+/* entry.c */
 
 /* Does weft_flow_find() for a key whose hash is known. */
 struct weft_flow *weft_flow_find_hashed(struct weft_flow_table *table,
@@ -234,12 +234,12 @@ bool weft_flow_end(struct weft_flow_table *table, struct weft_flow *flow, uint32
 /* Hands a flow that is no longer live or pending to the control thread. */
 void weft_flow_retire(struct weft_flow_table *table, uint32_t number);
 
-/* flow_expiry.c, for the control thread */
+/* expiry.c, for the control thread */
 
 /* Advances the clock, and does a bounded amount of expiring and recycling. */
 void weft_flow_table_service(struct weft_flow_table *table, uint64_t now_ms);
 
-/* flow_lookup.c */
+/* lookup.c */
 
 typedef void weft_flow_search_fn(struct weft_flow_table *table, const struct weft_headers *headers,
 				 weft_lanes lanes, const uint16_t *zones, struct weft_flows *flows);

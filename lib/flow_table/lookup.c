@@ -4,10 +4,10 @@
  * pick a candidate from each bucket, and compare the candidates. The few lanes that this does not
  * settle go through the search for one key.
  */
-#include "flow/flow_table.h"
-#include "flow/flow_vector.h"
+#include "flow_table/table.h"
+#include "flow_table/vector.h"
 
-struct search {
+struct probes {
 	uint32_t kinds[WEFT_LANES], hashes[WEFT_LANES], tags[WEFT_LANES], offsets[WEFT_LANES];
 	uint32_t references[WEFT_LANES];
 	uint8_t *candidates[WEFT_LANES];
@@ -27,7 +27,7 @@ static __rte_always_inline weft_vector hash_addresses(const struct weft_flow_tab
 static __rte_always_inline void hash(const struct weft_flow_table *table,
 				     const struct weft_flow_index *index,
 				     const struct weft_headers *headers, weft_lanes lanes,
-				     const uint16_t *zones, struct search *restrict search)
+				     const uint16_t *zones, struct probes *restrict search)
 {
 	const weft_lanes ip6 = lanes & headers->ip6;
 
@@ -61,7 +61,7 @@ static __rte_always_inline void hash(const struct weft_flow_table *table,
 /* Takes the first slot with the key's tag. Without one, the candidate is flow 0, which is dead. */
 static __rte_always_inline void pick(const struct weft_flow_table *table,
 				     const struct weft_flow_index *index,
-				     struct search *restrict search, struct weft_flows *flows,
+				     struct probes *restrict search, struct weft_flows *flows,
 				     size_t lane)
 {
 	const uint32_t *slots = RTE_PTR_ADD(index->buckets, search->offsets[lane]);
@@ -83,7 +83,7 @@ static __rte_always_inline void pick(const struct weft_flow_table *table,
 
 static __rte_always_inline void compare(const struct weft_flow_table *table,
 					const struct weft_headers *headers, weft_lanes lanes,
-					const struct search *search,
+					const struct probes *search,
 					struct weft_flows *restrict flows)
 {
 	const uint32_t now = weft_observe(table->now);
@@ -124,7 +124,7 @@ static __rte_always_inline void compare(const struct weft_flow_table *table,
 /* Returns the lanes whose candidates differ in the words that only IPv6 has. */
 static __rte_noinline weft_lanes compare_ip6(const struct weft_flow_table *table,
 					     const struct weft_headers *headers, weft_lanes lanes,
-					     const struct search *search)
+					     const struct probes *search)
 {
 	weft_lanes different = 0;
 
@@ -145,7 +145,7 @@ static __rte_noinline weft_lanes compare_ip6(const struct weft_flow_table *table
 
 static __rte_noinline void search_each(struct weft_flow_table *table,
 				       const struct weft_headers *headers, weft_lanes lanes,
-				       const struct search *search, struct weft_flows *flows)
+				       const struct probes *search, struct weft_flows *flows)
 {
 	flows->replies &= ~lanes;
 	flows->touched &= ~lanes;
@@ -169,7 +169,7 @@ void WEFT_VARIANT(weft_flow_search)(struct weft_flow_table *table,
 				    const uint16_t *zones, struct weft_flows *restrict flows)
 {
 	const struct weft_flow_index index = *weft_observe(table->index);
-	struct search search;
+	struct probes search;
 
 	hash(table, &index, headers, lanes, zones, &search);
 	weft_map_lanes(lane, lanes,

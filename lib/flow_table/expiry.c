@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "core/core.h"
-#include "flow/flow_table.h"
+#include "flow_table/table.h"
 
 enum {
 	SWEEP_MS = 1000, /* Every flow is examined once in this time, unless there are very many. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* What any thread may do with one flow. */
-#include "flow/flow_table.h"
+#include "flow_table/table.h"
 
 void weft_flow_retire(struct weft_flow_table *table, uint32_t number)
 {
