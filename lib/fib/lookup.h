@@ -179,8 +179,10 @@ static __rte_always_inline void weft_fib_read_last_bytes(const struct weft_fib *
 				   is_flat & in_set);
 	}
 	weft_for_each_vector(at, lanes) {
+		/* NOLINTBEGIN(clang-analyzer-core.Undefined*): the loop above set every place. */
 		const weft_vector found = weft_collect(
 			lane, at, weft_peek(*(const uint32_t *)(arena + places[lane])));
+		/* NOLINTEND(clang-analyzer-core.Undefined*) */
 
 		weft_store(&values[at], found | (weft_load(&values[at]) & ~weft_spread(lanes, at)));
 		missed |= weft_where(found == 0, at);

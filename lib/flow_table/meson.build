@@ -1,3 +1,2 @@
-/* SPDX-License-Identifier: BSD-3-Clause */
 sources += files('entry.c', 'expiry.c', 'index.c', 'insert.c', 'table.c')
 vector_sources += files('lookup.c')
