@@ -69,6 +69,13 @@ static const char *const changes[] = {
 	"filter add p0 drop proto tcp; filter add p1 drop proto udp sport 3-9;"
 	"filter add p0 accept dst 2001:2::/48 priority 5; filter show; filter del p0 drop proto tcp;"
 	"filter flush p0; filter flush p1",
+	"conntrack set limit 16; filter add p0 accept state established; filter add p1 drop state invalid;"
+	"nat add snat dev p2 to 198.19.7.0/31 port-limit 4; nat collector add 198.19.7.9;"
+	"nat add dnat dev p1 proto udp sport 5 to 198.18.2.9; conntrack show; conntrack flush;"
+	"conntrack set limit 300000 timeout udp 1; nat show; nat lookup 198.19.7.1 4000;"
+	"nat del snat dev p2; nat add masquerade dev p2; conntrack summary show;"
+	"nat del dnat dev p1 proto udp sport 5; nat del masquerade dev p2; nat collector del;"
+	"filter flush p0; filter flush p1",
 	"qdisc set p2 fq_codel rate 10mbit limit 200; qdisc show; qdisc set p2 fq_codel rate 1gbit;"
 	"qdisc set p2 prio; qdisc set p2 fifo limit 64; qdisc del p2",
 	"police set p0 rate 10mbit; police set p0 rate 1gbit; police show; police del p0",
@@ -185,6 +192,13 @@ static void plug_cables(void)
 	for (unsigned n = 0; n < 6 * RTE_DIM(destinations); n++)
 		frames[made++] =
 			*packet(.to = destinations[n / 6], .port = n % 2, .source_port = n);
+	/* Each worker gets one direction of a TCP connection, and one fragment of a datagram. */
+	for (unsigned port = 0; port < 2; port++) {
+		frames[made++] = *packet(port ? FAR4 : HOST4, port ? HOST4 : FAR4, port,
+					 IPPROTO_TCP, .source_port = 80, .destination_port = 80);
+		fragment_of(&frames[made++], packet(.to = "198.18.2.9", .port = port, .size = 120),
+			    64 * port, 64);
+	}
 	/* A learnt neighbour keeps changing its MAC address. */
 	for (unsigned n = 0; n < 2; n++) {
 		struct frame *reply = arp_from(&frames[made++], 0, 2, "198.18.0.77", ROUTER4);
