@@ -6,6 +6,7 @@ endif
 console = files('console.c')
 fuzzers = {
   'pipeline': files('pipeline.c', 'script.c'),
+  'connections': files('connections.c', 'script.c'),
   'commands': files('commands.c') + console,
   'lacp': files('lacp.c'),
   'vxlan': files('vxlan.c'),
@@ -17,7 +18,7 @@ fuzzers = {
 confined = '-Wl,--wrap=open64,--wrap=fopen64,--wrap=socket,--wrap=clock_gettime'
 foreach name, fuzzer_sources : fuzzers
   executable('fuzz-' + name, fuzzer_sources, 'confine.c',
-             objects: name in ['pipeline', 'vxlan'] ? rigs['router'] : [],
+             objects: name in ['pipeline', 'connections', 'vxlan'] ? rigs['router'] : [],
              c_args: '-fsanitize=fuzzer-no-link', link_args: ['-fsanitize=fuzzer', confined],
              dependencies: [weft_private, cmocka, ring_pmd])
 endforeach
