@@ -52,7 +52,7 @@ def test_a_wrong_next_hop_is_found():
 
 @pytest.mark.parametrize("case", [
     pytest.param(name, marks=pytest.mark.soak)
-    if name in (*cases.WITH_FULL_TABLE, "bridge-1m", "nat-million")
+    if name in (*cases.WITH_FULL_TABLE, "bridge-1m", "nat-million", "nat-new")
     else name if name in ("vlans6", "ecmp", "acl") else pytest.param(name, marks=pytest.mark.slow)
     for name in cases.CASES])
 def test_deployed_cases_are_routed_as_stamped(case):

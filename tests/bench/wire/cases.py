@@ -363,13 +363,76 @@ def vlans6(inputs: Inputs) -> Case:
     return vlans(inputs, 128)
 
 
+CLIENTS = ipaddress.ip_address("100.127.0.0")
+POOL = ipaddress.ip_address("198.19.0.1")
+TWO_WAY_CONNECTIONS = 64000
+FIREWALL = [f"filter add p{port} {rule}" for port in range(PORTS) for rule in (
+    "accept state established,related", *["accept state new"] * (port in INGRESS_PORTS), "drop")]
+
+
+def two_way(inputs: Inputs, translated: bool, tcp: bool) -> Case:
+    """Clients behind port 0, and servers behind port 1. NAT keeps their ports, since all differ."""
+    commands = [f"nat add snat dev p1 src {CLIENTS}/16 to {POOL}"] if translated else FIREWALL
+    case = gateways(inputs, f"route add {CLIENTS}/16 via {address(NextHop(0))}", *commands)
+    case.bare.add(f"{CLIENTS}/16", 0)
+    case.bare.add(f"{POOL}/32", 0)
+    requests = [Packet(bytes([198, 18, 1, inputs.rng.randint(1, 254)]), NextHop(1),
+                       (CLIENTS + inputs.rng.getrandbits(16)).packed, 1024 + n)
+                for n in range(TWO_WAY_CONNECTIONS)]
+    replies = [Packet(POOL.packed if translated else request.src, NextHop(0), request.dst,
+                      request.dport, request.sport) for request in requests]
+    # Each SYN comes twice, so that every handshake ends however the two ports interleave.
+    after_syn, syn, ack = 1 + workloads.STAMP_SIZE, 0x02, 0x10
+    traffic: list[list[Packet]] = []
+    for packets, first in (requests, (syn, 0, 0)), (replies, (syn | ack, 0, after_syn)):
+        steady = inputs.rng.sample(packets, len(packets))
+        traffic.append(steady if not tcp else [
+            *2 * [packet._replace(tcp=first) for packet in packets],
+            *(packet._replace(tcp=(ack, after_syn, after_syn)) for packet in steady)])
+    streams = [iter(packets) for packets in traffic]
+    case.packet, case.count = lambda port: next(streams[port]), len(traffic[0])
+    return case
+
+
+def firewall_replies(inputs: Inputs) -> Case:
+    """a stateful filter over 64,000 UDP connections, both ways"""
+    return two_way(inputs, translated=False, tcp=False)
+
+
+def firewall_tcp(inputs: Inputs) -> Case:
+    """firewall-replies, over TCP with window checks"""
+    return two_way(inputs, translated=False, tcp=True)
+
+
+def nat_replies(inputs: Inputs) -> Case:
+    """source NAT of 64,000 UDP connections, both ways"""
+    return two_way(inputs, translated=True, tcp=False)
+
+
+def nat_tcp(inputs: Inputs) -> Case:
+    """nat-replies, over TCP with window checks"""
+    return two_way(inputs, translated=True, tcp=True)
+
+
+def nat_new(inputs: Inputs) -> Case:
+    """nat-million in a small table, so that each packet makes a connection and evicts one"""
+    case = nat_million(inputs)
+    case.commands = [line for line in case.commands if not line.startswith("conntrack set limit")]
+    return case
+
+
 CASES: dict[str, Callable[[Inputs], Case]] = {make.__name__.replace("_", "-"): make for make in (
     gateways, idle_vlan, mirror, idle_stage, unanswered, hosts, ecmp, vlans, peers, acl, shaped,
     edge, hosts6, ecmp6, vlans6,
-    bond, bridge, bridge_100k, bridge_1m, vxlan_out, vxlan_in, vrfs, firewall, nat, nat_million)}
+    bond, bridge, bridge_100k, bridge_1m, vxlan_out, vxlan_in, vrfs, firewall, nat, nat_million,
+    firewall_replies, firewall_tcp, nat_replies, nat_tcp, nat_new)}
 WITH_FULL_TABLE = ("peers", "edge")
 # These are the wire's settings for Weft. The longer warm-ups let every connection be set up first.
 SETTINGS = {**{name: {"WIRE_SWITCHED": "1"} for name in CASES if name.startswith("bridge")},
             "firewall": {"WIRE_WARMUP": "1"},
             "nat": {"WIRE_TRANSLATED": "1", "WIRE_WARMUP": "1"},
+            "firewall-tcp": {"WIRE_PRELUDE": str(2 * TWO_WAY_CONNECTIONS)},
+            "nat-tcp": {"WIRE_TRANSLATED": "1", "WIRE_PRELUDE": str(2 * TWO_WAY_CONNECTIONS)},
+            "nat-replies": {"WIRE_TRANSLATED": "1"},
+            "nat-new": {"WIRE_TRANSLATED": "1", "WIRE_WARMUP": "1"},
             "nat-million": {"WIRE_TRANSLATED": "1", "WIRE_WARMUP": "4"}}

@@ -44,6 +44,7 @@ static void start_once(void)
 	wire.offloads = setting("WIRE_OFFLOADS", 1);
 	wire.routed = setting("WIRE_ROUTED", 1);
 	wire.switched = setting("WIRE_SWITCHED", 0);
+	wire.prelude = setting("WIRE_PRELUDE", 0);
 	wire.translated = setting("WIRE_TRANSLATED", 0);
 	if (pthread_create(&observer, NULL, observe, NULL) != 0)
 		die("start", "cannot create a thread");

@@ -22,7 +22,7 @@ static void write_frame(struct rxq *q, uint32_t position)
 		memcpy(frame + 64, from + 64, 64);
 	stamp_of(frame, d.len)->source = q->source;
 	stamp_of(frame, d.len)->seq = position + 1;
-	q->cursor = q->cursor + 1 == t->count ? 0 : q->cursor + 1;
+	q->cursor = q->cursor + 1 == t->count ? wire.prelude % t->count : q->cursor + 1;
 }
 
 /*

@@ -96,6 +96,7 @@ struct settings {
 	unsigned burst; /* the most frames that a poll finds; 0: no limit */
 	unsigned paced_ports; /* a mask */
 	int timed_flow; /* -1: all */
+	uint32_t prelude; /* So many frames at the start of each file are sent only once. */
 	bool offloads, routed, switched, translated;
 };
 

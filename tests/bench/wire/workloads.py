@@ -14,6 +14,7 @@ import tables
 
 PORTS = 4
 NAMES = ("ip4-pair", "ip4-spray", "ip4-dirty", "dual-stack", "ip4-full", "ip6-full")
+STAMP_SIZE = 11
 ANY_EGRESS, NO_EGRESS = 0xFE, 0xFF  # in place of a port: every port is right, or none is
 BONDED = 0xFD  # Every port is right too, and all lead to the same MAC address.
 SOURCES = (socket.inet_aton("198.19.0.2"), socket.inet_pton(socket.AF_INET6, "2001:2::2"))
@@ -21,8 +22,8 @@ SENDER_MAC, ROUTER_MAC = bytes.fromhex("02000000ffff"), bytes.fromhex("02000000f
 TUNNEL_ENDS = socket.inet_aton("198.19.1.2"), socket.inet_aton("198.19.1.1")  # theirs and ours
 
 
-def ip4_header(addresses: bytes, udp_size: int) -> bytes:
-    ip = struct.pack("!BBHHHBB2x", 0x45, 0, 20 + udp_size, 0, 0, 64, 17) + addresses
+def ip4_header(addresses: bytes, payload_size: int, protocol: int = 17) -> bytes:
+    ip = struct.pack("!BBHHHBB2x", 0x45, 0, 20 + payload_size, 0, 0, 64, protocol) + addresses
     return ip[:10] + struct.pack("!H", -sum(struct.unpack("!10H", ip)) % 0xFFFF) + ip[12:]
 
 
@@ -47,6 +48,7 @@ class Packet(NamedTuple):
     vlan: int = 0  # the tag that it arrives with
     sender: bytes = SENDER_MAC
     vni: int = 0  # the tunnel that it arrives in
+    tcp: tuple[int, int, int] | None = None  # the flags and numbers of an IPv4 TCP segment
 
     def frame(self) -> bytes:
         inner = self.inner_frame()
@@ -57,7 +59,7 @@ class Packet(NamedTuple):
                 + ip4_header(b"".join(TUNNEL_ENDS), 16 + len(inner)) + udp + ROUTER_MAC + inner[6:])
 
     def inner_frame(self) -> bytes:
-        """A minimal UDP frame that ends in the `struct stamp` of wire.h."""
+        """A minimal frame that ends in the `struct stamp` of wire.h."""
         hop, is_ip6 = self.next_hop, len(self.dst) == 16
         flow = zlib.crc32(self.dst) % 128 + 128 * is_ip6
         stamp = struct.pack("<H", hop.vlan) + struct.pack("!HBB5x", hop.number & 0xFFFF, hop.port,
@@ -70,6 +72,11 @@ class Packet(NamedTuple):
         if is_ip6:
             ip = struct.pack("!IHBB", 6 << 28, len(udp), 17, 64) + addresses
             return ethernet + b"\x86\xdd" + ip + udp
+        if self.tcp:
+            flags, *numbers = self.tcp
+            tcp = struct.pack("!HHIIBBHHH", self.sport, self.dport, *numbers, 0x50, flags, 65535,
+                              1, 0) + stamp
+            return ethernet + b"\x08\x00" + ip4_header(addresses, len(tcp), 6) + tcp
         return ethernet + b"\x08\x00" + ip4_header(addresses, len(udp)) + udp
 
 
