@@ -2,6 +2,9 @@
 executable('soak', 'soak.c', objects: rigs['router'],
            dependencies: [weft_private, cmocka, ring_pmd])
 
+executable('connections', 'connections.c', objects: rigs['router'],
+           dependencies: [weft_private, cmocka, ring_pmd])
+
 # The linker sends Weft's calls of these to famine.c.
 rationed = []
 foreach name : ['malloc', 'calloc', 'realloc', 'reallocarray', 'aligned_alloc', 'strdup', 'free',
