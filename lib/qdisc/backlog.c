@@ -308,6 +308,21 @@ bool weft_backlog_drain(struct weft_backlog *backlog, unsigned worker,
 	return true;
 }
 
+bool weft_backlog_displace(struct weft_backlog *backlog, struct rte_mbuf *mbuf, unsigned worker,
+			   const struct weft_tx_counters *counters)
+{
+	struct rte_mbuf *oldest;
+
+	if (backlog->dispatcher || contend(backlog, worker))
+		return false;
+	if (rte_ring_sc_dequeue(backlog->ring, (void **)&oldest) == 0)
+		weft_qdisc_drop(counters, &oldest, 1, WEFT_DROP_QDISC_FULL);
+
+	const bool queued = rte_ring_mp_rts_enqueue_bulk(backlog->ring, (void **)&mbuf, 1, NULL);
+	release_flag(backlog);
+	return queued;
+}
+
 void weft_backlog_abandon(struct weft_backlog *backlog, unsigned worker,
 			  const struct weft_tx_counters *counters)
 {

@@ -42,6 +42,13 @@ void weft_backlog_fini(struct weft_backlog *backlog);
 unsigned weft_backlog_enqueue(struct weft_backlog *backlog, struct rte_mbuf **mbufs, unsigned count,
 			      unsigned txq);
 
+/*
+ * Drops the oldest packet of a plain FIFO that is full, and queues this one. It fails if another
+ * worker holds the flag or takes the room. Either way, the caller must drain afterwards.
+ */
+bool weft_backlog_displace(struct weft_backlog *backlog, struct rte_mbuf *mbuf, unsigned worker,
+			   const struct weft_tx_counters *counters);
+
 /* Sends what it can, unless another worker is doing so. True means that the caller must retry. */
 bool weft_backlog_drain(struct weft_backlog *backlog, unsigned worker,
 			const struct weft_tx_counters *counters);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Packets leave in the order of their arrival, and a full queue drops the newest. */
+/* Packets leave in the order of their arrival. A full queue drops the newest that is not urgent. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -24,8 +24,16 @@ static void fifo_enqueue(struct weft_discipline *self, const struct weft_qdisc_p
 	self->backlog += fitting;
 	if (fitting == count)
 		return;
-	for (unsigned i = fitting; i < count; i++)
+
+	struct weft_qdisc_packet *newest = &fifo->slots[(tail + fitting - 1) & fifo->mask];
+	for (unsigned i = fitting; i < count; i++) {
 		excess[i] = packets[i].mbuf;
+		if (packets[i].band == WEFT_QDISC_BAND_URGENT &&
+		    newest->band != WEFT_QDISC_BAND_URGENT) {
+			excess[i] = newest->mbuf;
+			*newest = packets[i];
+		}
+	}
 	weft_qdisc_drop(counters, excess + fitting, count - fitting, WEFT_DROP_QDISC_FULL);
 }
 

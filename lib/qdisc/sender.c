@@ -31,6 +31,18 @@ static bool drain(struct weft_tx_path *path, unsigned worker,
 	return weft_backlog_drain(path->of_worker[worker].backlog, worker, counters);
 }
 
+/* Swaps the first urgent packet to the front. Returns whether there is one. */
+static bool move_urgent_first(struct rte_mbuf **mbufs, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++) {
+		if ((uint8_t)weft_mark_get(mbufs[i]) == WEFT_BAND_URGENT) {
+			RTE_SWAP(mbufs[0], mbufs[i]);
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Queues the packets, if any, and drains. Returns whether the worker must retry. */
 static bool queue_and_drain(struct weft_tx_path *path, unsigned worker, struct rte_mbuf **mbufs,
 			    unsigned count, const struct weft_tx_counters *counters)
@@ -46,8 +58,14 @@ static bool queue_and_drain(struct weft_tx_path *path, unsigned worker, struct r
 		retry = drain(path, worker, counters);
 	} while (queued < count &&
 		 (fitted = weft_backlog_enqueue(backlog, mbufs + queued, count - queued, txq)));
-	if (queued < count)
-		weft_qdisc_drop(counters, mbufs + queued, count - queued, WEFT_DROP_QDISC_FULL);
+	if (queued == count)
+		return retry;
+	/* Congestion must not silence a protocol such as LACP, whose frames are marked urgent. */
+	if (move_urgent_first(mbufs + queued, count - queued)) {
+		queued += weft_backlog_displace(backlog, mbufs[queued], worker, counters);
+		retry = drain(path, worker, counters);
+	}
+	weft_qdisc_drop(counters, mbufs + queued, count - queued, WEFT_DROP_QDISC_FULL);
 	return retry;
 }
 

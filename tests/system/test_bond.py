@@ -2,13 +2,14 @@
 
 import contextlib
 import re
+import time
 
 import pytest
 from scapy.contrib.lacp import LACP, MarkerProtocol, SlowProtocol
 from scapy.layers.inet import UDP
 from scapy.layers.l2 import ARP, Dot1Q, Ether
 
-from harness import LINKS, ROOT, CommandFailed, ip, run, wait_for
+from harness import DEADLINE, LINKS, ROOT, CommandFailed, ip, run, wait_for
 from harness.frames import carries, has, udp
 
 SLOW_GROUP, BOND_MAC = "01:80:c2:00:00:02", LINKS[0].router_mac
@@ -192,3 +193,31 @@ def test_wrong_commands_change_nothing(lab):
     assert "bond add bond0 mode lacp lacp-rate fast min-links 2" in saved
     router.stop()
     assert lab.router(saved).ctl("config show") == saved
+
+
+@pytest.mark.slow
+def test_lacp_frames_leave_a_saturated_member(lab):
+    router, taps = bonded(lab, "mode lacp", members=1)
+    router.ctl("qdisc set p0 fifo rate 32kbit limit 2")
+    flood = [bytes(udp(LINKS[1], LINKS[0].host4, bytes(1000)))] * 4
+    heard = []
+
+    def partner():
+        """It asks for a frame every second, and answers each one."""
+        for frame in taps[0].drain():
+            if frame[12:14] == b"\x88\x09":
+                ours = Ether(frame)[LACP]
+                heard.append(router.drops().get("qdisc-full", 0))
+                taps[0].send(Ether(src=LINKS[0].host_mac, dst=SLOW_GROUP) / SlowProtocol() / LACP(
+                    actor_system=LINKS[0].host_mac, actor_key=1, actor_port_number=1,
+                    actor_state=63, **{f"partner_{field}": getattr(ours, f"actor_{field}") for field
+                                       in ("system_priority", "system", "key", "port_priority",
+                                           "port_number", "state")}))
+        taps[1].send(*flood)
+        time.sleep(0.002)
+        return sum(map(bool, heard)) >= 4
+
+    # wait_for() would pause for long enough to leave room in the queue.
+    deadline = time.monotonic() + DEADLINE
+    while not partner():
+        assert time.monotonic() < deadline, f"too few LACP frames got through: {heard}"

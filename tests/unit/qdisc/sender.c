@@ -105,6 +105,31 @@ static void a_stalled_port_counts_its_drops_and_holds_up_no_other(void **state)
 	rig_destroy(rig);
 }
 
+static void an_urgent_packet_gets_into_a_full_fifo(void **state)
+{
+	for (unsigned variant = 0; variant < 4; variant++) {
+		struct rig *rig = rig_create(1 + variant % 2, 1, 210);
+		const uint64_t rate = variant / 2 * UINT64_C(100000000000);
+
+		rig_set_qdisc(rig, (struct weft_qdisc_config){.limit = 16, .rate = rate});
+		rig_set_room(rig, 0, 0);
+		rig_offer(rig, 0, 0, 200);
+		assert_true(rig_flush(rig, 0));
+
+		const uint64_t held = rig_held(rig);
+		struct packet *late = rig_offer(rig, 0, 0, 10);
+		weft_mark_band(&late[5].mbuf, WEFT_BAND_URGENT);
+		assert_true(rig_flush(rig, 0));
+		assert_int_equal(rig_held(rig), held);
+		rig_set_room(rig, 0, RIG_UNLIMITED);
+		for (unsigned rounds = 0; rig_flush(rig, 0); rounds++)
+			assert_true(rounds < 1000000);
+		for (unsigned n = 0; n < 10; n++)
+			assert_int_equal(late[n].fate, n == 5 ? SENT : FREED);
+		rig_destroy(rig);
+	}
+}
+
 static void a_closed_port_drops_its_backlog_and_what_follows(void **state)
 {
 	struct rig *rig = rig_create(1, 1, 15);
@@ -304,11 +329,13 @@ static void a_backlog_leaves_the_last_buffers_alone(void **state)
 		}
 		assert_in_range(rig_held(rig), 1500 - 512 - 64, 1500 - 512 + 10);
 
+		const uint64_t held = rig_held(rig);
 		struct packet *last = rig_offer(rig, 0, 0, 1);
 		weft_mark_band(&last->mbuf, WEFT_BAND_URGENT);
 		rig_free_buffers = 0;
 		rig_flush(rig, 0);
-		assert_int_equal(last->fate, variant == 0 ? FREED : WAITING);
+		assert_int_equal(last->fate, WAITING);
+		assert_true(rig_held(rig) <= held);
 		rig_destroy(rig);
 	}
 }
@@ -358,6 +385,7 @@ int main(void)
 		cmocka_unit_test(a_backlog_is_retried_and_never_overtaken),
 		cmocka_unit_test(a_small_limit_drops_only_what_the_device_refuses),
 		cmocka_unit_test(a_stalled_port_counts_its_drops_and_holds_up_no_other),
+		cmocka_unit_test(an_urgent_packet_gets_into_a_full_fifo),
 		cmocka_unit_test(a_closed_port_drops_its_backlog_and_what_follows),
 		cmocka_unit_test(a_worker_that_leaves_strands_nothing),
 		cmocka_unit_test(a_fence_waits_for_earlier_packets_only),
