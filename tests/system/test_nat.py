@@ -155,7 +155,7 @@ def test_nfdump_reads_the_events(lab):
     wait_for(lambda: router.json("nat collector show")[0]["lost"])
 
 
-def test_connections_lose_nothing_while_their_queues_change_workers(lab):
+def test_connections_lose_nothing_while_queues_move_and_workers_come_and_go(lab):
     router = lab.router(INSIDE.config(static=True) + OUTSIDE.config(static=True) + FIREWALL
                         + "nat add masquerade dev p1\n", workers=2)
     inside, outside = lab.host(INSIDE), lab.host(OUTSIDE)
@@ -163,6 +163,11 @@ def test_connections_lose_nothing_while_their_queues_change_workers(lab):
     def move_queues():
         for turn in range(8):
             router.ctl(f"queue pin p{turn % 2} 0 lcore {turn // 2 % 2}")
+        router.ctl("queue unpin p0 0")
+        router.ctl("queue unpin p1 0")
+        for turn in range(4):
+            router.ctl(f"worker del {turn % 2}")
+            router.ctl(f"worker add {turn % 2}")
 
     with inside.socket(socket.AF_INET, socket.SOCK_DGRAM) as client, \
             outside.socket(socket.AF_INET, socket.SOCK_DGRAM) as server, \
