@@ -23,7 +23,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
-sys.path += [str(ROOT / "tests" / folder) for folder in ("system", "bench/ideas")]
+sys.path.append(str(ROOT / "tests/system"))
 
 from harness import Lab, ip, isolate, run  # noqa: E402
 from harness.linux_router import linux_router  # noqa: E402
@@ -150,7 +150,6 @@ def main():
     parser.add_argument("-n", "--rounds", type=int, default=2, help="the best round is shown")
     parser.add_argument("--seconds", type=float, default=1)
     parser.add_argument("--profile", action="store_true", help="sample the last CPU with perf")
-    parser.add_argument("--plot", type=Path, metavar="FILE")
     args = parser.parse_args()
     args.build = args.build.resolve()
     if len(CPUS) < 2:
@@ -173,10 +172,6 @@ def main():
     print("| Router |", " | ".join(columns), "|\n|---|" + "---:|" * len(columns))
     for name, row in rows.items():
         print(f"| {name} |", " | ".join(str(round(value, 2)) for value in row.values()), "|")
-    if args.plot:
-        import figures  # It needs matplotlib.
-        figures.bars(args.plot, {name: {rate: row[rate] for rate in ("Offered", "Forwarded")}
-                                 for name, row in rows.items()}, "Mpps")
 
 
 if __name__ == "__main__":
