@@ -22,10 +22,10 @@ static inline unsigned weft_count_bits(uint64_t word)
 	return __builtin_popcountll(word);
 }
 
-/* Returns the position after the highest set bit. The word must not be 0. */
+/* Returns the position after the highest set bit, or 0 if no bit is set. */
 static inline unsigned weft_bits_end(uint64_t word)
 {
-	return 64 - __builtin_clzll(word);
+	return word ? 64 - __builtin_clzll(word) : 0;
 }
 
 /* Returns how many consecutive bits are set, starting at bit 0. */

@@ -33,9 +33,9 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 #define weft_for_each_vector(at, lanes) \
 	for (size_t at = 0, at##_end = weft_bits_end(lanes); (at) < at##_end; (at) += WEFT_WIDTH)
 
-/* The same, but it starts at the vector of the set's first lane, and the set may be empty. */
+/* The same, but it starts at the vector of the set's first lane. */
 #define weft_for_each_vector_with(at, lanes)                               \
-	for (size_t at##_end = (lanes) ? weft_bits_end(lanes) : 0,         \
+	for (size_t at##_end = weft_bits_end(lanes),                       \
 		    at = weft_first_lane(lanes) / WEFT_WIDTH * WEFT_WIDTH; \
 	     (at) < at##_end; (at) += WEFT_WIDTH)
 
