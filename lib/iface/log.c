@@ -29,8 +29,7 @@ void weft_ifaces_log(struct weft_net *net, uint64_t now_ms)
 			net->links_unlogged = true;
 			continue;
 		}
-		weft_log(&net->weft->config.log,
-			 iface->link.up || iface->down ? WEFT_LOG_INFO : WEFT_LOG_WARNING,
+		weft_log(&net->weft->config.log, WEFT_LOG_INFO,
 			 "interface %s: the link is %s (flaps: %" PRIu64 ")", iface->name,
 			 iface->link.up ? "up" : "down", iface->flaps);
 		iface->logged_flaps = iface->flaps;

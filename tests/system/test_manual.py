@@ -48,6 +48,7 @@ SETTINGS = {
                    "-e 'port add p1 0000:03:00.1'",
     "qdiscs.md": "weft-l3fwd -f config/two-ports.conf",
     "routing.md": EMPTY,
+    "scale-out.md": TAPS,
     "tracing.md": f"""{TAPS}; ip netns add host; ip link set weft0 up netns host
         ip -n host address add 198.18.0.9/24 dev weft0; ip -n host route add default via 198.18.0.1
         ip netns exec host ping -c 1 -i 0.2 -w 30 198.18.0.1""",

@@ -48,15 +48,18 @@ static void every_drop_is_counted_and_frees_its_buffer(void **state)
 	rig_close(rig);
 }
 
-/* The others need a neighbour, a link or a pool in some state; other tests see to them. */
+/* These need a neighbour, a pool or an interface in some state. drops.c sees to them. */
+static const char stateful_reasons[] =
+	"interface-down link-down hold-full no-neighbor no-buffer source-mac no-member "
+	"inactive-member slow-protocol tunnel-header no-tunnel no-remote tunnel-ecn";
+
 static void assert_covered(const struct weft_drop_name *reasons)
 {
 	unsigned count;
 	const struct sample *all = samples(&count);
 
 	for (const struct weft_drop_name *reason = reasons; reason->name; reason++) {
-		bool found = strstr("interface-down link-down hold-full no-neighbor no-buffer",
-				    reason->name);
+		bool found = strstr(stateful_reasons, reason->name);
 
 		for (unsigned n = 0; n < count; n++)
 			found |= all[n].reason && strcmp(all[n].reason, reason->name) == 0;
