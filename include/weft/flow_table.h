@@ -51,7 +51,7 @@ struct weft_flow_table_config {
 };
 
 int weft_flow_table_create(struct weft *weft, const struct weft_flow_table_config *config,
-			   struct weft_flow_table **table, struct weft_error *error);
+			   struct weft_flow_table **created, struct weft_error *error);
 /* Releases every flow. No stage may still be using the table. NULL is allowed. */
 void weft_flow_table_destroy(struct weft_flow_table *table);
 

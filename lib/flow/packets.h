@@ -32,7 +32,7 @@ struct weft_extra_fields {
 struct weft_packets {
 	const struct weft_headers *headers;
 	uint8_t state; /* The classifier gives it to every key. */
-	struct weft_extra_fields extra[WEFT_LANES];
+	_Alignas(uint32_t) struct weft_extra_fields extra[WEFT_LANES]; /* It is read as words. */
 };
 
 static inline const uint32_t *weft_column(const struct weft_packets *packets, size_t column)
