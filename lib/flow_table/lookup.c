@@ -64,6 +64,7 @@ static __rte_always_inline void pick(const struct weft_flow_table *table,
 				     struct probes *restrict search, struct weft_flows *flows,
 				     size_t lane)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): hash() has set every lane. */
 	const uint32_t *slots = RTE_PTR_ADD(index->buckets, search->offsets[lane]);
 	const uint32_t tag = search->tags[lane], mask = index->reference_mask;
 	weft_lanes matches = weft_bit(WEFT_BUCKET_SLOTS);
@@ -172,8 +173,10 @@ void WEFT_VARIANT(weft_flow_search)(struct weft_flow_table *table,
 	struct probes search;
 
 	hash(table, &index, headers, lanes, zones, &search);
+	/* NOLINTBEGIN(clang-analyzer-core.Undefined*): hash() has set every lane. */
 	weft_map_lanes(lane, lanes,
 		       __builtin_prefetch(RTE_PTR_ADD(index.buckets, search.offsets[lane])));
+	/* NOLINTEND(clang-analyzer-core.Undefined*) */
 	/* The comparison reads whole vectors, so the lanes in the gaps need a candidate too. */
 	weft_for_each_vector_with(at, lanes) {
 		weft_store(&search.references[at], weft_splat(0));
