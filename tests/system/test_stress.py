@@ -7,8 +7,9 @@ from harness import ROOT, eal_options, program, run
 pytestmark = pytest.mark.slow
 
 # Not on net_null, whose PMD itself leaks a block for each queue.
-# The neighbours are given, since net_ring keeps the buffers of what was sent last.
+# Nothing is sent: a net_ring port is emptied by starting it again, which the test may refuse.
 EVERYTHING = """\
+neighbor announce off
 port add p0 net_ring0 rx-ring 64 tx-ring 64
 port add p1 net_ring1 rx-ring 64 tx-ring 64 queues 2
 vlan add v7 dev p0 id 7
