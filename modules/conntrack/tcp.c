@@ -337,13 +337,12 @@ weft_lanes weft_tcp_follow_established(const struct weft_headers *headers,
 		const size_t reply = flows->replies >> lane & 1;
 		struct weft_tcp_end *ends = weft_connection(flows->flow[lane])->ends;
 		struct weft_tcp_end *own = &ends[reply];
+		const bool plain = (segment.flags & CONTROL_FLAGS) == TH_ACK &&
+				   weft_tcp_is_whole(ip + offset, size);
 
-		if (unlikely((segment.flags & CONTROL_FLAGS) != TH_ACK ||
-			     !weft_tcp_is_whole(ip + offset, size)))
-			valid &= ~weft_bit(lane);
-		else if (likely(is_in_window(own, &ends[!reply], &segment)))
+		if (likely(plain && is_in_window(own, &ends[!reply], &segment)))
 			advance(own, &segment, get(own->scale));
-		else if (!(get(own->flags) & UNCHECKED))
+		else if (!plain || !(get(own->flags) & UNCHECKED))
 			valid &= ~weft_bit(lane);
 	}
 	return valid;
