@@ -38,7 +38,7 @@ struct weft_ipfix {
 	uint64_t next_template_ms;
 };
 
-int weft_ipfix_create(const struct weft_ip *collector, uint16_t port, struct weft_ipfix **ipfix,
+int weft_ipfix_create(const struct weft_ip *collector, uint16_t port, struct weft_ipfix **created,
 		      struct weft_error *error);
 /* Sends what is still queued. No worker may be using it. NULL is allowed. */
 void weft_ipfix_destroy(struct weft_ipfix *ipfix);

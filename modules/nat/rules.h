@@ -7,7 +7,7 @@
 /* The spec must have been checked. */
 int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error);
 /* Removes one rule of an interface, or with NULL all of them, with their connections. */
-int weft_nat_remove(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *rule,
+int weft_nat_remove(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *only,
 		    struct weft_error *error);
 /* Returns the rule of this kind, interface and match, or NULL. */
 struct weft_nat_rule *weft_nat_find(const struct weft_nat *nat, const struct weft_nat_spec *spec);
