@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/vector.h"
 #include "fib/direct.h"
 #include "fib/fib.h"
@@ -91,15 +92,63 @@ static __rte_always_inline void weft_fib_descend(const uint8_t *arena, struct we
 	}
 }
 
-/* Looks each lane up in a table of its own. The tables share an arena, and need no index. */
+/* Loads a field of the node that lies at `offset` in the arena. */
+#define weft_fib_node_field(arena, offset, field) \
+	weft_peek(((const struct weft_trie_node *)((arena) + (offset)))->field)
+
+/*
+ * Takes one step, a vector at a time, for the IPv4 lanes that are at flat nodes, as in all small
+ * tables. Returns the lanes that have reached another node.
+ */
+static __rte_always_inline weft_lanes weft_fib_step_flat_ip4(const uint8_t *arena,
+							     struct weft_fib_keys keys,
+							     weft_lanes lanes,
+							     uint32_t *restrict values)
+{
+	weft_lanes deeper = 0;
+
+	weft_for_each_vector(at, lanes) {
+		const weft_vector entry = weft_load(&values[at]);
+		/* The other lanes read the arena's first line, which is no flat node. */
+		const weft_vector node = entry * WEFT_ARENA_LINE & weft_spread(lanes, at) &
+					 (weft_vector)((weft_signed)entry >> 31);
+		const weft_vector shift = (entry >> WEFT_TRIE_DEPTH_SHIFT & 3) * 8;
+		const weft_vector address =
+			weft_collect(lane, at, weft_get_word(keys.frames[lane] + keys.offset));
+		const weft_vector key = weft_collect(
+			n, 0,
+			weft_get_word(arena + node[n] + offsetof(struct weft_trie_node, key_head)));
+		const weft_vector inherited =
+			weft_collect(n, 0, weft_fib_node_field(arena, node[n], inherited));
+		const weft_signed is_flat =
+			weft_collect(n, 0, weft_fib_node_field(arena, node[n], run_count)) == 256;
+		const weft_signed matches = ((key ^ address) & ((weft_splat(1) << shift) - 1)) == 0;
+		const weft_vector place =
+			(node + (address >> shift & 0xff) * 4) & (weft_vector)is_flat;
+		const weft_vector slot =
+			weft_collect(n, 0, weft_fib_node_field(arena, place[n], runs[0])) &
+			(weft_vector)matches;
+		const weft_vector next = slot | (inherited & (weft_vector)(slot == 0));
+
+		weft_store(&values[at], weft_select(is_flat, next, entry));
+		deeper |= weft_where(is_flat & ((weft_signed)next < 0), at);
+	}
+	weft_fence_acquire();
+	return deeper;
+}
+
+/*
+ * Looks each lane up in a table of its own. The tables share an arena, and need no index. `values`
+ * must hold the top entries of their tries.
+ */
 static __rte_always_inline void weft_fib_lookup_each(const struct weft_fib *const *fibs,
 						     struct weft_fib_keys keys, weft_lanes lanes,
-						     uint32_t *restrict values)
+						     uint32_t *restrict values, bool is_ip6)
 {
 	const uint8_t *arena = fibs[weft_first_lane(lanes)]->tree.trie.base;
 
-	weft_for_each_lane(lane, lanes)
-		values[lane] = weft_observe(fibs[lane]->tree.trie.top);
+	for (weft_lanes moving = is_ip6 ? 0 : lanes; moving;)
+		moving = weft_fib_step_flat_ip4(arena, keys, moving, values);
 	weft_fib_descend(arena, keys, lanes, values, false);
 	weft_for_each_lane(lane, lanes & ~weft_where_above(values, lanes, 0))
 		values[lane] = weft_observe(fibs[lane]->default_route.value);

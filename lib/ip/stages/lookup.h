@@ -34,6 +34,18 @@ static __rte_always_inline weft_lanes weft_lookup_indexed(const struct weft_fib 
 		      : weft_fib_lookup_ip4(fib, keys, lanes, adjacencies, WEFT_ADJ_NEIGHBOR);
 }
 
+/* Gives a lane its VRF's table and that trie's top entry. Returns the lane if it has an index. */
+static __rte_always_inline weft_lanes weft_enter_vrf(const struct weft_router *router,
+						     struct weft_runner *runner, size_t lane,
+						     const struct weft_fib **fibs, bool is_ip6)
+{
+	const struct weft_fib *fib = &weft_vrf_of(router, runner->iface[lane])->ribs[is_ip6].fib;
+
+	fibs[lane] = fib;
+	runner->adjacency[lane] = weft_observe(fib->tree.trie.top);
+	return unlikely(weft_fib_is_indexed(fib)) ? weft_bit(lane) : 0;
+}
+
 /* The lanes of all small VRFs walk their tries together. Each large VRF uses its own index. */
 static __rte_always_inline void weft_lookup_in_vrfs(const struct weft_router *router,
 						    struct weft_runner *runner,
@@ -43,12 +55,9 @@ static __rte_always_inline void weft_lookup_in_vrfs(const struct weft_router *ro
 	const struct weft_fib *fibs[WEFT_LANES];
 	weft_lanes indexed = 0;
 
-	weft_for_each_lane(lane, lanes) {
-		fibs[lane] = &weft_vrf_of(router, runner->iface[lane])->ribs[is_ip6].fib;
-		indexed |= (weft_lanes)weft_fib_is_indexed(fibs[lane]) << lane;
-	}
+	weft_map_lanes(lane, lanes, indexed |= weft_enter_vrf(router, runner, lane, fibs, is_ip6));
 	if (lanes & ~indexed)
-		weft_fib_lookup_each(fibs, keys, lanes & ~indexed, runner->adjacency);
+		weft_fib_lookup_each(fibs, keys, lanes & ~indexed, runner->adjacency, is_ip6);
 	while (indexed) {
 		const struct weft_fib *fib = fibs[weft_first_lane(indexed)];
 		uint32_t found[WEFT_LANES] = {0};

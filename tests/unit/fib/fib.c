@@ -152,7 +152,9 @@ static void check_lookups(struct table *table)
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
 		fibs[lane] = table->fib;
 	if (!weft_fib_is_indexed(table->fib)) {
-		weft_fib_lookup_each(fibs, keys, lanes, values);
+		weft_for_each_lane(lane, lanes)
+			values[lane] = table->fib->tree.trie.top;
+		weft_fib_lookup_each(fibs, keys, lanes, values, table->family == WEFT_IP6);
 		found = weft_where_above(values, lanes, least - 1);
 	} else if (table->family == WEFT_IP4) {
 		found = weft_fib_lookup_ip4(table->fib, keys, lanes, values, least);
