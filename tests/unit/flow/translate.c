@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Changing addresses and ports, against computing the checksums afresh. */
+#include <stdlib.h>
+
 #include "base/flow_hash.h"
 #include "batch.h"
 #include "frames.h"
@@ -24,7 +26,11 @@ static unsigned write_checked(uint8_t *frame, const struct packet *packet, uint6
 {
 	const unsigned length = write_packet(frame, packet, &seed), size = packet->ip6 ? 16 : 4;
 	const struct weft_parsed parsed = weft_parse_frame(frame, length);
-	uint8_t *ip = frame + (parsed.ip - frame), *transport = ip + parsed.payload.start;
+
+	if (!parsed.ip)
+		abort();
+
+	uint8_t *ip = (uint8_t *)parsed.ip, *transport = ip + parsed.payload.start;
 	const unsigned left = frame + length - transport, at = checksum_at(packet->proto);
 
 	if (!packet->ip6) {
