@@ -53,7 +53,9 @@ class Nic:
     def close(self):
         self._listener.close()
         if "_cable" in vars(self):
-            self._cable.close()
+            # Closing retries a request that the program, having ended, did not take.
+            with contextlib.suppress(ConnectionError):
+                self._cable.close()
 
     @functools.cached_property
     def _cable(self):
