@@ -12,11 +12,10 @@
 
 enum end_flag {
 	OFFERS_SCALING = 1 << 0,
-	/*
-	 * The handshake was not seen, or the length of a segment was not. Only states are checked.
-	 */
+	/* The handshake or a segment's length was not seen, so only states are checked. */
 	UNCHECKED = 1 << 1,
 	SENT_STRAY_SYN = 1 << 2, /* The end may have restarted, and forgotten the connection. */
+	SENT_FIN = 1 << 3,
 };
 
 enum {
@@ -231,9 +230,7 @@ static enum weft_tcp_verdict check_window(struct weft_tcp_end *own, struct weft_
 	return WEFT_TCP_IGNORED;
 }
 
-/*
- * Only the exact sequence number closes. The receiver challenges others in its window (RFC 5961).
- */
+/* Only the exact sequence number closes. The receiver challenges the others (RFC 5961 3.2). */
 static enum weft_tcp_verdict follow_reset(struct weft_flow_table *table, struct weft_flow *flow,
 					  bool reply, unsigned state,
 					  const struct tcp_segment *segment)
@@ -279,6 +276,14 @@ static void note_ignored(struct weft_flow_table *table, struct weft_flow *flow, 
 	}
 }
 
+/* Data may still flow until both ends have sent a FIN, however often one does (RFC 5382 5). */
+static unsigned while_closing(const struct weft_tcp_end ends[2], unsigned state, unsigned next)
+{
+	if (get(ends[0].flags) & get(ends[1].flags) & SENT_FIN)
+		return LAST_ACK;
+	return next == LAST_ACK ? state : next;
+}
+
 enum weft_tcp_verdict weft_tcp_follow(struct weft_flow_table *table, struct weft_flow *flow,
 				      bool reply, const struct weft_tcp_packet *packet)
 {
@@ -292,7 +297,7 @@ enum weft_tcp_verdict weft_tcp_follow(struct weft_flow_table *table, struct weft
 		return kind == RST ? follow_reset(table, flow, reply, state, &segment)
 				   : WEFT_TCP_INVALID;
 
-	const unsigned next = transitions[state][reply][kind];
+	unsigned next = transitions[state][reply][kind];
 	switch (next) {
 	case BAD:
 		return WEFT_TCP_INVALID;
@@ -319,6 +324,10 @@ enum weft_tcp_verdict weft_tcp_follow(struct weft_flow_table *table, struct weft
 		if (packet->fragment)
 			stop_checking(ends);
 	}
+	if (kind == FIN)
+		set(own->flags, get(own->flags) | SENT_FIN);
+	if (next >= FIN_WAIT && next <= LAST_ACK)
+		next = while_closing(ends, state, next);
 	/* If the other direction has changed the state meanwhile, its change stands. */
 	weft_flow_set_timer(table, flow, state, next);
 	return WEFT_TCP_VALID;

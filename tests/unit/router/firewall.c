@@ -102,6 +102,26 @@ static void tcp_is_held_to_its_states_and_windows(void **state)
 	rig_close(rig);
 }
 
+static void a_half_closed_connection_keeps_the_long_timeout(void **state)
+{
+	struct rig *rig = firewall();
+
+	assert_true(passes(rig, from_client(TH_SYN, 100, 0)) &&
+		    passes(rig, from_server(TH_SYN | TH_ACK, 500, 101)) &&
+		    passes(rig, from_client(TH_ACK, 101, 501)));
+	/* The second FIN is a retransmission, and does not close the other direction. */
+	for (unsigned n = 0; n < 2; n++)
+		assert_true(passes(rig, from_client(TH_FIN | TH_ACK, 101, 501)));
+	assert_true(passes(rig, from_server(TH_ACK, 501, 102)));
+	assert_shows(rig, "conntrack show", "state close-wait");
+	let_time_pass(connections_of(rig), 7400);
+	assert_true(passes(rig, from_server(TH_FIN | TH_ACK, 501, 102)));
+	assert_shows(rig, "conntrack show", "state last-ack");
+	let_time_pass(connections_of(rig), 242);
+	assert_dropped(rig, from_server(TH_FIN | TH_ACK, 501, 102), "filter");
+	rig_close(rig);
+}
+
 static void established_connections_outlast_a_syn_flood(void **state)
 {
 	struct rig *rig = firewall();
@@ -235,6 +255,7 @@ int main(void)
 		cmocka_unit_test(only_answers_come_in),
 		cmocka_unit_test(icmp_belongs_to_its_query_or_its_quoted_packet),
 		cmocka_unit_test(tcp_is_held_to_its_states_and_windows),
+		cmocka_unit_test(a_half_closed_connection_keeps_the_long_timeout),
 		cmocka_unit_test(established_connections_outlast_a_syn_flood),
 		cmocka_unit_test(fragments_share_the_fate_of_the_first),
 		cmocka_unit_test(reject_answers_and_leaves_no_connection),
