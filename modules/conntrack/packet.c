@@ -163,6 +163,13 @@ static bool has_sound_checksum(struct weft_batch *batch, unsigned lane,
 	return weft_payload_checksum(batch->mbuf[lane], ip, &payload) == 0;
 }
 
+/* An error that quotes a damaged IPv4 header belongs to no connection (RFC 5508 REQ-3a). */
+static bool quotes_damage(const struct weft_batch *batch, const uint8_t *quoted)
+{
+	return batch->port != WEFT_NO_PORT && weft_is_ip4(quoted) &&
+	       rte_raw_cksum(quoted, weft_ip4_header_size(quoted)) != 0xffff;
+}
+
 /* An error goes to the sender of the packet that it quotes, and changes no state (RFC 5508 4.3). */
 struct weft_flow *weft_conntrack_follow_error(struct weft_conntrack *tracker,
 					      struct weft_batch *batch, unsigned lane,
@@ -178,6 +185,7 @@ struct weft_flow *weft_conntrack_follow_error(struct weft_conntrack *tracker,
 	if (!weft_icmp_read_quoted(transport.header + WEFT_ICMP_SIZE,
 				   transport.readable - WEFT_ICMP_SIZE, &quoted) ||
 	    memcmp(quoted.src, outer.dst, sizeof(quoted.src)) != 0 ||
+	    quotes_damage(batch, transport.header + WEFT_ICMP_SIZE) ||
 	    !(transport.fragment || has_sound_checksum(batch, lane, &transport)))
 		return NULL;
 

@@ -200,15 +200,16 @@ static int config(struct weft_call *call)
 
 static const struct weft_command commands[] = {
 	{"add",
-	 "masquerade|snat|dnat dev DEV [MATCH] [to TARGET] [block PORTS] [port-limit PORTS] "
-	 "[filtering endpoint-independent]",
+	 "masquerade|snat|dnat|exclude dev DEV [MATCH] [to TARGET] [block PORTS] "
+	 "[port-limit PORTS] [filtering endpoint-independent]",
 	 "Adds a rule that translates IPv4 connections at the outside interface DEV.\n"
 	 "masquerade gives what leaves by DEV its address, and snat one from the pool ADDRESS|PREFIX.\n"
 	 "dnat sends what comes in by DEV to ADDRESS[:PORT]. The first rule that matches applies.\n"
+	 "exclude keeps the source rules after it away from these addresses.\n"
 	 "block gives each inside address fixed ports, and port-limit caps its ports of each\n"
 	 "protocol. With endpoint-independent filtering, any remote end may use a mapping.",
 	 add, .bulk = true},
-	{"del", "masquerade|snat|dnat dev DEV [MATCH] [to TARGET]",
+	{"del", "masquerade|snat|dnat|exclude dev DEV [MATCH] [to TARGET]",
 	 "Removes a rule, and ends its connections.", del, .bulk = true},
 	{"show", "[dev DEV]", "Lists the rules, with the use of their ports.", show,
 	 .concurrent = true},

@@ -54,10 +54,12 @@ static void enter_mapping(const struct weft_nat_job *job, unsigned lane, struct 
 
 /*
  * Passes, drops or maps a packet that has no translated connection and is not a port forward.
- * `for_inside` means that it is addressed straight to an address that a source NAT rule hides.
+ * If `rule` has outside addresses, the packet is addressed straight to a host that the rule hides.
  */
-static void admit_untranslated(const struct weft_nat_job *job, unsigned lane, bool for_inside)
+static void admit_untranslated(const struct weft_nat_job *job, unsigned lane,
+			       const struct weft_nat_rule *rule)
 {
+	const bool for_inside = rule && rule->addresses && !weft_nat_is_excluded_error(job, lane);
 	struct weft_nat *nat = job->nat;
 	const struct weft_tracking *tracking = job->tracking;
 	const struct weft_flow_key key = weft_nat_key(job, lane);
@@ -75,11 +77,11 @@ static void admit_untranslated(const struct weft_nat_job *job, unsigned lane, bo
 		enter_mapping(job, lane, mapping);
 	else if (local ? weft_nat_is_pool(nat, adjacency, key.dst[0]) : for_inside)
 		weft_nat_drop(job, lane, nat->drops[WEFT_NAT_DROP_UNSOLICITED]);
-	else if (for_inside &&
+	else if (rule && rule->spec.kind != WEFT_NAT_DESTINATION &&
 		 !weft_iface_owns(&nat->tracker->net->ifaces[job->iface], &destination))
 		/*
-		 * The packet is for an inside address of the router itself. Recording its
-		 * connection keeps source NAT from translating the router's answers.
+		 * The packet is excluded, or is for an inside address of the router itself. Its
+		 * connection keeps source NAT away from the router's answers and from ICMP errors.
 		 */
 		weft_conntrack_confirm(nat->tracker, job->batch, weft_bit(lane));
 }
@@ -102,7 +104,7 @@ static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_na
 		 job->tracking->states[WEFT_INVALID] >> lane & 1)
 		weft_nat_drop(job, lane, job->nat->drops[WEFT_NAT_DROP_INVALID]);
 	else
-		admit_untranslated(job, lane, rule && rule->spec.kind != WEFT_NAT_DESTINATION);
+		admit_untranslated(job, lane, rule);
 }
 
 void weft_nat_inbound(const struct weft_nat_job *job, weft_lanes lanes)

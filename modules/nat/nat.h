@@ -18,6 +18,7 @@ enum weft_nat_kind {
 	WEFT_NAT_MASQUERADE,
 	WEFT_NAT_SOURCE,
 	WEFT_NAT_DESTINATION,
+	WEFT_NAT_EXCLUDE, /* It counts as a source rule, but leaves its packets as they are. */
 };
 
 /* This is a rule as the user gave it. */
@@ -52,6 +53,7 @@ struct weft_nat_interface {
 	/* It has the destination rules, and then the source rules with their two ends swapped. */
 	struct weft_matcher *inbound;
 	unsigned destination_rules;
+	bool has_exclusions;
 	struct weft_nat_rule *rules[]; /* They are in the order of `inbound`. */
 };
 

@@ -3,11 +3,11 @@
  * This is the slow path for packets that leave by an outside interface. It gets those that the fast
  * path in stage.c did not translate, such as the first of a connection.
  */
-#include "iface/net.h"
+#include "core/core.h"
+#include "ip/stage.h"
 #include "nat/stage.h"
 
-/* Returns whether the lane comes from the inside host of a connection that this interface
- * translates. */
+/* Returns whether a lane comes from the inside host of a connection that is translated here. */
 static bool is_bound_here(const struct weft_nat_job *job, unsigned lane)
 {
 	const struct weft_flow *flow = weft_nat_flow(job, lane);
@@ -28,6 +28,20 @@ static bool is_exempt(const struct weft_nat_job *job, unsigned lane)
 		       weft_iface_owns(&job->nat->tracker->net->ifaces[job->iface], &source);
 	/* This is a reply on its way to the inside host of another interface's connection. */
 	return (tracking->arrived_translated & tracking->replies) >> lane & 1;
+}
+
+/* A sender for whom there is no port gets "host unreachable" (RFC 6888 REQ-11). */
+static void refuse(const struct weft_nat_job *job, unsigned lane, unsigned reason)
+{
+	struct weft_batch *batch = job->batch;
+	const unsigned *drops = job->nat->drops;
+
+	if ((reason == drops[WEFT_NAT_DROP_NO_PORT] || reason == drops[WEFT_NAT_DROP_PORT_LIMIT]) &&
+	    batch->port != WEFT_NO_PORT && !(job->tracking->arrived_translated >> lane & 1))
+		weft_icmp_error_about(job->nat->weft->router, batch, batch->mbuf[lane],
+				      job->headers->ip[lane], weft_runner(batch)->iface[lane],
+				      WEFT_DROP_UNREACHABLE, 0);
+	weft_nat_drop(job, lane, reason);
 }
 
 static void begin(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
@@ -56,7 +70,7 @@ static void begin(const struct weft_nat_job *job, unsigned lane, struct weft_nat
 	if (to.address)
 		weft_nat_connect(job, lane, rule, WEFT_FLOW_SRC, to, mapping);
 	else
-		weft_nat_drop(job, lane, reason);
+		refuse(job, lane, reason);
 }
 
 static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
@@ -65,7 +79,9 @@ static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_na
 		weft_nat_look_again(job, lane);
 	if (is_bound_here(job, lane))
 		weft_nat_translate(job, lane, WEFT_FLOW_SRC);
-	else if (rule && !is_exempt(job, lane))
+	else if (rule && rule->spec.kind == WEFT_NAT_EXCLUDE)
+		weft_conntrack_confirm(job->nat->tracker, job->batch, weft_bit(lane));
+	else if (rule && !is_exempt(job, lane) && !weft_nat_is_excluded_error(job, lane))
 		begin(job, lane, rule);
 }
 
@@ -85,7 +101,8 @@ void weft_nat_outbound(const struct weft_nat_job *job, weft_lanes lanes)
 	weft_for_each_lane(lane, matched & tracking->states[WEFT_NEW]) {
 		const struct weft_flow_key key = weft_nat_key(job, lane);
 
-		weft_mapping_prefetch(job->nat, rules[first[lane]], &key);
+		if (rules[first[lane]]->addresses)
+			weft_mapping_prefetch(job->nat, rules[first[lane]], &key);
 	}
 	/* Later fragments come last, because their first one may be in this batch too. */
 	for (unsigned pass = 0; pass < 2; pass++)

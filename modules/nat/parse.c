@@ -9,14 +9,19 @@
 #include "iface/net.h"
 
 enum {
-	KEY_FIELDS = WEFT_MATCH_FAMILY | WEFT_MATCH_SRC | WEFT_MATCH_DST | WEFT_MATCH_PROTO |
-		     WEFT_MATCH_SPORT | WEFT_MATCH_DPORT,
+	ADDRESS_FIELDS = WEFT_MATCH_FAMILY | WEFT_MATCH_SRC | WEFT_MATCH_DST,
+	KEY_FIELDS = ADDRESS_FIELDS | WEFT_MATCH_PROTO | WEFT_MATCH_SPORT | WEFT_MATCH_DPORT,
 };
 
-const char *const weft_nat_kind_names[] = {"masquerade", "snat", "dnat", NULL};
+const char *const weft_nat_kind_names[] = {"masquerade", "snat", "dnat", "exclude", NULL};
 
 static const char *const filterings[] = {"address-and-port-dependent", "endpoint-independent",
 					 NULL};
+
+static bool has_target(const struct weft_nat_spec *spec)
+{
+	return spec->kind == WEFT_NAT_SOURCE || spec->kind == WEFT_NAT_DESTINATION;
+}
 
 static void take_server(struct weft_args *args, struct weft_nat_spec *spec)
 {
@@ -43,7 +48,7 @@ static void take_server(struct weft_args *args, struct weft_nat_spec *spec)
 
 static void take_options(struct weft_args *args, struct weft_nat_spec *spec)
 {
-	const bool source = spec->kind != WEFT_NAT_DESTINATION;
+	const bool source = spec->kind == WEFT_NAT_MASQUERADE || spec->kind == WEFT_NAT_SOURCE;
 
 	while (weft_args_more(args))
 		if (spec->kind == WEFT_NAT_SOURCE && weft_keyword(args, "block"))
@@ -125,7 +130,7 @@ int weft_nat_parse(const struct weft_nat *nat, struct weft_args *args, bool comp
 
 	const char *dev = weft_arg_word(args, "the outside interface");
 	spec->match = weft_arg_match(args);
-	if (spec->kind != WEFT_NAT_MASQUERADE && (complete || weft_args_more(args))) {
+	if (has_target(spec) && (complete || weft_args_more(args))) {
 		weft_expect(args, "to");
 		if (spec->kind == WEFT_NAT_SOURCE)
 			spec->to = weft_arg_prefix(args);
@@ -147,9 +152,11 @@ int weft_nat_parse(const struct weft_nat *nat, struct weft_args *args, bool comp
 		return weft_fail(
 			error, EINVAL,
 			"a NAT rule matches whole connections, by addresses, protocol and ports");
+	if (spec->kind == WEFT_NAT_EXCLUDE && spec->match.fields & ~ADDRESS_FIELDS)
+		return weft_fail(error, EINVAL, "an exclusion matches only 'src' and 'dst'");
 	if (spec->match.fields & WEFT_MATCH_SRC)
 		spec->match.src = weft_prefix_network(&spec->match.src);
-	return complete && spec->kind != WEFT_NAT_MASQUERADE ? check_target(net, spec, error) : 0;
+	return complete && has_target(spec) ? check_target(net, spec, error) : 0;
 }
 
 struct weft_endpoint_text weft_nat_target_text(const struct weft_nat_rule *rule)
@@ -172,7 +179,6 @@ struct weft_endpoint_text weft_nat_target_text(const struct weft_nat_rule *rule)
 struct weft_nat_options_text weft_nat_options_text(const struct weft_nat_rule *rule)
 {
 	const struct weft_nat_spec *spec = &rule->spec;
-	const bool has_target = spec->kind != WEFT_NAT_MASQUERADE;
 	struct weft_nat_options_text text;
 	char block[16] = "", limit[24] = "";
 
@@ -180,8 +186,8 @@ struct weft_nat_options_text weft_nat_options_text(const struct weft_nat_rule *r
 		snprintf(block, sizeof(block), " block %u", spec->block);
 	if (spec->port_limit)
 		snprintf(limit, sizeof(limit), " port-limit %u", spec->port_limit);
-	snprintf(text.s, sizeof(text.s), "%s%s%s%s%s%s", has_target ? " to " : "",
-		 has_target ? weft_nat_target_text(rule).s : "", block, limit,
+	snprintf(text.s, sizeof(text.s), "%s%s%s%s%s%s", has_target(spec) ? " to " : "",
+		 has_target(spec) ? weft_nat_target_text(rule).s : "", block, limit,
 		 spec->open ? " filtering " : "", spec->open ? filterings[true] : "");
 	return text;
 }

@@ -17,10 +17,10 @@ enum {
 	MOST_CHECKED = 1 << 16, /* So many connections are examined in one turn of housekeeping. */
 };
 
-#define for_each_rule_of(rule, nat, index)                                 \
-	for (struct weft_nat_rule *rule = TAILQ_FIRST(&(nat)->list); rule; \
-	     (rule) = TAILQ_NEXT(rule, link))                              \
-		if ((rule)->spec.iface == (index) && !(rule)->deleted)
+static bool is_active_on(const struct weft_nat_rule *rule, unsigned iface)
+{
+	return rule->spec.iface == iface && !rule->deleted;
+}
 
 static size_t port_bytes(const struct weft_nat_rule *rule)
 {
@@ -51,9 +51,8 @@ static struct weft_match swap_ends(const struct weft_match *match)
 	const uint32_t sources = WEFT_MATCH_SRC | WEFT_MATCH_SPORT, destinations = sources << 1;
 	struct weft_match swapped = *match;
 
-	_Static_assert(WEFT_MATCH_DST == WEFT_MATCH_SRC << 1 && WEFT_MATCH_DPORT == WEFT_MATCH_SPORT
-											    << 1,
-		       "a shift swaps the ends");
+	_Static_assert(WEFT_MATCH_DST == WEFT_MATCH_SRC << 1, "a shift swaps the addresses");
+	_Static_assert(WEFT_MATCH_DPORT == WEFT_MATCH_SPORT << 1, "a shift swaps the ports");
 	swapped.fields = (match->fields & ~(sources | destinations)) |
 			 (match->fields & sources) << 1 | (match->fields & destinations) >> 1;
 	swapped.src = match->dst;
@@ -67,10 +66,12 @@ static struct weft_match swap_ends(const struct weft_match *match)
 static int compile(const struct weft_nat *nat, unsigned iface, struct weft_nat_interface **compiled,
 		   struct weft_error *error)
 {
+	struct weft_nat_rule *rule;
 	unsigned count = 0;
 
 	*compiled = NULL;
-	for_each_rule_of(rule, nat, iface) count++;
+	TAILQ_FOREACH(rule, &nat->list, link)
+		count += is_active_on(rule, iface);
 	if (!count)
 		return 0;
 
@@ -80,9 +81,11 @@ static int compile(const struct weft_nat *nat, unsigned iface, struct weft_nat_i
 		count = 0;
 		for (unsigned sources = 0; sources < 2; sources++) {
 			rules->destination_rules = count;
-			for_each_rule_of(rule, nat, iface) if ((rule->spec.kind !=
-								WEFT_NAT_DESTINATION) == sources)
-			{
+			TAILQ_FOREACH(rule, &nat->list, link) {
+				if (!is_active_on(rule, iface) ||
+				    (rule->spec.kind != WEFT_NAT_DESTINATION) != sources)
+					continue;
+				rules->has_exclusions |= rule->spec.kind == WEFT_NAT_EXCLUDE;
 				matches[count] = rule->spec.match;
 				rules->rules[count++] = rule;
 			}
@@ -169,14 +172,16 @@ static int route_pool(struct weft_nat *nat, const struct weft_nat_rule *rule,
 static void unroute_pool(struct weft_nat *nat, const struct weft_nat_rule *gone)
 {
 	const struct weft_nat_spec *spec = &gone->spec;
+	const struct weft_nat_rule *rule;
 
 	if (spec->kind != WEFT_NAT_SOURCE ||
 	    (spec->to.length == 32 &&
 	     weft_iface_owns(&nat->weft->net->ifaces[spec->iface], &spec->to.ip)))
 		return;
-	for_each_rule_of(rule, nat, spec->iface) if (rule->spec.kind == WEFT_NAT_SOURCE &&
-						     !memcmp(&rule->spec.to, &spec->to,
-							     sizeof(spec->to))) return;
+	TAILQ_FOREACH(rule, &nat->list, link)
+		if (is_active_on(rule, spec->iface) && rule->spec.kind == WEFT_NAT_SOURCE &&
+		    !memcmp(&rule->spec.to, &spec->to, sizeof(spec->to)))
+			return;
 	weft_routes_withdraw(weft_rib_of(nat->weft->router, spec->iface, WEFT_IP4), &spec->to,
 			     pool_route(gone), false);
 }
@@ -199,17 +204,47 @@ static uint32_t masquerade_address(const struct weft_nat *nat, const struct weft
 
 struct weft_nat_rule *weft_nat_find(const struct weft_nat *nat, const struct weft_nat_spec *spec)
 {
-	for_each_rule_of(rule, nat, spec->iface) if (rule->spec.kind == spec->kind &&
-						     weft_match_equal(&rule->spec.match,
-								      &spec->match)) return rule;
+	struct weft_nat_rule *rule;
+
+	TAILQ_FOREACH(rule, &nat->list, link)
+		if (is_active_on(rule, spec->iface) && rule->spec.kind == spec->kind &&
+		    weft_match_equal(&rule->spec.match, &spec->match))
+			return rule;
 	return NULL;
+}
+
+/* A port of a block must have one owner, so rules share such a pool only if they divide it alike.
+ */
+static bool confuses_owners(const struct weft_nat_spec *a, const struct weft_nat_spec *b)
+{
+	if (a->kind != WEFT_NAT_SOURCE || b->kind != WEFT_NAT_SOURCE || !(a->block || b->block) ||
+	    !(weft_prefix_contains(&a->to, &b->to.ip) || weft_prefix_contains(&b->to, &a->to.ip)))
+		return false;
+	return a->block != b->block || memcmp(&a->to, &b->to, sizeof(a->to)) != 0 ||
+	       memcmp(&a->match.src, &b->match.src, sizeof(a->match.src)) != 0;
+}
+
+static int check_conflicts(const struct weft_nat *nat, const struct weft_nat_spec *spec,
+			   struct weft_error *error)
+{
+	const struct weft_nat_rule *rule;
+
+	if (weft_nat_find(nat, spec))
+		return weft_fail(error, EEXIST, "the interface has a rule of this kind and match");
+	TAILQ_FOREACH(rule, &nat->list, link)
+		if (is_active_on(rule, spec->iface) && confuses_owners(&rule->spec, spec))
+			return weft_fail(error, EEXIST,
+					 "the pool overlaps %s of another rule, so the ports of a "
+					 "block would have two owners",
+					 weft_prefix_text(&rule->spec.to).s);
+	return 0;
 }
 
 static int prepare(struct weft_nat *nat, struct weft_nat_rule *rule, struct weft_error *error)
 {
 	const struct weft_nat_spec *spec = &rule->spec;
 
-	if (spec->kind != WEFT_NAT_DESTINATION) {
+	if (spec->kind == WEFT_NAT_MASQUERADE || spec->kind == WEFT_NAT_SOURCE) {
 		const bool pool = spec->kind == WEFT_NAT_SOURCE;
 
 		rule->first_address =
@@ -225,10 +260,11 @@ static int prepare(struct weft_nat *nat, struct weft_nat_rule *rule, struct weft
 
 int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error)
 {
+	const int conflict = check_conflicts(nat, spec, error);
 	unsigned number = 1;
 
-	if (weft_nat_find(nat, spec))
-		return weft_fail(error, EEXIST, "the interface has a rule of this kind and match");
+	if (conflict)
+		return conflict;
 	while (number <= WEFT_MAX_NAT_RULES && nat->rules[number])
 		number++;
 	if (number > WEFT_MAX_NAT_RULES)
@@ -275,8 +311,11 @@ void weft_nat_drain(void *nat)
 
 static void mark_deleted(struct weft_nat *nat, unsigned iface, const struct weft_nat_rule *only)
 {
-	for_each_rule_of(rule, nat, iface) if (!only || rule == only)
-		weft_publish(rule->deleted, true);
+	struct weft_nat_rule *rule;
+
+	TAILQ_FOREACH(rule, &nat->list, link)
+		if (rule->spec.iface == iface && (!only || rule == only))
+			weft_publish(rule->deleted, true);
 }
 
 int weft_nat_remove(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *only,
@@ -310,8 +349,12 @@ int weft_nat_remove(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *
 
 void weft_nat_follow_master(struct weft_nat *nat, unsigned iface)
 {
+	const struct weft_nat_rule *rule;
+
 	/* Without memory for its route, a pool only loses hairpinning. */
-	for_each_rule_of(rule, nat, iface) route_pool(nat, rule, NULL);
+	TAILQ_FOREACH(rule, &nat->list, link)
+		if (is_active_on(rule, iface))
+			route_pool(nat, rule, NULL);
 	weft_flow_table_walk(nat->tracker->connections, remove_if_outdated, nat, NULL);
 }
 

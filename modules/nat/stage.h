@@ -42,6 +42,18 @@ static inline struct weft_flow *weft_nat_flow(const struct weft_nat_job *job, un
 	return job->tracking->connected >> lane & 1 ? job->tracking->flows.flow[lane] : NULL;
 }
 
+/*
+ * An ICMP error about an excluded connection may come from any router on its path, so the rule that
+ * its own addresses match does not apply.
+ */
+static inline bool weft_nat_is_excluded_error(const struct weft_nat_job *job, unsigned lane)
+{
+	const struct weft_flow *flow = weft_nat_flow(job, lane);
+
+	return job->rules->has_exclusions && job->tracking->errors >> lane & 1 && flow &&
+	       !weft_connection(flow)->translation;
+}
+
 static inline void weft_nat_drop(const struct weft_nat_job *job, unsigned lane, unsigned reason)
 {
 	weft_conntrack_refuse(job->nat->tracker, job->batch, weft_bit(lane));

@@ -19,8 +19,7 @@ static const struct frame *expect(const struct frame *frame, const char *ends)
 	return frame;
 }
 
-/* Checks that an ICMP error is sound, goes to the sender of `cause`, and quotes it but for its TTL.
- */
+/* Checks that an ICMP error is sound, goes to the sender of `cause`, and quotes it. */
 static void expect_error(const struct frame *error, const struct frame *cause)
 {
 	struct frame quoted = *cause;
@@ -30,6 +29,15 @@ static void expect_error(const struct frame *error, const struct frame *cause)
 	assert_memory_equal(error->bytes + L3 + 16, cause->bytes + L3 + 12, 4);
 	assert_memory_equal(quoted.bytes + L3 + 12, cause->bytes + L3 + 12,
 			    packet_size(cause) - 12);
+}
+
+static void assert_refused(struct rig *rig, const struct frame *frame, const char *reason)
+{
+	const uint64_t before = rig_drops(rig, reason);
+
+	expect_error(rig_answer(rig, frame), frame);
+	assert_int_equal(get16(payload_of(rig->sent)), 0x0301); /* host unreachable */
+	assert_int_equal(rig_drops(rig, reason), before + 1);
 }
 
 static struct frame *inbound(struct frame *frame, const char *to, unsigned from_port,
@@ -202,6 +210,104 @@ static void errors_are_translated_with_what_they_quote(void **state)
 	rig_close(rig);
 }
 
+/* RFC 5508 asks for these in REQ-3 and REQ-6. */
+static void errors_are_checked_and_neither_end_nor_refresh_a_mapping(void **state)
+{
+	struct rig *rig = masquerading("");
+	const struct frame *cause = packet(.options = "\1\1\1\1", .options_size = 4);
+	struct frame left = *rig_answer(rig, cause), error, other;
+
+	error_about(&error, &left, "198.19.0.1", 1);
+	expect_error(rig_answer(rig, &error), cause);
+	assert_true(passes(rig, inbound(OUTSIDE, 4001, 4000)));
+
+	/* This error gets no further than the router's own stack, which ignores it. */
+	damaged(&left, L3 + 8, 1);
+	assert_dropped(rig, error_about(&other, &left, "198.19.0.1", 1), "icmp-ignored");
+
+	let_time_pass(connections_of(rig), 290);
+	assert_true(passes(rig, &error));
+	let_time_pass(connections_of(rig), 12);
+	assert_false(passes(rig, inbound(OUTSIDE, 4001, 4000)));
+	rig_close(rig);
+}
+
+/* RFC 4787 asks for this in REQ-9, and RFC 5508 in REQ-7. */
+static void mappings_and_their_errors_are_hairpinned(void **state)
+{
+	struct rig *rig = masquerading("filtering endpoint-independent");
+	const struct frame *cause = packet(.to = OUTSIDE, .destination_port = 5000);
+	struct frame arrived, error;
+
+	assert_true(passes(rig, packet(SERVER, .port = 2, .source_port = 5000)));
+	arrived = *expect(rig_answer(rig, cause), OUTSIDE ":4000 > " SERVER ":5000");
+	expect_error(rig_answer(rig, error_about(&error, &arrived, SERVER, 2)), cause);
+	assert_memory_equal(rig->sent->bytes + L3 + 12, cause->bytes + L3 + 16, 4);
+	rig_close(rig);
+}
+
+/* RFC 5382 asks for this in REQ-2 and REQ-4. The filter is the one that the manual gives. */
+static void a_simultaneous_open_survives_an_early_syn(void **state)
+{
+	struct rig *rig = masquerading("");
+	struct frame *out = packet(.protocol = IPPROTO_TCP);
+	struct frame *in = packet(FAR4, OUTSIDE, 1, IPPROTO_TCP, .source_port = 4001,
+				  .destination_port = 4000);
+
+	rig_run(rig, "filter add p1 drop proto tcp dport 1024-65535 state new");
+	assert_dropped(rig, segment(in, TH_SYN, 500, 0), "filter");
+	expect(rig_answer(rig, segment(out, TH_SYN, 100, 0)), OUTSIDE ":4000 > " FAR4 ":4001");
+	expect(rig_answer(rig, in), FAR4 ":4001 > " HOST4 ":4000");
+	assert_true(passes(rig, segment(out, TH_SYN | TH_ACK, 100, 501)));
+	assert_true(passes(rig, segment(in, TH_SYN | TH_ACK, 500, 101)));
+	assert_true(passes(rig, segment(out, TH_ACK, 101, 501)));
+	assert_shows(rig, "conntrack show", "state established");
+	rig_close(rig);
+}
+
+/* RFC 4787 asks for this in REQ-13. */
+static void long_packets_are_fragmented_or_reported(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){.mtu = {[1] = 1280}});
+	const struct frame *cause = packet(.size = 1400, .fragment = DONT_FRAGMENT);
+	struct frame joint;
+
+	rig_run(rig, "nat add masquerade dev p1");
+	assert_int_equal(rig_exchange(rig, packet(.size = 1400)), 2);
+	expect(joined(&joint, rig->sent, 2, 1280), OUTSIDE ":4000 > " FAR4 ":4001");
+
+	const uint8_t *error = payload_of(rig_answer(rig, cause));
+	assert_int_equal(get16(error), 0x0304);
+	assert_int_equal(get16(error + 6), 1280);
+	assert_memory_equal(error + 8 + 12, cause->bytes + L3 + 12, 16);
+	rig_close(rig);
+}
+
+static void excluded_destinations_are_only_routed(void **state)
+{
+	struct rig *rig = rig_open((struct rig_options){0});
+	struct frame left, error;
+
+	rig_run(rig, "route add 198.19.0.0/16 via " FAR4);
+	rig_run(rig, "nat add exclude dev p1 dst " FAR4);
+	rig_run(rig, "nat add masquerade dev p1");
+	left = *expect(rig_answer(rig, packet(0)), HOST4 ":4000 > " FAR4 ":4001");
+	expect(rig_answer(rig, inbound(HOST4, 53, 54)), FAR4 ":53 > " HOST4 ":54");
+	expect_error(rig_answer(rig, error_about(&error, &left, "198.19.0.1", 1)), &left);
+
+	expect(rig_answer(rig, packet(.to = "198.19.0.9")), OUTSIDE ":4000 > 198.19.0.9:4001");
+	assert_dropped(rig, packet("198.19.0.9", HOST4, 1), "nat-unsolicited");
+	assert_dropped(rig, error_about(&error, packet(.source_port = 9), "198.19.0.1", 1),
+		       "nat-unsolicited");
+	assert_shows(rig, "config show", "nat add exclude dev p1 dst " FAR4);
+	rig_refuse(rig, "nat add exclude dev p1 dport 25", "only 'src' and 'dst'");
+
+	rig_run(rig, "nat del exclude dev p1 dst " FAR4);
+	assert_dropped(rig, inbound(HOST4, 53, 54), "nat-unsolicited");
+	expect(rig_answer(rig, packet(0)), OUTSIDE ":4000 > " FAR4 ":4001");
+	rig_close(rig);
+}
+
 static void servers_are_reached_from_outside_and_from_inside(void **state)
 {
 	struct rig *rig = masquerading("");
@@ -306,10 +412,10 @@ static void subscribers_keep_to_their_ports(void **state)
 			assert_int_equal(rig->sent->bytes[L3 + 15], 1);
 		}
 		assert_int_equal(used, 0x3ff);
-		assert_dropped(rig, packet("100.64.25.53", .source_port = 11), "nat-port-limit");
+		assert_refused(rig, packet("100.64.25.53", .source_port = 11), "nat-port-limit");
 		for (unsigned n = 1; n <= 3; n++)
 			assert_true(passes(rig, packet(.source_port = n)));
-		assert_dropped(rig, packet(.source_port = 4), "nat-port-limit");
+		assert_refused(rig, packet(.source_port = 4), "nat-port-limit");
 		assert_true(passes(rig, packet(.source_port = 3, .destination_port = 9)));
 		assert_true(passes(rig, packet(SERVER, .port = 2)));
 		rig_run(rig, "conntrack flush");
@@ -322,6 +428,10 @@ static void subscribers_keep_to_their_ports(void **state)
 		     "nat add snat dev p1 src 100.64.0.0/18 to 198.19.0.0/30 block 10\n");
 	rig_refuse(rig, "nat add snat dev p1 src 100.64.0.0/10 to 198.19.0.0/30 block 10",
 		   "larger pool");
+	rig_refuse(rig, "nat add snat dev p1 src 100.65.0.0/24 to 198.19.0.2", "two owners");
+	rig_refuse(rig, "nat add snat dev p1 src 100.65.0.0/24 to 198.19.1.0/24 block 9",
+		   "two owners");
+	rig_run(rig, "nat add snat dev p1 src 100.64.0.0/18 proto tcp to 198.19.0.0/30 block 10");
 	rig_refuse(rig, "nat add snat dev p2 to 198.18.2.0/24", "covers the link");
 	rig_refuse(rig, "nat add dnat dev p1 to " SERVER ":80", "proto tcp");
 	rig_refuse(rig, "nat add masquerade dev p1 ip6", "IPv4 only");
@@ -346,7 +456,7 @@ static void every_port_can_be_used_once(void **state)
 			used[port] = true;
 		}
 	}
-	assert_dropped(rig, packet(.source_port = 60000), "nat-no-port");
+	assert_refused(rig, packet(.source_port = 60000), "nat-no-port");
 	assert_int_equal(stats_of(connections_of(rig)).flows, 64512);
 	let_time_pass(connections_of(rig), 301);
 	for (unsigned turn = 0; !passes(rig, packet(.source_port = 60000)); turn++)
@@ -362,6 +472,11 @@ int main(void)
 		cmocka_unit_test_prestate(checksums_stay_right_in_batches, "portable"),
 		cmocka_unit_test(no_inside_address_leaves),
 		cmocka_unit_test(errors_are_translated_with_what_they_quote),
+		cmocka_unit_test(errors_are_checked_and_neither_end_nor_refresh_a_mapping),
+		cmocka_unit_test(mappings_and_their_errors_are_hairpinned),
+		cmocka_unit_test(a_simultaneous_open_survives_an_early_syn),
+		cmocka_unit_test(long_packets_are_fragmented_or_reported),
+		cmocka_unit_test(excluded_destinations_are_only_routed),
 		cmocka_unit_test(servers_are_reached_from_outside_and_from_inside),
 		cmocka_unit_test(a_packet_that_waits_for_its_neighbour_is_still_translated),
 		cmocka_unit_test(fragments_are_translated_in_any_order),
