@@ -8,6 +8,8 @@ enum {
 	DEFAULT_PRIORITY = 0x8000,
 };
 
+static const char too_few[] = "fewer than min-links members are ready";
+
 static const struct weft_lacp *lacp_of(const struct weft_bond *bond, unsigned port)
 {
 	return &bond->bonds->members[port].lacp;
@@ -33,6 +35,11 @@ static uint32_t choose_aggregate(const struct weft_bond *bond, uint32_t candidat
 		}
 	}
 	return best;
+}
+
+static bool has_enough(const struct weft_bond *bond)
+{
+	return (unsigned)weft_count_bits(bond->selected) >= bond->config.min_links;
 }
 
 /* Runs selection and the mux machines. Returns the members that may distribute. */
@@ -64,7 +71,8 @@ static uint32_t negotiate(struct weft_bond *bond, uint32_t up, uint32_t *collect
 	weft_for_each_bit(port, iface->member_ports) {
 		struct weft_lacp *lacp = &bond->bonds->members[port].lacp;
 
-		weft_lacp_select(lacp, bond->selected & weft_bit(port));
+		/* A bond without a carrier drops what it gets, so the partner must not send. */
+		weft_lacp_select(lacp, (bond->selected & weft_bit(port)) && has_enough(bond));
 		*collecting |= lacp->actor.state & WEFT_LACP_COLLECTING ? weft_bit(port) : 0;
 		distributing |= lacp->actor.state & WEFT_LACP_DISTRIBUTING ? weft_bit(port) : 0;
 	}
@@ -172,6 +180,8 @@ static const char *why_not_aggregated(const struct weft_bond *bond, unsigned por
 		return lacp->partner.state & WEFT_LACP_AGGREGATABLE
 			       ? "its partner's system or key differs from the other members'"
 			       : "the partner will not aggregate this link";
+	if (!has_enough(bond))
+		return too_few;
 	return lacp->partner.state & WEFT_LACP_IN_SYNC ? "the partner is not collecting"
 						       : "the partner is not in sync";
 }
@@ -187,5 +197,5 @@ const char *weft_bond_why_unused(const struct weft_bond *bond, unsigned port)
 	if (!(bond->distributing & weft_bit(port)))
 		return bond->config.mode == WEFT_BOND_LACP ? why_not_aggregated(bond, port)
 							   : "it is a backup";
-	return ifaces[bond->iface].link.up ? NULL : "fewer than min-links members are ready";
+	return ifaces[bond->iface].link.up ? NULL : too_few;
 }

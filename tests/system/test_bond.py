@@ -144,21 +144,38 @@ def test_a_backup_takes_over_and_announces_itself(lab):
     assert set(paths(taps).values()) == {1 - active}
 
 
+def answer(taps, member, system="02:00:00:00:aa:01", state=0x3f):
+    heard = Ether(taps[member].expect(has(LACP)))[LACP]
+    taps[member].send(Ether(src=system, dst=SLOW_GROUP) / SlowProtocol() / LACP(
+        actor_system=system, actor_key=9, actor_port_number=member + 1, actor_state=state,
+        **{f"partner_{field}": getattr(heard, f"actor_{field}") for field in (
+            "system_priority", "system", "key", "port_priority", "port_number", "state")}))
+
+
+def test_lacp_tells_the_partner_not_to_send_below_min_links(lab):
+    router, taps = bonded(lab, "mode lacp min-links 2")
+
+    def states():
+        return [member["state"] for member in router.json("bond show bond0")[0]["members"]]
+
+    answer(taps, 0)
+    wait_reasons(router, "min-links", "no LACP partner")
+    assert states()[0] == 0x05  # Active and aggregatable, but neither in sync nor collecting.
+    answer(taps, 1)
+    wait_reasons(router, None, None)
+    assert states() == [0x3d, 0x3d]
+    ip("link set h1 down")
+    wait_reasons(router, "min-links", "link is down")
+    assert states()[0] == 0x05
+
+
 def test_show_says_why_lacp_leaves_a_member_out(lab):
     router, taps = bonded(lab, "mode lacp")
-
-    def answer(member, system="02:00:00:00:aa:01", state=0x3f):
-        heard = Ether(taps[member].expect(has(LACP)))[LACP]
-        taps[member].send(Ether(src=system, dst=SLOW_GROUP) / SlowProtocol() / LACP(
-            actor_system=system, actor_key=9, actor_port_number=member + 1, actor_state=state,
-            **{f"partner_{field}": getattr(heard, f"actor_{field}") for field in (
-                "system_priority", "system", "key", "port_priority", "port_number", "state")}))
-
-    answer(0)
+    answer(taps, 0)
     wait_reasons(router, None, "no LACP partner")
-    answer(1, system="02:00:00:00:bb:01")
+    answer(taps, 1, system="02:00:00:00:bb:01")
     wait_reasons(router, None, "system or key differs")
-    answer(1, state=0x07)
+    answer(taps, 1, state=0x07)
     wait_reasons(router, None, "not in sync")
     taps[1].send(taps[0].expect(has(LACP)))
     wait_reasons(router, None, "loops back")
