@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import LINKS, ROOT, CommandFailed, ip, wait_for
+from harness import LINKS, ROOT, CommandFailed, ip, program, run, wait_for
 
 BROADCAST, EXPERIMENTAL = b"\xff" * 6, b"\x88\xb5"
 
@@ -87,6 +87,17 @@ def test_stations_age_and_flapping_is_logged(lab):
     taps[2].expect(lambda got: b"aged" in got)
     wait_for(lambda: [row["state"] for row in router.json("fdb show")] == ["static"], "ageing")
     assert time.monotonic() - last_heard >= 1
+
+
+def test_a_saved_jumbo_vlan_follows_the_members_of_its_bridge():
+    def saved(config):
+        return run([program("weft-l3fwd"), "--check", "-f", "-"],
+                   input=config + "config show\n").stdout
+
+    config = saved("port add p0 net_null0 mtu 9000\nbridge add br0\nvlan add top dev br0 id 5\n"
+                   "vlan add low dev p0 id 6\ninterface set low master br0\n"
+                   "interface set top mtu 8000\n")
+    assert "interface set top mtu 8000" in config and saved(config) == config
 
 
 def test_wrong_commands_change_nothing(lab):

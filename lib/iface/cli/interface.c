@@ -78,25 +78,59 @@ static int show(struct weft_call *call, struct weft_args *args)
 		       ?: show_one(&interface, call);
 }
 
+struct saving {
+	struct weft_call *call;
+	bool done[WEFT_MAX_INTERFACES];
+};
+
 /* A port's state and MTU are part of its `port add` line. */
-static int config_one(const struct weft_interface *interface, void *call)
+static int config_one(struct weft_call *call, unsigned index)
 {
-	const bool is_port = interface->index < WEFT_MAX_PORTS;
-	const bool down = interface->down && !is_port;
+	const struct weft_iface *ifaces = call->weft->net->ifaces, *iface = &ifaces[index];
+	const bool is_port = index < WEFT_MAX_PORTS, has_master = iface->master != WEFT_NO_IFACE;
+	const bool down = iface->down && !is_port;
 	char mtu[16] = "";
 
-	if (interface->own_mtu && !is_port)
-		snprintf(mtu, sizeof(mtu), " mtu %u", interface->own_mtu);
-	if (!down && !*mtu && !interface->master)
+	if (iface->own_mtu && !is_port)
+		snprintf(mtu, sizeof(mtu), " mtu %u", iface->own_mtu);
+	if (!down && !*mtu && !has_master)
 		return 0;
-	return weft_reply_line(call, "interface set %s%s%s%s%s", weft_quote(interface->name).s,
-			       down ? " down" : "", mtu, interface->master ? " master " : "",
-			       interface->master ? weft_quote(interface->master).s : "");
+	return weft_reply_line(call, "interface set %s%s%s%s%s", weft_quote(iface->name).s,
+			       down ? " down" : "", mtu, has_master ? " master " : "",
+			       has_master ? weft_quote(ifaces[iface->master].name).s : "");
+}
+
+/*
+ * Saves an interface after all that it is built on. A VLAN's MTU must fit its parent's, and that of
+ * a bridge or a bond comes from its members.
+ */
+static int config_stack(struct saving *saving, unsigned index)
+{
+	const struct weft_net *net = saving->call->weft->net;
+	const struct weft_iface *iface = &net->ifaces[index];
+
+	if (saving->done[index])
+		return 0;
+	saving->done[index] = true;
+
+	int status = iface->parent == WEFT_NO_IFACE ? 0 : config_stack(saving, iface->parent);
+	for (unsigned other = 0;
+	     !status && iface->members && iface->children && other < net->iface_end; other++)
+		if (net->ifaces[other].kind && net->ifaces[other].master == index)
+			status = config_stack(saving, other);
+	return status ?: config_one(saving->call, index);
 }
 
 static int config(struct weft_call *call)
 {
-	return weft_interface_walk(call->weft, config_one, call);
+	const struct weft_net *net = call->weft->net;
+	struct saving saving = {call};
+	int status = 0;
+
+	for (unsigned index = 0; !status && index < net->iface_end; index++)
+		if (net->ifaces[index].kind)
+			status = config_stack(&saving, index);
+	return status;
 }
 
 static const struct weft_command commands[] = {
