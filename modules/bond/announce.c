@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The frames that the control thread sends for a bond. */
+/* The control thread sends a bond's LACP frames and announcements from here. */
 #include <weft/qdisc.h>
 
 #include "bond/bond.h"

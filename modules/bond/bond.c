@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Bonds as interfaces. LACP runs on the control thread, so it keeps time while workers sleep. */
+/* A bond is an interface. Its LACP runs on the control thread, so it keeps time while workers
+ * sleep. */
 #include "bond/bond.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A bond's collector and distributor (IEEE 802.1AX-2014 6.2.3 and 6.2.4). */
+/* These stages are a bond's collector and distributor (IEEE 802.1AX-2014 6.2.3 and 6.2.4). */
 #include "bond/bond.h"
 #include "iface/lanes.h"
 

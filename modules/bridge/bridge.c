@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Bridges as interfaces: their members, their links and their stations. */
+/* This file makes a bridge an interface, and manages its members, its link and its stations. */
 #include "bridge/bridge.h"
 
 #include <stdlib.h>

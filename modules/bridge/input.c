@@ -10,7 +10,8 @@
 #define RESERVED_NUMBER UINT64_C(0x0f0000000000)
 
 /*
- * Returns the frames that come from a fresh station of this member, and go to some other station.
+ * Returns the unicast frames that are not for the bridge itself, need no padding, and have a source
+ * whose entry needs no update.
  */
 static weft_lanes find_ordinary(const struct weft_bridge_member *member,
 				const struct weft_batch *batch, weft_lanes lanes, uint64_t own)

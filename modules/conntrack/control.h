@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the tracker's commands and its life cycle share. */
+/* The module's descriptor and its commands share these declarations. */
 #pragma once
 
 #include "conntrack/conntrack.h"

@@ -237,7 +237,5 @@ static void discard(struct weft_batch *batch, void *context)
 			       waiting->list[--waiting->count].packet.mbuf, WEFT_DROP_SHUTDOWN);
 }
 
-/*
- * No lane is passed to this node. It exists so that only a worker with such fragments has a tick.
- */
+/* No lane is passed to this node. It gives a tick to the workers that have fragments waiting. */
 const struct weft_node weft_fragment_wait = {.tick = tick, .discard = discard};

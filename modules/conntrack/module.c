@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The tracker's life cycle, its settings, and the stages that confirm connections. */
+/* This file makes and configures the tracker, and has the stages that confirm connections. */
 #include "base/memory.h"
 #include "conntrack/control.h"
 #include "conntrack/packet.h"

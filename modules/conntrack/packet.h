@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the files of the tracker share about single packets. */
+/* The tracker's files share these functions, which handle one packet at a time. */
 #pragma once
 
 #include "conntrack/conntrack.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The `nat` commands, and the metrics that come from them. */
+/* These are the `nat` commands, and the metrics that come from them. */
 #include "cli/command.h"
 #include "core/core.h"
 #include "iface/net.h"

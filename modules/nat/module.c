@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The life cycle of the NAT module. */
+/* This file creates and destroys the NAT module, and follows the interfaces for it. */
 #include "nat/module.h"
 #include "core/core.h"
 #include "nat/ipfix.h"

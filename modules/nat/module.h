@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* What the commands of NAT and its life cycle share. */
+/* The module's descriptor and its commands share these declarations. */
 #pragma once
 
 #include "nat/nat.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A NAT rule as words. */
+/* These functions read a NAT rule from a command's words, and write it back. */
 #pragma once
 
 #include "nat/nat.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The control thread's side of NAT. */
+/* The control thread changes NAT's rules with these functions. */
 #pragma once
 
 #include "nat/nat.h"

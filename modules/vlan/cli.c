@@ -52,9 +52,9 @@ static int config(struct weft_call *call)
 }
 
 static const struct weft_command commands[] = {
-	{"add", "NAME dev PORT id N",
-	 "Adds an interface for frames with the 802.1Q tag N.\n"
-	 "It shares the port's MAC address, and its MTU unless `interface set` gives it a lower one.",
+	{"add", "NAME dev DEV id N",
+	 "Adds an interface for the frames of a port, bond or bridge that have the 802.1Q tag N.\n"
+	 "It shares DEV's MAC address, and its MTU unless `interface set` gives it a lower one.",
 	 add},
 	{"del", "NAME", "Removes a VLAN, with its addresses, neighbours and routes.", del,
 	 .bulk = true},
@@ -62,7 +62,7 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-static const struct weft_noun noun = {"vlan", "802.1Q interfaces on a port", commands, config};
+static const struct weft_noun noun = {"vlan", "802.1Q interfaces", commands, config};
 
 const struct weft_module weft_vlan_module = {
 	.name = "vlan",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A tunnel's remote ends, and the stations behind them. */
+/* This file keeps a tunnel's remote ends, and the stations behind them. */
 #include <stdlib.h>
 
 #include "vxlan/vxlan.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tunnels as interfaces, and the UDP ports that they listen on. */
+/* This file makes a tunnel an interface, and opens the UDP port that it listens on. */
 #include "vxlan/vxlan.h"
 
 #include <stdio.h>

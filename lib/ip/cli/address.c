@@ -49,7 +49,8 @@ static int show(struct weft_call *call, struct weft_args *args)
 
 static int config_one(const struct weft_address *address, void *call)
 {
-	if (address->automatic || address->routeless) /* the second are the mirror's */
+	/* Addresses without routes come from the mirror. */
+	if (address->automatic || address->routeless)
 		return 0;
 	return weft_reply_line(call, "address add %s dev %s%s",
 			       weft_prefix_text(&address->prefix).s, weft_quote(address->dev).s,

@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The parts of the noun `route`. */
+/* The files of the `route` commands share these declarations. */
 #pragma once
 
 #include "cli/command.h"
 
-/* A route as it is spelt. It owns its names, so it outlasts its line. */
+/* This is a route as a command gives it. It owns its names, so it outlasts its line. */
 struct weft_route_text {
 	struct weft_route route;
-	bool is_listing; /* from `ip route show` or `route show`, which say more than Weft uses */
+	bool is_listing; /* It comes from a listing, which says more than Weft uses. */
 	bool is_default;
-	bool is_implied; /* it comes with an address, so it is not to be added */
-	bool has_ip4_mark, has_ip6_mark; /* of the family of a `default` */
+	bool is_implied; /* It comes with an address, so it must not be added. */
+	bool has_ip4_mark, has_ip6_mark; /* These tell the family of a `default`. */
 	bool has_metric;
 	bool is_kernels; /* Linux made it, perhaps for an address. */
 	struct weft_nexthop nexthops[WEFT_MAX_NEXTHOPS];

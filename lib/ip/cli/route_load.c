@@ -16,7 +16,7 @@ struct route_file {
 	const char *vrf; /* Routes that name no VRF go into this one. */
 	bool lenient;
 	size_t rules_skipped;
-	unsigned route_line; /* where the route last given began; 0 after a mistake in reading */
+	unsigned route_line; /* The latest route began on this line. It is 0 after a read error. */
 	char rule_ports[WEFT_MAX_PORTS][WEFT_NAME_SIZE];
 	struct weft_route_text text;
 };
