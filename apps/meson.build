@@ -3,7 +3,7 @@ l3fwd = executable('weft-l3fwd', 'l3fwd/apply.c', 'l3fwd/host.c', 'l3fwd/main.c'
 executable('weftctl', 'weftctl/main.c', 'weftctl/top.c', dependencies: weft, install: true)
 install_data('weftctl/weftctl.bash', rename: 'weftctl',
              install_dir: get_option('datadir') / 'bash-completion' / 'completions')
-executable('weft-rfc2544', 'rfc2544/main.c', 'rfc2544/options.c', 'rfc2544/reset.c',
+executable('weft-rfc2544', 'rfc2544/command.c', 'rfc2544/main.c', 'rfc2544/options.c',
            dependencies: weft, install: true)
 foreach program : ['weft-l3fwd', 'weft-rfc2544', 'weft-setup']
   install_data('options.bash', rename: program,

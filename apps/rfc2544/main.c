@@ -15,8 +15,8 @@
 
 #include <weft/engine.h>
 
+#include "command.h"
 #include "options.h"
-#include "reset.h"
 
 #define EXIT_TOO_SLOW 3
 #define EXIT_SIGNAL 128
@@ -24,6 +24,7 @@
 static volatile sig_atomic_t stopped_by;
 static unsigned columns; /* This is the terminal's width, or 0 if stderr is not a terminal. */
 static char shown[128];
+static struct command reset_command, flush_command;
 
 static void stop(int signal)
 {
@@ -111,6 +112,29 @@ static void closing(void *context)
 		warnx("the close command failed");
 }
 
+/* Ctrl-C also kills a command. The run is then about to end as interrupted, and not as failed. */
+static int poll_unless_stopped(struct command *command, struct weft_error *error)
+{
+	const int result = command_poll(command, error);
+
+	return stopped_by ? 1 : result;
+}
+
+static int reset(void *context, struct weft_error *error)
+{
+	const struct options *options = context;
+
+	if (options->reset_command)
+		return poll_unless_stopped(&reset_command, error);
+	fputs("\nweft-rfc2544: reset the device now\n", stderr);
+	return 0;
+}
+
+static int flush(void *context, struct weft_error *error)
+{
+	return poll_unless_stopped(&flush_command, error);
+}
+
 static char *read_file(const char *path)
 {
 	FILE *file = fopen(path, "r");
@@ -158,7 +182,10 @@ static int measure(struct options *options, char **argv, char **results, struct 
 	const struct sigaction action = {.sa_handler = stop, .sa_flags = SA_RESTART};
 	struct winsize window;
 
-	reset_prepare(options->reset_command);
+	if (options->reset_command)
+		reset_command = command_prepare("reset", options->reset_command);
+	if (options->flush_command)
+		flush_command = command_prepare("flush", options->flush_command);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	if (signal(SIGHUP, stop) == SIG_IGN)
@@ -171,7 +198,7 @@ static int measure(struct options *options, char **argv, char **results, struct 
 	options->config.save = save;
 	options->config.closing = closing;
 	options->config.progress = show_progress;
-	options->config.reset = reset_poll;
+	options->config.reset = reset;
 
 	int result = weft_eal_init(options->eal_argc, argv, false, error);
 	if (result)
@@ -189,7 +216,7 @@ int main(int argc, char **argv)
 	char *results = NULL;
 	int result = 0, code = EXIT_SUCCESS;
 
-	options_parse(&options, argc, argv);
+	options_parse(&options, argc, argv, flush);
 	check_writable(options.json);
 	check_writable(options.html);
 	if (options.load)

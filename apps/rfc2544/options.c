@@ -17,12 +17,12 @@
 static const char usage[] =
 	"Usage: weft-rfc2544 [EAL options --] --left DEVICE --right DEVICE [OPTION]...\n"
 	"       weft-rfc2544 --load FILE [--html FILE] [--min-rate RATE]\n"
-	"Measures the device between two ports, as RFC 2544 describes.\n"
+	"Measures the device between two ports, as RFC 2544 and RFC 9693 describe.\n"
 	"DEVICE is a PCI address, or devargs such as net_af_packet0,iface=veth0.\n"
 	"\n"
 	"What to measure\n"
 	"  --tests LIST            of throughput,latency,loss,back-to-back (the default),\n"
-	"                          recovery, reset; or all\n"
+	"                          recovery, reset, connection-rate, capacity; or all\n"
 	"  --sizes LIST            bytes with the FCS, jumbo, imix; default: 64,128,...,1518\n"
 	"  --duration SECONDS      of a trial; default: 60. Waits and repeats shrink with it\n"
 	"  --quick                 a first look: trials of 1 s, three sizes, 1% resolution\n"
@@ -45,6 +45,12 @@ static const char usage[] =
 	"  --left-dut ADDRESS      the device's; default: the tester's, ending in 1\n"
 	"  --left-dut-mac MAC      for a device that does not answer ARP or ND\n"
 	"  --left-network PREFIX   routed via the tester: flows to this side spread over it\n"
+	"A NAT or stateful firewall, with its inside on the left\n"
+	"  --connections N         that carry the traffic; the default tests are then\n"
+	"                          throughput,latency,connection-rate,capacity\n"
+	"  --flush-command CMD     run by sh to empty the device's table before each trial\n"
+	"  --connection-timeout SECONDS\n"
+	"                          the device's, for UDP; waited out if there is no command\n"
 	"Results (a table always goes to stdout)\n"
 	"  --json FILE, --html FILE\n"
 	"  --title TEXT            names the device in the reports\n"
@@ -82,6 +88,9 @@ static const struct option long_options[] = {
 	{"ipv6", 0, NULL, '6'},
 	{"flows", 1, NULL, 'f'},
 	{"bridge", 0, NULL, 'b'},
+	{"connections", 1, NULL, 'C'},
+	{"flush-command", 1, NULL, 'F'},
+	{"connection-timeout", 1, NULL, 'O'},
 	{"json", 1, NULL, 'j'},
 	{"html", 1, NULL, 'H'},
 	{"title", 1, NULL, 'T'},
@@ -187,26 +196,29 @@ static double line_rate(const struct argument *argument)
 	return value;
 }
 
-static unsigned tests(struct argument list)
+static void parse_tests(struct argument list, struct options *options)
 {
 	/* They are in the order of enum weft_rfc2544_test. */
-	static const char *const names[] = {"throughput",   "latency",	"loss",
-					    "back-to-back", "recovery", "reset"};
-	unsigned chosen = 0;
+	static const char *const names[] = {"throughput",      "latency",  "loss",
+					    "back-to-back",    "recovery", "reset",
+					    "connection-rate", "capacity"};
 
+	options->config.tests = 0;
+	options->all_tests = false;
 	while (list.text) {
 		const struct argument name = {list.option, strsep(&list.text, ",")};
-		unsigned these = 0;
+		unsigned i = 0;
 
-		for (unsigned i = 0; i < COUNT(names); i++)
-			if (!strcmp(name.text, names[i]) || !strcmp(name.text, "all"))
-				these |= 1 << i;
-		if (!these)
+		while (i < COUNT(names) && strcmp(name.text, names[i]) != 0)
+			i++;
+		if (i < COUNT(names))
+			options->config.tests |= 1 << i;
+		else if (strcmp(name.text, "all") == 0)
+			options->all_tests = true;
+		else
 			refuse(&name,
-			       "throughput, latency, loss, back-to-back, recovery, reset or all");
-		chosen |= these;
+			       "throughput, latency, loss, back-to-back, recovery, reset, connection-rate, capacity or all");
 	}
-	return chosen;
 }
 
 static void parse_sizes(struct argument list, unsigned *sizes)
@@ -249,7 +261,7 @@ static void parse_measuring(struct options *options, int key, const struct argum
 
 	/* clang-format off */
 	switch (key) {
-	case 't': config->tests = tests(*argument); break;
+	case 't': parse_tests(*argument, options); break;
 	case 's': parse_sizes(*argument, config->sizes); break;
 	case 'u': config->duration = seconds(argument); break;
 	case 'a': config->drain = seconds(argument); break;
@@ -259,6 +271,9 @@ static void parse_measuring(struct options *options, int key, const struct argum
 	case 'e': config->resolution = fraction(argument, false); break;
 	case 'r': config->repeats = count(argument); break;
 	case 'f': config->flows = count(argument); break;
+	case 'C': config->connections = count(argument); break;
+	case 'O': config->connection_timeout = seconds(argument); break;
+	case 'F': options->flush_command = argument->text; break;
 	case 'w': config->left.vlan = config->right.vlan = count(argument); break;
 	case '1': config->one_way = true; break;
 	case '6': config->ipv6 = true; break;
@@ -310,6 +325,11 @@ static void check_measuring(struct options *options)
 
 	if (!config->left.device || !config->right.device)
 		errx(EXIT_USAGE, "--left DEVICE and --right DEVICE are needed; see --help");
+	if (options->all_tests)
+		config->tests |=
+			(WEFT_RFC2544_RESET - 1) |
+			(config->connections ? WEFT_RFC2544_CONNECTION_RATE | WEFT_RFC2544_CAPACITY
+					     : WEFT_RFC2544_RESET);
 	if (options->reset_command && !(config->tests & WEFT_RFC2544_RESET))
 		errx(EXIT_USAGE, "--reset-command needs reset among the --tests");
 	if (options->min_rate && config->tests)
@@ -320,7 +340,8 @@ static void check_measuring(struct options *options)
 		errx(EXIT_USAGE, "%s", error.message);
 }
 
-void options_parse(struct options *options, int argc, char **argv)
+void options_parse(struct options *options, int argc, char **argv,
+		   int (*flush)(void *context, struct weft_error *error))
 {
 	const char *measuring = NULL;
 	int first = 1, key, index;
@@ -354,6 +375,8 @@ void options_parse(struct options *options, int argc, char **argv)
 	if (options->load && measuring)
 		errx(EXIT_USAGE, "--%s has no effect with --load, which measures nothing",
 		     measuring);
+	if (options->flush_command)
+		options->config.flush = flush;
 	if (!options->load)
 		check_measuring(options);
 }

@@ -19,6 +19,9 @@ enum weft_rfc2544_test {
 	WEFT_RFC2544_BACK_TO_BACK = 1 << 3,
 	WEFT_RFC2544_RECOVERY = 1 << 4,
 	WEFT_RFC2544_RESET = 1 << 5,
+	/* These two need `connections`, and either `flush` or `connection_timeout`. */
+	WEFT_RFC2544_CONNECTION_RATE = 1 << 6,
+	WEFT_RFC2544_CAPACITY = 1 << 7,
 };
 
 struct weft_rfc2544_side {
@@ -40,7 +43,10 @@ struct weft_rfc2544_side {
 struct weft_rfc2544_config {
 	struct weft_rfc2544_side left, right;
 	const char *title;
-	/* This is a set of enum weft_rfc2544_test. The default is the first four. */
+	/*
+	 * This is a set of enum weft_rfc2544_test. The default is the first four, or with
+	 * `connections` the first two and the last two.
+	 */
 	unsigned tests;
 	unsigned sizes[WEFT_RFC2544_MAX_SIZES]; /* Sizes include the FCS. A 0 ends the list. */
 	/* It is in bits a second. The default is the link's rate, or 10G on a virtual link. */
@@ -75,7 +81,18 @@ struct weft_rfc2544_config {
 	 * negative errno value if it failed.
 	 */
 	int (*reset)(void *context, struct weft_error *error);
-	uint64_t reserved[16];
+
+	/* Empties a stateful device's table of connections. It is called as `reset` is, but often.
+	 */
+	int (*flush)(void *context, struct weft_error *error);
+	/* The device forgets a UDP connection that has been idle for this many seconds. */
+	double connection_timeout;
+	/*
+	 * If set, the device is a NAT or a stateful firewall with its inside on the left, and the
+	 * traffic runs on this many connections (RFC 9693).
+	 */
+	unsigned connections;
+	uint64_t reserved[13];
 };
 
 /* Needs no EAL. */

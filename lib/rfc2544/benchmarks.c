@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The six benchmarks of RFC 2544 section 26. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "rfc2544/search.h"
 
@@ -11,17 +10,6 @@
 /* If losses last for this share of the time at half load, the device has not recovered. */
 #define UNRECOVERED_SHARE 0.9
 
-/* NAN, for what was not measured, becomes null. */
-static json_t *real(double value)
-{
-	return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *whole(double value)
-{
-	return isfinite(value) ? json_integer(llround(value)) : json_null();
-}
-
 /* Adds a row to the results. Returns `result` if that is already a failure. */
 static int add_row(struct weft_tester *tester, int result, const char *section, json_t *row)
 {
@@ -30,51 +18,45 @@ static int add_row(struct weft_tester *tester, int result, const char *section, 
 	return result ? result : added;
 }
 
-static int compare_findings(const void *a, const void *b)
+static json_t *rate_row(const struct weft_tester *tester, const struct weft_findings *all)
 {
-	const struct weft_finding *x = a, *y = b;
-
-	return (x->passed > y->passed) - (x->passed < y->passed);
-}
-
-/* `sorted` holds the findings of `count` searches; the result is the median, or the one below. */
-static json_t *rate_row(const struct weft_tester *tester, const struct weft_finding *sorted,
-			unsigned count)
-{
-	const struct weft_finding *median = &sorted[(count - 1) / 2];
+	const struct weft_finding *median = &all->median;
 	const double mean_size = weft_mean_size(&tester->settings, tester->size);
 
-	return json_pack("{so so so so so so so si so so sb}", "fps", whole(median->passed),
-			 "line_fps", whole(tester->line_fps), "percent",
-			 real(100 * median->passed / tester->line_fps), "mbps",
-			 real(median->passed * (mean_size + WEFT_WIRE_OVERHEAD) * 8 / 1e6),
-			 "lost_at_fps", whole(median->lost_at), "min_fps", whole(sorted[0].passed),
-			 "max_fps", whole(sorted[count - 1].passed), "repeats", count, "duplicated",
-			 whole(median->trial.duplicated), "reordered",
-			 whole(median->trial.reordered), "tester_limited", median->tester_limited);
+	return json_pack(
+		"{so so so so so so so si so so sb}", "fps", weft_json_whole(median->passed),
+		"line_fps", weft_json_whole(tester->line_fps), "percent",
+		weft_json_real(100 * median->passed / tester->line_fps), "mbps",
+		weft_json_real(median->passed * (mean_size + WEFT_WIRE_OVERHEAD) * 8 / 1e6),
+		"lost_at_fps", weft_json_whole(median->lost_at), "min_fps",
+		weft_json_whole(all->least), "max_fps", weft_json_whole(all->most), "repeats",
+		all->count, "duplicated", weft_json_whole(median->trial.duplicated), "reordered",
+		weft_json_whole(median->trial.reordered), "tester_limited", median->tester_limited);
+}
+
+struct rate_goal {
+	double tolerance, least;
+};
+
+static int search_rate(struct weft_tester *tester, void *context, struct weft_finding *found)
+{
+	const struct rate_goal *goal = context;
+
+	return weft_search_rate(tester, goal->tolerance, goal->least, found);
 }
 
 /* `rate` holds a rate that is known to pass, or 0, and gets the result. */
 static int measure_rate(struct weft_tester *tester, const char *section, double tolerance,
 			double *rate)
 {
-	const unsigned repeats = tester->plan.throughput_repeats;
-	struct weft_finding *findings = calloc(repeats, sizeof(*findings));
-	unsigned count = 0;
-	int result = findings ? 0 : weft_fail_memory(tester->error, "the repeats");
+	struct rate_goal goal = {tolerance, *rate};
+	struct weft_findings all;
+	const int result = weft_search_repeatedly(tester, search_rate, &goal, &all);
 
-	/* Each search starts afresh, so that the spread is one of independent results. */
-	while (!result && count < repeats) {
-		result = weft_search_rate(tester, tolerance, *rate, &findings[count]);
-		count += !result;
-	}
-	if (count) {
-		qsort(findings, count, sizeof(*findings), compare_findings);
-		*rate = findings[(count - 1) / 2].passed;
-		result = add_row(tester, result, section, rate_row(tester, findings, count));
-	}
-	free(findings);
-	return result;
+	if (!all.count)
+		return result;
+	*rate = all.median.passed;
+	return add_row(tester, result, section, rate_row(tester, &all));
 }
 
 /* This is RFC 2544 26.1. */
@@ -119,14 +101,17 @@ static json_t *latency_row(unsigned side, double fps, const struct latency *sum,
 	const struct weft_delays *delays = &sum->delays;
 	const double us = sum->count ? 1e6 : NAN, mean_us = us / sum->count;
 
-	return json_pack("{ss so so so so so so so so so so so si sb}", "from",
-			 weft_side_name(side), "fps", whole(fps), "min_us", real(delays->min * us),
-			 "mean_us", real(delays->mean * mean_us), "median_us",
-			 real(delays->median * mean_us), "p99_us", real(delays->p99 * mean_us),
-			 "p999_us", real(delays->p999 * mean_us), "max_us", real(delays->max * us),
-			 "pdv_us", real(delays->p999 * mean_us - delays->min * us), "jitter_us",
-			 real(delays->jitter * mean_us), "samples", whole(delays->samples), "lost",
-			 whole(sum->missing), "repeats", sum->count, "tester_limited", limited);
+	return json_pack(
+		"{ss so so so so so so so so so so so si sb}", "from", weft_side_name(side), "fps",
+		weft_json_whole(fps), "min_us", weft_json_real(delays->min * us), "mean_us",
+		weft_json_real(delays->mean * mean_us), "median_us",
+		weft_json_real(delays->median * mean_us), "p99_us",
+		weft_json_real(delays->p99 * mean_us), "p999_us",
+		weft_json_real(delays->p999 * mean_us), "max_us", weft_json_real(delays->max * us),
+		"pdv_us", weft_json_real(delays->p999 * mean_us - delays->min * us), "jitter_us",
+		weft_json_real(delays->jitter * mean_us), "samples",
+		weft_json_whole(delays->samples), "lost", weft_json_whole(sum->missing), "repeats",
+		sum->count, "tester_limited", limited);
 }
 
 /*
@@ -185,11 +170,12 @@ int weft_measure_loss(struct weft_tester *tester)
 
 		const bool limited = weft_trial_limited(&trial);
 		const double missing = limited ? NAN : weft_trial_missing(&trial);
-		result = weft_results_add(
-			tester, "loss",
-			json_pack("{sf so so so sb}", "percent", percent, "fps", whole(fps), "lost",
-				  whole(missing), "loss_percent", real(100 * missing / trial.sent),
-				  "tester_limited", limited));
+		result = weft_results_add(tester, "loss",
+					  json_pack("{sf so so so sb}", "percent", percent, "fps",
+						    weft_json_whole(fps), "lost",
+						    weft_json_whole(missing), "loss_percent",
+						    weft_json_real(100 * missing / trial.sent),
+						    "tester_limited", limited));
 		lossless = trial.verdict == WEFT_PASSED ? lossless + 1 : 0;
 		percent = percent > 10 ? percent - 10 : percent / 2;
 	}
@@ -241,10 +227,12 @@ int weft_measure_back_to_back(struct weft_tester *tester)
 	if (!frames->count)
 		return result;
 	return add_row(tester, result, "back_to_back",
-		       json_pack("{so so so so so si sb sb}", "frames", whole(mean(frames)),
-				 "min_frames", whole(frames->min), "max_frames", whole(frames->max),
-				 "deviation", real(deviation(frames)), "burst_ms",
-				 real(1e3 * mean(frames) / tester->line_fps), "repeats",
+		       json_pack("{so so so so so si sb sb}", "frames",
+				 weft_json_whole(mean(frames)), "min_frames",
+				 weft_json_whole(frames->min), "max_frames",
+				 weft_json_whole(frames->max), "deviation",
+				 weft_json_real(deviation(frames)), "burst_ms",
+				 weft_json_real(1e3 * mean(frames) / tester->line_fps), "repeats",
 				 frames->count, "never_lost", reliable.count && !ever_lost,
 				 "tester_limited", !reliable.count));
 }
@@ -275,11 +263,11 @@ int weft_measure_recovery(struct weft_tester *tester)
 	const bool timed = overloaded && recovered;
 	return add_row(tester, result, "recovery",
 		       json_pack("{so so so so si sb sb sb}", "throughput_fps",
-				 whole(*tester->throughput), "fps", whole(fps), "recovery_ms",
-				 real(timed ? mean(&times) : NAN), "max_ms",
-				 real(timed ? times.max : NAN), "repeats", times.count,
-				 "never_lost", times.count && !overloaded, "never_recovered",
-				 !recovered, "tester_limited", !times.count));
+				 weft_json_whole(*tester->throughput), "fps", weft_json_whole(fps),
+				 "recovery_ms", weft_json_real(timed ? mean(&times) : NAN),
+				 "max_ms", weft_json_real(timed ? times.max : NAN), "repeats",
+				 times.count, "never_lost", times.count && !overloaded,
+				 "never_recovered", !recovered, "tester_limited", !times.count));
 }
 
 /* This is RFC 2544 26.6. */
@@ -294,11 +282,11 @@ int weft_measure_reset(struct weft_tester *tester)
 
 	if (result)
 		return result;
-	return weft_results_add(tester, "reset",
-				json_pack("{so so so sb sb sb}", "fps", whole(fps), "outage_ms",
-					  real(trial.outage * ms), "uncertainty_ms",
-					  real((trial.longest_stall + 1 / fps) * ms), "no_outage",
-					  !trial.outage && !trial.silent, "never_recovered",
-					  trial.silent, "tester_limited",
-					  weft_trial_limited(&trial)));
+	return weft_results_add(
+		tester, "reset",
+		json_pack("{so so so sb sb sb}", "fps", weft_json_whole(fps), "outage_ms",
+			  weft_json_real(trial.outage * ms), "uncertainty_ms",
+			  weft_json_real((trial.longest_stall + 1 / fps) * ms), "no_outage",
+			  !trial.outage && !trial.silent, "never_recovered", trial.silent,
+			  "tester_limited", weft_trial_limited(&trial)));
 }

@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "base/addr.h"
-#include "rfc2544/trial.h"
+#include "rfc2544/stateful.h"
 
 #define RETRY_SECONDS 0.1
 #define LINK_SECONDS 8 /* 10GBASE-T takes several seconds to negotiate. */
 #define RESOLVE_SECONDS 3
 #define PROBE_FPS 100
-#define PROBE_SECONDS 0.1
+#define PROBE_FRAMES 10
 #define PROBE_DRAIN_SECONDS 2
 
 int weft_tester_wait(struct weft_tester *tester, double seconds)
@@ -71,11 +71,13 @@ static int check_resolved(struct weft_tester *tester, unsigned side)
 /* A side that only receives need not know the device. */
 static int solicit(struct weft_tester *tester)
 {
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	const unsigned senders = settings->connections ? WEFT_SIDES : weft_directions(settings);
 	int result = 0;
 
 	for (unsigned side = 0; side < WEFT_SIDES; side++)
 		weft_host_solicit(&tester->hosts[side]);
-	for (unsigned side = 0; side < weft_directions(&tester->settings) && !result; side++)
+	for (unsigned side = 0; side < senders && !result; side++)
 		result = check_resolved(tester, side);
 	return result;
 }
@@ -109,6 +111,8 @@ static int explain_silence(struct weft_tester *tester, const struct weft_trial *
 {
 	const struct weft_path *path = &trial->paths[side];
 	const struct weft_rfc2544_side *to = &tester->hosts[!side].config;
+	const struct weft_addr_text target =
+		to->network.ip.family ? weft_prefix_text(&to->network) : weft_ip_text(&to->address);
 	const unsigned mtu = trial->size - RTE_ETHER_HDR_LEN - RTE_ETHER_CRC_LEN;
 	const int result = check_links(tester);
 
@@ -119,10 +123,14 @@ static int explain_silence(struct weft_tester *tester, const struct weft_trial *
 			tester->error, -ENETDOWN,
 			"the port refuses them; check that its interface is up and has an MTU of %u",
 			RTE_MAX(mtu, (unsigned)RTE_ETHER_MTU));
+	else if (path->corrupted && tester->settings.connections)
+		weft_error_set(
+			tester->error, -EBADMSG,
+			"they arrive cut short, or with a wrong checksum, address or port; check the MTUs and the NAT");
 	else if (path->corrupted)
 		weft_error_set(
 			tester->error, -EBADMSG,
-			"they arrive changed or cut short; turn off NAT, and check the MTUs");
+			"they arrive changed or cut short; check the MTUs, and test a NAT with a number of connections");
 	else if (path->returned)
 		weft_error_set(
 			tester->error, -EHOSTUNREACH,
@@ -130,42 +138,103 @@ static int explain_silence(struct weft_tester *tester, const struct weft_trial *
 	else if (trial->size > weft_smallest_size(&tester->settings))
 		weft_error_set(tester->error, -EMSGSIZE,
 			       "smaller ones do; the device and its links need an MTU of %u", mtu);
+	else if (trial->phase == WEFT_TRIAL_VALIDATE)
+		weft_error_set(
+			tester->error, -EHOSTUNREACH,
+			"they are answers to frames that did get through; check that the device lets answers in, and has a route to %s",
+			target.s);
+	else if (trial->phase == WEFT_TRIAL_OPEN)
+		weft_error_set(
+			tester->error, -EHOSTUNREACH,
+			"check that the device is running, has its inside on the left, has room for connections, and has a route to %s",
+			target.s);
 	else if (check_resolved(tester, !side) == 0)
 		weft_error_set(tester->error, -EHOSTUNREACH,
 			       "check that the device is running, forwards, and has a route to %s",
-			       to->network.ip.family ? weft_prefix_text(&to->network).s
-						     : weft_ip_text(&to->address).s);
+			       target.s);
 	weft_error_prefix(tester->error, "no %u-byte frame gets from the %s port to the %s",
 			  trial->size, weft_side_name(side), weft_side_name(!side));
 	return tester->error->code;
 }
 
-static int probe_size(struct weft_tester *tester, unsigned size)
+static struct weft_trial probe_trial(const struct weft_tester *tester, unsigned size,
+				     enum weft_trial_phase phase)
 {
-	struct weft_trial trial = {WEFT_GOAL_DELAY, size, {PROBE_FPS, PROBE_SECONDS}};
+	const bool stateful = phase != WEFT_TRIAL_TRAFFIC;
+	const double frames = stateful ? tester->connections.count : PROBE_FRAMES;
+
+	return (struct weft_trial){WEFT_GOAL_DELAY,
+				   size,
+				   {PROBE_FPS, frames / PROBE_FPS, .patient = stateful},
+				   .phase = phase};
+}
+
+static int probe_phase(struct weft_tester *tester, unsigned size, enum weft_trial_phase phase)
+{
+	struct weft_trial trial = probe_trial(tester, size, phase);
 	double drain = tester->settings.drain;
 
 	tester->settings.drain = fmax(drain, PROBE_DRAIN_SECONDS);
 
 	int result = weft_trial_run(tester, &trial);
-	for (unsigned side = 0; side < weft_directions(&tester->settings) && !result; side++) {
+	for (unsigned side = 0; side < WEFT_SIDES && !result; side++) {
 		/* Frames that are only slow must not be taken for lost. */
 		drain = fmax(drain, 2 * trial.paths[side].delays.min);
-		if (!trial.paths[side].received)
+		if (weft_side_sends(&tester->settings, phase, side) && !trial.paths[side].received)
 			result = explain_silence(tester, &trial, side);
 	}
 	tester->settings.drain = drain;
 	return result;
 }
 
+static int probe_size(struct weft_tester *tester, unsigned size)
+{
+	if (!tester->settings.connections)
+		return probe_phase(tester, size, WEFT_TRIAL_TRAFFIC);
+
+	int result = weft_stateful_draw(tester,
+					RTE_MIN(tester->settings.connections, 1U * PROBE_FRAMES));
+	if (!result)
+		result = probe_phase(tester, size, WEFT_TRIAL_OPEN);
+	if (result)
+		return result;
+	weft_connections_prune(&tester->connections);
+	tester->translated = weft_connections_translated(&tester->connections);
+	return probe_phase(tester, size, WEFT_TRIAL_VALIDATE);
+}
+
 int weft_tester_probe(struct weft_tester *tester, unsigned size)
 {
 	const unsigned smallest = weft_smallest_size(&tester->settings);
-	int result = probe_size(tester, smallest);
+	int result = weft_stateful_empty(tester);
 
+	if (!result)
+		result = probe_size(tester, smallest);
 	/* A device that has just come up may answer before it forwards. */
 	if (result == -EHOSTUNREACH)
 		result = probe_size(tester, smallest);
 
 	return result || size == smallest ? result : probe_size(tester, size);
+}
+
+/* Otherwise the validation would prove nothing, and phase 1 would open nothing new. */
+int weft_tester_probe_state(struct weft_tester *tester)
+{
+	struct weft_trial trial =
+		probe_trial(tester, weft_smallest_size(&tester->settings), WEFT_TRIAL_VALIDATE);
+
+	snprintf(tester->activity, sizeof(tester->activity),
+		 "checking that the table can be emptied");
+
+	int result = weft_stateful_empty(tester);
+	if (!result)
+		result = weft_trial_rest(tester);
+	if (!result)
+		result = weft_trial_run(tester, &trial);
+	if (result || !trial.received)
+		return result;
+	return weft_fail(
+		tester->error, EPROTO,
+		"answers still get in after the device's table should have been emptied; check %s, and that the device refuses frames from the right that belong to no connection",
+		tester->settings.flush ? "the flush command" : "its timeout");
 }

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/rcu.h"
+#include "rfc2544/tuples.h"
 
 #define BURST 32
 /* A backlog of this many frames, or of this many seconds, is jitter and not a stall. */
@@ -13,6 +14,8 @@
 #define JITTER_SECONDS 50e-6
 /* A trial that takes longer than planned by more than this share did not offer its load. */
 #define MOST_STRETCH 0.01
+/* A patient schedule may take this many times as long as planned, plus as many seconds. */
+#define PATIENCE 10
 
 /* Returns how many frames are due after so many seconds, with the fraction. */
 static double frames_by(const struct weft_schedule *schedule, double seconds)
@@ -57,8 +60,11 @@ void weft_generator_fini(struct weft_generator *generator)
 
 void weft_generator_start(struct weft_generator *generator, uint64_t now)
 {
-	const double seconds = length_of(&generator->schedule) * (1 + MOST_STRETCH) +
-			       (double)generator->allowance / generator->schedule.fps;
+	const struct weft_schedule *schedule = &generator->schedule;
+	const double seconds = schedule->patient
+				       ? PATIENCE * (length_of(schedule) + 1)
+				       : length_of(schedule) * (1 + MOST_STRETCH) +
+						 (double)generator->allowance / schedule->fps;
 
 	generator->start = generator->polled_at = now;
 	generator->deadline = now + (uint64_t)(seconds * WEFT_SECOND);
@@ -105,17 +111,19 @@ static uint64_t pace(struct weft_generator *generator, uint64_t now)
 	return backlog;
 }
 
-/* `head_size` is a constant: IPv4 frames then dirty one cache line of data and not two. */
+/* The flags are constants: IPv4 frames then dirty one cache line of data and not two. */
 static __rte_always_inline void write_frames(const struct weft_stream *stream, uint64_t first,
-					     struct rte_mbuf **mbufs, unsigned count,
-					     size_t head_size)
+					     struct rte_mbuf **mbufs, unsigned count, bool ipv6,
+					     bool stateful)
 {
+	const size_t head_size = ipv6 ? WEFT_HEAD_SIZE : 64;
 	const unsigned sequence_at =
 		stream->signature_at + offsetof(struct weft_signature, checksummed);
 	struct weft_place place = weft_stream_seek(stream, first);
 
 	for (unsigned i = 0; i < count; i++) {
-		const struct weft_head *head = weft_stream_head(stream, &place);
+		const struct weft_head *head = weft_stream_head(stream, &place, stateful);
+		const unsigned flow = place.flow;
 		const uint64_t checksummed = weft_checksummed(place.sequence);
 		struct rte_mbuf *mbuf = mbufs[i];
 		uint8_t *frame = rte_pktmbuf_mtod(mbuf, uint8_t *);
@@ -124,7 +132,18 @@ static __rte_always_inline void write_frames(const struct weft_stream *stream, u
 		mbuf->pkt_len = mbuf->data_len = head->length;
 		memcpy(frame, head->bytes, head_size);
 		memcpy(frame + sequence_at, &checksummed, sizeof(checksummed));
+		if (stateful)
+			weft_tuple_put(stream, head, flow, frame + stream->l3_at, ipv6);
 	}
+}
+
+static __rte_noinline void write_stateful_frames(const struct weft_stream *stream, uint64_t first,
+						 struct rte_mbuf **mbufs, unsigned count)
+{
+	if (stream->ipv6)
+		write_frames(stream, first, mbufs, count, true, true);
+	else
+		write_frames(stream, first, mbufs, count, false, true);
 }
 
 static void stamp_samples(struct weft_generator *generator, unsigned count)
@@ -144,10 +163,12 @@ static void send_burst(struct weft_generator *generator, unsigned count)
 
 	if (rte_pktmbuf_alloc_bulk(rig->frames[generator->side], mbufs, count) != 0)
 		return;
-	if (generator->stream->ipv6)
-		write_frames(generator->stream, generator->sent, mbufs, count, WEFT_HEAD_SIZE);
+	if (generator->stream->tuples.sent)
+		write_stateful_frames(generator->stream, generator->sent, mbufs, count);
+	else if (generator->stream->ipv6)
+		write_frames(generator->stream, generator->sent, mbufs, count, true, false);
 	else
-		write_frames(generator->stream, generator->sent, mbufs, count, 64);
+		write_frames(generator->stream, generator->sent, mbufs, count, false, false);
 	if (generator->samples.count)
 		stamp_samples(generator, count);
 

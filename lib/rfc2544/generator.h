@@ -12,6 +12,7 @@ struct weft_schedule {
 	 * If this is set, it delays the rest of the schedule instead, which may hide a loss.
 	 */
 	bool even;
+	bool patient; /* It matters that all the frames are sent, but not how long that takes. */
 };
 
 /* These are the send times of the sampled frames. Each run of 2^shift frames has one sample. */

@@ -2,7 +2,7 @@
 /* Decides whether a trial measured the device, or only the tester's own limits. */
 #include <math.h>
 
-#include "rfc2544/trial.h"
+#include "rfc2544/stateful.h"
 
 #define ATTEMPTS 5
 #define HOPELESS_SHARE 0.9
@@ -15,6 +15,12 @@ static const char *const verdict_names[] = {
 	[WEFT_TESTER_SLOW] = "tester_slow",
 	[WEFT_TESTER_UNEVEN] = "tester_uneven",
 	[WEFT_TESTER_OVERRUN] = "tester_overrun",
+	[WEFT_TESTER_IDLE] = "tester_idle",
+};
+
+static const char *const phase_names[] = {
+	[WEFT_TRIAL_OPEN] = "opening",
+	[WEFT_TRIAL_VALIDATE] = "validating",
 };
 
 static bool timed_too_few(const struct weft_trial *trial)
@@ -28,7 +34,7 @@ static bool timed_too_few(const struct weft_trial *trial)
 	return false;
 }
 
-static enum weft_verdict judge(const struct weft_trial *trial)
+static enum weft_verdict judge(const struct weft_trial *trial, double connection_timeout)
 {
 	const uint64_t missing = weft_trial_missing(trial);
 	const uint64_t allowed = trial->tolerance * trial->sent;
@@ -44,6 +50,8 @@ static enum weft_verdict judge(const struct weft_trial *trial)
 		return WEFT_TESTER_OVERRUN;
 	if (missing <= allowed)
 		return WEFT_PASSED;
+	if (connection_timeout && trial->idle >= connection_timeout)
+		return WEFT_TESTER_IDLE;
 	if (missing - doubtful <= allowed ||
 	    (trial->goal == WEFT_GOAL_LOSS_RATE && doubtful > LOSS_RATE_DOUBT * trial->sent) ||
 	    (trial->goal == WEFT_GOAL_RECOVERY && trial->tail_loss && trial->tail_in_doubt))
@@ -56,6 +64,8 @@ bool weft_trial_hopeless(const struct weft_trial *trial)
 	const double behind =
 		(1 - trial->offered_fps / trial->schedule.fps) * trial->schedule.seconds;
 
+	if (trial->verdict == WEFT_TESTER_IDLE)
+		return true;
 	if (trial->verdict == WEFT_TESTER_OVERRUN)
 		return trial->received < HOPELESS_SHARE * trial->sent;
 	/* A shortfall that one stall near the end explains may well not happen again. */
@@ -69,7 +79,9 @@ static int record(struct weft_tester *tester, const struct weft_trial *trial)
 
 	return weft_results_add(
 		tester, "trials",
-		json_pack("{ss sI sI sf sI sI sI sI sI ss sb}", "test", tester->test, "fps",
+		json_pack("{ss ss* so* sI sI sf sI sI sI sI sI ss sb}", "test", tester->test,
+			  "phase", phase_names[trial->phase], "connections",
+			  trial->connections ? json_integer(trial->connections) : NULL, "fps",
 			  llround(trial->schedule.fps), "offered_fps", llround(trial->offered_fps),
 			  "seconds", trial->schedule.seconds + trial->schedule.tail_seconds, "sent",
 			  (json_int_t)trial->sent, "lost", (json_int_t)lost, "corrupted",
@@ -79,29 +91,53 @@ static int record(struct weft_tester *tester, const struct weft_trial *trial)
 			  weft_trial_limited(trial)));
 }
 
-/* Runs a trial once, in the steps of RFC 2544 section 23. */
-static int attempt(struct weft_tester *tester, struct weft_trial *trial)
+static void announce(struct weft_tester *tester, const struct weft_trial *trial)
 {
-	const size_t used = strcspn(tester->activity, ":");
+	const double fps = trial->schedule.fps;
 
-	snprintf(tester->activity + used, sizeof(tester->activity) - used,
-		 ": %.0f fps (%.4g%%) for %.3g s", trial->schedule.fps,
-		 100 * trial->schedule.fps / tester->line_fps, trial->schedule.seconds);
+	if (trial->phase == WEFT_TRIAL_TRAFFIC)
+		weft_tester_announce(tester, "%.0f fps (%.4g%%) for %.3g s", fps,
+				     100 * fps / tester->line_fps, trial->schedule.seconds);
+	else
+		weft_tester_announce(tester, "%s %u connections, %.0f a second",
+				     phase_names[trial->phase], trial->connections, fps);
+}
 
-	int result = weft_tester_wait(tester, tester->plan.rest);
+/* These are the steps of RFC 2544 section 23. */
+int weft_trial_rest(struct weft_tester *tester)
+{
+	const int result = weft_tester_wait(tester, tester->plan.rest);
+
 	for (unsigned side = 0; side < WEFT_SIDES; side++)
 		weft_host_solicit(&tester->hosts[side]);
-	if (!result)
-		result = weft_tester_wait(tester, tester->plan.learn);
-	if (!result)
-		result = weft_trial_run(tester, trial);
+	return result ? result : weft_tester_wait(tester, tester->plan.learn);
+}
+
+int weft_trial_judge(struct weft_tester *tester, struct weft_trial *trial)
+{
+	announce(tester, trial);
+
+	int result = weft_trial_run(tester, trial);
 	/* Overload can silence a device for a while. A dead one must not yield a row of zeros. */
 	if (!result && trial->silent && trial->goal != WEFT_GOAL_OUTAGE)
 		result = weft_tester_probe(tester, weft_largest_size(trial->size));
 	if (result)
 		return result;
-	trial->verdict = judge(trial);
+	trial->verdict = judge(trial, tester->settings.connection_timeout);
 	return record(tester, trial);
+}
+
+static int attempt(struct weft_tester *tester, struct weft_trial *trial)
+{
+	struct weft_trial opening;
+
+	announce(tester, trial);
+	if (trial->phase == WEFT_TRIAL_OPEN)
+		return weft_stateful_open(tester, trial);
+
+	const int result = tester->settings.connections ? weft_stateful_establish(tester, &opening)
+							: weft_trial_rest(tester);
+	return result ? result : weft_trial_judge(tester, trial);
 }
 
 int weft_trial_settle(struct weft_tester *tester, struct weft_trial *trial)

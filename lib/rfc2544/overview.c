@@ -6,6 +6,9 @@
 
 #include "rfc2544/report.h"
 
+/* A device that queues 1,000 frames seems 1% faster than it is at opening this many. */
+#define FEW_CONNECTIONS 100000
+
 static struct weft_cell figure(const json_t *row, const char *field, int decimals)
 {
 	return weft_report_cell(row, &(struct weft_report_column){field, .decimals = decimals});
@@ -43,6 +46,8 @@ void weft_report_summary(const json_t *results, FILE *out, weft_report_put *put)
 		{"back_to_back", "Shortest burst", "frames", " frames"},
 		{"recovery", "Longest recovery", "recovery_ms", " ms", 3, true},
 		{"reset", "Outage at a reset", "outage_ms", " ms", 3, true},
+		{"connection_rate", "Connection rate", "cps", " connections/s"},
+		{"capacity", "Connection capacity", "connections", " connections"},
 	};
 
 	for (unsigned i = 0; i < RTE_DIM(lines); i++) {
@@ -85,17 +90,34 @@ static struct weft_cell side_text(const json_t *side)
 
 static struct weft_cell traffic_text(const json_t *settings)
 {
-	const double flows = weft_json_number(settings, "flows");
+	const json_t *stateful = json_object_get(settings, "stateful");
+	const json_t *counted = stateful ? stateful : settings;
+	const char *field = stateful ? "connections" : "flows";
 	const char *source = weft_json_text(settings, "line_rate_source");
 	struct weft_cell cell = {""};
 
-	weft_cell_append(&cell, "%s, %g flow%s, %s, %s; line rate %s Mbit/s (%s)",
-			 weft_json_text(settings, "protocol"), flows, flows == 1 ? "" : "s",
-			 weft_json_number(settings, "directions") == 1 ? "left to right"
-								       : "both ways",
-			 weft_json_flag(settings, "bridge") ? "bridged" : "routed",
-			 figure(settings, "line_mbps", 0).s,
-			 strcmp(source, "link") == 0 ? "the link's" : source);
+	weft_cell_append(
+		&cell, "%s, %s %s%s, %s, %s; line rate %s Mbit/s (%s)",
+		weft_json_text(settings, "protocol"), figure(counted, field, 0).s,
+		stateful ? "connection" : "flow", weft_json_number(counted, field) == 1 ? "" : "s",
+		weft_json_number(settings, "directions") == 1 ? "left to right" : "both ways",
+		weft_json_flag(settings, "bridge") ? "bridged" : "routed",
+		figure(settings, "line_mbps", 0).s,
+		strcmp(source, "link") == 0 ? "the link's" : source);
+	return cell;
+}
+
+static struct weft_cell state_text(const json_t *stateful)
+{
+	const double timeout = weft_json_number(stateful, "timeout");
+	const char *emptied = timeout ? "emptied by waiting" : "not emptied";
+	struct weft_cell cell = {""};
+
+	weft_cell_append(&cell, "RFC 9693, inside on the left, %s; the table is %s between trials",
+			 weft_json_flag(stateful, "translated") ? "translated" : "not translated",
+			 weft_json_flag(stateful, "flushed") ? "flushed" : emptied);
+	if (timeout)
+		weft_cell_append(&cell, "; connection timeout %g s", timeout);
 	return cell;
 }
 
@@ -144,6 +166,8 @@ void weft_report_settings(const json_t *results, FILE *out, weft_report_put *put
 	put(out, "Left", side_text(json_object_get(settings, "left")).s);
 	put(out, "Right", side_text(json_object_get(settings, "right")).s);
 	put(out, "Traffic", traffic_text(settings).s);
+	if (json_object_get(settings, "stateful"))
+		put(out, "Stateful", state_text(json_object_get(settings, "stateful")).s);
 	put(out, "Trials", method_text(settings).s);
 }
 
@@ -151,6 +175,7 @@ void weft_report_notes(const json_t *results, FILE *out, weft_report_put *put)
 {
 	const json_t *settings = json_object_get(results, "settings");
 	const char *cause = weft_json_text(results, "stopped_by");
+	const json_t *rate = json_array_get(json_object_get(results, "connection_rate"), 0);
 	struct weft_cell stopped = {""};
 
 	weft_cell_append(&stopped, "The run did not finish%s%s.", *cause ? ": " : "", cause);
@@ -158,6 +183,9 @@ void weft_report_notes(const json_t *results, FILE *out, weft_report_put *put)
 		put(out, "Note", stopped.s);
 	if (weft_json_number(settings, "duration") < 60)
 		put(out, "Note", "Trials were shorter than the 60 s that RFC 2544 asks for.");
+	if (rate && weft_json_number(rate, "connections") < FEW_CONNECTIONS)
+		put(out, "Note",
+		    "With fewer than 100,000 connections, the device's queues may raise the connection rate.");
 	if (any_limited(results))
 		put(out, "Note",
 		    "In rows marked tester-limited the tester fell short, and the device may do more.");

@@ -11,6 +11,7 @@
 #include "base/counters.h"
 #include "base/memory.h"
 #include "base/rcu.h"
+#include "rfc2544/tuples.h"
 
 enum {
 	BURST = 64,
@@ -118,8 +119,16 @@ static inline void count_frame(struct weft_receiver *receiver, const struct weft
 		time_sample(receiver, sequence);
 }
 
-/* Everything from the IP addresses on must be as it was sent. */
-static inline bool is_intact(const struct weft_stream *stream, const struct weft_head *head,
+static __rte_noinline bool accept_tuple(const struct weft_stream *stream,
+					const struct weft_head *head, unsigned flow,
+					const uint8_t *ip)
+{
+	return stream->ipv6 ? weft_tuple_accept(stream, head, flow, ip, true)
+			    : weft_tuple_accept(stream, head, flow, ip, false);
+}
+
+/* Everything from the IP addresses on must be as it was sent, but for a NAT's translation. */
+static inline bool is_intact(const struct weft_stream *stream, const struct weft_place *place,
 			     const uint8_t *ip, unsigned ip_length)
 {
 	enum {
@@ -128,17 +137,21 @@ static inline bool is_intact(const struct weft_stream *stream, const struct weft
 		IP4_KEPT = sizeof(struct rte_ipv4_hdr) + sizeof(struct rte_udp_hdr) - IP4_KEPT_AT,
 		IP6_KEPT = sizeof(struct rte_ipv6_hdr) + sizeof(struct rte_udp_hdr) - IP6_KEPT_AT,
 	};
+	const bool stateful = stream->tuples.sent;
+	const struct weft_head *head = weft_stream_head(stream, place, stateful);
 	const uint8_t *sent = head->bytes + stream->l3_at;
 	const unsigned filler_at = stream->signature_at + sizeof(struct weft_signature);
 
-	if (ip_length < head->length - stream->l3_at)
+	if (ip_length < head->length - stream->l3_at ||
+	    memcmp(ip + filler_at - stream->l3_at, stream->filler + filler_at,
+		   head->length - filler_at) != 0)
 		return false;
-	if (stream->ipv6 ? memcmp(ip + IP6_KEPT_AT, sent + IP6_KEPT_AT, IP6_KEPT) != 0
-			 : memcmp(ip + IP4_KEPT_AT, sent + IP4_KEPT_AT, IP4_KEPT) != 0 ||
-				   rte_raw_cksum(ip, sizeof(struct rte_ipv4_hdr)) != 0xffff)
-		return false;
-	return memcmp(ip + filler_at - stream->l3_at, stream->filler + filler_at,
-		      head->length - filler_at) == 0;
+	if (stateful)
+		return accept_tuple(stream, head, place->flow, ip);
+	if (stream->ipv6)
+		return memcmp(ip + IP6_KEPT_AT, sent + IP6_KEPT_AT, IP6_KEPT) == 0;
+	return memcmp(ip + IP4_KEPT_AT, sent + IP4_KEPT_AT, IP4_KEPT) == 0 &&
+	       rte_raw_cksum(ip, sizeof(struct rte_ipv4_hdr)) == 0xffff;
 }
 
 /* Returns whether the frame bears the stream's signature. */
@@ -164,8 +177,7 @@ static inline bool take_frame(struct weft_receiver *receiver, const uint8_t *fra
 		*place = weft_stream_seek(stream, sequence);
 	if (likely(signature->checksummed == weft_checksummed(sequence) &&
 		   sequence < receiver->planned &&
-		   is_intact(stream, weft_stream_head(stream, place), frame + l3_at,
-			     length - l3_at)))
+		   is_intact(stream, place, frame + l3_at, length - l3_at)))
 		count_frame(receiver, place);
 	else
 		receiver->corrupted++;

@@ -34,11 +34,24 @@ static json_t *describe_side(const struct weft_host *host)
 			 side->vlan ? json_integer(side->vlan) : NULL);
 }
 
+/* Returns NULL for a stateless device. */
+static json_t *describe_state(const struct weft_tester *tester)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	const double timeout = settings->connection_timeout;
+
+	if (!settings->connections)
+		return NULL;
+	return json_pack("{si sb sb so}", "connections", settings->connections, "translated",
+			 tester->translated, "flushed", settings->flush != NULL, "timeout",
+			 weft_json_real(timeout ? timeout : NAN));
+}
+
 static json_t *describe_settings(const struct weft_tester *tester, const char *line_rate_source)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
 
-	return json_pack("{so so sf ss ss si si sb sf sf sf sf sf sf sf sf si}", "left",
+	return json_pack("{so so sf ss ss si si sb sf sf sf sf sf sf sf sf si so*}", "left",
 			 describe_side(&tester->hosts[WEFT_LEFT]), "right",
 			 describe_side(&tester->hosts[WEFT_RIGHT]), "line_mbps",
 			 settings->line_rate / 1e6, "line_rate_source", line_rate_source,
@@ -49,7 +62,7 @@ static json_t *describe_settings(const struct weft_tester *tester, const char *l
 			 "burst_duration", tester->plan.burst, "drain", settings->drain, "rest",
 			 tester->plan.rest, "resolution_percent", 100 * settings->resolution,
 			 "loss_tolerance_percent", 100 * settings->loss_tolerance, "lcores",
-			 1 + tester->rig->workers);
+			 1 + tester->rig->workers, "stateful", describe_state(tester));
 }
 
 /* Returns NULL where the kernel gives the CPU no name, as on arm64. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* This file runs each benchmark at each frame size, and estimates the time left. */
 #include <math.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 /* These are the usual numbers of trials. Only the estimate of the time left uses them. */
 #define SEARCH_TRIALS 7
 #define LOSS_TRIALS 6
+#define CAPACITY_TRIALS 10
 
 /* They are in the order of enum weft_rfc2544_test. */
 static const struct {
@@ -25,13 +27,17 @@ static const struct {
 	{"back-to-back", weft_measure_back_to_back},
 	{"recovery", weft_measure_recovery, true},
 	{"reset", weft_measure_reset, true},
+	{"connection-rate", weft_measure_connection_rate},
+	{"capacity", weft_measure_capacity},
 };
 
 static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test test)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
 	const struct weft_plan *plan = &tester->plan;
-	const double pause = plan->rest + plan->learn + settings->drain;
+	const double emptying = settings->flush ? 0 : settings->connection_timeout;
+	const double opening = settings->connections ? 2 * (plan->opening + plan->linger) : 0;
+	const double pause = emptying + plan->rest + plan->learn + opening + settings->drain;
 	const double full = settings->duration + pause;
 
 	switch (test) {
@@ -46,9 +52,25 @@ static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test 
 		return plan->burst + (2 * SEARCH_TRIALS + 3 * plan->burst_repeats) * pause;
 	case WEFT_RFC2544_RECOVERY:
 		return plan->recovery_repeats * (settings->duration + full);
+	case WEFT_RFC2544_CONNECTION_RATE:
+		return plan->throughput_repeats * (1 + SEARCH_TRIALS) * pause;
+	case WEFT_RFC2544_CAPACITY:
+		return plan->throughput_repeats * CAPACITY_TRIALS * pause;
 	default:
 		return 2 * plan->steady + pause;
 	}
+}
+
+void weft_tester_announce(struct weft_tester *tester, const char *format, ...)
+{
+	const size_t used = strcspn(tester->activity, ":");
+	char step[sizeof(tester->activity)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(step, sizeof(step), format, args);
+	va_end(args);
+	snprintf(tester->activity + used, sizeof(tester->activity) - used, ": %s", step);
 }
 
 int weft_tester_tick(struct weft_tester *tester, uint64_t now)
@@ -79,10 +101,12 @@ static unsigned count_sizes(const struct weft_rfc2544_config *settings)
 	return count;
 }
 
-/* A reset is timed once, with the smallest frames (26.6). */
+/* A reset (26.6) and the tests of new connections run once, with the smallest frames. */
 static bool is_wanted(const struct weft_rfc2544_config *settings, unsigned test, unsigned size)
 {
-	for (unsigned i = 0; test == WEFT_RFC2544_RESET && i < count_sizes(settings); i++)
+	const bool once = test & (WEFT_RFC2544_RESET | WEFT_CONNECTION_TESTS);
+
+	for (unsigned i = 0; once && i < count_sizes(settings); i++)
 		if (weft_mean_size(settings, settings->sizes[i]) < weft_mean_size(settings, size))
 			return false;
 	return settings->tests & test;
@@ -199,6 +223,8 @@ static int measure(struct weft_tester *tester)
 		result = choose_line_rate(tester, &source);
 	if (!result)
 		result = weft_tester_probe(tester, weft_largest_of(&tester->settings));
+	if (!result && tester->settings.tests & WEFT_CONNECTION_TESTS)
+		result = weft_tester_probe_state(tester);
 	if (!result)
 		result = weft_results_begin(tester, source);
 	return result ? result : run_steps(tester);
@@ -246,6 +272,7 @@ int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig 
 	const int result = finish(&tester, measure(&tester), results);
 	for (unsigned side = 0; side < WEFT_SIDES; side++)
 		rte_pktmbuf_free(tester.hosts[side].answer);
+	weft_connections_fini(&tester.connections);
 	json_decref(tester.results);
 	if (result && error)
 		*error = cause;

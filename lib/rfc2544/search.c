@@ -2,6 +2,7 @@
 #include "rfc2544/search.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define FEWEST_FRAMES 10 /* A trial of a rate sends at least this many frames. */
 /* A loss this close above the result shows that it is the device's limit. */
@@ -12,12 +13,25 @@ struct rate_search {
 	struct weft_tester *tester;
 	struct weft_finding *found;
 	double tolerance;
-	double seconds; /* If this is 0, the loads are burst lengths rather than rates. */
+	/* A trial lasts so long, or opens so many. If both are 0, the loads are burst lengths. */
+	double seconds;
+	unsigned connections;
 	double floor, ceiling;
 	/* `low` is the highest load that passed, and `high` the lowest that failed. */
 	double low, high;
 	double carried; /* This load got through in the latest trial. */
 };
+
+static struct weft_schedule schedule_of(const struct rate_search *search, double load)
+{
+	const double line_fps = search->tester->line_fps;
+
+	if (search->connections)
+		return (struct weft_schedule){load, search->connections / load};
+	if (search->seconds)
+		return (struct weft_schedule){load, search->seconds};
+	return (struct weft_schedule){line_fps, load / line_fps};
+}
 
 static int try_load(struct rate_search *search, double load)
 {
@@ -26,8 +40,9 @@ static int try_load(struct rate_search *search, double load)
 	struct weft_trial trial = {
 		.size = tester->size,
 		.tolerance = search->tolerance,
-		.schedule.fps = search->seconds ? load : tester->line_fps,
-		.schedule.seconds = search->seconds ? search->seconds : load / tester->line_fps,
+		.schedule = schedule_of(search, load),
+		.phase = search->connections ? WEFT_TRIAL_OPEN : WEFT_TRIAL_TRAFFIC,
+		.connections = search->connections,
 	};
 	const int result = weft_trial_settle(tester, &trial);
 
@@ -35,7 +50,8 @@ static int try_load(struct rate_search *search, double load)
 		return result;
 	search->carried = load * trial.received / trial.planned / (1 - search->tolerance);
 	if (trial.verdict == WEFT_PASSED) {
-		const double offered = search->seconds ? floor(trial.offered_fps) : load;
+		const double offered =
+			search->seconds || search->connections ? floor(trial.offered_fps) : load;
 
 		search->low = load;
 		if (offered >= found->passed) {
@@ -160,10 +176,54 @@ int weft_search_rate(struct weft_tester *tester, double tolerance, double least,
 	return result;
 }
 
+int weft_search_connection_rate(struct weft_tester *tester, double least,
+				struct weft_finding *finding)
+{
+	struct rate_search search = begin(tester, tester->line_fps, finding);
+
+	search.connections = tester->settings.connections;
+	search.floor = fmin(fmax(least, 1), search.ceiling);
+
+	const int result = find(&search, search.ceiling);
+	finding->passed = fmax(finding->passed, least);
+	finding->tester_limited &= finding->passed < search.ceiling;
+	return result;
+}
+
 int weft_search_burst(struct weft_tester *tester, double guess, struct weft_finding *finding)
 {
 	struct rate_search search =
 		begin(tester, ceil(tester->line_fps * tester->plan.burst), finding);
 
 	return find(&search, guess ? guess : search.ceiling);
+}
+
+static int compare_findings(const void *a, const void *b)
+{
+	const struct weft_finding *x = a, *y = b;
+
+	return (x->passed > y->passed) - (x->passed < y->passed);
+}
+
+/* Each search starts afresh, so that the spread is one of independent results. */
+int weft_search_repeatedly(struct weft_tester *tester, weft_search *search, void *context,
+			   struct weft_findings *all)
+{
+	const unsigned repeats = tester->plan.throughput_repeats;
+	struct weft_finding *found = calloc(repeats, sizeof(*found));
+	unsigned count = 0;
+	int result = found ? 0 : weft_fail_memory(tester->error, "the repeats");
+
+	*all = (struct weft_findings){0};
+	while (!result && count < repeats) {
+		result = search(tester, context, &found[count]);
+		count += !result;
+	}
+	if (count) {
+		qsort(found, count, sizeof(*found), compare_findings);
+		*all = (struct weft_findings){count, found[(count - 1) / 2], found[0].passed,
+					      found[count - 1].passed};
+	}
+	free(found);
+	return result;
 }

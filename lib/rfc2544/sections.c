@@ -12,6 +12,8 @@
 #define SIZE_COLUMN {"frame_size", "Size", 0, "bytes"}
 #define RATE(field, heading) {field, heading, 0, "frames/s"}
 #define FRAMES(field, heading) {field, heading, 0, "frames"}
+#define CONNECTIONS(field, heading) {field, heading, 0, "connections"}
+#define NEW_RATE(field, heading) {field, heading, 0, "connections/s"}
 #define DELAY(field, heading) {field, heading, 1, "\u00b5s"}
 #define RATE_COLUMNS {                                                          \
 	SIZE_COLUMN, {"fps", "Frames/s"}, {"mbps", "Mbit/s", 1},                \
@@ -49,6 +51,14 @@ const struct weft_section weft_sections[] = {
 	 "From the last frame before the reset to the first one after it.",
 	 {SIZE_COLUMN, {"fps", "Frames/s"}, {"outage_ms", "Outage ms", 3},
 	  {"uncertainty_ms", "+/- ms", 3}}},
+	{"connection_rate", "Connection rate",
+	 "The most new connections a second at which every one is opened, and can be answered.",
+	 {SIZE_COLUMN, {"connections", "Connections"}, {"cps", "Connections/s"},
+	  NEW_RATE("line_fps", "Theoretical"), NEW_RATE("lost_at_cps", "Failed at")}},
+	{"capacity", "Connection capacity",
+	 "The most connections that the device holds at once, so that each can be answered.",
+	 {SIZE_COLUMN, {"connections", "Connections"},
+	  CONNECTIONS("lost_at_connections", "Failed at"), NEW_RATE("cps", "Opened a second")}},
 	{0},
 };
 
@@ -111,8 +121,18 @@ struct weft_cell weft_report_remark(const json_t *row)
 		{"no_outage", "no outage was seen"},
 	};
 	static const char *const counts[] = {"duplicated", "reordered"};
+	static const char *const spreads[][2] = {
+		{"min_fps", "max_fps"},
+		{"min_cps", "max_cps"},
+		{"min_connections", "max_connections"},
+	};
 	struct weft_cell all = {""}, remark = {""};
 
+	if (*weft_json_text(row, "phase"))
+		weft_cell_append(&all, "; %s connections",
+				 strcmp(weft_json_text(row, "phase"), "opening") == 0
+					 ? "opening"
+					 : "validating");
 	for (unsigned i = 0; i < RTE_DIM(flags); i++)
 		if (weft_json_flag(row, flags[i][0]))
 			weft_cell_append(&all, "; %s", flags[i][1]);
@@ -121,11 +141,12 @@ struct weft_cell weft_report_remark(const json_t *row)
 			weft_cell_append(&all, "; %s %s",
 					 number_text(weft_json_number(row, counts[i]), 0).s,
 					 counts[i]);
-	if (weft_json_number(row, "repeats") > 1 && json_object_get(row, "min_fps"))
-		weft_cell_append(&all, "; %s to %s in %g searches",
-				 number_text(weft_json_number(row, "min_fps"), 0).s,
-				 number_text(weft_json_number(row, "max_fps"), 0).s,
-				 weft_json_number(row, "repeats"));
+	for (unsigned i = 0; i < RTE_DIM(spreads); i++)
+		if (weft_json_number(row, "repeats") > 1 && json_object_get(row, spreads[i][0]))
+			weft_cell_append(&all, "; %s to %s in %g searches",
+					 number_text(weft_json_number(row, spreads[i][0]), 0).s,
+					 number_text(weft_json_number(row, spreads[i][1]), 0).s,
+					 weft_json_number(row, "repeats"));
 	weft_cell_append(&remark, "%s", all.s + strspn(all.s, "; "));
 	return remark;
 }

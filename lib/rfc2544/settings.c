@@ -8,7 +8,7 @@
 #include "rfc2544/tester.h"
 
 #define RFC_DURATION 60
-#define ALL_TESTS (2 * WEFT_RFC2544_RESET - 1)
+#define ALL_TESTS (2 * WEFT_RFC2544_CAPACITY - 1)
 #define NEED_THROUGHPUT (WEFT_RFC2544_LATENCY | WEFT_RFC2544_RECOVERY | WEFT_RFC2544_RESET)
 
 static const unsigned rfc_sizes[] = {64, 128, 256, 512, 1024, 1280, 1518};
@@ -125,6 +125,8 @@ static int check_ranges(const struct weft_rfc2544_config *config, struct weft_er
 		{"loss tolerance", "%", config->loss_tolerance * 100, 0, 50},
 		{"number of repeats", "", config->repeats, 1, 1000},
 		{"number of flows", "", config->flows, 1, WEFT_MAX_FLOWS},
+		{"number of connections", "", config->connections, 1, WEFT_MAX_CONNECTIONS},
+		{"connection timeout", " s", config->connection_timeout, 0.1, 86400},
 	};
 
 	for (unsigned i = 0; i < RTE_DIM(ranges); i++) {
@@ -143,10 +145,42 @@ static int check_ranges(const struct weft_rfc2544_config *config, struct weft_er
 	return 0;
 }
 
+static int check_stateful(const struct weft_rfc2544_config *settings, struct weft_error *error)
+{
+	const bool empties = settings->flush || settings->connection_timeout;
+	const unsigned most = weft_connections_most(settings->ipv6);
+
+	if (!settings->connections && settings->tests & WEFT_CONNECTION_TESTS)
+		return weft_fail(error, EINVAL,
+				 "connection-rate and capacity need a number of connections");
+	if (!settings->connections && empties)
+		return weft_fail(
+			error, EINVAL,
+			"a flush command or a connection timeout needs a number of connections");
+	if (!settings->connections)
+		return 0;
+	if (settings->connections > most)
+		return weft_fail(error, EINVAL, "this machine has memory for only %u connections",
+				 most);
+	if (settings->flows > 1)
+		return weft_fail(error, EINVAL,
+				 "each connection is a flow; give connections or flows, not both");
+	if (settings->tests & WEFT_RFC2544_RESET)
+		return weft_fail(error, EINVAL,
+				 "a reset cannot be timed with connections, because it ends them");
+	if (settings->tests & WEFT_CONNECTION_TESTS && !empties)
+		return weft_fail(
+			error, EINVAL,
+			"connection-rate and capacity must empty the device's table; give a flush command or its connection timeout, or choose other tests");
+	return 0;
+}
+
 int weft_settings_complete(const struct weft_rfc2544_config *config,
 			   struct weft_rfc2544_config *settings, struct weft_error *error)
 {
 	*settings = *config;
+	if (!settings->tests && settings->connections)
+		settings->tests = WEFT_RFC2544_LATENCY | WEFT_CONNECTION_TESTS;
 	if (!settings->tests)
 		settings->tests = WEFT_RFC2544_RECOVERY - 1;
 	if (settings->tests & NEED_THROUGHPUT)
@@ -165,6 +199,8 @@ int weft_settings_complete(const struct weft_rfc2544_config *config,
 	int result = check_ranges(config, error);
 	if (!result)
 		result = complete_sides(settings, error);
+	if (!result)
+		result = check_stateful(settings, error);
 	return result ? result : complete_sizes(settings, error);
 }
 
@@ -189,6 +225,7 @@ struct weft_plan weft_settings_plan(const struct weft_rfc2544_config *settings)
 		.learn = fmax(0.02, 2 * scale),
 		.linger = fmin(settings->drain, fmax(0.02, 2 * scale)),
 		.steady = fmax(1, 10 * scale),
+		.opening = fmin(duration, fmax(0.25, scale)),
 		.throughput_repeats = repeats ? repeats : 1,
 		.latency_repeats = repeats ? repeats : ceil(20 * scale),
 		.burst_repeats = repeats ? repeats : ceil(50 * scale),

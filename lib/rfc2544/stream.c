@@ -9,6 +9,7 @@
 
 #include "base/addr.h"
 #include "base/memory.h"
+#include "rfc2544/tuples.h"
 
 enum {
 	/* RFC 2544 appendix C gives these ports for its UDP echo request. */
@@ -100,8 +101,7 @@ struct rte_mempool *weft_frame_pool_create(const char *name, unsigned count, uns
 	return pool;
 }
 
-/* Flows are scattered over the side's network, if it has one (RFC 2544 section 12). */
-static struct weft_ip destination(const struct weft_rfc2544_side *side, unsigned flow)
+struct weft_ip weft_flow_address(const struct weft_rfc2544_side *side, unsigned flow)
 {
 	if (!side->network.ip.family)
 		return side->address;
@@ -179,13 +179,70 @@ int weft_stream_init(struct weft_stream *stream, const struct weft_rfc2544_confi
 	fill(frame, sizeof(frame));
 	for (unsigned i = 0; i < count; i++) {
 		struct weft_head *head = &stream->heads[i];
-		const struct weft_ip ip = destination(&to->config, i % flows);
+		const struct weft_ip ip = weft_flow_address(&to->config, i % flows);
 
 		head->length = size_in_mix(settings, size, i / flows) - RTE_ETHER_CRC_LEN;
 		put_headers(stream, frame, head->length, from, &ip, i % flows);
 		memcpy(head->bytes, frame, sizeof(head->bytes));
 	}
 	return 0;
+}
+
+/* Takes the words that a checksum covers out of it, and returns the sum of the rest. */
+static uint16_t sum_without(const uint8_t *checksum, const uint8_t *words, size_t size)
+{
+	uint16_t value;
+
+	memcpy(&value, checksum, sizeof(value));
+	return ~weft_fold(value + weft_sum_words(words, size));
+}
+
+/* Returns a step that visits each of `count` places once, and scatters neighbours widely. */
+static unsigned scattering_stride(unsigned count)
+{
+	for (unsigned stride = count * 0.618 + 1;; stride++) {
+		unsigned divisor = stride;
+
+		for (unsigned rest = count, next; rest; rest = next) {
+			next = divisor % rest;
+			divisor = rest;
+		}
+		if (divisor == 1)
+			return stride;
+	}
+}
+
+/*
+ * Phase 2 must not use the connections in the order in which the device stored them, nor use one
+ * in both directions at once, or the device's caches would flatter it. Phase 2 is the faster, so it
+ * is the one that reads the tables in sequence.
+ */
+void weft_stream_connect(struct weft_stream *stream, const struct weft_connections *connections,
+			 enum weft_trial_phase phase, unsigned side)
+{
+	const bool answers = side == WEFT_RIGHT, traffic = phase == WEFT_TRIAL_TRAFFIC;
+	const size_t size = connections->tuple_size, ports_at = size - WEFT_PORTS_SIZE;
+
+	stream->flows = connections->count;
+	stream->tuples = (struct weft_stream_tuples){
+		.sent = answers ? connections->outside : connections->inside,
+		.received = answers ? connections->inside : connections->outside,
+		.first = traffic && answers ? connections->count / 2 : 0,
+		.stride = traffic ? 1 : scattering_stride(connections->count),
+		.answers = answers,
+		.learns = phase == WEFT_TRIAL_OPEN,
+	};
+	for (unsigned turn = 0; turn < WEFT_MIX_LENGTH; turn++) {
+		struct weft_head *head = &stream->heads[stream->first_head[turn]];
+		const uint8_t *ip = head->bytes + stream->l3_at;
+		const uint8_t *tuple = ip + weft_tuple_at(stream->ipv6);
+
+		head->udp_sum = sum_without(
+			tuple + ports_at + offsetof(struct rte_udp_hdr, dgram_cksum), tuple, size);
+		if (!stream->ipv6)
+			head->ip_sum = sum_without(ip + offsetof(struct rte_ipv4_hdr, hdr_checksum),
+						   tuple, ports_at);
+	}
 }
 
 void weft_stream_fini(struct weft_stream *stream)

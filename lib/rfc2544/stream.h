@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "rfc2544/connections.h"
 #include "rfc2544/host.h"
 
 enum {
@@ -24,7 +25,18 @@ struct weft_signature {
 struct weft_head {
 	uint8_t bytes[WEFT_HEAD_SIZE];
 	uint16_t length; /* This is the length of the whole frame, without the FCS. */
+	/* These are the sums of all but the four-tuple, for a stream that has `tuples`. */
+	uint16_t ip_sum, udp_sum;
 } __rte_aligned(16);
+
+/* Through a stateful device, each flow is a connection. tuples.h uses these fields. */
+struct weft_stream_tuples {
+	const uint8_t *sent; /* It is NULL in a stateless stream. */
+	uint8_t *received;
+	unsigned first, stride; /* These give the order in which the flows visit the tables. */
+	bool answers; /* The frames go from the responder to the initiator. */
+	bool learns; /* The receiver fills `received` in. */
+};
 
 struct weft_stream {
 	uint32_t tag;
@@ -34,6 +46,7 @@ struct weft_stream {
 	struct weft_head *heads; /* There is one for each flow, for each size of the mix. */
 	unsigned first_head[WEFT_MIX_LENGTH];
 	uint8_t filler[WEFT_MAX_FRAME]; /* It is indexed by the offset in the frame. */
+	struct weft_stream_tuples tuples;
 };
 
 /* This gives a sequence number's flow, and its turn in the mix of sizes. */
@@ -55,10 +68,10 @@ static inline void weft_stream_step(const struct weft_stream *stream, struct wef
 	place->turn = place->turn + 1 == WEFT_MIX_LENGTH ? 0 : place->turn + 1;
 }
 
-static inline const struct weft_head *weft_stream_head(const struct weft_stream *stream,
-						       const struct weft_place *place)
+static inline const struct weft_head *
+weft_stream_head(const struct weft_stream *stream, const struct weft_place *place, bool stateful)
 {
-	return &stream->heads[stream->first_head[place->turn] + place->flow];
+	return &stream->heads[stream->first_head[place->turn] + (stateful ? 0 : place->flow)];
 }
 
 /*
@@ -87,6 +100,8 @@ unsigned weft_largest_size(unsigned size);
 double weft_mean_size(const struct weft_rfc2544_config *settings, unsigned size);
 /* Returns the theoretical rate, in whole frames a second. */
 double weft_line_fps(double line_rate, double mean_size);
+/* Flows are scattered over the side's network, if it has one (RFC 2544 section 12). */
+struct weft_ip weft_flow_address(const struct weft_rfc2544_side *side, unsigned flow);
 
 /* Its buffers hold the payload already, so sending writes only headers. Returns NULL on failure. */
 struct rte_mempool *weft_frame_pool_create(const char *name, unsigned count, unsigned largest_size,
@@ -95,4 +110,7 @@ struct rte_mempool *weft_frame_pool_create(const char *name, unsigned count, uns
 int weft_stream_init(struct weft_stream *stream, const struct weft_rfc2544_config *settings,
 		     const struct weft_host *from, const struct weft_host *to, unsigned size,
 		     uint32_t tag, struct weft_error *error);
+/* Puts a stream of one flow, which `side` sends, on the connections. They must outlive it. */
+void weft_stream_connect(struct weft_stream *stream, const struct weft_connections *connections,
+			 enum weft_trial_phase phase, unsigned side);
 void weft_stream_fini(struct weft_stream *stream);

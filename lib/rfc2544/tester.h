@@ -2,13 +2,18 @@
 /* A tester holds the state of one run. Functions that take it leave their message in `error`. */
 #pragma once
 
+#include <math.h>
+
 #include <jansson.h>
 
+#include "rfc2544/connections.h"
 #include "rfc2544/host.h"
 #include "rfc2544/progress.h"
 
 /* This rises when a field of the results changes its meaning. New fields do not raise it. */
 #define WEFT_RESULTS_VERSION 1
+/* These tests count new connections, so each of their trials needs an empty table. */
+#define WEFT_CONNECTION_TESTS (WEFT_RFC2544_CONNECTION_RATE | WEFT_RFC2544_CAPACITY)
 
 /* These times, in seconds, and these repeat counts follow from the duration of a trial. */
 struct weft_plan {
@@ -16,6 +21,9 @@ struct weft_plan {
 	/* The first two waits precede a trial, and `linger` follows a lossless one. */
 	double rest, learn, linger;
 	double steady; /* Traffic flows this long before and after a reset. */
+	/* Phase 1 takes at least this long where its rate is not under test.
+	 */
+	double opening;
 	unsigned throughput_repeats, latency_repeats, burst_repeats, recovery_repeats;
 };
 
@@ -27,6 +35,10 @@ struct weft_tester {
 	struct weft_error *error;
 	json_t *results;
 	uint32_t tag; /* The latest trial has this tag in its signature. */
+	struct weft_connections connections;
+	bool translated; /* The device is a NAT. */
+	bool established; /* The device has once held all the connections of the settings. */
+	double opening_seconds; /* Phase 1 has lately needed this long to pass. */
 
 	/* These describe the benchmark under way. */
 	const char *test;
@@ -37,6 +49,7 @@ struct weft_tester {
 	char activity[96];
 	struct weft_progress progress;
 	uint64_t ticked_at, reported_at, trial_ends_at;
+	uint64_t trial_began_at, trial_ended_at; /* These are of the latest trial that is over. */
 	bool repeating; /* The trial under way repeats one in which the tester fell short. */
 };
 
@@ -45,9 +58,28 @@ static inline unsigned weft_directions(const struct weft_rfc2544_config *setting
 	return settings->one_way ? 1 : 2;
 }
 
+static inline bool weft_side_sends(const struct weft_rfc2544_config *settings,
+				   enum weft_trial_phase phase, unsigned side)
+{
+	if (phase == WEFT_TRIAL_TRAFFIC)
+		return side < weft_directions(settings);
+	return side == (phase == WEFT_TRIAL_OPEN ? WEFT_LEFT : WEFT_RIGHT);
+}
+
 static inline uint64_t weft_tester_now(const struct weft_tester *tester)
 {
 	return tester->rig->now(tester->rig);
+}
+
+/* In these two NAN, for what was not measured, becomes null. */
+static inline json_t *weft_json_real(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+static inline json_t *weft_json_whole(double value)
+{
+	return isfinite(value) ? json_integer(llround(value)) : json_null();
 }
 
 /* settings.c */
@@ -59,6 +91,8 @@ struct weft_plan weft_settings_plan(const struct weft_rfc2544_config *settings);
 /* Does the work of weft_rfc2544_run() on any rig. The settings must have their defaults. */
 int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig *rig,
 		    char **results, struct weft_error *error);
+/* Names the present step of the activity, for the progress reports. */
+WEFT_PRINTF(2) void weft_tester_announce(struct weft_tester *tester, const char *format, ...);
 /* Reports progress when that is due. Fails with -EINTR if the user wants to stop. */
 int weft_tester_tick(struct weft_tester *tester, uint64_t now);
 
@@ -74,6 +108,8 @@ int weft_results_load(const char *text, json_t **results, struct weft_error *err
 int weft_tester_connect(struct weft_tester *tester);
 /* Fails, naming the cause, unless frames of this size get through in every direction. */
 int weft_tester_probe(struct weft_tester *tester, unsigned size);
+/* Fails unless a stateful device refuses the answers of the probe once its table is emptied. */
+int weft_tester_probe_state(struct weft_tester *tester);
 /* Answers ARP and ND, and discards all else. */
 int weft_tester_wait(struct weft_tester *tester, double seconds);
 
@@ -84,3 +120,7 @@ int weft_measure_loss(struct weft_tester *tester);
 int weft_measure_back_to_back(struct weft_tester *tester);
 int weft_measure_recovery(struct weft_tester *tester);
 int weft_measure_reset(struct weft_tester *tester);
+
+/* rfc9693.c: these do likewise. */
+int weft_measure_connection_rate(struct weft_tester *tester);
+int weft_measure_capacity(struct weft_tester *tester);

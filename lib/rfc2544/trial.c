@@ -19,7 +19,7 @@
 struct trial_run {
 	struct weft_tester *tester;
 	struct weft_trial *trial;
-	unsigned directions;
+	unsigned first, end; /* The sides from `first` to before `end` send. */
 	struct weft_stream streams[WEFT_SIDES];
 	struct weft_generator generators[WEFT_SIDES];
 	struct weft_receiver receivers[WEFT_SIDES];
@@ -34,6 +34,11 @@ struct trial_run {
 	bool reset_done;
 };
 
+static bool sends(const struct trial_run *run, unsigned side)
+{
+	return side >= run->first && side < run->end;
+}
+
 static int prepare(struct trial_run *run)
 {
 	struct weft_tester *tester = run->tester;
@@ -44,12 +49,15 @@ static int prepare(struct trial_run *run)
 	tester->tag += WEFT_SIDES;
 	for (unsigned side = 0; side < WEFT_SIDES; side++)
 		tester->rig->inspect(tester->rig, side, &run->links[side]);
-	for (unsigned side = 0; side < run->directions && !result; side++) {
+	for (unsigned side = run->first; side < run->end && !result; side++) {
 		struct weft_generator *generator = &run->generators[side];
 
 		result = weft_stream_init(&run->streams[side], &tester->settings, &hosts[side],
 					  &hosts[!side], trial->size, tester->tag + side,
 					  tester->error);
+		if (!result && tester->settings.connections)
+			weft_stream_connect(&run->streams[side], &tester->connections, trial->phase,
+					    side);
 		if (!result)
 			result = weft_generator_init(
 				generator, &hosts[side], &run->streams[side], &trial->schedule,
@@ -60,7 +68,7 @@ static int prepare(struct trial_run *run)
 	}
 	for (unsigned side = 0; side < WEFT_SIDES && !result; side++)
 		result = weft_receiver_init(&run->receivers[!side], &hosts[!side],
-					    side < run->directions ? &run->generators[side] : NULL,
+					    sends(run, side) ? &run->generators[side] : NULL,
 					    run->links[!side].rx_ring, tester->error);
 	return result;
 }
@@ -81,12 +89,12 @@ static void poll_once(struct trial_run *run, unsigned thread)
 	const unsigned workers = run->tester->rig->workers;
 
 	for (unsigned side = 0; side < WEFT_SIDES; side++) {
-		if (thread == (side == WEFT_LEFT && workers >= 3 ? 3 : 0))
+		if (thread == (side == run->first && workers >= 3 ? 3 : 0))
 			weft_receiver_poll(&run->receivers[side]);
 		if (thread != RTE_MIN(1 + side, workers))
 			continue;
 		weft_host_flush(&run->tester->hosts[side]);
-		if (side < run->directions)
+		if (sends(run, side))
 			weft_generator_poll(&run->generators[side]);
 	}
 }
@@ -114,7 +122,7 @@ static double silence(struct trial_run *run, uint64_t now)
 {
 	double longest = 0;
 
-	for (unsigned side = 0; side < run->directions; side++) {
+	for (unsigned side = run->first; side < run->end; side++) {
 		const uint64_t arrived_at = weft_observe(run->receivers[!side].arrived_at);
 
 		longest = fmax(longest, seconds_since(RTE_MAX(arrived_at, run->start), now));
@@ -126,7 +134,7 @@ static double longest_stall(struct trial_run *run)
 {
 	uint64_t longest = 0;
 
-	for (unsigned side = 0; side < run->directions; side++) {
+	for (unsigned side = run->first; side < run->end; side++) {
 		longest = RTE_MAX(longest, weft_observe(run->generators[side].longest_stall));
 		longest = RTE_MAX(longest, weft_observe(run->receivers[!side].longest_stall));
 	}
@@ -141,7 +149,7 @@ static double outage(struct trial_run *run, uint64_t *ended_at)
 	const double least = SHORTEST_OUTAGE + 2 / run->trial->schedule.fps;
 	double longest = 0;
 
-	for (unsigned side = 0; side < run->directions; side++) {
+	for (unsigned side = run->first; side < run->end; side++) {
 		struct weft_receiver *receiver = &run->receivers[!side];
 		const double seconds = weft_observe(receiver->longest_silence) / WEFT_SECOND;
 		const uint64_t end = weft_observe(receiver->silence_ended_at);
@@ -182,7 +190,7 @@ static int supervise_drain(struct trial_run *run, uint64_t now)
 {
 	uint64_t sent = 0, received = 0;
 
-	for (unsigned side = 0; side < run->directions; side++) {
+	for (unsigned side = run->first; side < run->end; side++) {
 		sent += run->generators[side].sent;
 		received += weft_observe(run->receivers[!side].received);
 	}
@@ -200,7 +208,7 @@ static int supervise(struct trial_run *run, uint64_t now)
 
 	if (result)
 		return result;
-	for (unsigned side = 0; side < run->directions; side++)
+	for (unsigned side = run->first; side < run->end; side++)
 		sending |= !weft_observe(run->generators[side].finished_at);
 	if (!sending)
 		return supervise_drain(run, now);
@@ -208,6 +216,10 @@ static int supervise(struct trial_run *run, uint64_t now)
 		run->trial->silent = silence(run, now) > run->tester->plan.steady / 2;
 		return supervise_reset(run, now);
 	}
+	/* A full table silences a part of phase 1 or of the validation, and the rest still counts.
+	 */
+	if (run->trial->phase != WEFT_TRIAL_TRAFFIC)
+		return 0;
 	run->trial->silent = silence(run, now) > GIVE_UP_SECONDS + run->tester->settings.drain;
 	return run->trial->silent;
 }
@@ -228,13 +240,16 @@ static int execute(struct trial_run *run)
 		rte_pause();
 
 	uint64_t now = weft_tester_now(tester), supervised_at = now;
-	for (unsigned side = 0; side < run->directions; side++)
+	for (unsigned side = run->first; side < run->end; side++)
 		weft_generator_start(&run->generators[side], now);
-	tester->trial_ends_at = run->generators[WEFT_LEFT].deadline;
+	tester->trial_ends_at =
+		run->trial->schedule.patient
+			? now + (uint64_t)(run->trial->schedule.seconds * WEFT_SECOND)
+			: run->generators[run->first].deadline;
 	weft_publish(run->start, now);
 	while (!result) {
 		poll_once(run, 0);
-		now = run->receivers[WEFT_RIGHT].polled_at;
+		now = run->receivers[!run->first].polled_at;
 		if (now - supervised_at >= SUPERVISION_NS) {
 			supervised_at = now;
 			result = supervise(run, now);
@@ -291,8 +306,22 @@ static void count(struct trial_run *run)
 	run->trial->longest_stall = longest_stall(run);
 	for (unsigned side = 0; side < WEFT_SIDES; side++)
 		rig->inspect(rig, side, &links[side]);
-	for (unsigned side = 0; side < run->directions; side++)
+	for (unsigned side = run->first; side < run->end; side++)
 		count_direction(run, side, links);
+}
+
+/* A connection had its last frame in the trial before, and gets its next within one round. */
+static void note_times(struct trial_run *run)
+{
+	struct weft_tester *tester = run->tester;
+	struct weft_trial *trial = run->trial;
+	const double round = fmin(tester->connections.count / trial->offered_fps,
+				  seconds_since(run->start, run->generators[run->first].polled_at));
+
+	if (tester->settings.connections && trial->phase != WEFT_TRIAL_OPEN)
+		trial->idle = seconds_since(tester->trial_began_at, run->start) + round;
+	tester->trial_began_at = run->start;
+	tester->trial_ended_at = weft_tester_now(tester);
 }
 
 int weft_trial_run(struct weft_tester *tester, struct weft_trial *trial)
@@ -301,17 +330,25 @@ int weft_trial_run(struct weft_tester *tester, struct weft_trial *trial)
 
 	if (!run)
 		return weft_fail_memory(tester->error, "a trial");
-	*trial = (struct weft_trial){trial->goal, trial->size, trial->schedule, trial->tolerance,
+	*trial = (struct weft_trial){trial->goal,
+				     trial->size,
+				     trial->schedule,
+				     trial->tolerance,
+				     trial->phase,
+				     trial->connections,
 				     .offered_fps = trial->schedule.fps};
 	run->tester = tester;
 	run->trial = trial;
-	run->directions = weft_directions(&tester->settings);
+	run->first = !weft_side_sends(&tester->settings, trial->phase, WEFT_LEFT);
+	run->end = 1 + weft_side_sends(&tester->settings, trial->phase, WEFT_RIGHT);
 
 	int result = prepare(run);
 	if (!result)
 		result = execute(run);
-	if (!result)
+	if (!result) {
 		count(run);
+		note_times(run);
+	}
 	release(run);
 	return result;
 }

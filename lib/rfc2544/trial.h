@@ -24,6 +24,8 @@ enum weft_verdict {
 	WEFT_TESTER_SLOW,
 	WEFT_TESTER_UNEVEN,
 	WEFT_TESTER_OVERRUN,
+	WEFT_TESTER_IDLE, /* The tester left connections idle for as long as the device's timeout.
+			   */
 };
 
 struct weft_trial {
@@ -31,6 +33,8 @@ struct weft_trial {
 	unsigned size;
 	struct weft_schedule schedule;
 	double tolerance;
+	enum weft_trial_phase phase;
+	unsigned connections; /* Phase 1 opens this many, or the validation answers them. */
 
 	/*
 	 * The rest is the outcome. Counts cover both directions, and arrays go by the sending side.
@@ -49,6 +53,7 @@ struct weft_trial {
 	bool tail_in_doubt;
 	double outage; /* This is the longest silence if that was a loss of service, or else 0. */
 	double longest_stall; /* The tester itself stalled for at most this long. */
+	double idle; /* A connection went without a frame for at most this long. */
 };
 
 static inline bool weft_trial_limited(const struct weft_trial *trial)
@@ -64,7 +69,11 @@ static inline uint64_t weft_trial_missing(const struct weft_trial *trial)
 /* trial.c: fills in all of the outcome except the verdict. */
 int weft_trial_run(struct weft_tester *tester, struct weft_trial *trial);
 
-/* judge.c: runs, judges and records a trial, and tries again where the tester fell short. */
+/* judge.c: lets the device rest, and sends the learning frames. */
+int weft_trial_rest(struct weft_tester *tester);
+/* Runs, judges and records a trial. */
+int weft_trial_judge(struct weft_tester *tester, struct weft_trial *trial);
+/* Prepares the device and does the same, and tries again where the tester fell short. */
 int weft_trial_settle(struct weft_tester *tester, struct weft_trial *trial);
 /* Returns whether the tester fell so far short that trying again is of no use. */
 bool weft_trial_hopeless(const struct weft_trial *trial);

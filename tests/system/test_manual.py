@@ -26,6 +26,7 @@ NOT_RUN = {
     ("nic-setup.md", "usertools/weft-setup selftest"): "needs a cable; test_selftest.py has one",
     ("policies.md", "sudo tests/bench"): "needs hugepages and an idle machine",
     ("rfc2544.md", "left 198.18.0.2"): "a picture",
+    ("rfc2544.md", "sudo weft-rfc2544"): "needs a NAT; test_rfc9693.py has some",
     ("scale-out.md", "+-- p0"): "a picture",
     ("testing.md", ".ci/sanitize"): ".ci/run does the like",
 }

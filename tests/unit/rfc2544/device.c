@@ -165,6 +165,11 @@ static bool forward(unsigned side, uint16_t type, const uint8_t *packet, unsigne
 		return false;
 
 	struct frame *frame = new_frame(to, type, packet, length);
+	if (device->track &&
+	    !device->track(side, frame->bytes + (side_of(to)->vlan ? 18 : 14), at)) {
+		free(frame);
+		return true;
+	}
 	if (every(lane, device->corrupt_every))
 		frame->bytes[device->corrupt_at] ^= 0x10;
 	if (every(lane, device->duplicate_every))

@@ -29,6 +29,8 @@ struct device {
 	unsigned drop_every, duplicate_every, delay_every, corrupt_every;
 	unsigned corrupt_at; /* the byte */
 	bool deaf, reflects, no_route, link_down[WEFT_SIDES];
+	/* It may change the IP packet, and returns false to drop it. */
+	bool (*track)(unsigned side, uint8_t *packet, double at);
 
 	/* Of the tester's own ports, which count none of it. */
 	double tx_fps;
