@@ -2,6 +2,7 @@
 # `config show` follow this order, so a module comes after those that its commands refer to.
 # The names that have no folder here are parts of the core, in lib/.
 modules = [
+  'journal',
   'port',
   'bond',
   'bridge',

@@ -173,6 +173,22 @@ static bool put_table(FILE *out, json_t *value, int indent, struct weft_text_tab
 
 static void put_blocks(FILE *out, json_t *value, int indent);
 
+/* Commas would not keep a list of phrases apart, so each phrase gets a line. */
+static void put_member_value(FILE *out, json_t *value, int column)
+{
+	const char *first = json_string_value(json_array_get(value, 0));
+
+	if (!first || !strchr(first, ' ')) {
+		put_cell(out, value);
+		return;
+	}
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		if (i)
+			fprintf(out, "\n%*s", column, "");
+		put_cell(out, json_array_get(value, i));
+	}
+}
+
 /* Writes every member except the one whose key is `heading`. */
 static void put_members(FILE *out, json_t *object, int indent, const char *heading)
 {
@@ -191,7 +207,7 @@ static void put_members(FILE *out, json_t *object, int indent, const char *headi
 		const int used = put_string(out, key);
 		if (is_cell(value)) {
 			fprintf(out, "%*s", width - used + INDENT, "");
-			put_cell(out, value);
+			put_member_value(out, value, indent + width + INDENT);
 		}
 		putc('\n', out);
 		if (!is_cell(value) &&

@@ -1,1 +1,1 @@
-sources += files('counter.c', 'lock.c', 'module.c', 'version.c')
+sources += files('counter.c', 'journal.c', 'lock.c', 'module.c', 'version.c')

@@ -115,6 +115,7 @@ void weft_fdb_learn(struct weft_fdb *fdb, uint64_t mac, unsigned target)
 		return;
 	if (!found.entry && (!found.slot || !has_room(fdb, target))) {
 		add_atomically(fdb->refusals, 1);
+		add_atomically(fdb->overflows, !has_room(fdb, target));
 		return;
 	}
 	if (found.entry && weft_fdb_target(found.entry) != target) {

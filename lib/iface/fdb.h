@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/flow_hash.h"
+#include "core/journal.h"
 #include "iface/net.h"
 
 enum {
@@ -46,6 +47,8 @@ struct weft_fdb {
 	/* Workers change these members atomically. */
 	uint32_t count __rte_cache_aligned;
 	uint64_t moves, refusals;
+	uint64_t
+		overflows; /* These refusals were due to a limit, and not to a table yet to grow. */
 	uint64_t flapping; /* This is the entry that last moved too often, or 0. */
 	uint32_t counts[WEFT_FDB_TARGETS];
 
@@ -53,6 +56,7 @@ struct weft_fdb {
 	struct weft_rcu *rcu;
 	uint64_t sweep_start_ms;
 	size_t swept;
+	struct weft_table_watch watch;
 };
 
 /* This is an entry as the `fdb` commands see it. */

@@ -2,7 +2,7 @@
 /* Logs the changes of links. A link that flaps gets one line for all the changes of a while. */
 #include <inttypes.h>
 
-#include "core/core.h"
+#include "core/journal.h"
 #include "iface/net.h"
 
 enum {
@@ -29,9 +29,13 @@ void weft_ifaces_log(struct weft_net *net, uint64_t now_ms)
 			net->links_unlogged = true;
 			continue;
 		}
-		weft_log(&net->weft->config.log, WEFT_LOG_INFO,
-			 "interface %s: the link is %s (flaps: %" PRIu64 ")", iface->name,
-			 iface->link.up ? "up" : "down", iface->flaps);
+
+		const struct weft_journal_event event = {WEFT_JOURNAL_LINK, WEFT_LOG_INFO,
+							 iface->link.up ? "up" : "down",
+							 iface->name, iface->name};
+		weft_journal_add(net->weft, &event,
+				 "interface %s: the link is %s (flaps: %" PRIu64 ")", iface->name,
+				 event.state, iface->flaps);
 		iface->logged_flaps = iface->flaps;
 		iface->logged_down = !iface->link.up;
 		iface->quiet_until_ms = now_ms + QUIET_MS;

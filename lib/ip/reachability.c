@@ -2,7 +2,7 @@
 #include "ip/reachability.h"
 
 #include "base/time.h"
-#include "core/core.h"
+#include "core/journal.h"
 #include "ip/post.h"
 #include "ip/stage.h"
 
@@ -86,8 +86,10 @@ static bool make_room(struct weft_router *router, const struct weft_neighbor_rep
 	router->neighbors_refused += !evicted;
 	if (now_ms >= router->quiet_until_ms) {
 		router->quiet_until_ms = now_ms + LOG_INTERVAL_MS;
-		weft_log(
-			&net->weft->config.log, WEFT_LOG_WARNING,
+		weft_journal_add(
+			net->weft,
+			&(struct weft_journal_event){WEFT_JOURNAL_TABLE, WEFT_LOG_WARNING, "full",
+						     "neighbors"},
 			"the limit of %d %s neighbours is reached; old ones give way on %s, which has the most",
 			incomplete ? MAX_INCOMPLETE : WEFT_MAX_LEARNT,
 			incomplete ? "unanswered" : "learnt",
@@ -163,8 +165,10 @@ static uint64_t step_soliciting(struct weft_router *router, uint32_t adjacency, 
 		weft_neighbor_remove(net, adjacency);
 		return UINT64_MAX;
 	}
-	if (entry->solicitations >= WEFT_SOLICITATIONS)
+	if (entry->solicitations >= WEFT_SOLICITATIONS) {
+		entry->flaps += weft_neighbor_is_resolved(entry);
 		weft_neighbor_enter(net, adjacency, WEFT_NEIGHBOR_FAILED);
+	}
 	if (!solicit(router, entry))
 		return now_ms;
 	entry->solicitations++;
@@ -231,9 +235,14 @@ static void log_gateway(struct weft_router *router, struct weft_neighbor_entry *
 		return;
 	router->gateway_log_ms = RTE_MAX(router->gateway_log_ms, now_ms) + GATEWAY_LOG_INTERVAL_MS;
 	entry->logged_dead = dead;
-	weft_log(&router->net.weft->config.log, dead ? WEFT_LOG_WARNING : WEFT_LOG_INFO,
-		 "gateway %s on %s %s", weft_ip_text(&entry->ip).s, iface->name,
-		 dead ? "does not answer" : "is reachable again");
+
+	const struct weft_addr_text address = weft_ip_text(&entry->ip);
+	const struct weft_journal_event event = {WEFT_JOURNAL_GATEWAY,
+						 dead ? WEFT_LOG_WARNING : WEFT_LOG_INFO,
+						 dead ? "down" : "up", address.s, iface->name};
+
+	weft_journal_add(router->net.weft, &event, "gateway %s on %s %s", address.s, iface->name,
+			 dead ? "does not answer" : "is reachable again");
 }
 
 void weft_neighbors_age(struct weft_router *router, uint64_t now_ms)

@@ -45,6 +45,7 @@ struct weft_ip_worker {
 	uint32_t ids_used;
 	struct rte_ip_frag_tbl *fragments;
 	unsigned fragments_held;
+	uint64_t fragments_refused; /* These found the table of datagrams full. */
 	struct weft_held held;
 } __rte_cache_aligned;
 

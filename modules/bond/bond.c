@@ -214,10 +214,13 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 	struct weft_bonds *bonds = state;
 
 	for (struct weft_bond *bond = bonds->list; bond < bonds->list + WEFT_MAX_BONDS; bond++) {
-		if (bond->iface && bond->config.mode == WEFT_BOND_LACP)
+		if (!bond->iface)
+			continue;
+		if (bond->config.mode == WEFT_BOND_LACP)
 			run_lacp(weft, bond, now_ms);
-		else if (bond->iface)
+		else
 			weft_bond_announce(bond);
+		weft_bond_log(bond, now_ms);
 	}
 }
 

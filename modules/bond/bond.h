@@ -44,6 +44,10 @@ struct weft_bond_member {
 	struct weft_lacp lacp;
 	uint64_t lacpdus_received, lacpdus_sent;
 	uint64_t rx_missed; /* The port had this count at the last timeout. */
+
+	uint64_t flaps; /* It has stopped carrying traffic so many times. */
+	uint64_t logged_flaps, quiet_until_ms;
+	bool logged_active; /* The last line in the log says that it carries traffic. */
 };
 
 /* This is the module's state, and the context of its stages. */
@@ -72,6 +76,10 @@ int weft_bond_del(struct weft_bonds *bonds, const char *name, struct weft_error 
 void weft_bond_update(struct weft_bond *bond, uint64_t now_ms);
 /* Returns why a member carries no traffic, or NULL if it does. */
 const char *weft_bond_why_unused(const struct weft_bond *bond, unsigned port);
+
+/* log.c */
+/* Logs the members that have changed, as far as the rate allows. */
+void weft_bond_log(struct weft_bond *bond, uint64_t now_ms);
 
 /* announce.c */
 /* Sends a slow protocol's frame by a member. Returns false if it must be tried again. */

@@ -60,9 +60,9 @@ static json_t *describe_member(const struct weft_bond *bond, unsigned port)
 	const struct weft_bond_member *member = &bond->bonds->members[port];
 	const struct weft_lacp *lacp = &member->lacp;
 	const char *reason = weft_bond_why_unused(bond, port);
-	json_t *row = json_pack("{so sb ss?}", "name",
+	json_t *row = json_pack("{so sb sI ss?}", "name",
 				weft_json_text(bond->bonds->net->ifaces[port].name), "active",
-				!reason, "reason", reason);
+				!reason, "flaps", (json_int_t)member->flaps, "reason", reason);
 
 	if (bond->config.mode == WEFT_BOND_LACP)
 		json_object_update_new(
@@ -127,8 +127,9 @@ static const struct weft_command commands[] = {
 	 add},
 	{"del", "NAME", "Removes a bond that has neither members nor VLANs.", del, .bulk = true},
 	{"show", "[NAME]",
-	 "Lists the bonds and their members, and says why a member is not in use.", show,
-	 WEFT_AS_BLOCKS, .concurrent = true},
+	 "Lists the bonds and their members, and says why a member is not in use.\n"
+	 "`flaps` counts the times that a member has gone out of use.",
+	 show, WEFT_AS_BLOCKS, .concurrent = true},
 	{0},
 };
 

@@ -1,2 +1,2 @@
-sources += files('announce.c', 'bond.c', 'cli.c', 'lacp.c', 'lacpdu.c', 'select.c')
+sources += files('announce.c', 'bond.c', 'cli.c', 'lacp.c', 'lacpdu.c', 'log.c', 'select.c')
 vector_sources += files('stages.c')

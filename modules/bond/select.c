@@ -160,6 +160,8 @@ void weft_bond_update(struct weft_bond *bond, uint64_t now_ms)
 		if (bond->config.mode == WEFT_BOND_ACTIVE_BACKUP && bond->distributing)
 			bond->next_to_announce = 0;
 		bond->failovers += weft_count_bits(bond->distributing & ~distributing);
+		weft_for_each_bit(port, bond->distributing & ~distributing)
+			bond->bonds->members[port].flaps++;
 		share_slots(bond, distributing);
 		weft_publish(bond->distributing, distributing);
 	}

@@ -264,6 +264,9 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 
 	for (struct weft_bridge *bridge = bridges->first; bridge; bridge = bridge->next) {
 		weft_fdb_service(&bridge->fdb, now_ms);
+		weft_journal_watch(weft, &bridge->fdb.watch, "fdb",
+				   weft->net->ifaces[bridge->iface].name,
+				   weft_observe(bridge->fdb.overflows), now_ms);
 		warn_of_flapping(weft, bridge, now_ms);
 	}
 }

@@ -14,6 +14,7 @@
 
 #include "base/parse.h"
 #include "conntrack/connection.h"
+#include "core/journal.h"
 #include "pipeline/runner.h"
 
 #define WEFT_DEFAULT_CONNECTIONS 262144
@@ -86,6 +87,7 @@ struct weft_conntrack {
 	bool watched[WEFT_MAX_INTERFACES];
 	const struct weft_conntrack_nat *nat; /* It is NULL until there has been a NAT rule. */
 	void *nat_state;
+	struct weft_table_watch connections_watch, datagrams_watch;
 };
 
 extern const struct weft_module weft_conntrack_module;

@@ -184,6 +184,25 @@ static int create(struct weft *weft, void *state, struct weft_error *error)
 	return 0;
 }
 
+static uint64_t overflows_of(struct weft_flow_table *table)
+{
+	struct weft_flow_table_stats stats = {0};
+
+	if (table)
+		weft_flow_table_get_stats(table, &stats);
+	return stats.evicted + stats.refused;
+}
+
+static void periodic(struct weft *weft, void *state, uint64_t now_ms)
+{
+	struct weft_conntrack *tracker = state;
+
+	weft_journal_watch(weft, &tracker->connections_watch, "conntrack", NULL,
+			   overflows_of(tracker->connections), now_ms);
+	weft_journal_watch(weft, &tracker->datagrams_watch, "conntrack-fragments", NULL,
+			   overflows_of(tracker->datagrams), now_ms);
+}
+
 struct zone {
 	struct weft_flow_table *connections;
 	unsigned number;
@@ -220,6 +239,7 @@ const struct weft_module weft_conntrack_module = {
 	.state_size = sizeof(struct weft_conntrack),
 	.create = create,
 	.destroy = close_tables,
+	.periodic = periodic,
 	.event = on_event,
 	.nouns = (const struct weft_noun *const[]){&weft_conntrack_noun, NULL},
 	.metrics = weft_conntrack_metrics,

@@ -10,6 +10,11 @@ enum {
 	DEFAULT_PRIORITY = 1000
 };
 
+/* Each rule is a series of metrics, and a scrape must stay brief. */
+enum {
+	MOST_RULES_COUNTED = 4096
+};
+
 static const char *const actions[] = {[WEFT_FILTER_DROP] = "drop",
 				      [WEFT_FILTER_ACCEPT] = "accept",
 				      [WEFT_FILTER_REJECT] = "reject",
@@ -248,6 +253,41 @@ static int summary(struct weft_call *call, struct weft_args *args)
 	return list_filters(call, args, show_summary);
 }
 
+static int count_rule(const struct weft_filter_rule *rule, void *context)
+{
+	const struct filter_listing *listing = context;
+
+	return weft_reply_item(
+		listing->call,
+		json_pack(
+			"{so ss sI so sI sI}", "dev", weft_json_text(listing->dev), "direction",
+			directions[rule->direction], "priority", (json_int_t)rule->priority, "rule",
+			json_sprintf("%s%s%s%s%s", actions[rule->action],
+				     rule->match.fields ? " " : "", weft_match_text(&rule->match).s,
+				     rule->states ? " state " : "", states_text(rule->states).s),
+			"packets", (json_int_t)rule->packets, "bytes", (json_int_t)rule->bytes));
+}
+
+static int counters(struct weft_call *call, struct weft_args *args)
+{
+	const struct weft_filter_state *state = weft_module_state(call->weft, &weft_filter_module);
+	size_t room = MOST_RULES_COUNTED;
+	int status = weft_args_end(args);
+
+	for (unsigned index = 0; index < RTE_DIM(state->filters[0]); index++)
+		for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
+			const struct weft_filter *filter = state->filters[direction][index];
+
+			if (status || !filter || filter->rules.count > room)
+				continue;
+			room -= filter->rules.count;
+			status = weft_filter_visit(filter, count_rule,
+						   &(struct filter_listing){call, filter->dev},
+						   call->error);
+		}
+	return status;
+}
+
 static int config_rule(const struct weft_filter_rule *rule, void *context)
 {
 	const struct filter_listing *listing = context;
@@ -316,6 +356,10 @@ static const struct weft_command commands[] = {
 	{"summary show", "[DEV]",
 	 "Lists the filters, with their number of rules, their drops and their kind of search.",
 	 summary, .concurrent = true},
+	{"counters show", "",
+	 "Lists the rules that have metrics, with their counts.\n"
+	 "A filter is left out if its rules would take the list past 4,096.",
+	 counters, .concurrent = true},
 	{0},
 };
 
@@ -328,7 +372,20 @@ static const struct weft_metric metrics[] = {
 	{NULL},
 };
 
+static const struct weft_metric rule_metrics[] = {
+	{"packets", "filter_rule_packets_total", "Packets that a rule has matched."},
+	{"bytes", "filter_rule_bytes_total", "Bytes that a rule has matched."},
+	{NULL},
+};
+
 const struct weft_metric_table weft_filter_metrics[] = {
 	{"filter summary show", NULL, {{"interface", "dev"}, {"direction", "direction"}}, metrics},
+	{"filter counters show",
+	 NULL,
+	 {{"interface", "dev"},
+	  {"direction", "direction"},
+	  {"priority", "priority"},
+	  {"rule", "rule"}},
+	 rule_metrics},
 	{NULL},
 };

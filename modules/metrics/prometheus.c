@@ -100,7 +100,7 @@ static int dump_table(struct weft_call *call, const struct weft_metric_table *ta
 				 table->command);
 
 	/* A feature that is not in use has no rows, and its metrics are left out. */
-	const bool is_empty = rows && !json_array_size(rows) && !json_object_size(rows);
+	const bool is_empty = !json_array_size(rows) && !json_object_size(rows);
 	for (const struct weft_metric *metric = table->metrics;
 	     metric->name && !is_empty && !status; metric++)
 		status = family(call, table, metric, rows);

@@ -215,6 +215,13 @@ static int show(struct weft_call *call, struct weft_args *args)
 	return weft_reply(call, failed ? NULL : answer);
 }
 
+static int show_if_used(struct weft_call *call, struct weft_args *args)
+{
+	const struct weft_mirror *mirror = *(struct weft_mirror **)call->state;
+
+	return mirror && mirror->open_twins ? show(call, args) : weft_args_end(args);
+}
+
 static int config(struct weft_call *call)
 {
 	struct weft_mirror *mirror = *(struct weft_mirror **)call->state;
@@ -261,6 +268,9 @@ static const struct weft_command commands[] = {
 	 .unlocked = true},
 	{"show", "", "Shows the twins, the classes, and what has been learnt or refused.", show,
 	 WEFT_AS_BLOCKS},
+	{"counters show", "",
+	 "Shows the same while there is a twin in Linux, without waiting for a long command.",
+	 show_if_used, WEFT_AS_BLOCKS, .concurrent = true},
 	{0},
 };
 

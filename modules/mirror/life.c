@@ -157,6 +157,7 @@ void weft_mirror_refuse(struct weft_mirror *mirror, const struct weft_error *err
 	const bool is_news = strcmp(error->message, mirror->last_refusal.message) != 0;
 
 	mirror->refusals++;
+	mirror->over_limits += error->code == -ENOSPC;
 	mirror->last_refusal = *error;
 	if (is_news && now_ms >= mirror->quiet_until_ms) {
 		weft_log(mirror->log, WEFT_LOG_WARNING, "mirror: %s", error->message);

@@ -91,9 +91,37 @@ static int on_event(struct weft *weft, void *state, const struct weft_event *eve
 
 static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 {
-	if (mirror_of(weft))
-		weft_mirror_follow_macs(mirror_of(weft), now_ms);
+	struct weft_mirror *mirror = mirror_of(weft);
+
+	if (!mirror)
+		return;
+	weft_mirror_follow_macs(mirror, now_ms);
+	weft_journal_watch(weft, &mirror->watch, "mirror", NULL, mirror->over_limits, now_ms);
 }
+
+/* clang-format off */
+static const struct weft_metric_table metrics[] = {
+	{"mirror counters show", .metrics = (const struct weft_metric[]){
+		{"routes", "mirror_routes", "Linux's prefixes that are in force."},
+		{"routes_left_out", "mirror_routes_left_out", "Linux's prefixes that are not."},
+		{"resyncing", "mirror_resyncing", "1 while Linux's tables are being read again."},
+		{"resyncs", "mirror_resyncs_total", "Times that all of Linux's tables were read."},
+		{"overflows", "mirror_overflows_total", "Times that Linux's notifications were lost."},
+		{"refusals", "mirror_refusals_total", "Changes that could not be followed."},
+		{0}}},
+	{"mirror counters show", "twins", {{"interface", "dev"}, {"twin", "name"}}, (const struct weft_metric[]){
+		{"state", "mirror_twin_up", "1 while the twin is up and has a carrier."},
+		{"to_linux", "mirror_to_linux_packets_total", "Frames given to Linux."},
+		{"from_linux", "mirror_from_linux_packets_total", "Frames taken from Linux."},
+		{"errors", "mirror_errors_total", "Frames lost between the twin and the router."},
+		{0}}},
+	{"mirror counters show", "classes", {{"class", "class"}}, (const struct weft_metric[]){
+		{"passed", "mirror_passed_packets_total", "Frames for Linux within their rate."},
+		{"limited", "mirror_limited_packets_total", "Frames for Linux above their rate."},
+		{0}}},
+	{0},
+};
+/* clang-format on */
 
 const struct weft_module weft_mirror_module = {
 	.name = "mirror",
@@ -105,4 +133,5 @@ const struct weft_module weft_mirror_module = {
 	.periodic = periodic,
 	.event = on_event,
 	.nouns = (const struct weft_noun *const[]){&weft_mirror_noun, NULL},
+	.metrics = metrics,
 };

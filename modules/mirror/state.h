@@ -20,6 +20,7 @@
 #include "base/token_bucket.h"
 #include "cli/control.h"
 #include "core/core.h"
+#include "core/journal.h"
 #include "iface/net.h"
 #include "mirror/shadow.h"
 #include "port/rx_filter.h"
@@ -144,6 +145,8 @@ struct weft_mirror {
 	/* `mirror wait` waits while these differ. */
 	_Atomic uint64_t flushes_asked, flushes_answered;
 	uint64_t resyncs, overflows, refusals;
+	uint64_t over_limits; /* These refusals were due to a full table. */
+	struct weft_table_watch watch;
 	struct weft_error last_refusal;
 	uint64_t quiet_until_ms; /* No refusal is logged before this time. */
 };

@@ -43,14 +43,15 @@ static json_t *rule_json(const struct weft_nat *nat, const struct weft_nat_rule 
 {
 	const struct weft_nat_spec *spec = &rule->spec;
 
-	return json_pack("{ss so ss ss si si ss sI sI sI}", "kind", weft_nat_kind_names[spec->kind],
-			 "dev", weft_json_text(dev_of(nat, rule)), "match",
-			 weft_match_text(&spec->match).s, "to", weft_nat_target_text(rule).s,
-			 "block", spec->block, "port_limit", spec->port_limit, "filtering",
-			 spec->open ? "endpoint-independent" : "", "created",
-			 (json_int_t)weft_counter_sum(nat->weft, rule->created), "mappings",
-			 (json_int_t)(weft_counter_sum(nat->weft, rule->mapped) - rule->unmapped),
-			 "ports", (json_int_t)rule->addresses * WEFT_NAT_PORTS);
+	return json_pack(
+		"{ss so ss ss si si ss sI sI sI sI}", "kind", weft_nat_kind_names[spec->kind],
+		"dev", weft_json_text(dev_of(nat, rule)), "match", weft_match_text(&spec->match).s,
+		"to", weft_nat_target_text(rule).s, "block", spec->block, "port_limit",
+		spec->port_limit, "filtering", spec->open ? "endpoint-independent" : "", "created",
+		(json_int_t)weft_counter_sum(nat->weft, rule->created), "mappings",
+		(json_int_t)(weft_counter_sum(nat->weft, rule->mapped) - rule->unmapped), "ports",
+		(json_int_t)rule->addresses * WEFT_NAT_PORTS, "exhausted",
+		(json_int_t)weft_counter_sum(nat->weft, rule->exhausted));
 }
 
 static int show(struct weft_call *call, struct weft_args *args)
@@ -234,6 +235,7 @@ static const struct weft_metric rule_metrics[] = {
 	{"created", "nat_connections_total", "Connections that a rule has translated."},
 	{"mappings", "nat_mappings", "Outside ports that a rule has in use, of all protocols."},
 	{"ports", "nat_ports", "Outside ports that a rule has for each protocol."},
+	{"exhausted", "nat_exhausted_total", "Packets for which a rule had no free port."},
 	{NULL},
 };
 

@@ -276,6 +276,8 @@ struct weft_flow *weft_mapping_get(struct weft_nat *nat, struct weft_batch *batc
 									: WEFT_NAT_DROP_NO_PORT]
 		  : status == -EDQUOT	  ? nat->drops[WEFT_NAT_DROP_PORT_LIMIT]
 					  : nat->tracker->drop_full;
+	if (*reason == nat->drops[WEFT_NAT_DROP_NO_PORT])
+		weft_counter_add(batch, rule->exhausted, 1);
 	return NULL;
 }
 

@@ -2,9 +2,15 @@
 /* This file creates and destroys the NAT module, and follows the interfaces for it. */
 #include "nat/module.h"
 #include "core/core.h"
+#include "iface/net.h"
 #include "nat/ipfix.h"
 #include "nat/mapping.h"
+#include "nat/parse.h"
 #include "nat/rules.h"
+
+enum {
+	WATCH_PERIOD_MS = 250,
+};
 
 static const struct weft_drop_name drop_names[WEFT_NAT_DROPS] = {
 	[WEFT_NAT_DROP_INVALID] = {"nat-invalid", "it needed translation, but fits no connection"},
@@ -78,11 +84,34 @@ static void destroy(struct weft *weft, void *state)
 		weft_nat_free_rule(nat, TAILQ_FIRST(&nat->list));
 }
 
+static void watch_tables(struct weft_nat *nat, uint64_t now_ms)
+{
+	struct weft_flow_table_stats stats;
+	struct weft_nat_rule *rule;
+
+	weft_flow_table_get_stats(nat->mappings, &stats);
+	weft_journal_watch(nat->weft, &nat->mappings_watch, "nat-mappings", NULL, stats.refused,
+			   now_ms);
+	TAILQ_FOREACH(rule, &nat->list, link) {
+		char name[sizeof(struct weft_endpoint_text) + 16];
+
+		if (!rule->addresses || rule->deleted)
+			continue;
+		snprintf(name, sizeof(name), "nat-pool %s", weft_nat_target_text(rule).s);
+		weft_journal_watch(nat->weft, &rule->watch, name,
+				   nat->weft->net->ifaces[rule->spec.iface].name,
+				   weft_counter_sum(nat->weft, rule->exhausted), now_ms);
+	}
+	nat->next_watch_ms = now_ms + WATCH_PERIOD_MS;
+}
+
 static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 {
 	struct weft_nat *nat = state;
 
 	weft_nat_follow_addresses(nat);
+	if (nat->mappings && now_ms >= nat->next_watch_ms)
+		watch_tables(nat, now_ms);
 	if (nat->ipfix)
 		weft_ipfix_send(nat->ipfix, now_ms);
 }

@@ -44,6 +44,8 @@ struct weft_nat_rule {
 	uint64_t *ports; /* Each address and protocol has a bit for every port that is in use. */
 	struct weft_counter *created, *mapped;
 	uint64_t unmapped;
+	struct weft_counter *exhausted; /* It counts the packets for which the pool had no port. */
+	struct weft_table_watch watch;
 	TAILQ_ENTRY(weft_nat_rule) link;
 };
 
@@ -78,6 +80,8 @@ struct weft_nat {
 	struct weft *weft;
 	TAILQ_HEAD(, weft_nat_rule) list; /* The rules are in the order in which they were added. */
 	uint32_t unchecked; /* Connections up to this number may have an address that has gone. */
+	struct weft_table_watch mappings_watch;
+	uint64_t next_watch_ms;
 };
 
 /*

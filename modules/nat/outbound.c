@@ -5,6 +5,7 @@
  */
 #include "core/core.h"
 #include "ip/stage.h"
+#include "nat/parse.h"
 #include "nat/stage.h"
 
 /* Returns whether a lane comes from the inside host of a connection that is translated here. */
@@ -67,10 +68,18 @@ static void begin(const struct weft_nat_job *job, unsigned lane, struct weft_nat
 		mapping = weft_mapping_get(nat, job->batch, rule, &key, &reason);
 		to = mapping ? weft_mapping_outside(mapping) : (struct weft_nat_endpoint){0};
 	}
-	if (to.address)
+	if (to.address) {
 		weft_nat_connect(job, lane, rule, WEFT_FLOW_SRC, to, mapping);
-	else
-		refuse(job, lane, reason);
+		return;
+	}
+	weft_nat_note_rule(nat, rule, job->batch, lane);
+	refuse(job, lane, reason);
+}
+
+static void exclude(const struct weft_nat_job *job, unsigned lane, const struct weft_nat_rule *rule)
+{
+	weft_nat_note_rule(job->nat, rule, job->batch, lane);
+	weft_conntrack_confirm(job->nat->tracker, job->batch, weft_bit(lane));
 }
 
 static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
@@ -80,9 +89,18 @@ static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_na
 	if (is_bound_here(job, lane))
 		weft_nat_translate(job, lane, WEFT_FLOW_SRC);
 	else if (rule && rule->spec.kind == WEFT_NAT_EXCLUDE)
-		weft_conntrack_confirm(job->nat->tracker, job->batch, weft_bit(lane));
+		exclude(job, lane, rule);
 	else if (rule && !is_exempt(job, lane) && !weft_nat_is_excluded_error(job, lane))
 		begin(job, lane, rule);
+}
+
+/* The router's own pings get a connection, or a dnat rule that covers ICMP would drop the replies.
+ */
+static void confirm_own_icmp(const struct weft_nat_job *job, weft_lanes lanes)
+{
+	weft_for_each_lane(lane, weft_still_here(job->batch, lanes))
+		if (job->headers->fields[lane].proto == IPPROTO_ICMP)
+			weft_conntrack_confirm(job->nat->tracker, job->batch, weft_bit(lane));
 }
 
 void weft_nat_outbound(const struct weft_nat_job *job, weft_lanes lanes)
@@ -108,4 +126,6 @@ void weft_nat_outbound(const struct weft_nat_job *job, weft_lanes lanes)
 	for (unsigned pass = 0; pass < 2; pass++)
 		weft_for_each_lane(lane, concerned & (pass ? later : ~later))
 			decide(job, lane, matched >> lane & 1 ? rules[first[lane]] : NULL);
+	if (job->batch->port == WEFT_NO_PORT && job->rules->destination_rules)
+		confirm_own_icmp(job, lanes & ~tracking->leaving_translated);
 }

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include <weft/trace.h>
+
 #include "cli/command.h"
 #include "core/core.h"
 #include "flow/pattern.h"
@@ -190,4 +192,16 @@ struct weft_nat_options_text weft_nat_options_text(const struct weft_nat_rule *r
 		 has_target(spec) ? weft_nat_target_text(rule).s : "", block, limit,
 		 spec->open ? " filtering " : "", spec->open ? filterings[true] : "");
 	return text;
+}
+
+void weft_nat_note_rule(const struct weft_nat *nat, const struct weft_nat_rule *rule,
+			struct weft_batch *batch, unsigned lane)
+{
+	const struct weft_nat_spec *spec = &rule->spec;
+
+	if (weft_trace_lanes(batch, weft_bit(lane)))
+		weft_trace_note(batch, lane, "%s dev %s%s%s%s", weft_nat_kind_names[spec->kind],
+				nat->tracker->net->ifaces[spec->iface].name,
+				spec->match.fields ? " " : "", weft_match_text(&spec->match).s,
+				weft_nat_options_text(rule).s);
 }

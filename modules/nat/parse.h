@@ -20,3 +20,7 @@ struct weft_nat_options_text {
 
 /* Returns the words after the match, each with a space before it. */
 struct weft_nat_options_text weft_nat_options_text(const struct weft_nat_rule *rule);
+
+/* Names the rule in the trace of a lane, if it is being traced. Workers call it. */
+void weft_nat_note_rule(const struct weft_nat *nat, const struct weft_nat_rule *rule,
+			struct weft_batch *batch, unsigned lane);

@@ -33,6 +33,7 @@ void weft_nat_free_rule(struct weft_nat *nat, struct weft_nat_rule *rule)
 	weft_publish(nat->rules[rule->number], NULL);
 	weft_counter_destroy(nat->weft, rule->created);
 	weft_counter_destroy(nat->weft, rule->mapped);
+	weft_counter_destroy(nat->weft, rule->exhausted);
 	weft_unreserve(rule->ports, port_bytes(rule));
 	free(rule);
 }
@@ -255,7 +256,8 @@ static int prepare(struct weft_nat *nat, struct weft_nat_rule *rule, struct weft
 			return weft_fail_memory(error, "the ports of a pool");
 	}
 	return weft_counter_create(nat->weft, &rule->created, error)
-		       ?: weft_counter_create(nat->weft, &rule->mapped, error);
+		       ?: weft_counter_create(nat->weft, &rule->mapped, error)
+ ?: weft_counter_create(nat->weft, &rule->exhausted, error);
 }
 
 int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error)

@@ -7,19 +7,34 @@
 
 #include <weft/trace.h>
 
-static __rte_noinline void note_traced(const struct weft_tracking *tracking,
-				       struct weft_batch *batch, weft_lanes lanes,
+#include "iface/net.h"
+#include "nat/parse.h"
+
+static __rte_noinline void note_traced(const struct weft_nat *nat, struct weft_batch *batch,
+				       weft_lanes lanes, const uint16_t *interfaces,
 				       enum weft_flow_end end)
 {
+	const struct weft_tracking *tracking = weft_tracking(nat->tracker, batch);
 	const struct weft_headers *headers = &weft_runner(batch)->headers;
+	const weft_lanes translated =
+		end == WEFT_FLOW_SRC ? tracking->leaving_translated : tracking->arrived_translated;
+	const char *what = end == WEFT_FLOW_SRC ? "source" : "destination";
 
-	lanes &= end == WEFT_FLOW_SRC ? tracking->leaving_translated : tracking->arrived_translated;
-	weft_for_each_lane(lane, weft_trace_lanes(batch, weft_still_here(batch, lanes))) {
+	lanes = weft_trace_lanes(batch, weft_still_here(batch, lanes));
+	weft_for_each_lane(lane, lanes & ~translated)
+		weft_trace_note(batch, lane, "no rule of %s translates the %s",
+				nat->tracker->net->ifaces[interfaces[lane]].name, what);
+	weft_for_each_lane(lane, lanes & translated) {
+		const struct weft_nat_rule *rule =
+			tracking->connected >> lane & 1
+				? weft_nat_rule_of(nat, tracking->flows.flow[lane])
+				: NULL;
 		struct weft_flow_key key = weft_conntrack_key(tracking, headers, lane, 0);
 
+		if (rule)
+			weft_nat_note_rule(nat, rule, batch, lane);
 		key.proto = tracking->errors >> lane & 1 ? IPPROTO_NONE : key.proto;
-		weft_trace_note(batch, lane, "%s becomes %s",
-				end == WEFT_FLOW_SRC ? "source" : "destination",
+		weft_trace_note(batch, lane, "%s becomes %s", what,
 				weft_endpoint_text(&key, end).s);
 	}
 }
@@ -66,7 +81,7 @@ static __rte_always_inline void run(struct weft_nat *nat, struct weft_batch *bat
 	if (rest)
 		decide_by_interface(nat, batch, rest, interfaces, end);
 	if (unlikely(runner->watched))
-		note_traced(tracking, batch, lanes, end);
+		note_traced(nat, batch, lanes, interfaces, end);
 }
 
 /* The stages return all their lanes, because the hook takes out those that were dropped. */

@@ -62,10 +62,12 @@ void weft_tunnel_learn(struct weft_tunnel *tunnel, uint64_t mac, const struct we
 		weft_observe(known->state) == WEFT_REMOTE_READY && weft_ip_equal(&known->ip, remote)
 			? weft_fdb_target(entry)
 			: find_or_add(tunnel, remote);
-	if (index)
+	if (index) {
 		weft_fdb_learn(&tunnel->fdb, mac, index);
-	else
-		__atomic_fetch_add(&tunnel->fdb.refusals, 1, __ATOMIC_RELAXED);
+		return;
+	}
+	__atomic_fetch_add(&tunnel->fdb.refusals, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&tunnel->fdb.overflows, 1, __ATOMIC_RELAXED);
 }
 
 static bool is_in_use(const struct weft_tunnel *tunnel, unsigned index)

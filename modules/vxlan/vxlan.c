@@ -240,6 +240,9 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 
 	for_each_tunnel(tunnel, tunnels) {
 		weft_fdb_service(&tunnel->fdb, now_ms);
+		weft_journal_watch(weft, &tunnel->fdb.watch, "fdb",
+				   tunnels->router->net.ifaces[tunnel->iface].name,
+				   weft_observe(tunnel->fdb.overflows), now_ms);
 		if (tidy)
 			weft_remotes_tidy(tunnel);
 	}

@@ -63,24 +63,42 @@ def test_a_trace_names_each_mistake(lab):
         filter add p0 accept dst 198.19.3.1
         filter add p0 drop dst 198.19.3.0/24 proto udp priority 2000
         vlan add red dev p0 id 7
+        nat add snat dev p1 dst 198.19.6.0/24 to 100.64.0.99
         """)
     router = way.router
     router.ctl("trace add 9 udp dst port 4001")
     way.arrivals(udp(A, "198.19.1.1"), udp(A, "198.19.3.2"), udp(A, "198.19.4.1", vlan=70),
                  udp(A, "198.19.2.1"), udp(A, "198.18.1.78"), udp(A, "198.19.5.1"),
-                 udp(A, "198.19.3.1"))
+                 udp(A, "198.19.6.1"), udp(A, "198.19.3.1"))
     wait_for(lambda: all(traced["verdict"] != "held" for traced in router.json("trace show")))
     router.ctl("route del 198.19.1.0/25")  # The trace tells what happened, not what would now.
-    route, rule, vlan, gateway, host, hole, good = router.json("trace show")
+    route, rule, vlan, gateway, host, hole, nat, good = router.json("trace show")
     assert route.items() >= {"route": "198.19.1.0/25", "via": A.host4, "dev": "p0"}.items()
     assert rule["notes"] == ["filter: p0 drop dst 198.19.3.0/24 proto udp priority 2000"]
     assert (vlan["vlan"], vlan["reason"]) == (70, "unknown-vlan")
     assert gateway.items() >= {"route": "198.19.2.0/24", "unanswered": "198.18.1.77"}.items()
     assert host.items() >= {"route": "198.18.1.0/24", "unanswered": "198.18.1.78"}.items()
     assert (hole["route"], hole["reason"]) == ("198.19.5.0/24", "blackhole")
+    assert "nat: snat dev p1 dst 198.19.6.0/24 to 100.64.0.99" in nat["notes"]
+    assert good["notes"][-1] == "nat: no rule of p1 translates the source"
     assert good["notes"][0].startswith("filter: p0 accept dst 198.19.3.1")
     assert (good["route"], good["verdict"]) == ("198.19.0.0/16", "sent")
     assert "unanswered" not in good
+
+
+def test_a_trace_names_the_nat_rule_of_later_dropped_and_inbound_packets(lab):
+    rules = [f"dnat dev p0 dst {A.router4} proto udp dport 4001 to {B.host4}:53",
+             "snat dev p1 dst 198.19.0.1 to 100.64.0.1 port-limit 1"]
+    way = Crossing(lab, f"route add default via {B.host4}\n"
+                   + "".join(f"nat add {rule}\n" for rule in rules))
+    way.arrivals(udp(A, A.router4), udp(A, "198.19.0.1", sport=5000))
+    way.router.ctl("trace add 9 udp dst port 4001")
+    way.arrivals(udp(A, A.router4), udp(A, "198.19.0.1", sport=5001))
+    forwarded, dropped = way.router.json("trace show")[:2]
+    assert f"nat: {rules[0]}" in [note.replace("/32", "") for note in forwarded["notes"]]
+    assert dropped["notes"][-1].replace("/32", "") == f"nat: {rules[1]}"
+    assert dropped["reason"] == "nat-port-limit"
+    assert re.search(r"^ +nat: dnat .*\n +nat: destination", way.router.ctl("trace show"), re.M)
 
 
 def test_a_link_logs_its_changes_at_a_bounded_rate(lab):

@@ -25,7 +25,9 @@ def router():
 
     with Lab() as lab:
         router = lab.router("neighbor announce off\n" + A.config() + B.config(static=True)
-                            + "route add blackhole 198.19.0.0/16")
+                            + "route add blackhole 198.19.0.0/16\n"
+                            f"route add 100.64.0.0/10 via {B.host4}\n"
+                            "filter add p0 accept dst 198.19.0.0/16")
         tap, _ = lab.tap(A.tap), lab.tap(B.tap)
         with router.paused():
             tap.send(*[to(B.host4)] * FORWARDED, *[to("198.19.0.1")] * DROPPED)
@@ -88,6 +90,10 @@ def test_metrics_are_off_then_on_loopback_then_where_told(router):
     assert status == 200 and {
         f'weft_port_rx_packets_total{{port="p0"}} {FORWARDED + DROPPED}',
         f'weft_dropped_packets_total{{reason="{router.reason}"}} {DROPPED}',
+        f'weft_interface_rx_packets_total{{interface="p0",kind="port"}} {FORWARDED + DROPPED}',
+        f'weft_nexthop_up{{address="{B.host4}",interface="p1"}} 1',
+        'weft_filter_rule_packets_total{interface="p0",direction="in",priority="1000",'
+        f'rule="accept dst 198.19.0.0/16"}} {DROPPED}',
         'weft_port_link_up{port="p1"} 1'} <= set(body.splitlines())
     for name in re.findall(r"# TYPE (\S+)", body):
         assert re.search(rf"^{name}[ {{]", body, re.MULTILINE), f"{name} has no sample"

@@ -111,6 +111,17 @@ def test_a_filter_looks_inside_tags_unless_it_names_them(lab):
         assert [packet.get("vlan") for packet in way.router.json("trace show")] == vlans, text
 
 
+def test_filters_find_a_tagged_ping_that_a_rule_drops(lab):
+    way, path = Crossing(lab, VLANS + "filter add red drop proto icmp\n"), lab.folder / "pings"
+    way.router.ctl("trace add 6 icmp and src net 100.64.7.0/24")
+    way.router.ctl(f"capture add {path} rx drop filter icmp and src net 100.64.7.0/24")
+    way.arrivals(ping(8, B.host4), ping(7, B.host4))
+    way.router.ctl("capture del")
+    assert [(packet["vlan"], packet["reason"]) for packet in way.router.json("trace show")] == \
+        [(7, "filter")]
+    assert read(path, "ip.src", "frame.comment") == [("100.64.7.9", ""), ("100.64.7.9", "filter")]
+
+
 def test_a_capture_on_a_vlan_has_its_frames_and_its_drops(lab):
     way, path = Crossing(lab, VLANS + "route add blackhole 198.19.0.0/16\n"), lab.folder / "red"
     way.router.ctl(f"capture add {path} dev red filter icmp")

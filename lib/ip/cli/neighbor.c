@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "iface/neighbor.h"
 #include "base/addr.h"
 #include "cli/command.h"
 #include "core/core.h"
@@ -192,3 +193,45 @@ static const struct weft_command commands[] = {
 
 const struct weft_noun weft_neighbor_noun = {"neighbor", "ARP and neighbour discovery", commands,
 					     config};
+
+static int show_nexthops(struct weft_call *call, struct weft_args *args)
+{
+	const struct weft_net *net = call->weft->net;
+	uint64_t left = UINT64_MAX;
+
+	while (weft_args_more(args)) {
+		if (weft_keyword(args, "limit"))
+			left = weft_arg_number(args, "a number of next hops", 1,
+					       WEFT_MAX_NEIGHBORS);
+		else if (!weft_call_select_dev(call, args))
+			break;
+	}
+
+	int status = weft_args_end(args);
+	for (uint32_t adjacency = 0;
+	     !status && left && (adjacency = weft_neighbor_next(net, adjacency));) {
+		const struct weft_neighbor_entry *entry = weft_neighbor_at(net, adjacency);
+		const char *dev = net->ifaces[entry->iface].name;
+
+		if (!entry->references || !entry->ip.family || !weft_call_selects(call, dev))
+			continue;
+		left--;
+		status = weft_reply_item(
+			call,
+			json_pack("{ss so ss sb si}", "via", weft_ip_text(&entry->ip).s, "dev",
+				  weft_json_text(dev), "state", state_names[entry->state], "usable",
+				  weft_adjacency_max_frame(net, adjacency) != 0, "flaps",
+				  entry->flaps));
+	}
+	return status;
+}
+
+static const struct weft_command nexthop_commands[] = {
+	{"show", "[dev DEV] [limit N]",
+	 "Lists the gateways that routes use, and whether packets can leave for each.\n"
+	 "`flaps` counts the times that a gateway has stopped answering.",
+	 show_nexthops, .bulk = true},
+	{0},
+};
+
+const struct weft_noun weft_nexthop_noun = {"nexthop", "the gateways of routes", nexthop_commands};

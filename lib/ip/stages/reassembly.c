@@ -83,6 +83,9 @@ static void add(struct weft_router *router, struct weft_batch *batch, unsigned l
 	worker->fragments_held++;
 	mbuf = reassemble(worker->fragments, dead, mbuf, ip,
 			  weft_vrf_of(router, runner->iface[lane])->salt);
+	/* After any other fault, rte_ip_frag frees the datagram's earlier fragments too. */
+	if (dead->cnt == 1 && dead->row[0] == batch->mbuf[lane])
+		weft_count(&worker->fragments_refused, 1);
 	free_expired(router, batch, dead, WEFT_DROP_LOCAL_FRAGMENT);
 	if (!mbuf)
 		return;
