@@ -25,6 +25,7 @@ modules = [
   'bpf',
   'pipeline',
   'trace',
+  'monitor',
   'metrics',
   'cli',
 ]

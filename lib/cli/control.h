@@ -12,6 +12,7 @@ struct weft_control {
 	struct weft_control_config config;
 	bool started;
 	atomic_bool closing; /* weft_control_destroy() waits for the commands to end */
+	atomic_uint streams; /* the commands that are in weft_stream_run() */
 	struct weft_socket *socket;
 };
 

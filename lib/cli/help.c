@@ -132,7 +132,8 @@ static int complete(struct weft_call *call, struct weft_args *args)
 		return args->status;
 
 	const struct weft_noun *noun = found->noun;
-	const bool has_verb = weft_args_more(args);
+	const bool has_verb =
+		weft_args_more(args) || (noun->commands->run && !*noun->commands->verb);
 	for (const struct weft_command *c = noun->commands; c->run && !status; c++)
 		if (rest_of_verb(args, c->verb))
 			status = offer(call, rest_of_verb(args, c->verb));

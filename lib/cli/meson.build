@@ -1,3 +1,4 @@
 sources += files('args.c', 'client.c', 'command.c', 'control.c', 'help.c', 'module.c', 'reader.c',
-                 'reply.c', 'request.c', 'server.c', 'socket.c', 'split.c', 'text.c', 'units.c')
+                 'reply.c', 'request.c', 'server.c', 'socket.c', 'split.c', 'stream.c', 'text.c',
+                 'units.c')
 sources += files('file.c')

@@ -12,6 +12,7 @@ struct weft_invocation {
 	struct weft_call call;
 	FILE *output; /* NULL discards the answers */
 	const char *folder; /* of a client on the socket; otherwise NULL */
+	struct weft_client *client; /* NULL unless the requester is on the socket */
 
 	struct weft_pending_reply {
 		enum weft_style style;

@@ -67,6 +67,25 @@ ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, u
 	return count < 0 ? weft_fail(error, errno, "cannot receive: %m") : count;
 }
 
+/* A client that has only ended its requests gives POLLRDHUP, and not yet POLLHUP. */
+static bool stays(const struct weft_client *client, short event, const struct timespec *timeout)
+{
+	struct pollfd socket = {client->fd, event};
+
+	return !client->send_failed && TEMP_FAILURE_RETRY(ppoll(&socket, 1, timeout, NULL)) >= 0 &&
+	       !(socket.revents & ~event);
+}
+
+bool weft_client_sleep(struct weft_client *client, uint64_t us)
+{
+	return stays(client, 0, &(struct timespec){(time_t)(us / 1000000), us % 1000000 * 1000});
+}
+
+bool weft_client_await_room(struct weft_client *client)
+{
+	return stays(client, POLLOUT, NULL);
+}
+
 static ssize_t send_all(void *cookie, const char *from, size_t size)
 {
 	struct weft_client *client = cookie;

@@ -23,3 +23,10 @@ void weft_server_destroy(struct weft_server *server);
 /* Works as read(), but fails at `deadline_ms` unless that is 0, and when the client is evicted. */
 ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, uint64_t deadline_ms,
 			    struct weft_error *error);
+
+/*
+ * These wait for a time, and for room to send a line. They return false as soon as the client has
+ * closed its socket or is being cut off. A client that waits here is not idle, and is not evicted.
+ */
+bool weft_client_sleep(struct weft_client *client, uint64_t us);
+bool weft_client_await_room(struct weft_client *client);

@@ -94,6 +94,7 @@ static void serve(struct weft_client *client, FILE *output, void *control)
 	};
 
 	session.invocation.folder = session.folder;
+	session.invocation.client = client;
 	const int status = converse(&session, &error);
 	putc(0, output);
 	if (status)

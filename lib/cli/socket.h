@@ -4,8 +4,9 @@
  *
  *	session [json] [folder PATH] [file NAME]
  *
- * Each answer comes back as its command ends. After the last command, or the first that fails,
- *comes a NUL byte and "ok\n" or "error ERRNO MESSAGE\n". So a client never waits between commands.
+ * Each answer comes back as its command ends, or line by line if the command streams. After the
+ * last command, or the first that fails, comes a NUL byte and "ok\n" or "error ERRNO MESSAGE\n".
+ * So a client never waits between commands.
  */
 #pragma once
 

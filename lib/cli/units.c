@@ -24,6 +24,8 @@ static const struct {
 				   {"bit", 1}}},
 	[WEFT_MICROSECONDS] = {"a time in us, ms or s, such as 5ms",
 			       {{"s", 1000000}, {"ms", 1000}, {"us", 1}}},
+	[WEFT_WAIT] = {"a time in seconds or ms, such as 0.2 or 200ms",
+		       {{"s", 1000000}, {"", 1000000}, {"ms", 1000}, {"us", 1}}},
 	[WEFT_BYTES] = {"a size in bytes, k or m, such as 64k",
 			{{"m", 1 << 20},
 			 {"mb", 1 << 20},

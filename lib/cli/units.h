@@ -10,6 +10,7 @@ enum weft_dimension {
 	WEFT_BITS_PER_SECOND,
 	WEFT_MICROSECONDS,
 	WEFT_BYTES,
+	WEFT_WAIT, /* It is in microseconds too, but a bare number means seconds, as for ping. */
 };
 
 /* Takes a quantity from 1 to `max`, such as 2.5gbit, 5ms or 64k. */

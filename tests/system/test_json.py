@@ -57,6 +57,7 @@ FIELDS = {
         speed_mbps:int state:text tx_packets:int tx_path:text tx_queues:int""",
     "bond show": """
         active:int failovers:int lacp_rate:text link:flag mac:text members.active:flag
+        members.flaps:int
         members.lacpdus_rx:int members.lacpdus_tx:int members.name:text members.partner_key:int
         members.partner_port:int members.partner_state:int members.reason:text members.state:int
         min_links:int mode:text name:text""",
@@ -73,6 +74,9 @@ FIELDS = {
     "route show": """
         dev:text lladdr:text nexthops.dead:flag nexthops.dev:text nexthops.via:text
         nexthops.weight:int prefix:text type:text via:text""",
+    "nexthop show": "dev:text flaps:int state:text usable:flag via:text",
+    "monitor show": "",  # test_events.py has events to show.
+    "mirror counters show": "resyncs:int routes:int twins.to_linux:int",
     "mirror show": """
         addresses:int buffer:int classes.class:text classes.limited:int classes.passed:int
         classes.rate:int overflows:int permanent_neighbors:int refusals:int resyncing:flag
@@ -108,6 +112,7 @@ FIELDS = {
         action:text bytes:int direction:text match:text packets:int port:text priority:int
         state:text""",
     "filter summary show": "dev:text direction:text dropped:int rules:int search:text",
+    "filter counters show": "bytes:int dev:text direction:text packets:int priority:int rule:text",
     "conntrack show": "",  # test_nat.py has connections to show.
     "conntrack summary show": """
         bytes:int connections:int created:int evicted:int expired:int limit:int refused:int

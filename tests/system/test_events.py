@@ -1,0 +1,151 @@
+"""`monitor`, and the events of links, gateways, bond members and full tables."""
+
+import json
+import re
+import socket
+import time
+
+import pytest
+from scapy.layers.inet import IP, UDP
+from scapy.layers.l2 import Ether
+from scapy.layers.vxlan import VXLAN
+
+from harness import DEADLINE, LINKS, program, wait_for
+from harness.crossing import Crossing, ip_packet
+from harness.frames import udp
+
+A, B = LINKS[:2]
+KEPT = 4096
+
+
+def await_event(router, **fields):
+    return wait_for(lambda: next((event for event in router.json("monitor show")
+                                  if event.items() >= fields.items()), None), fields)
+
+
+def test_monitor_streams_text_and_json_of_the_kinds_asked_for(lab):
+    router = Crossing(lab, "neighbor timers retransmit 20\n").router
+    text, gateways = (lab.spawn([program("weftctl"), "--socket", router.socket, *words.split()])
+                      for words in ("monitor history", "--json monitor gateway history count 2"))
+    wait_for(lambda: router.json("interface show p0")[0]["link"])
+    router.ctl("interface set p0 down")
+    text.wait_for_output(r"^\d{4}-\d\d-\d\dT[\d:]{8}\.\d{3}Z interface p0: the link is down")
+    router.ctl("route add default via 198.18.1.77")
+    gateways.wait_for_output("does not answer")
+    assert 'weft_nexthop_up{address="198.18.1.77",interface="p1"} 0' in router.ctl("metrics dump")
+    router.ctl(f"neighbor add 198.18.1.77 lladdr {B.host_mac} dev p1")
+    assert [[event[key] for key in ("kind", "name", "dev", "state")]
+            for event in map(json.loads, gateways.wait().splitlines())] == \
+        [["gateway", "198.18.1.77", "p1", state] for state in ("down", "up")]
+    assert 'weft_nexthop_up{address="198.18.1.77",interface="p1"} 1' in router.ctl("metrics dump")
+    text.wait_for_output("reachable again")
+    assert router.ctl("monitor show").startswith(text.output)
+
+
+def test_a_gateway_counts_its_flaps(lab):
+    router = lab.router(A.config() + "neighbor timers reachable 20 retransmit 20\n"
+                        f"route add default via {A.host4}\n")
+    host = lab.host(A)
+    wait_for(lambda: router.json("nexthop show")[0]["usable"])
+    host.ip(f"link set {A.tap} arp off")
+    assert wait_for(lambda: [hop for hop in router.json("nexthop show dev p0")
+                             if hop["state"] == "failed" and hop["flaps"]])[0]["via"] == A.host4
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_a_slow_reader_is_told_what_it_lost_and_does_not_delay_the_end(lab):
+    names = [f"v{n}" for n in range(4000)]
+    router = lab.router("".join(f"vxlan add {name} id {n + 1} local {A.router4}\n"
+                                for n, name in enumerate(names)))
+
+    def set_all(state):
+        assert not router.weftctl("-f", "-", input="".join(
+            f"interface set {name} {state}\n" for name in names)).returncode
+        router.wait_for_output(f"interface {names[-1]}: the link is {state}")
+
+    with socket.socket(socket.AF_UNIX) as slow, socket.socket(socket.AF_UNIX) as stuck:
+        router.ctl("interface set v0 down")
+        for client in slow, stuck:
+            client.settimeout(DEADLINE)
+            client.connect(str(router.socket))
+            client.sendall(b"session json\nmonitor history\n")
+            assert client.recv(1, socket.MSG_PEEK)
+        set_all("down")
+        set_all("up")
+        wait_for(lambda: router.output.count("the link is") == 2 * len(names))
+        read = lost = 0
+        with slow.makefile() as stream:
+            while read + lost < 2 * len(names):
+                event = json.loads(stream.readline())
+                lost += event.get("count", 0)
+                read += event["kind"] == "link"
+        assert read >= KEPT and lost > 0 and read + lost == 2 * len(names)
+        assert len(router.json("monitor show")) == KEPT
+        router.stop()
+
+
+def test_bond_members_log_their_changes_and_count_their_flaps(lab):
+    started = time.monotonic()
+    router = lab.router("port add p0 net_null0,no-rx=1\nport add p1 net_null1,no-rx=1\n"
+                        "bond add b mode active-backup\n"
+                        "interface set p0 master b\ninterface set p1 master b\n")
+    await_event(router, kind="bond", dev="b", name="p0", state="up")
+    for port in ["p0", "p1"] * 10:
+        for state in "down", "up":
+            router.ctl(f"interface set {port} {state}")
+            wait_for(lambda: router.json(f"interface show {port}")[0]["link"] == (state == "up"))
+    assert [member["flaps"] for member in router.json("bond show")[0]["members"]] == [10, 10]
+    await_event(router, message="bond b: member p1 is out of use, as it is a backup (flaps: 10)")
+    assert router.output.count("member p0") <= 1 + (time.monotonic() - started) / 2
+
+
+def test_a_full_table_of_connections_or_datagrams_is_reported_once(lab):
+    way = Crossing(lab, "conntrack set limit 64\nfilter add p0 accept state new\n")
+    for first in 0, 200:
+        way.near.send(*(udp(A, B.host4, sport=first + n + 1) for n in range(200)))
+        await_event(way.router, kind="table", name="conntrack", state="full")
+    assert "reassembly" not in way.router.output
+    way.near.send(*(ip_packet(dst=A.router4, id=n, flags="MF") / UDP() / bytes(8)
+                    for n in range(100)))
+    await_event(way.router, name="reassembly", state="full")
+    assert way.router.output.count("warning: table conntrack is full") == 1
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_the_end_of_an_overflow_is_reported(lab):
+    way = Crossing(lab)
+    way.arrivals(*(ip_packet(dst=A.router4, id=n, flags="MF") / UDP() / bytes(8)
+                   for n in range(100)))
+    message = await_event(way.router, name="reassembly", state="ok")["message"]
+    assert 0 < int(re.search(r"overflows: (\d+)", message)[1]) < 100
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_a_full_nat_pool_is_reported(lab):
+    router = lab.router(A.config(static=True) + "port add p1 net_null1,no-rx=1\n" + B.addresses()
+                        + B.neighbors() + "nat add snat dev p1 to 198.19.0.1\n")
+    tap, frame = lab.tap(A.tap), bytes(ip_packet() / UDP(chksum=0))
+    for first in range(1024, 65536, 512):
+        tap.send(*(frame[:34] + port.to_bytes(2, "big") + frame[36:]
+                   for port in range(first, first + 512)))
+        wait_for(lambda: router.json("nat show")[0]["mappings"] >= first - 512)
+    assert "nat-pool" not in router.output
+    tap.send(udp(A, B.host4, src="198.18.0.10"))
+    await_event(router, name="nat-pool 198.19.0.1", dev="p1", state="full")
+    assert router.json("nat show")[0]["exhausted"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_a_tunnel_that_can_learn_no_more_is_reported(lab):
+    way = Crossing(lab, f"vxlan add vx id 1 local {A.router4}\n")
+    inner = bytes(VXLAN(vni=1, flags=8) / Ether(src="02:00:00:00:00:00", dst="02:ff:00:00:00:01",
+                                                type=0x88b5) / bytes(50))
+    outer = Ether(src=A.host_mac, dst=A.router_mac)
+    for block in range(5):
+        way.arrivals(*(outer / IP(src=f"100.64.{block}.{n}", dst=A.router4) / UDP(dport=4789)
+                       / (inner[:18] + bytes([block, n]) + inner[20:]) for n in range(1, 210)))
+    await_event(way.router, name="fdb", dev="vx", state="full")
