@@ -25,6 +25,7 @@ modules = [
   'bpf',
   'pipeline',
   'trace',
+  'ping',
   'monitor',
   'metrics',
   'cli',

@@ -107,7 +107,8 @@ int main(int argc, char **argv)
 		else if (option == 'V')
 			return printf("weftctl %s\n", weft_version()) < 0;
 		else
-			errx(EXIT_USAGE, "see --help");
+			errx(EXIT_USAGE, "see --help; a command's own options are words, as in "
+					 "`ping ADDRESS count 3`");
 	}
 	if (argc - optind == 2 && strcmp(argv[optind], "help") == 0 &&
 	    strcmp(argv[optind + 1], "top") == 0)

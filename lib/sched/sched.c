@@ -151,6 +151,11 @@ void weft_sched_service(struct weft_sched *sched, uint64_t now_ms)
 		weft_sched_balance(sched, now_ms - sched->measured_ms);
 		sched->measured_ms = now_ms;
 	}
+	weft_sched_wake_for_posted(sched);
+}
+
+void weft_sched_wake_for_posted(struct weft_sched *sched)
+{
 	if (weft_pipeline_has_posted(sched->parts.pipeline))
 		for (unsigned i = 0; i < sched->count; i++)
 			if (weft_observe(sched->threads[i]->worker.running)) {

@@ -62,6 +62,8 @@ void weft_sched_stop(struct weft_sched *sched);
 
 /* Call it every few milliseconds while started. */
 void weft_sched_service(struct weft_sched *sched, uint64_t now_ms);
+/* Wakes a worker if the control thread has posted packets. weft_sched_service() does so too. */
+void weft_sched_wake_for_posted(struct weft_sched *sched);
 
 /* These two implement weft_run() and weft_interrupt(), and take no lock. */
 void weft_sched_run_main(struct weft_sched *sched);

@@ -73,9 +73,12 @@ def assert_refused(result, what, place):
 def test_every_limit_is_tried():
     assert set(LIMITS) == {*SIZES, *COUNTS, "routes of a family", "nodes of a routing table",
                            "twins",
-                           *WITHIN, "packets of a VLAN's qdisc", "clients of the control socket"}
+                           *WITHIN, "packets of a VLAN's qdisc", "clients of the control socket",
+                           "monitors, pings and traceroutes"}
     clients = (ROOT / "tests/system/test_control_socket.py").read_text()
     assert f"more than {LIMITS['clients of the control socket']} clients" in clients
+    streams = (ROOT / "tests/system/test_ping.py").read_text()
+    assert f"limit of {LIMITS['monitors, pings and traceroutes']} monitors" in streams
 
 
 @pytest.mark.parametrize("what", SIZES)

@@ -1,0 +1,1 @@
+sources += files('answer.c', 'module.c', 'ping.c', 'send.c', 'session.c', 'stage.c', 'traceroute.c')
