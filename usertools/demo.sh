@@ -68,6 +68,8 @@ await() {
 add_host() {
 	touch "/run/$1"
 	unshare --net="/run/$1" sh -c 'echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad'
+	# Linux would otherwise leave some of traceroute's probes unanswered.
+	on "$1" sh -c 'cd /proc/sys/net; echo 0 | tee ipv4/icmp_ratemask ipv6/icmp/ratelimit' >/dev/null
 	ip link set "$1" netns "/run/$1"
 	on "$1" ip -batch - <<-EOF
 		link set lo up
@@ -105,10 +107,23 @@ for bob in 198.18.1.2 2001:2:0:1::2; do
 	show alice iperf3 --client "$bob" --time 1 --interval 0
 done
 
+heading "NAT: bob now sees alice's pings come from the router"
+ctl nat add masquerade dev p1 src 198.18.0.0/24
+ctl trace add 1 icmp and src host 198.18.0.2
+show alice ping -n -c 1 -w 30 198.18.1.2
+ctl trace show
+ctl conntrack show
+ctl trace del
+
+heading "From the router itself"
+ctl ping 198.18.1.2 count 2 interval 0.2 timeout 30
+
 heading "What the router saw"
 ctl neighbor show
 ctl stage show
 ctl stats show
+echo
+echo "The drops are traceroute's probes, and the IPv6 messages of hosts whose links come up."
 
 kill $router
 wait $router || { cat /run/router.log >&2 && exit 1; }

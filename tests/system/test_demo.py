@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import signal
 import uuid
 from pathlib import Path
@@ -41,6 +42,8 @@ def test_the_demo(demo):
         for line in f"bytes from {bob}:", f" 1  {router} ", f" 2  {bob} ", f"connected to {bob} ":
             assert line in output
     assert output.count("iperf Done.") == 2
+    assert "nat: source becomes 198.18.1.1" in output and "2 sent, 2 received" in output
+    assert not re.search(r"(?i)\b(warning|error|cannot)\b", output)
     assert "weftctl stage show" in output
     assert "Throughput." in output
 
