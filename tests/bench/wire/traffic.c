@@ -33,6 +33,7 @@ void load_traffic(struct traffic *t, const char *path, uint16_t port)
 		uint32_t sec, usec, caplen, len;
 	} record;
 	struct rte_ether_addr mac;
+	uint8_t skipped[SNAP];
 	FILE *file = fopen(path, "rb");
 
 	if (!file)
@@ -43,7 +44,8 @@ void load_traffic(struct traffic *t, const char *path, uint16_t port)
 		    record.caplen != RTE_MIN(record.len, (uint32_t)SNAP))
 			die(path, "frames must be 60..1518 bytes with a snap length of 128");
 		t->stride = record.len > 64 ? SNAP : t->stride;
-		fseek(file, record.caplen, SEEK_CUR);
+		if (!fread(skipped, record.caplen, 1, file))
+			die(path, "truncated");
 	}
 	if (!t->count)
 		die(path, "holds no frame");
