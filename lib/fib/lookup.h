@@ -6,7 +6,7 @@
 #pragma once
 
 #include "base/bytes.h"
-#include "base/vector.h"
+#include "base/vector_shared.h"
 #include "fib/direct.h"
 #include "fib/fib.h"
 
@@ -92,10 +92,6 @@ static __rte_always_inline void weft_fib_descend(const uint8_t *arena, struct we
 	}
 }
 
-/* Loads a field of the node that lies at `offset` in the arena. */
-#define weft_fib_node_field(arena, offset, field) \
-	weft_peek(((const struct weft_trie_node *)((arena) + (offset)))->field)
-
 /*
  * Takes one step, a vector at a time, for the IPv4 lanes that are at flat nodes, as in all small
  * tables. Returns the lanes that have reached another node.
@@ -105,7 +101,8 @@ static __rte_always_inline weft_lanes weft_fib_step_flat_ip4(const uint8_t *aren
 							     weft_lanes lanes,
 							     uint32_t *restrict values)
 {
-	weft_lanes deeper = 0;
+	uint32_t places[WEFT_LANES], otherwise[WEFT_LANES];
+	weft_lanes stepped = 0, deeper = 0;
 
 	weft_for_each_vector(at, lanes) {
 		const weft_vector entry = weft_load(&values[at]);
@@ -115,26 +112,39 @@ static __rte_always_inline weft_lanes weft_fib_step_flat_ip4(const uint8_t *aren
 		const weft_vector shift = (entry >> WEFT_TRIE_DEPTH_SHIFT & 3) * 8;
 		const weft_vector address =
 			weft_collect(lane, at, weft_get_word(keys.frames[lane] + keys.offset));
-		const weft_vector key = weft_collect(
-			n, 0,
-			weft_get_word(arena + node[n] + offsetof(struct weft_trie_node, key_head)));
-		const weft_vector inherited =
-			weft_collect(n, 0, weft_fib_node_field(arena, node[n], inherited));
-		const weft_signed is_flat =
-			weft_collect(n, 0, weft_fib_node_field(arena, node[n], run_count)) == 256;
-		const weft_signed matches = ((key ^ address) & ((weft_splat(1) << shift) - 1)) == 0;
-		const weft_vector place =
-			(node + (address >> shift & 0xff) * 4) & (weft_vector)is_flat;
-		const weft_vector slot =
-			weft_collect(n, 0, weft_fib_node_field(arena, place[n], runs[0])) &
-			(weft_vector)matches;
-		const weft_vector next = slot | (inherited & (weft_vector)(slot == 0));
+		const uint8_t *nodes[WEFT_WIDTH];
+		weft_vector words[4]; /* These are the key's two, `inherited` and `run_count`. */
 
-		weft_store(&values[at], weft_select(is_flat, next, entry));
-		deeper |= weft_where(is_flat & ((weft_signed)next < 0), at);
+		for (size_t n = 0; n < WEFT_WIDTH; n++)
+			nodes[n] = arena + node[n];
+		weft_transpose_shared((uint8_t *const *)nodes,
+				      offsetof(struct weft_trie_node, key_head), words);
+
+		const weft_signed is_flat = (words[3] & 0xffff) == 256;
+		const weft_signed matches =
+			((words[0] ^ address) & ((weft_splat(1) << shift) - 1)) == 0;
+
+		/* The arena's first word is 0. */
+		weft_store(&places[at], (node + (uint32_t)offsetof(struct weft_trie_node, runs) +
+					 (address >> shift & 0xff) * 4) &
+						(weft_vector)(is_flat & matches));
+		weft_store(&otherwise[at], weft_select(is_flat, words[2], entry));
+		stepped |= weft_where(is_flat, at);
+	}
+	/* In a loop of their own, the cache misses of the slots overlap. */
+	weft_for_each_vector(at, lanes) {
+		/* NOLINTBEGIN(clang-analyzer-core.Undefined*): the loop above set every place. */
+		const weft_vector slot = weft_collect(
+			lane, at, weft_peek(*(const uint32_t *)(arena + places[lane])));
+		/* NOLINTEND(clang-analyzer-core.Undefined*) */
+		const weft_vector next =
+			slot | (weft_load(&otherwise[at]) & (weft_vector)(slot == 0));
+
+		weft_store(&values[at], next);
+		deeper |= weft_where((weft_signed)next < 0, at);
 	}
 	weft_fence_acquire();
-	return deeper;
+	return deeper & stepped;
 }
 
 /*
