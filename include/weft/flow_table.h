@@ -146,33 +146,40 @@ static inline void *weft_flow_state(const struct weft_flow *flow)
 	return (char *)flow + 32;
 }
 
+/* These two name each word, so that the compiler keeps a key in registers until it is passed on. */
+
 /* The lane must be IP. */
 static inline struct weft_flow_key weft_flow_key_of(const struct weft_headers *headers,
 						    unsigned lane, uint16_t zone)
 {
-	const bool ip6 = headers->ip6 >> lane & 1;
-	struct weft_flow_key key = {{headers->src[0][lane]},
-				    {headers->dst[0][lane]},
+	struct weft_flow_key key = {{headers->src[0][lane], 0, 0, 0},
+				    {headers->dst[0][lane], 0, 0, 0},
 				    headers->ports[lane],
 				    headers->fields[lane].proto,
-				    (uint8_t)(ip6 ? WEFT_IP6 : WEFT_IP4),
+				    WEFT_IP4,
 				    zone};
 
-	for (unsigned word = 1; ip6 && word < 4; word++) {
-		key.src[word] = headers->src[word][lane];
-		key.dst[word] = headers->dst[word][lane];
+	if (headers->ip6 >> lane & 1) {
+		key.src[1] = headers->src[1][lane];
+		key.src[2] = headers->src[2][lane];
+		key.src[3] = headers->src[3][lane];
+		key.dst[1] = headers->dst[1][lane];
+		key.dst[2] = headers->dst[2][lane];
+		key.dst[3] = headers->dst[3][lane];
+		key.family = WEFT_IP6;
 	}
 	return key;
 }
 
 static inline struct weft_flow_key weft_flow_key_reverse(const struct weft_flow_key *key)
 {
-	struct weft_flow_key reverse = *key;
+	const struct weft_flow_key reverse = {{key->dst[0], key->dst[1], key->dst[2], key->dst[3]},
+					      {key->src[0], key->src[1], key->src[2], key->src[3]},
+					      {key->ports.dst, key->ports.src},
+					      key->proto,
+					      key->family,
+					      key->zone};
 
-	__builtin_memcpy(reverse.src, key->dst, sizeof(key->dst));
-	__builtin_memcpy(reverse.dst, key->src, sizeof(key->src));
-	reverse.ports.src = key->ports.dst;
-	reverse.ports.dst = key->ports.src;
 	return reverse;
 }
 

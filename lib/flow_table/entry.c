@@ -30,33 +30,6 @@ bool weft_flow_remove(struct weft_flow_table *table, struct weft_flow *flow)
 	return false;
 }
 
-struct weft_flow *weft_flow_find_hashed(struct weft_flow_table *table,
-					const struct weft_flow_key *key, uint32_t hash, bool *reply)
-{
-	for (uint32_t found;
-	     (found = weft_flow_index_find(table, key, hash, WEFT_STAMP_LIVE, 0));) {
-		struct weft_flow *flow = weft_flow_at(table, found / 2);
-		const uint32_t stamp = weft_observe(flow->stamp);
-
-		if (!weft_stamp_is_expired(table, stamp)) {
-			*reply = found % 2;
-			return flow;
-		}
-		if (stamp & WEFT_STAMP_LIVE && weft_flow_end(table, flow, stamp))
-			__atomic_add_fetch(&table->expired, 1, __ATOMIC_RELAXED);
-	}
-	return NULL;
-}
-
-struct weft_flow *weft_flow_find(struct weft_flow_table *table, const struct weft_flow_key *key,
-				 bool *reply)
-{
-	bool unwanted;
-
-	return weft_flow_find_hashed(table, key, weft_flow_key_hash(table, key),
-				     reply ?: &unwanted);
-}
-
 bool weft_flow_set_timer(struct weft_flow_table *table, struct weft_flow *flow, unsigned from,
 			 unsigned to)
 {

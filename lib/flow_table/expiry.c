@@ -3,12 +3,13 @@
 #include <sys/mman.h>
 
 #include "core/core.h"
-#include "flow_table/table.h"
+#include "flow_table/index.h"
 
 enum {
 	SWEEP_MS = 1000, /* Every flow is examined once in this time, unless there are very many. */
 	MOST_SWEPT = 1 << 16, /* in one turn */
-	MOST_UNLINKED = 1 << 14, /* in one turn */
+	SLICE = 1024, /* So many flows leave the index between looks at the grace period. */
+	MOST_SLICES = 48, /* in one turn */
 	GROUP = 16, /* So many flows have their buckets fetched together. */
 	POPULATED_AHEAD = 1 << 15, /* flows */
 };
@@ -31,7 +32,7 @@ static void sweep(struct weft_flow_table *table, uint64_t elapsed_ms)
 	__atomic_add_fetch(&table->expired, expired, __ATOMIC_RELAXED);
 }
 
-/* Moves a few flows from the list `unlinking` to `resting`. */
+/* Moves a few flows from the list `unlinking` to `unlinked`. */
 static void unlink_group(struct weft_flow_table *table)
 {
 	struct weft_flow_index *index = table->index;
@@ -48,49 +49,63 @@ static void unlink_group(struct weft_flow_table *table)
 				weft_flow_get_key(table, weft_flow_at(table, numbers[n]), reply);
 
 			hashes[n][reply] = weft_flow_key_hash(table, &key);
-			__builtin_prefetch(&index->buckets[hashes[n][reply] & index->last_bucket]);
+			weft_prefetch_to_write(
+				&index->buckets[hashes[n][reply] & index->last_bucket]);
 		}
 	for (unsigned n = 0; n < count; n++) {
 		weft_flow_index_remove(index, hashes[n][0], 2 * numbers[n]);
 		weft_flow_index_remove(index, hashes[n][1], 2 * numbers[n] + 1);
-		weft_publish(table->links[numbers[n]], table->resting);
-		table->resting = numbers[n];
+		weft_publish(table->links[numbers[n]], table->unlinked);
+		table->unlinked = numbers[n];
 	}
 }
 
-static void unlink_ended(struct weft_flow_table *table)
+/* Returns false if there was no flow to take out of the index. */
+static bool unlink_slice(struct weft_flow_table *table)
 {
 	if (!table->unlinking && weft_observe(table->ended))
 		table->unlinking = __atomic_exchange_n(&table->ended, 0, __ATOMIC_ACQUIRE);
 	if (!table->unlinking)
-		return;
-	for (unsigned n = 0; n < MOST_UNLINKED && table->unlinking; n += GROUP)
+		return false;
+	for (unsigned n = 0; n < SLICE && table->unlinking; n += GROUP)
 		unlink_group(table);
-	table->token = rte_rcu_qsbr_start(table->weft->rcu.qsbr);
-	/* This pairs with the fence of a worker that goes online, as in weft_rcu_reclaim(). */
-	__atomic_thread_fence(__ATOMIC_SEQ_CST);
+	return true;
 }
 
-/* No worker may still hold a flow of the list `resting`. */
-static void recycle(struct weft_flow_table *table)
+/* No worker may still hold a flow of the list, which this empties. */
+static void recycle(struct weft_flow_table *table, uint32_t *list)
 {
 	uint32_t last = 0;
 
-	for (uint32_t number = table->resting; number; number = table->links[number]) {
+	for (uint32_t number = *list; number; number = table->links[number]) {
 		struct weft_flow *flow = weft_flow_at(table, last = number);
 
 		if (weft_observe(flow->stamp) & WEFT_STAMP_ENDED && table->config.release)
 			table->config.release(flow, table->config.context);
 		weft_publish(flow->stamp, 0);
 	}
-	while (table->resting) {
+	while (*list) {
 		const uint64_t head = weft_observe(table->free);
 
 		weft_publish(table->links[last], (uint32_t)head);
 		if (__sync_bool_compare_and_swap(&table->free, head,
-						 ((head >> 32) + 1) << 32 | table->resting))
-			table->resting = 0;
+						 ((head >> 32) + 1) << 32 | *list))
+			*list = 0;
 	}
+}
+
+/* Recycles the flows whose grace period is over, and starts one for those that have come since. */
+static void advance(struct weft_flow_table *table)
+{
+	if (table->resting && rte_rcu_qsbr_check(table->weft->rcu.qsbr, table->token, false))
+		recycle(table, &table->resting);
+	if (table->resting || !table->unlinked)
+		return;
+	table->resting = table->unlinked;
+	table->unlinked = 0;
+	table->token = rte_rcu_qsbr_start(table->weft->rcu.qsbr);
+	/* This pairs with the fence of a worker that goes online, as in weft_rcu_reclaim(). */
+	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 }
 
 /* A worker that was the first to write a page would stall while the kernel cleared it. */
@@ -120,10 +135,9 @@ void weft_flow_table_service(struct weft_flow_table *table, uint64_t now_ms)
 	populate(table);
 	sweep(table, RTE_MIN(now_ms - table->last_ms, (uint64_t)SWEEP_MS));
 	table->last_ms = now_ms;
-	if (table->resting && rte_rcu_qsbr_check(table->weft->rcu.qsbr, table->token, false))
-		recycle(table);
-	if (!table->resting)
-		unlink_ended(table);
+	advance(table);
+	for (unsigned slice = 0; slice < MOST_SLICES && unlink_slice(table); slice++)
+		advance(table);
 }
 
 void weft_flow_table_drain(struct weft_flow_table *table)
@@ -136,8 +150,10 @@ void weft_flow_table_drain(struct weft_flow_table *table)
 	for (unsigned round = 0; round < 2; round++)
 		do {
 			weft_yield(table->weft, NULL);
-			unlink_ended(table);
+			for (unsigned slice = 0; slice < MOST_SLICES && unlink_slice(table);)
+				slice++;
 			weft_rcu_synchronize(&table->weft->rcu);
-			recycle(table);
+			recycle(table, &table->resting);
+			recycle(table, &table->unlinked);
 		} while (table->unlinking);
 }

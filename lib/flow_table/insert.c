@@ -5,8 +5,7 @@
  * another, and no two live flows share a key.
  */
 #include "base/counters.h"
-#include "flow_table/table.h"
-#include "pipeline/runner.h"
+#include "flow_table/index.h"
 
 enum {
 	/* With less room than this, workers take no credit in advance, so the limit is exact. */
@@ -46,7 +45,7 @@ static bool evict(struct weft_flow_table *table, struct weft_flow_worker *worker
 		struct weft_flow *flow = weft_flow_at(table, worker->hand);
 		const uint32_t stamp = weft_observe(flow->stamp);
 
-		__builtin_prefetch(weft_flow_at(table, worker->hand + EVICTION_PREFETCH));
+		weft_prefetch_to_write(weft_flow_at(table, worker->hand + EVICTION_PREFETCH));
 		if (stamp & WEFT_STAMP_LIVE &&
 		    weft_observe(table->config.timers[stamp & WEFT_STAMP_TIMER].evictable) &&
 		    __sync_bool_compare_and_swap(&flow->stamp, stamp,
@@ -103,7 +102,7 @@ static uint32_t allocate(struct weft_flow_table *table, struct weft_flow_worker 
 		    !take_unused(table, worker, weft_observe(table->index)->capacity))
 			return 0;
 		for (unsigned n = 0; n < worker->cached; n++)
-			__builtin_prefetch(weft_flow_at(table, worker->cache[n]), 1);
+			weft_prefetch_to_write(weft_flow_at(table, worker->cache[n]));
 	}
 	if (!worker->credit && !take_credit(table, worker) && !evict(table, worker))
 		return 0;
@@ -130,8 +129,8 @@ static void fill(struct weft_flow_table *table, uint32_t number,
 }
 
 /* Cancels the other pending flows that have this key. Returns false if a live one has it. */
-static bool claim(struct weft_flow_table *table, const struct weft_flow_key *key, uint32_t hash,
-		  uint32_t self)
+static __rte_always_inline bool claim(struct weft_flow_table *table,
+				      const struct weft_flow_key *key, uint32_t hash, uint32_t self)
 {
 	const uint32_t phases = WEFT_STAMP_LIVE | WEFT_STAMP_PENDING;
 
@@ -162,12 +161,16 @@ static bool publish(struct weft_flow_table *table, uint32_t number,
 	return false;
 }
 
-int weft_flow_insert(struct weft_flow_table *table, const struct weft_batch *batch,
-		     const struct weft_flow_key *key, const struct weft_flow_key *reply,
-		     unsigned timer, const void *state, struct weft_flow **flow)
+int WEFT_VARIANT(weft_flow_add)(struct weft_flow_table *table, const struct weft_batch *batch,
+				const struct weft_flow_key *key, const struct weft_flow_key *reply,
+				unsigned timer, const void *state, struct weft_flow **flow)
 {
 	struct weft_flow_worker *worker = &table->workers[batch->worker];
-	const struct weft_flow_key reverse = weft_flow_key_reverse(key);
+	struct weft_flow_key reverse;
+
+	if (!reply || key->family == WEFT_IP6)
+		reverse = weft_flow_key_reverse(key);
+
 	const struct weft_flow_key *const keys[] = {key, reply ?: &reverse};
 	const uint32_t hashes[] = {weft_flow_key_hash(table, keys[0]),
 				   weft_flow_key_hash(table, keys[1])};
@@ -202,42 +205,4 @@ int weft_flow_insert(struct weft_flow_table *table, const struct weft_batch *bat
 	}
 	weft_count(&worker->refused, 1);
 	return -ENOSPC;
-}
-
-void weft_flow_lookup(struct weft_flow_table *table, struct weft_batch *batch, weft_lanes lanes,
-		      const uint16_t *zones, struct weft_flows *flows)
-{
-	const struct weft_headers *headers = weft_parse(batch, lanes);
-
-	lanes &= (headers->ip4 | headers->ip6) & ~headers->later_fragments;
-	(*WEFT_PICK(weft_flow_search, table->avx2))(table, headers, lanes, zones, flows);
-}
-
-weft_lanes weft_flow_track(struct weft_flow_table *table, struct weft_batch *batch,
-			   weft_lanes lanes, const uint16_t *zones, unsigned timer,
-			   struct weft_flows *flows)
-{
-	const struct weft_headers *headers = weft_parse(batch, lanes);
-	weft_lanes inserted = 0;
-
-	lanes &= (headers->ip4 | headers->ip6) & ~headers->later_fragments;
-	weft_flow_lookup(table, batch, lanes, zones, flows);
-	weft_for_each_lane(lane, flows->found & ~flows->touched)
-		weft_flow_touch(table, flows->flow[lane]);
-	weft_for_each_lane(lane, lanes & ~flows->found) {
-		const struct weft_flow_key key =
-			weft_flow_key_of(headers, lane, zones ? zones[lane] : 0);
-		struct weft_flow **flow = &flows->flow[lane];
-		bool reply = false;
-
-		if (!weft_flow_insert(table, batch, &key, NULL, timer, NULL, flow))
-			inserted |= weft_bit(lane);
-		else if (!(*flow = weft_flow_find(table, &key, &reply)))
-			continue;
-		flows->found |= weft_bit(lane);
-		flows->replies |= (weft_lanes)reply << lane;
-		flows->timer[lane] = weft_flow_get_timer(*flow);
-	}
-	flows->touched = flows->found;
-	return inserted;
 }

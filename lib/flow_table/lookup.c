@@ -4,13 +4,11 @@
  * pick a candidate from each bucket, and compare the candidates. The few lanes that this does not
  * settle go through the search for one key.
  */
-#include "flow_table/table.h"
-#include "flow_table/vector.h"
+#include "flow_table/index.h"
 
 struct probes {
-	uint32_t kinds[WEFT_LANES], hashes[WEFT_LANES], tags[WEFT_LANES], offsets[WEFT_LANES];
-	uint32_t references[WEFT_LANES];
-	uint8_t *candidates[WEFT_LANES];
+	uint32_t kinds[WEFT_LANES], hashes[WEFT_LANES], tags[WEFT_LANES], references[WEFT_LANES];
+	uint8_t *buckets[WEFT_LANES], *candidates[WEFT_LANES];
 };
 
 static __rte_always_inline weft_vector hash_addresses(const struct weft_flow_table *table,
@@ -53,33 +51,43 @@ static __rte_always_inline void hash(const struct weft_flow_table *table,
 		weft_store(&search->kinds[at], kind);
 		weft_store(&search->hashes[at], hashes);
 		weft_store(&search->tags[at], weft_slot_tag(index, hashes));
-		weft_store(&search->offsets[at],
-			   (hashes & index->last_bucket) * (uint32_t)sizeof(struct weft_bucket));
+		for (size_t n = 0; n < WEFT_WIDTH; n++)
+			search->buckets[at + n] = (uint8_t *)index->buckets;
+		/* The lanes in the gaps all read the first bucket, which costs no cache miss. */
+		weft_advance(&search->buckets[at],
+			     (hashes & index->last_bucket & weft_spread(lanes, at)) *
+				     (uint32_t)sizeof(struct weft_bucket));
 	}
 }
 
-/* Takes the first slot with the key's tag. Without one, the candidate is flow 0, which is dead. */
-static __rte_always_inline void pick(const struct weft_flow_table *table,
-				     const struct weft_flow_index *index,
-				     struct probes *restrict search, struct weft_flows *flows,
-				     size_t lane)
+/*
+ * Takes a slot with the key's tag. Without one, the candidate is flow 0, which is dead. Returns the
+ * lanes whose key is surely absent, because their bucket has no such slot and never overflowed.
+ */
+static __rte_always_inline weft_lanes pick(const struct weft_flow_index *index, weft_lanes lanes,
+					   struct probes *restrict search)
 {
-	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): hash() has set every lane. */
-	const uint32_t *slots = RTE_PTR_ADD(index->buckets, search->offsets[lane]);
-	const uint32_t tag = search->tags[lane], mask = index->reference_mask;
-	weft_lanes matches = weft_bit(WEFT_BUCKET_SLOTS);
+	weft_lanes absent = 0;
 
-	for (size_t at = 0; at < WEFT_BUCKET_SLOTS; at += WEFT_WIDTH)
-		matches |= weft_where((weft_load_shared(slots + at) & ~mask) == tag, at);
+	weft_for_each_vector_with(at, lanes) {
+		/* With its top bit flipped, the slot that matches is the least as a signed number.
+		 */
+		const weft_vector tag = weft_load(&search->tags[at]) ^ 0x80000000u;
+		weft_signed least = (weft_signed)weft_splat(INT32_MAX);
+		weft_vector words[WEFT_BUCKET_SLOTS + 1];
 
-	uint32_t reference = weft_peek(slots[weft_first_lane(matches)]) ^ tag;
-	reference = reference <= mask ? reference : 0;
+		weft_transpose_shared(&search->buckets[at], 0, words);
+		weft_transpose_shared(&search->buckets[at], 4 * sizeof(uint32_t), words + 4);
+		for (unsigned n = 0; n < WEFT_BUCKET_SLOTS; n++)
+			least = weft_min(least, (weft_signed)(words[n] ^ tag));
 
-	struct weft_flow *flow = weft_flow_at(table, reference / 2);
-	__builtin_prefetch(flow);
-	search->references[lane] = reference;
-	search->candidates[lane] = (uint8_t *)flow;
-	flows->flow[lane] = flow;
+		const weft_vector reference = (weft_vector)least ^ 0x80000000u;
+		const weft_signed matches = (reference & ~index->reference_mask) == 0;
+
+		weft_store(&search->references[at], reference & (weft_vector)matches);
+		absent |= weft_where(~matches & (words[WEFT_BUCKET_SLOTS] == 0), at);
+	}
+	return absent;
 }
 
 static __rte_always_inline void compare(const struct weft_flow_table *table,
@@ -170,28 +178,34 @@ void WEFT_VARIANT(weft_flow_search)(struct weft_flow_table *table,
 				    const uint16_t *zones, struct weft_flows *restrict flows)
 {
 	const struct weft_flow_index index = *weft_observe(table->index);
+	uint8_t *const table_flows = (uint8_t *)table->flows;
+	const size_t stride = table->stride;
 	struct probes search;
 
 	hash(table, &index, headers, lanes, zones, &search);
-	/* NOLINTBEGIN(clang-analyzer-core.Undefined*): hash() has set every lane. */
-	weft_map_lanes(lane, lanes,
-		       __builtin_prefetch(RTE_PTR_ADD(index.buckets, search.offsets[lane])));
-	/* NOLINTEND(clang-analyzer-core.Undefined*) */
-	/* The comparison reads whole vectors, so the lanes in the gaps need a candidate too. */
-	weft_for_each_vector_with(at, lanes) {
-		weft_store(&search.references[at], weft_splat(0));
-		for (size_t n = 0; n < WEFT_WIDTH; n++)
-			search.candidates[at + n] = (uint8_t *)table->flows;
-	}
-	weft_map_lanes(lane, lanes, pick(table, &index, &search, flows, lane));
+	weft_map_lanes(lane, lanes, __builtin_prefetch(search.buckets[lane]));
+
+	const weft_lanes absent = pick(&index, lanes, &search);
+
+	weft_for_each_vector_with(at, lanes)
+		for (size_t lane = at; lane < at + WEFT_WIDTH; lane++)
+			search.candidates[lane] =
+				table_flows + search.references[lane] / 2 * stride;
+	weft_map_lanes(lane, lanes, flows->flow[lane] = (void *)search.candidates[lane]);
 	weft_for_each_lane(lane, lanes & headers->ip6)
 		__builtin_prefetch(&table->ip6[search.references[lane] / 2]);
 	weft_fence_acquire();
 	compare(table, headers, lanes, &search, flows);
 	if (flows->found & headers->ip6)
 		flows->found &= ~compare_ip6(table, headers, flows->found & headers->ip6, &search);
-	if (lanes & ~flows->found)
-		search_each(table, headers, lanes & ~flows->found, &search, flows);
+	if (lanes & ~(flows->found | absent))
+		search_each(table, headers, lanes & ~(flows->found | absent), &search, flows);
 	flows->replies &= flows->found;
 	flows->touched &= flows->found;
+}
+
+struct weft_flow *WEFT_VARIANT(weft_flow_search_one)(struct weft_flow_table *table,
+						     const struct weft_flow_key *key, bool *reply)
+{
+	return weft_flow_find_hashed(table, key, weft_flow_key_hash(table, key), reply);
 }

@@ -1,2 +1,2 @@
-sources += files('entry.c', 'expiry.c', 'index.c', 'insert.c', 'table.c')
-vector_sources += files('lookup.c')
+sources += files('calls.c', 'entry.c', 'expiry.c', 'index.c', 'table.c')
+vector_sources += files('insert.c', 'lookup.c')

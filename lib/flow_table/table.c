@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/time.h"
 #include "core/core.h"
+#include "flow_table/index.h"
 
 enum {
 	YIELD_EVERY = 1024, /* flows */

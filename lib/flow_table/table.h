@@ -29,7 +29,7 @@ enum {
 	WEFT_BUCKET_SLOTS = 7,
 	WEFT_FLOW_CACHE = 32, /* A worker takes free flows, and room under the limit, by so many. */
 	/* So many flows beyond the limit cover those that have ended but cannot be reused yet. */
-	WEFT_FLOW_SLACK = 32768,
+	WEFT_FLOW_SLACK = 65536,
 };
 
 /* Of IPv6 addresses it has the first words. */
@@ -98,7 +98,8 @@ struct weft_flow_table {
 	struct weft *weft __rte_cache_aligned;
 	LIST_ENTRY(weft_flow_table) link;
 	uint32_t unlinking; /* This list is what remains of an earlier `ended`. */
-	uint32_t resting; /* This list has left the index, and waits for `token`. */
+	uint32_t unlinked; /* This list has left the index since `token` was taken. */
+	uint32_t resting; /* This list left it before, and waits for `token`. */
 	uint64_t token;
 	uint32_t swept; /* The search for expired flows goes on after this number. */
 	uint32_t populated; /* Flows up to this number have their memory. */
@@ -134,24 +135,28 @@ enum {
 /* The top bit keeps an empty slot and a count of overflows from matching. */
 #define weft_slot_tag(index, hash) (((hash) | 0x80000000u) & ~(index)->reference_mask)
 
-static inline uint32_t weft_ports_word(struct weft_l4_ports ports)
-{
-	uint32_t word;
+/*
+ * A key has often just been written member by member. One load of several members would wait for
+ * those stores to reach the cache, so these two are made to read each member by itself.
+ */
+#define weft_member(member) (*(const volatile typeof(member) *)&(member))
 
-	memcpy(&word, &ports, sizeof(word));
-	return word;
+static inline uint32_t weft_key_ports(const struct weft_flow_key *key)
+{
+	return weft_member(key->ports.src) | (uint32_t)weft_member(key->ports.dst) << 16;
 }
 
 static inline uint32_t weft_key_kind(const struct weft_flow_key *key)
 {
-	return key->proto | key->family << 8 | (uint32_t)key->zone << 16;
+	return weft_member(key->proto) | weft_member(key->family) << 8 |
+	       (uint32_t)weft_member(key->zone) << 16;
 }
 
 static inline uint32_t weft_flow_key_hash(const struct weft_flow_table *table,
 					  const struct weft_flow_key *key)
 {
 	const uint32_t *seeds = table->seeds;
-	uint32_t sum = weft_flow_hash_word(weft_ports_word(key->ports), seeds[WEFT_SEED_PORTS]) +
+	uint32_t sum = weft_flow_hash_word(weft_key_ports(key), seeds[WEFT_SEED_PORTS]) +
 		       weft_flow_hash_word(weft_key_kind(key), seeds[WEFT_SEED_KIND]);
 
 	for (unsigned word = 0; word < (key->family == WEFT_IP6 ? 4 : 1); word++)
@@ -186,13 +191,25 @@ static inline uint16_t weft_flow_zone(const struct weft_flow *flow)
 	return flow->kind >> 16;
 }
 
-/* Starts to fetch the bucket that a lookup or an insertion of this key will need. */
+/* A line that is fetched for reading would cost a second miss when it is written. */
+static inline void weft_prefetch_to_write(const void *line)
+{
+#ifdef __x86_64__
+	/* DPDK's baseline CPU lacks this instruction but ignores it, so compilers do not use it. */
+	__asm__ volatile("prefetchw %0" : : "m"(*(const char *)line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
+/* Starts to fetch the bucket that an insertion of this key will need. */
 static inline void weft_flow_prefetch(const struct weft_flow_table *table,
 				      const struct weft_flow_key *key)
 {
 	const struct weft_flow_index *index = weft_observe(table->index);
 
-	__builtin_prefetch(&index->buckets[weft_flow_key_hash(table, key) & index->last_bucket]);
+	weft_prefetch_to_write(
+		&index->buckets[weft_flow_key_hash(table, key) & index->last_bucket]);
 }
 
 /* The clock only advances, but a reader may have read it before the stamp's writer did. */
@@ -211,24 +228,8 @@ static inline bool weft_stamp_is_expired(const struct weft_flow_table *table, ui
 	return seconds && weft_stamp_age(table, stamp) > seconds;
 }
 
-/* index.c */
-
-/* Returns NULL for want of memory. */
-struct weft_flow_index *weft_flow_index_create(uint32_t capacity);
-void weft_flow_index_destroy(struct weft_flow_index *index);
-/* Any thread may add a reference, but only the control thread may remove one. */
-void weft_flow_index_add(struct weft_flow_index *index, uint32_t hash, uint32_t reference);
-void weft_flow_index_remove(struct weft_flow_index *index, uint32_t hash, uint32_t reference);
-/* Returns the reference of a flow with this key, other than `self`, that is in one of `phases`. */
-uint32_t weft_flow_index_find(const struct weft_flow_table *table, const struct weft_flow_key *key,
-			      uint32_t hash, uint32_t phases, uint32_t self);
-
 /* entry.c */
 
-/* Does weft_flow_find() for a key whose hash is known. */
-struct weft_flow *weft_flow_find_hashed(struct weft_flow_table *table,
-					const struct weft_flow_key *key, uint32_t hash,
-					bool *reply);
 /* Ends a live flow, unless its stamp has changed. */
 bool weft_flow_end(struct weft_flow_table *table, struct weft_flow *flow, uint32_t stamp);
 /* Hands a flow that is no longer live or pending to the control thread. */
@@ -244,3 +245,8 @@ void weft_flow_table_service(struct weft_flow_table *table, uint64_t now_ms);
 typedef void weft_flow_search_fn(struct weft_flow_table *table, const struct weft_headers *headers,
 				 weft_lanes lanes, const uint16_t *zones, struct weft_flows *flows);
 weft_flow_search_fn WEFT_TWINS(weft_flow_search);
+typeof(weft_flow_find) WEFT_TWINS(weft_flow_search_one);
+
+/* insert.c */
+
+typeof(weft_flow_insert) WEFT_TWINS(weft_flow_add);

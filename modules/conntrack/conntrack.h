@@ -139,9 +139,16 @@ void weft_conntrack_refuse(struct weft_conntrack *tracker, struct weft_batch *ba
 			   weft_lanes lanes);
 
 /* Returns the key that a tracked lane has now. */
-struct weft_flow_key weft_conntrack_key(const struct weft_tracking *tracking,
-					const struct weft_headers *headers, unsigned lane,
-					uint16_t zone);
+static inline struct weft_flow_key weft_conntrack_key(const struct weft_tracking *tracking,
+						      const struct weft_headers *headers,
+						      unsigned lane, uint16_t zone)
+{
+	struct weft_flow_key key = weft_flow_key_of(headers, lane, zone);
+
+	if (tracking->keyed >> lane & 1)
+		key.ports = tracking->ports[lane];
+	return key;
+}
 
 /* Moves a tracked lane to a connection, or with NULL to none, and judges it again. */
 void weft_conntrack_follow(struct weft_conntrack *tracker, struct weft_batch *batch, unsigned lane,

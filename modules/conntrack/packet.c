@@ -251,14 +251,3 @@ void weft_track_packet(struct weft_conntrack *tracker, struct weft_batch *batch,
 		tracking->arrived_translated |= weft_bit(lane);
 	weft_conntrack_follow(tracker, batch, lane, flow, reply);
 }
-
-struct weft_flow_key weft_conntrack_key(const struct weft_tracking *tracking,
-					const struct weft_headers *headers, unsigned lane,
-					uint16_t zone)
-{
-	struct weft_flow_key key = weft_flow_key_of(headers, lane, zone);
-
-	if (tracking->keyed >> lane & 1)
-		key.ports = tracking->ports[lane];
-	return key;
-}

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Translates the common packets. Vectors compute the changes, and one loop then writes them. */
+#include "base/vector_shared.h"
 #include "conntrack/translate.h"
-#include "flow_table/vector.h"
 #include "ip/headers.h"
 
 /* Each sum is what the change adds to the checksummed words, with its carries not yet folded in. */

@@ -241,9 +241,10 @@ void weft_mapping_prefetch(const struct weft_nat *nat, const struct weft_nat_rul
 	reply.dst[0] = likely.address;
 	weft_flow_prefetch(nat->mappings, &inside);
 	weft_flow_prefetch(nat->mappings, &outside);
+	weft_flow_prefetch(nat->tracker->connections, key);
 	weft_flow_prefetch(nat->tracker->connections, &reply);
-	__builtin_prefetch(&range_of(rule, key->src[0], key->proto)
-				    .bits[rte_be_to_cpu_16(key->ports.src) / 64]);
+	weft_prefetch_to_write(&range_of(rule, key->src[0], key->proto)
+					.bits[rte_be_to_cpu_16(key->ports.src) / 64]);
 }
 
 struct weft_flow *weft_mapping_get(struct weft_nat *nat, struct weft_batch *batch,
@@ -315,7 +316,7 @@ static void release(struct weft_flow *flow, void *context)
 /* There is room for subscribers, and for the mappings of connections that have just ended. */
 static uint32_t limit_for(uint32_t connections)
 {
-	return connections + connections / 8 + 2 * WEFT_FLOW_SLACK;
+	return connections + connections / 8 + WEFT_FLOW_SLACK;
 }
 
 int weft_mappings_create(struct weft_nat *nat, struct weft_error *error)
