@@ -98,16 +98,33 @@ static int run_requests(const struct options *options, struct weft_control *cont
 	return 0;
 }
 
-int options_apply(const struct options *options, struct weft *weft, struct weft_control *control,
-		  struct weft_error *error)
+int options_before_file(struct weft *weft, struct weft_control *control, void *context,
+			struct weft_error *error)
 {
+	const struct options *options = context;
 	int status = add_ports(options, weft, error) ?: pin_queues(options, weft, error);
-	const size_t routes_before = count_routes(weft);
 
 	for (unsigned i = 0; i < 2 && !status; i++)
 		status = load_rules(options->rules[i], control, error);
-	status = status ?: run_requests(options, control, error);
-	if (status || !options->port_mask || options->rules[0] || options->rules[1])
-		return status;
-	return count_routes(weft) == routes_before ? add_built_in_routes(options, weft, error) : 0;
+	return status;
+}
+
+int options_after_file(struct weft *weft, struct weft_control *control, void *context,
+		       struct weft_error *error)
+{
+	const struct options *options = context;
+
+	if (!options->port_mask || options->rules[0] || options->rules[1] || count_routes(weft))
+		return 0;
+	return add_built_in_routes(options, weft, error);
+}
+
+int options_apply(const struct options *options, struct weft *weft, struct weft_control *control,
+		  struct weft_error *error)
+{
+	void *context = options->control.context;
+	const int status = options_before_file(weft, control, context, error)
+				   ?: run_requests(options, control, error);
+
+	return status ?: options_after_file(weft, control, context, error);
 }

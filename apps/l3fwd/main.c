@@ -126,7 +126,10 @@ static int run(const struct options *options, char **argv)
 int main(int argc, char **argv)
 {
 	static struct options options = {.engine.log.write = write_log,
-					 .control.log.write = write_log};
+					 .control = {.log.write = write_log,
+						     .before_file = options_before_file,
+						     .after_file = options_after_file,
+						     .context = &options}};
 	const enum verdict verdict = options_parse(&options, argc, argv);
 	int code = verdict == OPTIONS_BAD ? EXIT_USAGE : EXIT_SUCCESS;
 

@@ -38,3 +38,8 @@ enum verdict options_parse(struct options *options, int argc, char **argv);
 /* Gives the engine all that the options ask for. */
 int options_apply(const struct options *options, struct weft *weft, struct weft_control *control,
 		  struct weft_error *error);
+/* These give it the parts that come before and after -f and -e. `context` is the options. */
+int options_before_file(struct weft *weft, struct weft_control *control, void *context,
+			struct weft_error *error);
+int options_after_file(struct weft *weft, struct weft_control *control, void *context,
+		       struct weft_error *error);

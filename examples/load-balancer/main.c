@@ -150,6 +150,12 @@ static void destroy(struct weft *weft, void *state)
 	table_free(((struct balancer *)state)->table);
 }
 
+/* `config apply` runs `add` for a new line, and `del` for one that has gone. */
+static const struct weft_setting settings[] = {
+	{"add", del},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "ADDRESS port N backend ADDRESS",
 	 "Gives a backend its share of a service's connections.", add},
@@ -159,7 +165,8 @@ static const struct weft_command commands[] = {
 	 .concurrent = true},
 	{0},
 };
-static const struct weft_noun noun = {"lb", "balanced TCP services", commands, config};
+static const struct weft_noun noun = {"lb", "balanced TCP services", commands, config,
+				      .settings = settings};
 
 static const struct weft_metric metrics[] = {
 	{"packets", "lb_backend_packets_total", "Packets sent to the backend."},

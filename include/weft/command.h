@@ -13,6 +13,7 @@ WEFT_BEGIN_API
 
 struct json_t;
 struct weft_args;
+struct weft_setting_hooks;
 
 /* This describes a command while it runs. */
 struct weft_call {
@@ -49,6 +50,32 @@ struct weft_command {
 	uint64_t reserved[2];
 };
 
+/*
+ * A setting tells `config apply` about one kind of a noun's lines in `config show`. A new line is
+ * simply run. A line that has changed is removed and then run, unless it can change in place.
+ */
+struct weft_setting {
+	/*
+	 * The line goes on with these words after the noun, and they say which thing it is about.
+	 * One in capitals stands for any word. NAME is an interface that the line makes. DEV is one
+	 * that it needs, as is any later word after `dev`, `vrf` or `master`.
+	 */
+	const char *form;
+	/*
+	 * These get a line's words after the form's leading keywords, as `del` would. `remove`
+	 * undoes the line. If `change` is set, it makes a new line true, whatever the thing's
+	 * state.
+	 */
+	int (*remove)(struct weft_call *call, struct weft_args *args);
+	int (*change)(struct weft_call *call, struct weft_args *args);
+	bool bulk; /* Those two run as a bulk command does. */
+	bool overwrites; /* Running the line changes the thing in place. */
+	bool ordered; /* The order matters among the lines that have the same DEV, or none. */
+	bool overlaps; /* Old lines are removed after all new ones have been added, not before. */
+	const struct weft_setting_hooks *hooks; /* Only Weft's own nouns have these. */
+	uint64_t reserved[2];
+};
+
 /* A noun groups the commands that begin with the same word. */
 struct weft_noun {
 	const char *name; /* It must be in lower case. */
@@ -57,7 +84,12 @@ struct weft_noun {
 	/* If set, it gives weft_reply_line() the commands that `config show` lists for the noun. */
 	int (*config)(struct weft_call *call);
 	bool config_bulk; /* `config` runs as a bulk command does. */
-	uint64_t reserved[2];
+	/*
+	 * The array ends with an entry that has no form. `config apply` tries a file on a second
+	 * engine that never starts, so a module with settings must keep all its data in its state.
+	 */
+	const struct weft_setting *settings;
+	uint64_t reserved[1];
 };
 
 /*

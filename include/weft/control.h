@@ -13,13 +13,22 @@ WEFT_BEGIN_API
 #define WEFT_SOCKET_NAME "weft.sock" /* This is the default socket, in DPDK's runtime folder. */
 
 struct rte_tel_data;
+struct weft;
 struct weft_control;
 
 struct weft_control_config {
 	struct weft_log log;
 	/* l3fwd rules that name port N get this next hop. Zeros mean 02:00:00:00:00:0N. */
 	struct weft_mac rule_macs[WEFT_MAX_PORTS];
-	uint64_t reserved[8];
+	/*
+	 * `config diff` and `config apply` run their file on a second engine. These may give that
+	 * what the application sets up around its own file at a start, which would otherwise go.
+	 */
+	int (*before_file)(struct weft *, struct weft_control *, void *context,
+			   struct weft_error *);
+	int (*after_file)(struct weft *, struct weft_control *, void *context, struct weft_error *);
+	void *context;
+	uint64_t reserved[5];
 };
 
 /* Needs no EAL. `config` may be NULL. The result is the caller's until weft_control_destroy(). */

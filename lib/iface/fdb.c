@@ -105,7 +105,7 @@ static bool has_room(const struct weft_fdb *fdb, unsigned target)
 /* A lost race is not retried, since the host's next frame has the same effect. */
 void weft_fdb_learn(struct weft_fdb *fdb, uint64_t mac, unsigned target)
 {
-	if (!fdb->ageing || weft_observe(fdb->frozen))
+	if (!weft_observe(fdb->ageing) || weft_observe(fdb->frozen))
 		return;
 
 	const struct found found = search(weft_observe(fdb->table), mac);

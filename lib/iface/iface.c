@@ -115,6 +115,7 @@ int weft_iface_add(struct weft_net *net, const char *name, const struct weft_ifa
 	weft_publish(iface->state, model->state);
 	iface->down = iface->deleting = false;
 	iface->own_mtu = 0;
+	weft_publish(iface->moving, net->holds_input);
 	iface->flaps = iface->logged_flaps = iface->quiet_until_ms = 0;
 	iface->logged_down = false;
 	rte_strscpy(iface->name, name, sizeof(iface->name));
@@ -219,10 +220,21 @@ int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
 
 	const int status = net->on_attach(net, index, error);
 
-	weft_publish(iface->moving, false);
+	weft_publish(iface->moving, net->holds_input);
 	publish_vlan(net, index, true);
 	notify(net, WEFT_EVENT_MASTER, index);
 	return status;
+}
+
+void weft_ifaces_hold_input(struct weft_net *net, bool hold)
+{
+	net->holds_input = hold;
+	for (unsigned index = 0; !hold && index < net->iface_end; index++) {
+		if (net->ifaces[index].kind && net->ifaces[index].moving) {
+			weft_publish(net->ifaces[index].moving, false);
+			publish_vlan(net, index, true);
+		}
+	}
 }
 
 static void tell_master(struct weft_net *net, unsigned index)

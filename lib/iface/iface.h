@@ -88,7 +88,7 @@ struct weft_iface {
 	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
 	void *state; /* This belongs to the interface's kind. */
 	void *membership; /* This belongs to the master's kind. It is NULL without `master_node`. */
-	bool moving; /* Its master is changing, and it takes no IP packets meanwhile. */
+	bool moving; /* It is being set up or moved, and takes no IP packets meanwhile. */
 	bool loopback; /* It only holds addresses, and no packet leaves by it. */
 
 	/* The rest belongs to the control thread. */
@@ -131,6 +131,8 @@ int weft_iface_check_master(struct weft_net *net, unsigned index, unsigned maste
 /* The master must have been checked. If memory runs out, the interface loses its addresses too. */
 int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
 			  struct weft_error *error);
+/* While this is on, an interface that is added or changes its master takes no packets. */
+void weft_ifaces_hold_input(struct weft_net *net, bool hold);
 /*
  * Gives a member's frames to a node of its master, or with 0 and NULL takes them back. When this
  * returns, no worker goes by the old setting.

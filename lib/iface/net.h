@@ -37,6 +37,7 @@ struct weft_net {
 	uint64_t next_deadline_ms;
 	struct weft_nexthop_group **groups;
 	bool groups_outdated;
+	bool holds_input; /* See weft_ifaces_hold_input(). */
 	bool links_unlogged; /* Some link may have changed since its last line in the log. */
 	uint32_t group_buckets[WEFT_GROUP_BUCKETS];
 	unsigned iface_end; /* No interface from this index on is in use. */

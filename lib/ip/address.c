@@ -258,6 +258,35 @@ int weft_addresses_del(struct weft_router *router, unsigned iface,
 	return 0;
 }
 
+int weft_addresses_arrange(struct weft_router *router, unsigned iface,
+			   const struct weft_prefix *order, unsigned count,
+			   struct weft_error *error)
+{
+	struct weft_addresses *addresses =
+		copy_list(router->net.ifaces[iface].addresses, &(struct weft_prefix){0});
+	unsigned placed = 0;
+
+	if (!addresses)
+		return weft_fail_memory(error, "an address");
+	for (unsigned n = 0; n < count; n++) {
+		for (unsigned at = placed; at < addresses->count; at++) {
+			const struct weft_iface_address found = addresses->list[at];
+
+			if (!same_prefix(&found.prefix, &order[n]))
+				continue;
+			memmove(&addresses->list[placed + 1], &addresses->list[placed],
+				(at - placed) * sizeof(found));
+			addresses->list[placed++] = found;
+			break;
+		}
+	}
+	if (placed)
+		replace_list(router, iface, addresses);
+	else
+		free(addresses);
+	return 0;
+}
+
 void weft_addresses_flush(struct weft_router *router, unsigned iface)
 {
 	const struct weft_addresses *addresses = router->net.ifaces[iface].addresses;

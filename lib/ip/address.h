@@ -8,6 +8,10 @@ int weft_addresses_add(struct weft_router *router, unsigned iface,
 		       const struct weft_iface_address *added, struct weft_error *error);
 int weft_addresses_del(struct weft_router *router, unsigned iface,
 		       const struct weft_prefix *address, struct weft_error *error);
+/* Moves those of these addresses that the interface has to its front, in this order. */
+int weft_addresses_arrange(struct weft_router *router, unsigned iface,
+			   const struct weft_prefix *order, unsigned count,
+			   struct weft_error *error);
 void weft_addresses_flush(struct weft_router *router, unsigned iface);
 
 /*

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include "base/time.h"
 #include "bond/bond.h"
+#include "cli/setting.h"
+#include "core/core.h"
 #include "iface/cli/kind.h"
 
 static const char *const modes[] = {
@@ -118,6 +121,43 @@ static int config(struct weft_call *call)
 	return weft_call_each_of_kind(call, &weft_bond_kind, config_one);
 }
 
+/* Only `min-links` can change without making the bond anew. */
+static void identify(struct weft_args *args, struct weft_setting_key *key)
+{
+	const char *name = weft_arg_word(args, "a bond's name");
+	struct weft_bond_config config;
+
+	parse(args, &config, true);
+	snprintf(key->s, sizeof(key->s), "%s %s %s %s", name, modes[config.mode],
+		 rates[config.fast], weft_mac_text(&config.mac).s);
+}
+
+static int change(struct weft_call *call, struct weft_args *args)
+{
+	const struct weft_net *net = ((const struct weft_bonds *)call->state)->net;
+	const char *name = weft_arg_word(args, "a bond's name");
+	struct weft_bond_config config;
+	const int index = parse(args, &config, true)
+				  ?: weft_iface_find_kind(net, name, &weft_bond_kind, call->error);
+
+	if (index < 0)
+		return index;
+
+	WEFT_LOCKED(call->weft);
+	struct weft_bond *bond = net->ifaces[index].state;
+
+	bond->config.min_links = config.min_links;
+	weft_bond_update(bond, weft_now_ms());
+	return 0;
+}
+
+static const struct weft_setting_hooks hooks = {identify};
+
+static const struct weft_setting settings[] = {
+	{"add NAME", del, change, .bulk = true, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add",
 	 "NAME mode lacp|active-backup|balance [lacp-rate slow|fast] [min-links N] [mac MAC]",
@@ -133,5 +173,5 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_bond_noun = {"bond", "several ports as one interface", commands,
-					 config};
+const struct weft_noun weft_bond_noun = {"bond", "several ports as one interface", commands, config,
+					 .settings = settings};

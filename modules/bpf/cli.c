@@ -152,6 +152,12 @@ static int config(struct weft_call *call)
 		       ?: weft_bpf_table_walk(call->weft, config_table, call);
 }
 
+static const struct weft_setting settings[] = {
+	{"attach DEV", detach, .overwrites = true, .overlaps = true},
+	{"table add TABLE KEY", table_del, .overwrites = true, .overlaps = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"attach", "PORT FILE [section NAME]",
 	 "Runs an eBPF program on every frame that a port receives.\n"
@@ -170,5 +176,9 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_bpf_noun = {"bpf", "eBPF programs at ingress, and their tables",
-					commands, config, .config_bulk = true};
+const struct weft_noun weft_bpf_noun = {"bpf",
+					"eBPF programs at ingress, and their tables",
+					commands,
+					config,
+					.config_bulk = true,
+					.settings = settings};

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "bridge/bridge.h"
+#include "cli/setting.h"
 #include "iface/cli/kind.h"
 
 enum {
@@ -92,6 +93,37 @@ static int config(struct weft_call *call)
 	return weft_call_each_of_kind(call, &weft_bridge_kind, config_one);
 }
 
+/* The ageing time can change without making the bridge anew, unless learning starts or stops. */
+static void identify(struct weft_args *args, struct weft_setting_key *key)
+{
+	struct options options;
+
+	parse(args, &options);
+	snprintf(key->s, sizeof(key->s), "%s %s %d", options.name, weft_mac_text(&options.mac).s,
+		 !options.ageing);
+}
+
+static int change(struct weft_call *call, struct weft_args *args)
+{
+	const struct weft_net *net = ((const struct weft_bridges *)call->state)->net;
+	struct options options;
+	const int index =
+		parse(args, &options)
+			?: weft_iface_find_kind(net, options.name, &weft_bridge_kind, call->error);
+
+	if (index < 0)
+		return index;
+	weft_publish(((struct weft_bridge *)net->ifaces[index].state)->fdb.ageing, options.ageing);
+	return 0;
+}
+
+static const struct weft_setting_hooks hooks = {identify};
+
+static const struct weft_setting settings[] = {
+	{"add NAME", del, change, .bulk = true, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "NAME [ageing SECONDS] [mac MAC]",
 	 "Adds a learning bridge. `interface set DEV master NAME` gives it members.\n"
@@ -105,4 +137,4 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_bridge_noun = {"bridge", "switching between interfaces", commands,
-					   config};
+					   config, .settings = settings};

@@ -224,6 +224,25 @@ static int config(struct weft_call *call)
 	return status;
 }
 
+static int reset_limit(struct weft_call *call, struct weft_args *args)
+{
+	return weft_conntrack_set_limit(call->state, WEFT_DEFAULT_CONNECTIONS, call->error);
+}
+
+static int reset_timeout(struct weft_call *call, struct weft_args *args)
+{
+	const unsigned kind = weft_arg_choice(args, timeout_names);
+
+	weft_conntrack_set_timeout(call->state, kind, weft_default_timeouts[kind]);
+	return 0;
+}
+
+static const struct weft_setting settings[] = {
+	{"set limit", reset_limit, .bulk = true, .overwrites = true},
+	{"set timeout KIND", reset_timeout, .overwrites = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set", "[limit N] [timeout KIND SECONDS]",
 	 "Sets the most connections, or how long one may be idle.\n"
@@ -240,8 +259,9 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_conntrack_noun = {
-	"conntrack", "the connections of the firewall and NAT", commands, config};
+const struct weft_noun weft_conntrack_noun = {"conntrack",
+					      "the connections of the firewall and NAT", commands,
+					      config, .settings = settings};
 
 static const struct weft_metric metrics[] = {
 	{"connections", "conntrack_connections", "Connections in the table."},

@@ -8,8 +8,6 @@
 #include "iface/net.h"
 #include "pipeline/hook.h"
 
-#define STAGE_NAME "filter"
-
 static const enum weft_hook hooks[] = {
 	[WEFT_FILTER_IN] = WEFT_HOOK_INGRESS,
 	[WEFT_FILTER_OUT] = WEFT_HOOK_EGRESS,
@@ -21,7 +19,18 @@ struct target {
 	struct weft_filter_state *state;
 	const char *name;
 	unsigned index;
+	bool preview;
 };
+
+static const char *stage_name(const struct target *target)
+{
+	return target->preview ? "filter-preview" : "filter";
+}
+
+static struct weft_filter **filters_of(const struct target *target, unsigned direction)
+{
+	return (target->preview ? target->state->previews : target->state->filters)[direction];
+}
 
 static int find_target(struct weft *weft, const char *name, struct target *target,
 		       struct weft_error *error)
@@ -36,7 +45,7 @@ static int find_target(struct weft *weft, const char *name, struct target *targe
 
 static struct weft_filter **filter_of(const struct target *target, unsigned direction)
 {
-	return &target->state->filters[direction][target->index];
+	return &filters_of(target, direction)[target->index];
 }
 
 static int add_reasons(struct weft *weft, struct weft_filter_shared *shared,
@@ -63,13 +72,14 @@ static int add_reasons(struct weft *weft, struct weft_filter_shared *shared,
 static int attach(const struct target *target, struct weft_filter *filter, struct weft_error *error)
 {
 	const bool out = filter->direction == WEFT_FILTER_OUT;
-	struct weft_stage stage = {STAGE_NAME, out ? weft_filter_port_out : weft_filter_port_in,
+	struct weft_stage stage = {stage_name(target),
+				   out ? weft_filter_port_out : weft_filter_port_in,
 				   .context = filter, .priority = WEFT_FILTER_STAGE_PRIORITY,
 				   .flags = WEFT_STAGE_KEEPS_HEADERS};
 
 	if (target->index >= WEFT_MAX_PORTS) {
 		stage.batch = out ? weft_filter_virtual_out : weft_filter_virtual_in;
-		stage.context = target->state->filters[filter->direction];
+		stage.context = filters_of(target, filter->direction);
 		/* On the way out, a packet passes its VLAN before it reaches the port. */
 		stage.priority -= out;
 	}
@@ -121,16 +131,20 @@ static int prepare(const struct target *target, const struct weft_filter_rule *r
 /* Removes the target's filters that have no rules, or all of them, and any needless tracking. */
 static void close_filters(const struct target *target, bool all)
 {
+	const struct target counterpart = {
+		.state = target->state, .index = target->index, .preview = !target->preview};
 	bool stateful = false;
 
 	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
 		struct weft_filter **place = filter_of(target, direction);
+		const struct weft_filter *other = *filter_of(&counterpart, direction);
 
-		stateful |= *place && (*place)->rules.stateful && !all;
+		stateful |= (*place && (*place)->rules.stateful && !all) ||
+			    (other && other->rules.stateful);
 		if (!*place || ((*place)->rules.count && !all))
 			continue;
 		weft_hook_detach(target->weft->pipeline, hooks[direction], target->index,
-				 STAGE_NAME);
+				 stage_name(target));
 		weft_filter_destroy(*place);
 		*place = NULL;
 	}
@@ -189,9 +203,9 @@ static int join_load(const struct target *target, unsigned direction, bool repla
 	return weft_filter_load_begin(filter, replace, error);
 }
 
-int weft_filter_load(struct weft *weft, const char *dev, bool replace,
-		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
-		     void *context, struct weft_error *error)
+static int load(struct weft *weft, const char *dev, bool replace, bool preview,
+		int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
+		void *context, struct weft_error *error)
 {
 	WEFT_LOCKED_BULK(weft);
 	struct target target;
@@ -199,6 +213,7 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 
 	if (status)
 		return status;
+	target.preview = preview;
 	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++)
 		if (!status && replace && *filter_of(&target, direction))
 			status = join_load(&target, direction, replace, error);
@@ -219,6 +234,31 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 	}
 	close_filters(&target, false);
 	return status;
+}
+
+int weft_filter_load(struct weft *weft, const char *dev, bool replace,
+		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
+		     void *context, struct weft_error *error)
+{
+	return load(weft, dev, replace, false, next, context, error);
+}
+
+int weft_filter_preview(struct weft *weft, const char *dev,
+			int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
+			void *context, struct weft_error *error)
+{
+	return load(weft, dev, true, true, next, context, error);
+}
+
+void weft_filter_end_previews(struct weft *weft)
+{
+	struct target target = {weft, weft_module_state(weft, &weft_filter_module),
+				.preview = true};
+
+	for (; target.index < weft->net->iface_end; target.index++) {
+		close_filters(&target, true);
+		weft_yield(weft, NULL);
+	}
 }
 
 int weft_filter_walk(struct weft *weft, const char *dev,
@@ -262,8 +302,9 @@ static void optimize(struct weft *weft, void *state, uint64_t now_ms)
 static int on_event(struct weft *weft, void *state, const struct weft_event *event,
 		    struct weft_error *error)
 {
-	if (event->kind == WEFT_EVENT_DELETING)
-		close_filters(&(struct target){weft, state, event->name, event->interface}, true);
+	for (int preview = 0; preview <= 1 && event->kind == WEFT_EVENT_DELETING; preview++)
+		close_filters(&(struct target){weft, state, event->name, event->interface, preview},
+			      true);
 	return 0;
 }
 

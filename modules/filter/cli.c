@@ -2,7 +2,7 @@
 /* The `filter` commands, and the metrics that come from them. */
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/setting.h"
 #include "filter/module.h"
 
 /* This leaves room both before and after the rules that give no priority. */
@@ -327,6 +327,43 @@ static int config(struct weft_call *call)
 	return walk_filters(call, NULL, config_rules);
 }
 
+static int next_line(struct weft_filter_rule *rule, void *lines, struct weft_error *error)
+{
+	struct weft_args *args = weft_lines_next(lines);
+
+	if (!args)
+		return 0;
+	weft_arg_word(args, "an interface");
+	return take_rule(args, DEFAULT_PRIORITY, rule) ?: 1;
+}
+
+static int preview(struct weft_call *call, const char *dev, struct weft_lines *lines)
+{
+	return weft_filter_preview(call->weft, dev, next_line, lines, call->error);
+}
+
+static int commit(struct weft_call *call, const char *dev, struct weft_lines *lines)
+{
+	return weft_filter_load(call->weft, dev, true, next_line, lines, call->error);
+}
+
+static void end_previews(struct weft_call *call)
+{
+	weft_filter_end_previews(call->weft);
+}
+
+/*
+ * All the old rules stay until all the new ones are in force. So nothing that both forbid gets
+ * through, even if a rule moves to another interface.
+ */
+static const struct weft_setting_hooks hooks = {
+	.end = end_previews, .preview = preview, .commit = commit};
+
+static const struct weft_setting settings[] = {
+	{"add DEV", .ordered = true, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "DEV drop|accept|reject [out] MATCH [state STATES] [priority N]",
 	 "Adds a rule for the IP packets that an interface receives, or with out, sends.\n"
@@ -363,8 +400,12 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_filter_noun = {"filter", "rules that accept, drop or reject packets",
-					   commands, config, .config_bulk = true};
+const struct weft_noun weft_filter_noun = {"filter",
+					   "rules that accept, drop or reject packets",
+					   commands,
+					   config,
+					   .config_bulk = true,
+					   .settings = settings};
 
 static const struct weft_metric metrics[] = {
 	{"rules", "filter_rules", "Rules in a filter."},

@@ -91,6 +91,16 @@ static int config(struct weft_call *call)
 			       weft_ip_text(&metrics->ip).s);
 }
 
+static int stop_listening(struct weft_call *call, struct weft_args *args)
+{
+	return serve_at(call->weft, call->state, (struct weft_ip){0}, 0, call->error);
+}
+
+static const struct weft_setting settings[] = {
+	{"listen", stop_listening},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"listen", "TCP_PORT [address ADDRESS]",
 	 "Serves Prometheus metrics over HTTP, at /metrics.\n"
@@ -103,7 +113,8 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-static const struct weft_noun noun = {"metrics", "Prometheus metrics", commands, config};
+static const struct weft_noun noun = {"metrics", "Prometheus metrics", commands, config,
+				      .settings = settings};
 
 const struct weft_module weft_metrics_module = {
 	.name = "metrics",

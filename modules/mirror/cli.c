@@ -246,6 +246,33 @@ static int config(struct weft_call *call)
 	return status;
 }
 
+static int reset_settings(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_mirror *mirror = *(struct weft_mirror **)call->state;
+
+	mirror->settings.table = RT_TABLE_MAIN;
+	mirror->settings.buffer = WEFT_MIRROR_DEFAULT_BUFFER;
+	weft_mirror_ask_resync(mirror);
+	return 0;
+}
+
+static int reset_rate(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_mirror *mirror = *(struct weft_mirror **)call->state;
+	const unsigned class = weft_arg_choice(args, class_names);
+
+	mirror->punts[class].rate = WEFT_MIRROR_DEFAULT_RATE;
+	weft_token_bucket_fill(&mirror->punts[class].bucket);
+	return 0;
+}
+
+static const struct weft_setting settings[] = {
+	{"add DEV", del},
+	{"rate CLASS", reset_rate, .overwrites = true},
+	{"set", reset_settings, .overwrites = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "DEV [name NAME]",
 	 "Gives an interface a twin: a tap in Linux, of the same name unless told otherwise.\n"
@@ -275,4 +302,4 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_mirror_noun = {"mirror", "twins of interfaces in Linux", commands,
-					   config};
+					   config, .settings = settings};

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* These are the `nat` commands, and the metrics that come from them. */
-#include "cli/command.h"
+#include "cli/setting.h"
 #include "core/core.h"
 #include "iface/net.h"
 #include "nat/ipfix.h"
@@ -199,6 +199,62 @@ static int config(struct weft_call *call)
 	return status;
 }
 
+static void identify(struct weft_args *args, struct weft_setting_key *key)
+{
+	const char *kind = weft_arg_word(args, "a kind of rule");
+
+	weft_expect(args, "dev");
+
+	const char *dev = weft_arg_word(args, "the outside interface");
+	const struct weft_match match = weft_arg_match(args);
+
+	snprintf(key->s, sizeof(key->s), "%s %s %s", kind, dev, weft_match_text(&match).s);
+}
+
+static int replace(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_nat *nat = call->state;
+	struct weft_nat_spec spec;
+	const int status = weft_nat_parse(nat, args, true, &spec, call->error)
+				   ?: weft_nat_open(nat, call->error);
+
+	return status ?: weft_nat_replace(nat, &spec, call->error);
+}
+
+static int arrange(struct weft_call *call, const char *dev, struct weft_lines *lines)
+{
+	struct weft_nat *nat = call->state;
+	const int iface = weft_iface_find(call->weft->net, dev, call->error);
+	struct weft_nat_rule *order[WEFT_MAX_NAT_RULES];
+	struct weft_nat_spec spec;
+	unsigned count = 0;
+
+	if (iface < 0)
+		return iface;
+	for (struct weft_args *args; count < RTE_DIM(order) && (args = weft_lines_next(lines));) {
+		if (weft_nat_parse(nat, args, false, &spec, call->error) == 0 &&
+		    (order[count] = weft_nat_find(nat, &spec)))
+			count++;
+		weft_yield(call->weft, NULL);
+	}
+	return weft_nat_arrange(nat, iface, order, count, call->error);
+}
+
+static int remove_collector(struct weft_call *call, struct weft_args *args)
+{
+	replace_exporter(call->state, NULL);
+	return 0;
+}
+
+static const struct weft_setting_hooks hooks = {identify, .arrange = arrange};
+
+static const struct weft_setting settings[] = {
+	{"add KIND dev DEV", del, replace, .bulk = true, .ordered = true, .overlaps = true,
+	 .hooks = &hooks},
+	{"collector add", remove_collector},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add",
 	 "masquerade|snat|dnat|exclude dev DEV [MATCH] [to TARGET] [block PORTS] "
@@ -229,7 +285,7 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_nat_noun = {"nat", "translation of IPv4 addresses and ports", commands,
-					config};
+					config, .settings = settings};
 
 static const struct weft_metric rule_metrics[] = {
 	{"created", "nat_connections_total", "Connections that a rule has translated."},

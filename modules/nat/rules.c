@@ -260,13 +260,12 @@ static int prepare(struct weft_nat *nat, struct weft_nat_rule *rule, struct weft
  ?: weft_counter_create(nat->weft, &rule->exhausted, error);
 }
 
-int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error)
+/* The rule goes before `next`, or with NULL at the end. */
+static int insert(struct weft_nat *nat, const struct weft_nat_spec *spec,
+		  struct weft_nat_rule *next, struct weft_error *error)
 {
-	const int conflict = check_conflicts(nat, spec, error);
 	unsigned number = 1;
 
-	if (conflict)
-		return conflict;
 	while (number <= WEFT_MAX_NAT_RULES && nat->rules[number])
 		number++;
 	if (number > WEFT_MAX_NAT_RULES)
@@ -277,7 +276,10 @@ int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct 
 	if (!rule)
 		return weft_fail_memory(error, "a NAT rule");
 	*rule = (struct weft_nat_rule){*spec, number};
-	TAILQ_INSERT_TAIL(&nat->list, rule, link);
+	if (next)
+		TAILQ_INSERT_BEFORE(next, rule, link);
+	else
+		TAILQ_INSERT_TAIL(&nat->list, rule, link);
 	weft_publish(nat->rules[number], rule);
 
 	const int status = prepare(nat, rule, error) ?: route_pool(nat, rule, error)
@@ -288,6 +290,31 @@ int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct 
 		weft_nat_free_rule(nat, rule);
 	}
 	return status;
+}
+
+int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error)
+{
+	return check_conflicts(nat, spec, error) ?: insert(nat, spec, NULL, error);
+}
+
+/* The new rule hides the old one until that has gone, so no packet leaves untranslated. */
+int weft_nat_replace(struct weft_nat *nat, const struct weft_nat_spec *spec,
+		     struct weft_error *error)
+{
+	struct weft_nat_rule *old = weft_nat_find(nat, spec);
+	const int status = insert(nat, spec, old, error);
+
+	return status || !old ? status : weft_nat_remove(nat, spec->iface, old, error);
+}
+
+int weft_nat_arrange(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *const *order,
+		     unsigned count, struct weft_error *error)
+{
+	for (unsigned n = 0; n < count; n++) {
+		TAILQ_REMOVE(&nat->list, order[n], link);
+		TAILQ_INSERT_TAIL(&nat->list, order[n], link);
+	}
+	return publish(nat, iface, error);
 }
 
 static int remove_if_outdated(struct weft_flow *flow, void *context)

@@ -6,6 +6,12 @@
 
 /* The spec must have been checked. */
 int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error);
+/* Puts a rule in the place of the one of its kind and match, if any, whose connections end. */
+int weft_nat_replace(struct weft_nat *nat, const struct weft_nat_spec *spec,
+		     struct weft_error *error);
+/* Moves these rules of an interface behind its others, in this order and in one step. */
+int weft_nat_arrange(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *const *order,
+		     unsigned count, struct weft_error *error);
 /* Removes one rule of an interface, or with NULL all of them, with their connections. */
 int weft_nat_remove(struct weft_nat *nat, unsigned iface, struct weft_nat_rule *only,
 		    struct weft_error *error);

@@ -84,6 +84,11 @@ static int config(struct weft_call *call)
 	return weft_interface_walk(call->weft, config_one, call);
 }
 
+static const struct weft_setting settings[] = {
+	{"set DEV", del, .overwrites = true, .overlaps = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set", "DEV rate RATE [burst BYTES]",
 	 "Drops what an interface receives above a rate, such as 100mbit.\n"
@@ -95,5 +100,6 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_police_noun = {
-	"police", "limits on the rate that an interface receives", commands, config};
+const struct weft_noun weft_police_noun = {"police",
+					   "limits on the rate that an interface receives",
+					   commands, config, .settings = settings};

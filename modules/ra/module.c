@@ -207,6 +207,11 @@ static int event(struct weft *weft, void *state, const struct weft_event *event,
 	return 0;
 }
 
+static const struct weft_setting settings[] = {
+	{"set DEV", del, .overwrites = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set", "DEV [interval SECONDS] [lifetime SECONDS] [managed] [other] [dns ADDRESS...]",
 	 "Advertises the router, and the subnets of an interface's IPv6 addresses.\n"
@@ -219,7 +224,8 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-static const struct weft_noun noun = {"ra", "IPv6 router advertisements", commands, config};
+static const struct weft_noun noun = {"ra", "IPv6 router advertisements", commands, config,
+				      .settings = settings};
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {

@@ -66,6 +66,10 @@ static int del(struct weft_call *call, struct weft_args *args)
 	struct weft_rpf *rpf = call->state;
 	const char *dev = weft_arg_word(args, "an interface name");
 	struct weft_interface interface;
+
+	if (weft_args_more(args)) /* The rest of the line that set it may follow. */
+		weft_arg_choice(args, mode_names);
+
 	const int status =
 		weft_args_end(args) ?: weft_interface_get(call->weft, dev, &interface, call->error);
 
@@ -124,6 +128,11 @@ static int event(struct weft *weft, void *state, const struct weft_event *event,
 	return 0;
 }
 
+static const struct weft_setting settings[] = {
+	{"set DEV", del, .overwrites = true, .overlaps = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set", "DEV strict|loose",
 	 "Drops the packets that come in by an interface from a source without a route.\n"
@@ -136,7 +145,7 @@ static const struct weft_command commands[] = {
 };
 
 static const struct weft_noun noun = {"rpf", "reverse-path checks against forged sources", commands,
-				      config};
+				      config, .settings = settings};
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {

@@ -51,6 +51,11 @@ static int config(struct weft_call *call)
 	return weft_vlan_walk(call->weft, config_one, call);
 }
 
+static const struct weft_setting settings[] = {
+	{"add NAME dev DEV", del, .bulk = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "NAME dev DEV id N",
 	 "Adds an interface for the frames of a port, bond or bridge that have the 802.1Q tag N.\n"
@@ -62,7 +67,8 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-static const struct weft_noun noun = {"vlan", "802.1Q interfaces", commands, config};
+static const struct weft_noun noun = {"vlan", "802.1Q interfaces", commands, config,
+				      .settings = settings};
 
 const struct weft_module weft_vlan_module = {
 	.name = "vlan",

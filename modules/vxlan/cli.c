@@ -109,6 +109,11 @@ static int config(struct weft_call *call)
 	return weft_call_each_of_kind(call, &weft_vxlan_kind, config_one);
 }
 
+static const struct weft_setting settings[] = {
+	{"add NAME", del, .bulk = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add",
 	 "NAME id VNI local ADDRESS [remote ADDRESS] [dstport N] [vrf NAME] [nolearning] [mac MAC]",
@@ -122,4 +127,5 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_vxlan_noun = {"vxlan", "Ethernet tunnels over UDP", commands, config};
+const struct weft_noun weft_vxlan_noun = {"vxlan", "Ethernet tunnels over UDP", commands, config,
+					  .settings = settings};

@@ -156,6 +156,22 @@ static void capture(struct rig *rig)
 	assert_int_equal(unlink(path) | rmdir(folder), 0);
 }
 
+static void apply_saved(struct rig *rig)
+{
+	char folder[] = "/tmp/weft-XXXXXX", path[64];
+
+	assert_non_null(mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/saved", folder);
+	rig_run(rig, "config save %s", path);
+	run_steps(rig,
+		  "vlan add v8 dev p0 id 8; filter add v8 drop; filter add p1 drop state invalid;"
+		  "nat add masquerade dev p2; address add 198.18.0.2/24 dev p0");
+	rig_run(rig, "config apply %s confirm 3600", path);
+	run_steps(rig, "config rollback");
+	rig_run(rig, "config apply %s", path);
+	assert_int_equal(unlink(path) | rmdir(folder), 0);
+}
+
 static void *change_everything(void *argument)
 {
 	struct rig *rig = argument;
@@ -169,6 +185,7 @@ static void *change_everything(void *argument)
 		set_link(rig, true);
 		run_steps(rig, "route del 198.19.200.0/24");
 		capture(rig);
+		apply_saved(rig);
 		for (enum weft_hook hook = WEFT_HOOK_INGRESS; hook <= WEFT_HOOK_EGRESS; hook++)
 			attach_and_detach(rig, hook, round % 2 ? "p1" : NULL);
 	}

@@ -108,10 +108,17 @@ def test_the_load_balancer_keeps_connections_while_backends_come_and_go(lab, exa
     assert {connect()[2] for _ in range(80)} == set(backends)
 
     assert set(lines) <= set(ctl("config show").splitlines())
+    saved, without = ctl("config show"), lab.folder / "without.conf"
+    without.write_text(saved.replace(lines[3] + "\n", ""))
+    assert ctl(f"config diff {without}") == f"- {lines[3]}\n"
     assert all(row["packets"] for row in json.loads(ctl("--json", "lb show")))
     scraped = urllib.request.urlopen("http://127.0.0.1:9469/metrics", timeout=DEADLINE).read()
     assert scraped.count(b"\nweft_lb_backend_packets_total{") == 4
     assert f'port="80",backend="{backends[3]}"'.encode() in scraped
+    ctl(f"config apply {without}")
+    assert ctl("config show") == without.read_text()
+    for connection in old:
+        assert_works(*connection)
 
 
 def test_the_accounting_module_is_like_a_built_in_one(lab, example):
@@ -135,6 +142,11 @@ def test_the_accounting_module_is_like_a_built_in_one(lab, example):
         f'weft_account_bytes_total{{account="second"}} {len(frames[1])}']
     assert ctl("help", "account", "del").startswith("account del NAME\n")
     assert ctl("help", "complete", "account").split() == ["add", "del", "show"]
+    # The noun has no settings, so `config apply` neither runs its lines nor takes them away.
+    for text, message in ("account del second", "cannot take"), ("", "cannot change"):
+        (lab.folder / "other.conf").write_text(text)
+        with pytest.raises(AssertionError, match=f"`config apply` {message}"):
+            ctl("config", "apply", lab.folder / "other.conf")
 
 
 def test_the_echo_service_answers(lab, example):

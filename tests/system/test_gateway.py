@@ -21,11 +21,12 @@ def host(network, version=4):
 
 
 class Gateway:
-    def __init__(self, lab):
-        config = (ROOT / "config/gateway.conf").read_text()
+    def __init__(self, lab, config=None, start=None):
+        """`start` takes the commands, and returns a router that is ready."""
+        config = config or (ROOT / "config/gateway.conf").read_text()
         for n in range(2):
             config = config.replace(f"0000:03:00.{n}", f"net_tap{n},iface=h{n} mac {ROUTER_MAC}")
-        self.router = lab.router(config + "".join(
+        self.router = (start or lab.router)(config + "".join(
             f"neighbor add {host(network, version)} lladdr {HOST_MAC} dev {network}\n"
             for network in NETWORKS for version in (4, 6)))
         self.taps = {"wan": lab.tap("h0"), **dict.fromkeys(("home", "guests"), lab.tap("h1"))}

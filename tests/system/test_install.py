@@ -15,7 +15,9 @@ from pathlib import Path
 import pytest
 
 import test_examples
+import test_gateway
 from harness import DEADLINE, LINKS, ROOT, eal_options, run
+from harness.router import Commands
 
 pytestmark = [pytest.mark.slow, pytest.mark.install]
 
@@ -139,43 +141,88 @@ PRIVATE_MACHINE = """
 """
 
 
-def test_the_packages_install_and_the_service_routes(lab, built):
-    (lab.folder / "scratch").mkdir()
-    holder = lab.spawn(["unshare", "--mount", "--propagation=private", "sh", "-ec", PRIVATE_MACHINE,
-                        "sh", lab.folder / "scratch", ROOT])
-    holder.wait_for_output("^mounted$")
-    inside = ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]
+class Machine(Commands):
+    """A private view of this machine, with the packages installed."""
 
-    def shell(script, **options):
-        return run([*inside, "sh", "-ec", script], timeout=BUILD_DEADLINE, **options).stdout
+    def __init__(self, lab, packages):
+        (lab.folder / "scratch").mkdir()
+        holder = lab.spawn(["unshare", "--mount", "--propagation=private", "sh", "-ec",
+                            PRIVATE_MACHINE, "sh", lab.folder / "scratch", ROOT])
+        holder.wait_for_output("^mounted$")
+        self.lab, self.inside = lab, ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]
+        # Container images often tell dpkg to leave the documentation out.
+        self.shell(shlex.join(["dpkg", "--path-include=*", "--install", *map(str, packages)]))
+        self.unit = dict(re.findall(r"^(\w+)=-?(.*)",
+                                    self.shell("cat /lib/systemd/system/weft.service"), re.M))
 
-    # Container images often tell dpkg to leave the documentation out.
-    shell(shlex.join(["dpkg", "--path-include=*", "--install", *map(str, built.packages)]))
+    def shell(self, script, **options):
+        return run([*self.inside, "sh", "-ec", script], timeout=BUILD_DEADLINE, **options).stdout
+
+    def weftctl(self, *arguments):
+        return run([*self.inside, "weftctl", *arguments], check=False)
+
+    def command(self, name):
+        """What systemd would run for this line of the unit."""
+        return [*self.inside, "sh", "-c",
+                f"set -a; . {self.unit['EnvironmentFile']}; exec {self.unit[name]}"]
+
+    def start(self, config):
+        """Adds commands to the service's file, and starts it as systemd would."""
+        assert self.unit["Type"] == "notify"
+        self.shell("cat >>/etc/weft/weft.conf", input=config)
+        self.shell(f"cat >>{self.unit['EnvironmentFile']}",
+                   input=f"EAL_OPTIONS='{' '.join(map(str, eal_options()))}'\n")
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
+            manager.bind("\0weft-notify")
+            manager.settimeout(DEADLINE)
+            self.service = self.lab.spawn(self.command("ExecStart"),
+                                          env={"NOTIFY_SOCKET": "@weft-notify"})
+            assert manager.recv(100) == b"READY=1"
+        return self
+
+
+@pytest.fixture
+def machine(lab, built):
+    return Machine(lab, built.packages)
+
+
+def test_the_packages_install_and_the_service_routes(lab, machine):
+    shell = machine.shell
     assert shell("systemd-analyze verify weft.service 2>&1") == ""
     assert shell("find /etc/systemd -name weft.service") == "", "it must not enable itself"
     shell("weft-l3fwd --check -f /etc/weft/weft.conf; weft-setup --help; man -w weftctl\n"
           "cd /usr/share/doc/weft/examples/stage; cc *.c $(pkg-config --cflags --libs weft)\n"
           "./a.out 2>&1 | grep expected; rm a.out")
 
-    # What systemd would do with the unit.
-    unit = dict(re.findall(r"^(\w+)=-?(.*)", shell("cat /lib/systemd/system/weft.service"),
-                           re.MULTILINE))
-    assert unit["Type"] == "notify"
-    shell("cat >>/etc/weft/weft.conf", input=A.config() + B.config())
-    shell(f"cat >>{unit['EnvironmentFile']}",
-          input=f"EAL_OPTIONS='{' '.join(map(str, eal_options()))}'\n")
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
-        manager.bind("\0weft-notify")
-        manager.settimeout(DEADLINE)
-        service = lab.spawn([*inside, "sh", "-c",
-                             f". {unit['EnvironmentFile']}; exec {unit['ExecStart']}"],
-                            env={"NOTIFY_SOCKET": "@weft-notify"})
-        assert manager.recv(100) == b"READY=1"
-        a, b = lab.host(A), lab.host(B)
-        a.transfer(b, B.host4)
-        assert json.loads(shell("weftctl --json stats show"))["ports"][B.port]["tx_packets"] > 0
-        service.stop()
+    machine.start(A.config() + B.config())
+    a, b = lab.host(A), lab.host(B)
+    a.transfer(b, B.host4)
+    assert machine.stats()["ports"][B.port]["tx_packets"] > 0
+    machine.service.stop()
 
     assert shell("dpkg-query --show --showformat='weft-l3fwd ${Version}\n' weft") == \
         shell("weft-l3fwd --version")
     shell("dpkg --purge weft libweft-dev libweft0; test ! -e /etc/weft -a ! -e /usr/share/weft")
+
+
+def test_the_service_runs_the_gateway_and_reloads(lab, machine):
+    sample = machine.shell("cat /usr/share/doc/weft/config/gateway.conf")
+    gateway = test_gateway.Gateway(lab, sample, machine.start)
+    test_gateway.test_hosts_learn_their_prefix_and_reach_the_internet(gateway, "home")
+    test_gateway.test_only_the_server_is_open(gateway)
+
+    def connections():
+        return {(row["src"], row["dst"]) for row in machine.json("conntrack show dport 80")}
+
+    before = connections()
+    machine.shell("sed -i 's/dport 443/dport 22/' /etc/weft/weft.conf")
+    run(machine.command("ExecReload"))
+    assert before and connections() == before
+    assert gateway.connect("wan", test_gateway.PUBLIC, "home", 22) == test_gateway.host("wan")
+
+    running = machine.ctl("config show")
+    machine.shell("sed -i 's/^nat add dnat/nat add dmat/; /^qdisc/d' /etc/weft/weft.conf")
+    refused = run(machine.command("ExecReload"), check=False)
+    assert refused.returncode == 1 and re.search(r"/etc/weft/weft.conf:\d+: ", refused.stderr)
+    assert machine.ctl("config show") == running
+    machine.service.stop()

@@ -37,6 +37,7 @@ SETTINGS = {
     "bonds.md": TAPS,
     "bridges.md": TAPS,
     "commands.md": TAPS,
+    "configuration.md": TAPS,
     "deployment.md": TAPS,
     "ebpf.md": TAPS,
     "filters.md": TAPS,

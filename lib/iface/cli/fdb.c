@@ -2,7 +2,7 @@
 /* The noun `fdb`, for every kind of interface that has a forwarding database. */
 #include "iface/fdb.h"
 
-#include "cli/command.h"
+#include "cli/setting.h"
 #include "core/core.h"
 
 static const struct weft_fdb_ops *ops_of(const struct weft_net *net, unsigned index)
@@ -158,6 +158,13 @@ static int config(struct weft_call *call)
 	return walk(call, true, config_one);
 }
 
+static const struct weft_setting_hooks hooks = {.lost_on_move = true};
+
+static const struct weft_setting settings[] = {
+	{"add MAC dev DEV", del, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "MAC dev DEV [dst ADDRESS]",
 	 "Fixes a station to a bridge's member, or to the remote end of a tunnel.\n"
@@ -170,5 +177,9 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_fdb_noun = {"fdb", "the stations that bridges and tunnels know",
-					commands, config, .config_bulk = true};
+const struct weft_noun weft_fdb_noun = {"fdb",
+					"the stations that bridges and tunnels know",
+					commands,
+					config,
+					.config_bulk = true,
+					.settings = settings};

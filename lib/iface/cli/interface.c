@@ -1,42 +1,54 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <string.h>
 
-#include "cli/command.h"
+#include "cli/setting.h"
 #include "core/core.h"
 #include "iface/net.h"
 
 #define COUNTER(from, name) #name, (json_int_t)(from)->name
 
-static int set(struct weft_call *call, struct weft_args *args)
+static int get_named(struct weft_call *call, struct weft_args *args,
+		     struct weft_interface *interface)
 {
 	const char *name = weft_arg_word(args, "an interface name");
-	struct weft_interface interface;
+
+	return args->status ?: weft_interface_get(call->weft, name, interface, call->error);
+}
+
+static int parse_settings(struct weft_args *args, struct weft_interface *interface)
+{
 	bool has_state = false, has_master = false;
 
-	if (args->status || weft_interface_get(call->weft, name, &interface, call->error) != 0)
-		return args->status ?: call->error->code;
 	do {
 		if (!has_state && weft_keyword(args, "up")) {
-			interface.down = false;
+			interface->down = false;
 			has_state = true;
 		} else if (!has_state && weft_keyword(args, "down")) {
-			interface.down = has_state = true;
+			interface->down = has_state = true;
 		} else if (weft_keyword(args, "mtu")) {
-			interface.own_mtu = weft_keyword(args, "default")
-						    ? 0
-						    : weft_arg_number(args, "an MTU", WEFT_MIN_MTU,
-								      WEFT_MAX_MTU);
+			interface->own_mtu = weft_keyword(args, "default")
+						     ? 0
+						     : weft_arg_number(args, "an MTU", WEFT_MIN_MTU,
+								       WEFT_MAX_MTU);
 		} else if (!has_master && weft_keyword(args, "master")) {
-			interface.master = weft_arg_word(args, "a VRF, bond or bridge");
+			interface->master = weft_arg_word(args, "a VRF, bond or bridge");
 			has_master = true;
 		} else if (!has_master && weft_keyword(args, "nomaster")) {
-			interface.master = NULL;
+			interface->master = NULL;
 			has_master = true;
 		} else {
 			return weft_args_unexpected(args);
 		}
 	} while (weft_args_more(args));
-	return weft_args_end(args) ?: weft_interface_set(call->weft, &interface, call->error);
+	return weft_args_end(args);
+}
+
+static int set(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_interface interface;
+	const int status = get_named(call, args, &interface) ?: parse_settings(args, &interface);
+
+	return status ?: weft_interface_set(call->weft, &interface, call->error);
 }
 
 static const char *state_of(const struct weft_interface *interface)
@@ -133,6 +145,61 @@ static int config(struct weft_call *call)
 	return status;
 }
 
+static int get_defaults(struct weft_call *call, struct weft_args *args,
+			struct weft_interface *interface)
+{
+	const int status = get_named(call, args, interface);
+
+	interface->master = NULL;
+	if (!status && interface->index >= WEFT_MAX_PORTS) {
+		interface->down = false;
+		interface->own_mtu = 0;
+	}
+	return status;
+}
+
+static int reset(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_interface interface;
+
+	return get_defaults(call, args, &interface)
+		       ?: weft_interface_set(call->weft, &interface, call->error);
+}
+
+/* An interface goes straight from one VRF to another, but has to leave a bond or bridge first. */
+static int change(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_net *net = call->weft->net;
+	struct weft_interface interface;
+	int status = get_defaults(call, args, &interface) ?: parse_settings(args, &interface);
+
+	if (status)
+		return status;
+
+	const struct weft_iface *iface = &net->ifaces[interface.index];
+	if (iface->master_node && interface.master &&
+	    strcmp(net->ifaces[iface->master].name, interface.master) != 0)
+		status = weft_iface_set_master(net, interface.index, WEFT_NO_IFACE, call->error);
+	return status ?: weft_interface_set(call->weft, &interface, call->error);
+}
+
+static void hold_input(struct weft_call *call)
+{
+	weft_ifaces_hold_input(call->weft->net, true);
+}
+
+static void release_input(struct weft_call *call)
+{
+	weft_ifaces_hold_input(call->weft->net, false);
+}
+
+static const struct weft_setting_hooks hooks = {.begin = hold_input, .end = release_input};
+
+static const struct weft_setting settings[] = {
+	{"set DEV", reset, change, .bulk = true, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set", "DEV [up|down] [mtu N|default] [master NAME|nomaster]",
 	 "Enables or disables an interface, or changes its MTU or its master.\n"
@@ -148,4 +215,4 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_interface_noun = {"interface", "interfaces of every kind", commands,
-					      config};
+					      config, .settings = settings};

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "cli/command.h"
+#include "ip/address.h"
+#include "cli/setting.h"
+#include "core/core.h"
 
 static int parse(struct weft_args *args, struct weft_address *address)
 {
@@ -62,6 +64,27 @@ static int config(struct weft_call *call)
 	return weft_address_walk(call->weft, config_one, call);
 }
 
+/* The order matters because the router sends from an interface's first address. */
+static int arrange(struct weft_call *call, const char *dev, struct weft_lines *lines)
+{
+	const int iface = weft_iface_find(call->weft->net, dev, call->error);
+	struct weft_prefix order[WEFT_MAX_ADDRESSES];
+	unsigned count = 0;
+
+	if (iface < 0)
+		return iface;
+	for (struct weft_args *args; count < RTE_DIM(order) && (args = weft_lines_next(lines));)
+		order[count++] = weft_arg_prefix(args);
+	return weft_addresses_arrange(call->weft->router, iface, order, count, call->error);
+}
+
+static const struct weft_setting_hooks hooks = {.arrange = arrange};
+
+static const struct weft_setting settings[] = {
+	{"add ADDRESS dev DEV", del, .ordered = true, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "ADDRESS/LENGTH dev DEV [nodad]",
 	 "Gives an interface an IPv4 or IPv6 address, and a route to its subnet.\n"
@@ -74,4 +97,4 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_address_noun = {"address", "the router's own addresses", commands,
-					    config};
+					    config, .settings = settings};

@@ -22,6 +22,11 @@ static int config(struct weft_call *call)
 	return weft_reply_line(call, "icmp rate %u", weft_icmp_rate_get(call->weft));
 }
 
+static const struct weft_setting settings[] = {
+	{"rate", .overwrites = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"rate", "PER_SECOND",
 	 "Limits ICMP and ICMPv6 errors, for all workers together.\n0 sends none; the default is 1000.",
@@ -30,4 +35,5 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_icmp_noun = {"icmp", "error messages to senders", commands, config};
+const struct weft_noun weft_icmp_noun = {"icmp", "error messages to senders", commands, config,
+					 .settings = settings};

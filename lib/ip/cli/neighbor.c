@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "iface/neighbor.h"
 #include "base/addr.h"
-#include "cli/command.h"
+#include "cli/setting.h"
 #include "core/core.h"
 #include "ip/announce.h"
 
@@ -167,6 +167,30 @@ static int config(struct weft_call *call)
 		       ?: weft_neighbor_walk(call->weft, config_one, call);
 }
 
+static int announce_again(struct weft_call *call, struct weft_args *args)
+{
+	call->weft->router->announcer->off = false;
+	return 0;
+}
+
+static void identify(struct weft_args *args, struct weft_setting_key *key)
+{
+	struct weft_neighbor neighbor;
+
+	if (parse(args, &neighbor, true) == 0)
+		snprintf(key->s, sizeof(key->s), "%s %s", weft_ip_text(&neighbor.ip).s,
+			 neighbor.dev);
+}
+
+static const struct weft_setting_hooks hooks = {identify, .lost_on_move = true};
+
+static const struct weft_setting settings[] = {
+	{"add ADDRESS", del, replace, .hooks = &hooks},
+	{"announce", announce_again},
+	{"timers", .overwrites = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "ADDRESS lladdr MAC dev DEV", "Adds a permanent neighbour, over a learnt one too.",
 	 add},
@@ -192,7 +216,7 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_neighbor_noun = {"neighbor", "ARP and neighbour discovery", commands,
-					     config};
+					     config, .settings = settings};
 
 static int show_nexthops(struct weft_call *call, struct weft_args *args)
 {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/addr.h"
+#include "cli/setting.h"
 
 #define NEXTHOP "[via ADDRESS|lladdr MAC] [dev DEV]"
 #define ROUTE                                                      \
@@ -117,6 +118,30 @@ static int summary(struct weft_call *call, struct weft_args *args)
 						     usage_json(call->weft, WEFT_IP6)));
 }
 
+static void identify(struct weft_args *args, struct weft_setting_key *key)
+{
+	struct weft_route_text text;
+
+	parse(&text, args, true);
+	snprintf(key->s, sizeof(key->s), "%s %u %s", weft_prefix_text(&text.route.prefix).s,
+		 text.route.metric, text.route.vrf ?: "");
+}
+
+/* Unlike `del`, it also removes a route that has lost some of its next hops. */
+static int remove_route(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_route_text text;
+
+	return parse(&text, args, true) ?: weft_route_remove(call->weft, &text.route, call->error);
+}
+
+static const struct weft_setting_hooks hooks = {identify, .lost_on_move = true, .last = true};
+
+static const struct weft_setting settings[] = {
+	{"add", remove_route, replace, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", ROUTE,
 	 "Adds a route to a prefix that has no static one of this metric.\n"
@@ -148,5 +173,6 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_route_noun = {"route", "the forwarding table", commands,
-					  weft_route_config, .config_bulk = true};
+const struct weft_noun weft_route_noun = {
+	"route",	   "the forwarding table", commands,
+	weft_route_config, .config_bulk = true,	   .settings = settings};

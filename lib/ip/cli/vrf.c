@@ -49,6 +49,11 @@ static int config(struct weft_call *call)
 	return weft_vrf_walk(call->weft, config_one, call);
 }
 
+static const struct weft_setting settings[] = {
+	{"add NAME", del, .bulk = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "NAME [table N]",
 	 "Adds a routing table of its own, for the interfaces that get it as their master.\n"
@@ -61,7 +66,8 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-static const struct weft_noun noun = {"vrf", "separate routing tables", commands, config};
+static const struct weft_noun noun = {"vrf", "separate routing tables", commands, config,
+				      .settings = settings};
 
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {

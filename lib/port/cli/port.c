@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "base/addr.h"
-#include "cli/command.h"
+#include "cli/setting.h"
 #include "cli/units.h"
+#include "core/core.h"
+#include "sched/sched.h"
 
 #define PLUGIN_PREFIX "PCIDEVICE_"
 #define SETTINGS "[mac MAC] [mtu N] [queues N|auto] [rx-ring N] [tx-ring N] [promisc on|off]"
@@ -166,6 +168,38 @@ static int config(struct weft_call *call)
 	return weft_port_walk(call->weft, config_one, call);
 }
 
+static int remove_port(struct weft_call *call, struct weft_args *args)
+{
+	return weft_port_del(call->weft, weft_arg_word(args, "a port name"), call->error);
+}
+
+/* A policer or a pin that stands in the way may be about to go, so that is no final refusal. */
+static int change_port(struct weft_call *call, struct weft_args *args)
+{
+	struct weft *weft = call->weft;
+	struct weft_port_config port = {0};
+	struct weft_port_info old;
+
+	weft_arg_copy(args, "a port name", port.name, sizeof(port.name));
+	weft_arg_copy(args, "a device", port.device, sizeof(port.device));
+	if (parse_settings(args, &port) || weft_port_get(weft, port.name, &old, call->error))
+		return call->error->code;
+
+	const struct weft_event event = {WEFT_EVENT_MTU, old.index, port.name, port.mtu};
+	if (weft_modules_notify(weft, &event, call->error) ||
+	    (port.queues &&
+	     weft_sched_check_pins(weft->sched, weft->ports[old.index], port.queues, call->error)))
+		return call->error->code = -EBUSY;
+	return weft_port_set(weft, &port, call->error);
+}
+
+static const struct weft_setting_hooks hooks = {.opens_device = true};
+
+static const struct weft_setting settings[] = {
+	{"add NAME DEVICE", remove_port, change_port, .bulk = true, .hooks = &hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "NAME DEVICE " SETTINGS " [down]",
 	 "Drives a device, as an interface of this name.\n"
@@ -183,4 +217,5 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_port_noun = {"port", "network devices", commands, config};
+const struct weft_noun weft_port_noun = {"port", "network devices", commands, config,
+					 .settings = settings};

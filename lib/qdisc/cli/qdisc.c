@@ -207,6 +207,11 @@ static int config(struct weft_call *call)
 	return weft_interface_walk(call->weft, config_one, call);
 }
 
+static const struct weft_setting settings[] = {
+	{"set DEV", del, .overwrites = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set",
 	 "DEV fifo|prio|fq_codel [rate RATE] [limit PACKETS] [speed RATE] [target TIME] "
@@ -223,5 +228,6 @@ static const struct weft_command commands[] = {
 	{0},
 };
 
-const struct weft_noun weft_qdisc_noun = {
-	"qdisc", "what waits for a port, and in which order it leaves", commands, config};
+const struct weft_noun weft_qdisc_noun = {"qdisc",
+					  "what waits for a port, and in which order it leaves",
+					  commands, config, .settings = settings};

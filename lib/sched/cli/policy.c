@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include "base/bits.h"
-#include "cli/command.h"
+#include "sched/cli/lcore.h"
 
 /* The names are in the order of enum weft_policy. */
 static const char *const of_ports[] = {"none", "bulk", "cpu", "latency", "mix", NULL};
@@ -157,6 +157,25 @@ static int config(struct weft_call *call)
 		       ?: weft_flow_policy_walk(call->weft, config_flow, call);
 }
 
+static int reset_port(struct weft_call *call, struct weft_args *args)
+{
+	return weft_port_policy_set(call->weft, weft_arg_word(args, "a port name"),
+				    WEFT_POLICY_NONE, call->error);
+}
+
+static int reset_lcore(struct weft_call *call, struct weft_args *args)
+{
+	return weft_lcore_policy_set(call->weft, weft_arg_number(args, "an lcore", 0, UINT16_MAX),
+				     WEFT_POLICY_NONE, call->error);
+}
+
+static const struct weft_setting settings[] = {
+	{"set lcore N POLICY", reset_lcore, .hooks = &weft_lcore_hooks},
+	{"set DEV", reset_port, .overwrites = true},
+	{"add", del_flow, .ordered = true},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"set", "PORT bulk|cpu|latency|mix|none",
 	 "Says what matters to a port.\n"
@@ -175,4 +194,4 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_policy_noun = {"policy", "what matters to a port, a worker or a flow",
-					   commands, config};
+					   commands, config, .settings = settings};

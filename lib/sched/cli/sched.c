@@ -2,7 +2,9 @@
 /* This file has the nouns `worker`, `queue` and `sched`. */
 #include <math.h>
 
-#include "cli/command.h"
+#include "core/core.h"
+#include "sched/cli/lcore.h"
+#include "sched/state.h"
 
 static unsigned arg_lcore(struct weft_args *args)
 {
@@ -103,6 +105,24 @@ static int worker_config(struct weft_call *call)
 	return weft_lcore_walk(call->weft, config_worker, call);
 }
 
+static int check_lcore(struct weft_call *call, struct weft_args *args)
+{
+	const char *last_keyword = args->words[args->count - 2];
+
+	if (strcmp(last_keyword, "queue") == 0)
+		return 0;
+	if (strcmp(last_keyword, "lcore") == 0)
+		args->at = args->count - 1;
+	return weft_sched_check_lcore(call->weft->sched, arg_lcore(args), call->error);
+}
+
+const struct weft_setting_hooks weft_lcore_hooks = {.check = check_lcore};
+
+static const struct weft_setting worker_settings[] = {
+	{"del N", worker_add, .hooks = &weft_lcore_hooks},
+	{0},
+};
+
 static const struct weft_command worker_commands[] = {
 	{"add", "N", "Puts the worker of lcore N, which the EAL must have, back in service.",
 	 worker_add},
@@ -114,7 +134,7 @@ static const struct weft_command worker_commands[] = {
 };
 
 const struct weft_noun weft_worker_noun = {"worker", "the threads that poll", worker_commands,
-					   worker_config};
+					   worker_config, .settings = worker_settings};
 
 static int pin(struct weft_call *call, struct weft_args *args)
 {
@@ -131,6 +151,8 @@ static int unpin(struct weft_call *call, struct weft_args *args)
 	const char *port = weft_arg_word(args, "a port name");
 	const unsigned queue = arg_queue(args);
 
+	if (weft_keyword(args, "lcore")) /* The rest of the line that pinned it may follow. */
+		arg_lcore(args);
 	return weft_args_end(args) ?: weft_queue_unpin(call->weft, port, queue, call->error);
 }
 
@@ -150,6 +172,11 @@ static int queue_config(struct weft_call *call)
 	return weft_pin_walk(call->weft, config_pin, call);
 }
 
+static const struct weft_setting queue_settings[] = {
+	{"pin DEV QUEUE", unpin, .overwrites = true, .hooks = &weft_lcore_hooks},
+	{0},
+};
+
 static const struct weft_command queue_commands[] = {
 	{"pin", "PORT QUEUE lcore N",
 	 "Keeps an RX queue on one worker.\nA move loses and reorders nothing.", pin},
@@ -159,7 +186,7 @@ static const struct weft_command queue_commands[] = {
 };
 
 const struct weft_noun weft_queue_noun = {"queue", "RX queues, and who polls them", queue_commands,
-					  queue_config};
+					  queue_config, .settings = queue_settings};
 
 static int sched_set(struct weft_call *call, struct weft_args *args)
 {
@@ -208,6 +235,35 @@ static int sched_config(struct weft_call *call)
 	return status;
 }
 
+static int sched_reset(struct weft_call *call, struct weft_args *args)
+{
+	struct weft_sched_config config;
+
+	weft_sched_config_get(call->weft, &config);
+	if (weft_keyword(args, "rebalance"))
+		config.fixed = false;
+	else if (weft_keyword(args, "pinned-only"))
+		config.pinned_only = false;
+	else
+		config.steering_age_ms = 0;
+	return weft_sched_config_set(call->weft, &config, call->error);
+}
+
+static int sched_check(struct weft_call *call, struct weft_args *args)
+{
+	if (call->weft->phase == WEFT_CONFIGURING || !weft_keyword(args, "pinned-only"))
+		return 0;
+	return weft_fail(call->error, EBUSY,
+			 "pinned-only decides the ports' queue counts: restart to change it");
+}
+
+static const struct weft_setting_hooks sched_hooks = {.check = sched_check};
+
+static const struct weft_setting sched_settings[] = {
+	{"set OPTION", sched_reset, .overwrites = true, .hooks = &sched_hooks},
+	{0},
+};
+
 static const struct weft_command sched_commands[] = {
 	{"set", "[rebalance on|off] [pinned-only on|off] [age MILLISECONDS]",
 	 "Changes how the scheduler works.\n"
@@ -221,4 +277,4 @@ static const struct weft_command sched_commands[] = {
 };
 
 const struct weft_noun weft_sched_noun = {"sched", "the plan of workers and queues", sched_commands,
-					  sched_config};
+					  sched_config, .settings = sched_settings};

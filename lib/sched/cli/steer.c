@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "cli/command.h"
+#include "sched/cli/lcore.h"
 
 static bool arg_target(struct weft_args *args, struct weft_steered_flow *flow)
 {
@@ -60,6 +60,11 @@ static int config(struct weft_call *call)
 	return weft_steer_walk(call->weft, config_steered, call);
 }
 
+static const struct weft_setting settings[] = {
+	{"add DEV", del, .ordered = true, .hooks = &weft_lcore_hooks},
+	{0},
+};
+
 static const struct weft_command commands[] = {
 	{"add", "PORT MATCH queue N | lcore N",
 	 "Sends a port's matching packets to one RX queue, or to any that an lcore polls.\n"
@@ -72,4 +77,4 @@ static const struct weft_command commands[] = {
 };
 
 const struct weft_noun weft_steer_noun = {"steer", "flows sent to a chosen RX queue", commands,
-					  config};
+					  config, .settings = settings};

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* Changes the running engine until its listing equals another. The bulk lock must be held. */
+#pragma once
+
+#include "cli/config/diff.h"
+
+/* Compares the engine with a file, and fails if a change is known not to work. */
+int weft_config_prepare(struct weft_call *call, const char *file, struct weft_listing *wanted,
+			struct weft_diff *diff);
+
+/* Makes the prepared changes, and rolls back to `diff->running` if one fails. */
+int weft_config_apply(struct weft_call *call, const char *file, struct weft_diff *diff);
+
+/* Returns to an earlier listing. After a failure, the engine is left between the two. */
+int weft_config_restore(struct weft_call *call, struct weft_listing *earlier);
