@@ -88,7 +88,7 @@ static int validate(struct weft_tester *tester, struct weft_trial *opening)
 
 	struct weft_trial answers =
 		patient_trial(WEFT_TRIAL_VALIDATE, opening->size, tester->connections.count,
-			      ceil(share * opening->offered_fps));
+			      ceil(share * opening->schedule.fps));
 	const int result = weft_trial_judge(tester, &answers);
 
 	opening->received = answers.received;
