@@ -19,6 +19,10 @@
 #include "ping/session.h"
 #include "sched/sched.h"
 
+enum {
+	RETRY_US = 1000,
+};
+
 /* The room for an Ethernet header lets the probe be hashed as ip-output will hash it. */
 struct frame {
 	unsigned size; /* This is the size of the IP packet. */
@@ -168,6 +172,7 @@ static struct rte_mbuf *copy_to_mbuf(const struct weft_net *net, const struct fr
 	return first;
 }
 
+/* It returns -ENOBUFS, without a message, if it must be tried again. */
 static int post(struct weft *weft, const struct weft_ping_options *options,
 		const struct frame *frame, struct weft_ping_probe *probe, struct weft_error *error)
 {
@@ -182,7 +187,7 @@ static int post(struct weft *weft, const struct weft_ping_options *options,
 
 	struct rte_mbuf *mbuf = copy_to_mbuf(weft->net, frame);
 	if (!mbuf)
-		return weft_fail(error, EHOSTUNREACH, "the router has no buffer to send it in");
+		return -ENOBUFS;
 	mbuf->ol_flags |= WEFT_NEEDS_CHECKSUM;
 	probe->sent_tsc = rte_rdtsc();
 	weft_pipeline_post(weft->pipeline,
@@ -192,20 +197,40 @@ static int post(struct weft *weft, const struct weft_ping_options *options,
 	return 0;
 }
 
+/* Workers that are behind delay a probe, since to lose it here would be blamed on the network. */
+static int post_patiently(struct weft_ping_session *session, const struct frame *frame,
+			  struct weft_ping_probe *probe)
+{
+	const uint64_t deadline_us = weft_ping_now_us() + session->options.timeout_us;
+	struct weft_call *call = session->call;
+
+	for (;;) {
+		/* This lock is not kept waiting by a long command. */
+		weft_lock_concurrent(call->weft);
+
+		int status = post(call->weft, &session->options, frame, probe, call->error);
+		weft_unlock(call->weft);
+		if (status != -ENOBUFS)
+			return status;
+		if (weft_ping_now_us() >= deadline_us)
+			return weft_fail(call->error, EHOSTUNREACH,
+					 "the router has no buffer to send it in");
+		status = weft_stream_sleep(call, RETRY_US);
+		if (status)
+			return status;
+	}
+}
+
 int weft_ping_send(struct weft_ping_session *session, unsigned ttl)
 {
-	struct weft *weft = session->call->weft;
 	const uint64_t number = ++session->sent;
 	struct weft_ping_probe *probe = weft_ping_probe(session, number);
 	struct frame frame = {0};
 
 	*probe = (struct weft_ping_probe){number};
 	write_frame(session, number, ttl, &frame);
-	/* This lock is not kept waiting by a long command. */
-	weft_lock_concurrent(weft);
 
-	const int status = post(weft, &session->options, &frame, probe, session->call->error);
-	weft_unlock(weft);
+	const int status = post_patiently(session, &frame, probe);
 	probe->deadline_us = weft_ping_now_us() + session->options.timeout_us;
 	probe->waiting = !status;
 	session->waiting += !status;
