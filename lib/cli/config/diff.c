@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <rte_jhash.h>
+#include <rte_common.h>
 #include <rte_string_fns.h>
 
 /* The JSON objects serve as sets and maps. Their keys may be any bytes. */
@@ -54,9 +54,14 @@ static void redo(struct weft_config_line *line, bool in_place)
 		line->other = other->other = NULL;
 }
 
-static size_t hash_of(const struct weft_config_line *line)
+/* This is FNV-1a. DPDK's hash functions read whole words, and a line may start at any byte. */
+static uint64_t hash_of(const struct weft_config_line *line)
 {
-	return rte_jhash(line->text, strlen(line->text), 0);
+	uint64_t hash = 0xcbf29ce484222325;
+
+	for (const char *c = line->text; *c; c++)
+		hash = (hash ^ (unsigned char)*c) * 0x100000001b3;
+	return hash;
 }
 
 /* Most lines are the same in both, so this is all that a large table costs. */
