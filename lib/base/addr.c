@@ -93,11 +93,14 @@ struct weft_addr_text weft_prefix_text(const struct weft_prefix *prefix)
 struct weft_prefix weft_prefix_network(const struct weft_prefix *prefix)
 {
 	struct weft_prefix network = *prefix;
-	const unsigned whole = prefix->length / 8;
 
-	if (whole < sizeof(network.ip.bytes)) {
-		network.ip.bytes[whole] &= 0xff00 >> prefix->length % 8;
-		memset(&network.ip.bytes[whole + 1], 0, sizeof(network.ip.bytes) - whole - 1);
+	for (int at = 0; at < 128; at += 64) {
+		const int kept = RTE_MAX(prefix->length - at, 0);
+		uint64_t half;
+
+		memcpy(&half, prefix->ip.bytes + at / 8, sizeof(half));
+		half &= kept >= 64 ? UINT64_MAX : htobe64(~(UINT64_MAX >> kept));
+		memcpy(network.ip.bytes + at / 8, &half, sizeof(half));
 	}
 	return network;
 }

@@ -41,8 +41,20 @@ void weft_rcu_fini(struct weft_rcu *rcu)
 	*rcu = (struct weft_rcu){0};
 }
 
+/* Starting a grace period takes a cache line from every reader, so many items share one. */
+static uint64_t start_grace_period(struct weft_rcu *rcu)
+{
+	const uint64_t token = rte_rcu_qsbr_start(rcu->qsbr);
+
+	while (rcu->started != rcu->tail)
+		rcu->queue[rcu->started++ % WEFT_RCU_QUEUE_SIZE].token = token;
+	return token;
+}
+
 void weft_rcu_reclaim(struct weft_rcu *rcu)
 {
+	if (rcu->started != rcu->tail)
+		start_grace_period(rcu);
 	/* This pairs with the fence of a reader going online, so one sees the other's store. */
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	while (rcu->head != rcu->tail) {
@@ -57,7 +69,7 @@ void weft_rcu_reclaim(struct weft_rcu *rcu)
 
 void weft_rcu_synchronize(struct weft_rcu *rcu)
 {
-	const uint64_t token = rte_rcu_qsbr_start(rcu->qsbr);
+	const uint64_t token = start_grace_period(rcu);
 
 	__atomic_thread_fence(__ATOMIC_SEQ_CST);
 	/* DPDK's own wait only spins, which could starve a reader that shares this CPU. */
@@ -75,7 +87,7 @@ void weft_rcu_defer(struct weft_rcu *rcu, void (*release)(void *owner, void *ite
 	if (rcu->tail - rcu->head == WEFT_RCU_QUEUE_SIZE)
 		weft_rcu_synchronize(rcu);
 	rcu->queue[rcu->tail++ % WEFT_RCU_QUEUE_SIZE] =
-		(struct weft_deferred){rte_rcu_qsbr_start(rcu->qsbr), release, owner, item};
+		(struct weft_deferred){0, release, owner, item};
 }
 
 static void release_memory(void *owner, void *memory)

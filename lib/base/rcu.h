@@ -33,8 +33,11 @@
 
 struct weft_rcu {
 	struct rte_rcu_qsbr *qsbr;
+	/* Readers load `qsbr` in every poll round, so the writer's members keep off its line. */
+	char gap[RTE_CACHE_LINE_SIZE];
 	struct weft_deferred *queue; /* This ring has the oldest first. */
 	unsigned head, tail;
+	unsigned started; /* The items from here to `tail` wait for their grace period to start. */
 };
 
 int weft_rcu_init(struct weft_rcu *rcu, struct weft_error *error);

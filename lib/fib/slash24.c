@@ -21,8 +21,10 @@ static void visit(const struct filler *filler, uint32_t entry, uint32_t from, ui
 	const uint32_t span = WEFT_SLASH24S >> RTE_MIN(8 * node->depth, 24);
 	const uint32_t start = weft_slash24_of(node->key_head) & -span;
 
-	filler->fill(filler->table, from, RTE_MIN(to, start), node->inherited);
-	filler->fill(filler->table, RTE_MAX(from, start + span), to, node->inherited);
+	if (from < start)
+		filler->fill(filler->table, from, RTE_MIN(to, start), node->inherited);
+	if (to > start + span)
+		filler->fill(filler->table, RTE_MAX(from, start + span), to, node->inherited);
 	from = RTE_MAX(from, start);
 	to = RTE_MIN(to, start + span);
 	if (span == 1) {

@@ -33,6 +33,9 @@ unsigned weft_branch_seek(const struct weft_branch *branch, unsigned place)
 {
 	unsigned low = 0, high = branch->count;
 
+	/* Tables come sorted, so the place is often the last one or beyond it. */
+	if (high && branch->entries[high - 1].place <= place)
+		return high - (branch->entries[high - 1].place == place);
 	while (low < high) {
 		const unsigned middle = (low + high) / 2;
 
@@ -52,6 +55,12 @@ struct weft_tree_entry *weft_branch_entry(const struct weft_branch *branch, unsi
 									: NULL;
 }
 
+static bool leads_to(const struct weft_branch *branch, const uint8_t *key)
+{
+	return !(weft_trie_mismatch(branch->depth, branch->key, key, 0) |
+		 weft_trie_mismatch(branch->depth, branch->key + 8, key, 8));
+}
+
 /*
  * Returns the branch of this depth and key, or NULL. In both cases `parent` is set to the branch
  * above that position, and `below` to the child that is there now, if any.
@@ -61,7 +70,7 @@ static struct weft_branch *descend(const struct weft_tree *tree, const uint8_t *
 {
 	*parent = NULL;
 	*below = tree->top;
-	while (*below && (*below)->depth <= depth && !memcmp((*below)->key, key, (*below)->depth)) {
+	while (*below && (*below)->depth <= depth && leads_to(*below, key)) {
 		if ((*below)->depth == depth)
 			return *below;
 
@@ -179,6 +188,23 @@ static void rebuild(struct weft_tree *tree, struct weft_branch *branch)
 	weft_trie_retire(&tree->trie, old);
 }
 
+/* Rebuilds a node whose only change is that the slots from `from` up to `to` now hold `entry`. */
+static void splice(struct weft_tree *tree, struct weft_branch *branch, unsigned from, unsigned to,
+		   uint32_t entry)
+{
+	const uint32_t old = branch->node;
+	const uint32_t node = weft_trie_splice(&tree->trie, old, branch->key, from, to, entry,
+					       flat_from(tree, branch));
+
+	if (!node) {
+		rebuild(tree, branch);
+		return;
+	}
+	branch->node = node;
+	attach(tree, branch);
+	weft_trie_retire(&tree->trie, old);
+}
+
 static bool make_room(struct weft_tree *tree, struct weft_branch *branch)
 {
 	if (branch->count < branch->capacity)
@@ -245,7 +271,7 @@ static struct weft_branch *add_branch(struct weft_tree *tree, const uint8_t *key
 	build(tree, branch, inherited_by(tree, branch));
 	if (parent && !below) {
 		insert(parent, (struct weft_tree_entry){place_under(parent, key), .child = branch});
-		rebuild(tree, parent);
+		splice(tree, parent, key[parent->depth], key[parent->depth] + 1, entry_of(branch));
 	} else {
 		attach(tree, branch);
 	}
@@ -297,14 +323,30 @@ static struct weft_branch *find_or_add_branch(struct weft_tree *tree, const uint
 	return branch;
 }
 
+static bool has_entries(const struct weft_branch *branch, unsigned place, unsigned count)
+{
+	const unsigned at = weft_branch_seek(branch, place);
+
+	return at < branch->count && branch->entries[at].place < place + count;
+}
+
+/* `value` is the prefix's new value, or 0 if it has gone. */
 static void publish_change(struct weft_tree *tree, struct weft_branch *branch,
-			   const struct weft_prefix *prefix)
+			   const struct weft_prefix *prefix, uint32_t value)
 {
 	const unsigned first = prefix->ip.bytes[branch->depth];
+	const unsigned slots = 256 >> (prefix->length - 8 * branch->depth);
+	const bool has_children = has_entries(branch, WEFT_TREE_CHILDREN + first, slots);
+	bool fills_slots = value && !has_children;
 
-	rebuild(tree, branch);
-	update_inherited(tree, branch, first,
-			 first + (256 >> (prefix->length - 8 * branch->depth)));
+	for (unsigned parts = 2; fills_slots && parts <= slots; parts *= 2)
+		fills_slots = !has_entries(branch, place_of(prefix) * parts, parts);
+	if (fills_slots)
+		splice(tree, branch, first, first + slots, value);
+	else
+		rebuild(tree, branch);
+	if (has_children)
+		update_inherited(tree, branch, first, first + slots);
 }
 
 int weft_tree_set(struct weft_tree *tree, const struct weft_prefix *prefix, uint32_t value,
@@ -326,7 +368,7 @@ int weft_tree_set(struct weft_tree *tree, const struct weft_prefix *prefix, uint
 		entry->value = value;
 	else
 		insert(branch, (struct weft_tree_entry){place_of(prefix), .value = value});
-	publish_change(tree, branch, prefix);
+	publish_change(tree, branch, prefix, value);
 	return 0;
 }
 
@@ -378,7 +420,7 @@ uint32_t weft_tree_remove(struct weft_tree *tree, const struct weft_prefix *pref
 
 	const uint32_t old = entry->value;
 	erase(branch, place_of(prefix));
-	publish_change(tree, branch, prefix);
+	publish_change(tree, branch, prefix, 0);
 	prune(tree, branch);
 	return old;
 }

@@ -32,6 +32,21 @@ void weft_trie_commit(struct weft_trie *trie)
 			       weft_trie_node(trie->base, trie->retired[--trie->retired_count]));
 }
 
+static uint32_t place_node(struct weft_trie *trie, const struct weft_trie_node *head,
+			   const uint32_t *runs, const uint8_t *key)
+{
+	const uint32_t line = weft_arena_take(trie->arena, node_size(head->run_count));
+	struct weft_trie_node *node = weft_trie_node(trie->base, line);
+
+	trie->arena->nodes++;
+	*node = *head;
+	memcpy(node->runs, runs, head->run_count * sizeof(*runs));
+	memcpy(node->key_head, key, WEFT_TRIE_HEAD_SIZE);
+	memcpy(&node->runs[head->run_count], key + WEFT_TRIE_HEAD_SIZE,
+	       WEFT_TRIE_KEY_SIZE - WEFT_TRIE_HEAD_SIZE);
+	return WEFT_TRIE_NODE | (uint32_t)head->depth << WEFT_TRIE_DEPTH_SHIFT | line;
+}
+
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
 			 unsigned depth, uint32_t inherited, unsigned flat_from)
 {
@@ -62,15 +77,45 @@ uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], cons
 		count = 256;
 	}
 	head.run_count = count;
+	return place_node(trie, &head, count == 256 ? slots : runs, key);
+}
 
-	const uint32_t line = weft_arena_take(trie->arena, node_size(count));
-	struct weft_trie_node *node = weft_trie_node(trie->base, line);
+static void set_start(struct weft_trie_node *head, unsigned slot, bool starts)
+{
+	head->starts[slot / 32] &= ~(1u << slot % 32);
+	head->starts[slot / 32] |= (uint32_t)starts << slot % 32;
+}
 
-	trie->arena->nodes++;
-	*node = head;
-	memcpy(node->runs, count == 256 ? slots : runs, count * sizeof(*runs));
-	memcpy(node->key_head, key, WEFT_TRIE_HEAD_SIZE);
-	memcpy(&node->runs[count], key + WEFT_TRIE_HEAD_SIZE,
-	       WEFT_TRIE_KEY_SIZE - WEFT_TRIE_HEAD_SIZE);
-	return WEFT_TRIE_NODE | depth << WEFT_TRIE_DEPTH_SHIFT | line;
+uint32_t weft_trie_splice(struct weft_trie *trie, uint32_t old, const uint8_t *key, unsigned from,
+			  unsigned to, uint32_t entry, unsigned flat_from)
+{
+	const struct weft_trie_node *node = weft_trie_node(trie->base, old);
+	const unsigned before = from ? weft_trie_run(node, from - 1) + 1 : 0;
+	unsigned after = to < 256 ? weft_trie_run(node, to) : node->run_count;
+	struct weft_trie_node head = *node;
+	uint32_t runs[256 + 2];
+
+	if (node->run_count == 256)
+		return 0;
+
+	/* The new run joins a neighbour that has the same entry. */
+	const bool opens = !before || node->runs[before - 1] != entry;
+	const bool closes = to == 256 || node->runs[after] != entry;
+
+	after += !closes;
+	head.run_count = before + opens + node->run_count - after;
+	if (head.run_count >= flat_from)
+		return 0;
+	memcpy(runs, node->runs, before * sizeof(*runs));
+	runs[before] = entry;
+	memcpy(&runs[before + opens], &node->runs[after],
+	       (node->run_count - after) * sizeof(*runs));
+	for (unsigned slot = from; slot < to; slot++)
+		set_start(&head, slot, slot == from && opens);
+	if (to < 256)
+		set_start(&head, to, closes);
+	for (unsigned word = 1; word < 8; word++)
+		head.runs_before[word] =
+			head.runs_before[word - 1] + __builtin_popcount(head.starts[word - 1]);
+	return place_node(trie, &head, runs, key);
 }
