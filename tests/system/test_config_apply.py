@@ -47,12 +47,12 @@ def fresh(path):
 
 
 @contextlib.contextmanager
-def traffic(lab):
-    """Keeps one translated connection busy. No packet of it may be lost, and no other may pass."""
+def traffic(lab, vlans=(None,)):
+    """Keeps one translated connection busy. None of it may be lost, and nothing banned may pass."""
     inside, outside, stop = lab.tap(A.tap), lab.tap(B.tap), threading.Event()
     request = bytes(packet(A, B.host4) / UDP(sport=4000, dport=53, chksum=0) / b"request")
-    banned = bytes(packet(A, B.host4, "198.18.0.10") / UDP(sport=4000, dport=FORBIDDEN_PORT)
-                   / b"banned")
+    banned = [bytes(packet(A, B.host4, "198.18.0.10", vlan=vlan)
+                    / UDP(sport=4000, dport=FORBIDDEN_PORT) / b"banned") for vlan in vlans]
     inside.send(request)
     translated = outside.expect(carries(b"request"))
     reply = bytes(packet(B, B.router4) / UDP(sport=53, dport=Ether(translated).sport) / b"reply")
@@ -63,7 +63,7 @@ def traffic(lab):
             if stop.is_set():
                 return rounds
             outside.send(*[reply] * 8)
-            inside.send(*[banned, request] * 8)
+            inside.send(*[*banned, request] * 8)
             for _ in range(8):
                 frames = outside.until(carries(b"request"))
                 assert frames[-1] == translated and not any(map(carries(b"banned"), frames))
@@ -148,9 +148,31 @@ def test_new_and_moved_interfaces_forward_with_their_rules(lab, write):
         assert not any(map(carries(b"banned"), far.until(carries(b"allowed"))))
 
 
+def slow_filter(dev):
+    """These rules take long enough to load that packets would come through a gap."""
+    return "".join(f"filter add {dev} drop proto tcp dport {port}\n" for port in range(1, 1000))
+
+
+@pytest.mark.parametrize("vlans, forms", [
+    ([None], [f"{slow_filter(A.port)}{slow_filter(B.port)}filter add {rule}"
+              for rule in (f"{A.port} drop", f"{B.port} drop out")]),
+    ([7, 8], [f"vlan add v dev {A.port} id {vlan}\n{slow_filter('v')}filter add v drop"
+              for vlan in (7, 8)]),
+], ids=["a rule moves", "its interface is made anew"])
+def test_what_both_forbid_never_passes(lab, write, vlans, forms):
+    base = A.config(static=True) + B.config(static=True) + f"nat add masquerade dev {B.port}\n"
+    configs = [f"{base}{form} proto udp dport {FORBIDDEN_PORT}" for form in forms]
+    router = lab.router(configs[1])
+    with traffic(lab, vlans):
+        for config in configs * 4:
+            router.ctl(f"config apply {write(config)}")
+
+
 def test_a_line_may_wait_for_another_to_go(lab, write):
-    one = BASE + "police set p0 rate 1gbit burst 2k\nroute add default via 198.18.0.9\n"
-    other = BASE + "port set p0 mtu 9000\naddress add 198.18.0.9/24 dev p0\n"
+    one = (f"{BASE}bridge add b\nroute add default via 198.18.0.9\n"
+           "police set p0 rate 1gbit burst 2k\npolice set b rate 1gbit burst 2k\n")
+    other = (f"{BASE}bridge add b\naddress add 198.18.0.9/24 dev p0\n"
+             "port set p0 mtu 9000\ninterface set b mtu 9000\n")
     router = lab.router(one)
     for text in other, one:
         router.ctl(f"config apply {write(text)}")

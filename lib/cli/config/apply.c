@@ -83,7 +83,7 @@ static bool may_pass_later(const struct change *change, const struct weft_config
 	if (status == -EEXIST || status == -EBUSY || status == -ENOSPC)
 		return true;
 	return !weft_hooks_of(line->setting)->opens_device &&
-	       (status == -EINVAL || change->failure.code);
+	       (status == -EINVAL || status == -ERANGE || change->failure.code);
 }
 
 static int set_line(struct change *change, struct weft_config_line *line)
