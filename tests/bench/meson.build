@@ -1,6 +1,6 @@
 # Each folder adds {name: files} to this; every entry becomes build/tests/bench/bench-NAME.
 benchmarks = {}
-foreach folder : ['wire', 'flow', 'qdisc', 'rfc2544']
+foreach folder : ['wire', 'qdisc', 'rfc2544']
   subdir(folder)
 endforeach
 

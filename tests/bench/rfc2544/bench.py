@@ -11,7 +11,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "system"))
 
-from harness import BUILD, ROOT, Lab, isolate, program, run, wait_for  # noqa: E402
+from harness import BUILD, Lab, isolate, program, run, wait_for  # noqa: E402
 from harness.linux_router import PORTS, linux_router  # noqa: E402
 
 CPUS = sorted(os.sched_getaffinity(0))
@@ -74,41 +74,8 @@ def fps(row):
     return f"{row['fps']:,}" + (" (tester-limited)" if row["tester_limited"] else "")
 
 
-def testpmd_results(lab, options):
-    """On the link, cores and memory that usertools/rfc2544.sh gives weft-l3fwd."""
-    link = f"socket={lab.folder}/memif,socket-abstract=no"
-    testpmd = lab.spawn(["stdbuf", "-oL", "dpdk-testpmd", *EAL, "--lcores", f"(0,1)@{CPUS[-1]}",
-                         *(f"--vdev=net_memif{n},role=server,id={n},{link}" for n in (0, 1)), "--",
-                         "--total-num-mbufs=8192", "--disable-link-check", "--stats-period=3600"])
-    testpmd.wait_for_output("io packet forwarding")
-    tester_cpus = ",".join(map(str, CPUS[:-1][:4]))
-    return measure(lab, [program("weft-rfc2544"), *EAL, "-l", tester_cpus, "--", "--bridge",
-                         "--left", f"net_memif0,id=0,rsize=13,{link}",
-                         "--right", f"net_memif1,id=1,rsize=13,{link}", *options])
-
-
-def compare(lab):
-    """weft-l3fwd routing, and testpmd passing frames untouched, each on one core over memif."""
-    options = ["--tests=throughput,latency", "--sizes=64,512,1518", "--duration=0.5",
-               "--resolution=2", "--loss-tolerance=0.5", "--line-rate=100gbit", "--drain=0.05"]
-    devices = {"weft-l3fwd": measure(lab, [ROOT / "usertools/rfc2544.sh", "--no-build", *options]),
-               "testpmd io": testpmd_results(lab, options)}
-    rows = []
-    for name, results in devices.items():
-        for strict, tolerant, delay in zip(results["throughput"], results["throughput_with_loss"],
-                                           results["latency"][::2]):
-            rows.append([strict["frame_size"], name, fps(strict), fps(tolerant),
-                         " / ".join(f"{delay[key] or 0:.1f}" for key in
-                                    ("min_us", "median_us", "p99_us"))
-                         + (" (tester-limited)" if delay["tester_limited"] else "")])
-    table(["Size", "Device", "No loss, frames/s each way", "Up to 0.5% lost",
-           "Latency min / median / p99, us"], *sorted(rows, key=lambda row: row[0]))
-    print("\nOptions: `" + " ".join(options) + "`")
-    return True
-
-
 def main():
-    benchmarks = {function.__name__: function for function in (generator, accuracy, compare)}
+    benchmarks = {function.__name__: function for function in (generator, accuracy)}
     parser = argparse.ArgumentParser(description=__doc__, epilog=" ".join(
         f"{name}: {function.__doc__}" for name, function in benchmarks.items()))
     parser.add_argument("benchmark", choices=benchmarks)
