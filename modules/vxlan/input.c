@@ -20,19 +20,28 @@ static __rte_always_inline bool has_address(const uint8_t *field, const struct w
 	       memcmp(field, ip->bytes, is_ip6 ? 16 : 4) == 0;
 }
 
-/* Returns the tunnel that a datagram is for, or NULL. */
+static __rte_always_inline bool is_for(const struct weft_tunnel *tunnel, unsigned vrf,
+				       const uint8_t *ip, const uint8_t *udp, bool is_ip6)
+{
+	return tunnel->config.vni == weft_get32(udp + VNI_AT) >> 8 && tunnel->vrf == vrf &&
+	       tunnel->config.port == weft_get16(udp + UDP_DESTINATION) &&
+	       has_address(ip + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION),
+			   &tunnel->config.local, is_ip6);
+}
+
+/* Returns the tunnel that a datagram is for, or NULL. It tries `likeliest` first, unless NULL. */
 static __rte_always_inline struct weft_tunnel *find_tunnel(const struct weft_tunnels *tunnels,
+							   struct weft_tunnel *likeliest,
 							   unsigned vrf, const uint8_t *ip,
 							   const uint8_t *udp, bool is_ip6)
 {
+	if (likely(likeliest && is_for(likeliest, vrf, ip, udp, is_ip6)))
+		return likeliest;
+
 	const uint32_t vni = weft_get32(udp + VNI_AT) >> 8;
 	struct weft_tunnel *tunnel = weft_observe(tunnels->buckets[weft_vxlan_bucket(vni)]);
 
-	while (tunnel &&
-	       unlikely(tunnel->config.vni != vni || tunnel->vrf != vrf ||
-			tunnel->config.port != weft_get16(udp + UDP_DESTINATION) ||
-			!has_address(ip + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION),
-				     &tunnel->config.local, is_ip6)))
+	while (tunnel && !is_for(tunnel, vrf, ip, udp, is_ip6))
 		tunnel = weft_observe(tunnel->next);
 	return tunnel;
 }
@@ -151,14 +160,18 @@ static __rte_always_inline weft_lanes take_plain(const struct weft_tunnels *tunn
 						 bool is_ip6)
 {
 	const weft_lanes in_vrf = weft_marks(batch)->in_vrf;
+	struct weft_tunnel *tunnel = NULL;
 
 	weft_for_each_lane(lane, lanes) {
 		uint8_t *ip = batch->frame[lane] + WEFT_L3;
 		uint8_t *udp = ip + (is_ip6 ? WEFT_IP6_SIZE : WEFT_IP4_SIZE);
 		const unsigned vrf = unlikely(in_vrf) ? vrf_of(tunnels, batch, lane) : 0;
-		struct weft_tunnel *tunnel = is_plain_udp(ip, udp, is_ip6) && is_well_formed(udp)
-						     ? find_tunnel(tunnels, vrf, ip, udp, is_ip6)
-						     : NULL;
+
+		/* The inner header reaches into the frame's second cache line. */
+		__builtin_prefetch(udp + HEADERS + WEFT_L3);
+		tunnel = is_plain_udp(ip, udp, is_ip6) && is_well_formed(udp)
+				 ? find_tunnel(tunnels, tunnel, vrf, ip, udp, is_ip6)
+				 : NULL;
 
 		/* Only IPv4 may do without a checksum (RFC 8200 8.1). */
 		if (likely(tunnel) &&
@@ -203,8 +216,8 @@ static void receive(struct weft_batch *batch, weft_lanes lanes, void *tunnels)
 			weft_drop(batch, self, WEFT_DROP_TOO_BIG);
 		} else if (!is_well_formed(udp)) {
 			weft_drop(batch, self, WEFT_DROP_TUNNEL_HEADER);
-		} else if (!(tunnel = find_tunnel(tunnels, vrf_of(tunnels, batch, lane), ip, udp,
-						  is_ip6))) {
+		} else if (!(tunnel = find_tunnel(tunnels, NULL, vrf_of(tunnels, batch, lane), ip,
+						  udp, is_ip6))) {
 			weft_drop(batch, self, WEFT_DROP_NO_TUNNEL);
 		} else if (weft_nesting_of(runner, lane) == WEFT_MAX_NESTING) {
 			weft_drop(batch, self, WEFT_DROP_NESTING);

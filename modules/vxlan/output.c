@@ -18,22 +18,19 @@ enum {
 
 /* This is what the packets for one remote end have in common. */
 struct outer_header {
-	uint8_t bytes[WEFT_VXLAN_LONGEST_HEADER];
+	const uint8_t *bytes; /* They lack the destination address. */
+	const uint8_t *remote;
 	uint32_t sum; /* This is the IPv4 checksum's sum before ECN, UDP length and ID are added. */
 };
 
 static __rte_always_inline struct outer_header header_for(const struct weft_tunnel *tunnel,
-							  const struct weft_ip *remote, bool is_ip6)
+							  const struct weft_ip *remote)
 {
 	const uint32_t address = weft_get32(remote->bytes);
-	struct outer_header outer;
+	const uint16_t checksum = weft_get16(tunnel->header + WEFT_L3 + WEFT_IP4_CHECKSUM);
 
-	memcpy(outer.bytes, tunnel->header, sizeof(outer.bytes));
-	memcpy(outer.bytes + WEFT_L3 + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION),
-	       remote->bytes, is_ip6 ? 16 : 4);
-	outer.sum = (uint16_t)~weft_get16(tunnel->header + WEFT_L3 + WEFT_IP4_CHECKSUM) +
-		    (address >> 16) + (address & 0xffff);
-	return outer;
+	return (struct outer_header){tunnel->header, remote->bytes,
+				     (uint16_t)~checksum + (address >> 16) + (address & 0xffff)};
 }
 
 /* The outer header copies the inner ECN field (RFC 6040 4.1). */
@@ -68,6 +65,8 @@ static __rte_always_inline void push_header(struct weft_batch *batch, size_t lan
 	batch->frame[lane] = frame;
 	batch->length[lane] = length;
 	memcpy(frame, outer->bytes, overhead);
+	memcpy(ip + (is_ip6 ? WEFT_IP6_DESTINATION : WEFT_IP4_DESTINATION), outer->remote,
+	       is_ip6 ? 16 : 4);
 	store16(frame + udp_at, source_port);
 	store16(frame + udp_at + WEFT_UDP_LENGTH, size);
 	if (is_ip6) {
@@ -143,7 +142,7 @@ static __rte_always_inline weft_lanes encapsulate(const struct weft_router *rout
 						  struct weft_batch *batch, weft_lanes lanes,
 						  const struct weft_ip *remote, bool is_ip6)
 {
-	const struct outer_header outer = header_for(tunnel, remote, is_ip6);
+	const struct outer_header outer = header_for(tunnel, remote);
 	const unsigned overhead = weft_vxlan_overhead(is_ip6 ? WEFT_IP6 : WEFT_IP4);
 	const uint16_t underlay = tunnel->config.underlay;
 	uint16_t id = weft_next_id(router, batch);
