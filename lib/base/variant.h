@@ -18,7 +18,7 @@
 #ifdef __x86_64__
 #define WEFT_PICK(name, avx2) ((avx2) ? &name##_avx2 : &name##_portable)
 #else
-#define WEFT_PICK(name, avx2) (&name##_portable)
+#define WEFT_PICK(name, avx2) ((void)(avx2), &name##_portable)
 #endif
 
 static inline bool weft_cpu_has_avx2(void)

@@ -4,6 +4,7 @@
 
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
+#include <stdlib.h>
 
 #include "base/time.h"
 #include "conntrack/conntrack.h"
