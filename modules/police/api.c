@@ -107,14 +107,19 @@ static unsigned mtu_owner(const struct weft *weft, unsigned iface)
 	return iface;
 }
 
-/* A port's link has no MTU until its device has been probed, but its configuration has. */
+/*
+ * Returns the MTU that a burst must allow for. A bond's or a bridge's follows its members, and
+ * nothing can refuse that, so every interface that is not on a port must allow for the largest.
+ */
 static unsigned mtu_of(const struct weft *weft, unsigned iface)
 {
+	const struct weft_iface *ifaces = weft->net->ifaces;
 	const unsigned owner = mtu_owner(weft, iface);
 
-	return owner < WEFT_MAX_PORTS ? weft->ports[owner]->config.mtu
-				      : weft->net->ifaces[owner].own_mtu
-						?: weft->net->ifaces[owner].link.mtu;
+	if (iface >= WEFT_MAX_PORTS && ifaces[iface].parent >= WEFT_MAX_PORTS)
+		return WEFT_MAX_MTU;
+	/* A port's link has no MTU until its device has been probed, but its configuration has. */
+	return owner < WEFT_MAX_PORTS ? weft->ports[owner]->config.mtu : ifaces[owner].own_mtu;
 }
 
 /* Checks the policers of an interface, and of those that would follow it to a new MTU. */

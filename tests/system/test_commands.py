@@ -112,6 +112,13 @@ def test_a_conflict_is_refused_in_either_order(one, other):
         assert result.returncode == 1 and result.stderr.startswith(f"-:{NEXT_LINE + 1}: ")
 
 
+@pytest.mark.parametrize("dev", ["br", "lag", "lag.5"])
+def test_a_burst_allows_for_members_that_may_raise_the_mtu(dev):
+    config = f"{BASE}bridge add br\nbond add lag mode balance\nvlan add lag.5 dev lag id 5\n"
+    result = check("-f", "-", input=f"{config}police set {dev} rate 1gbit burst 2k\n", check=False)
+    assert result.returncode == 1 and "at least 9618" in result.stderr
+
+
 @pytest.mark.parametrize("lines, kept", [
     ("steer add p0 dport 7 queue 3\nport set p0 queues 2", "steer add p0 dport 7 queue 3"),
     ("port add lcore net_null0\npolicy set lcore cpu", "policy set lcore cpu"),

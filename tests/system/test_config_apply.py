@@ -170,7 +170,7 @@ def test_what_both_forbid_never_passes(lab, write, vlans, forms):
 
 def test_a_line_may_wait_for_another_to_go(lab, write):
     one = (f"{BASE}bridge add b\nroute add default via 198.18.0.9\n"
-           "police set p0 rate 1gbit burst 2k\npolice set b rate 1gbit burst 2k\n")
+           "police set p0 rate 1gbit burst 2k\npolice set b rate 1gbit burst 10k\n")
     other = (f"{BASE}bridge add b\naddress add 198.18.0.9/24 dev p0\n"
              "port set p0 mtu 9000\ninterface set b mtu 9000\n")
     router = lab.router(one)
