@@ -193,10 +193,28 @@ size_t weft_fib_bytes(const struct weft_fib *fib)
 	       (fib->direct ? weft_direct_bytes(fib->direct) : 0);
 }
 
+/* Returns the entry from which to walk the trie. An index skips the first three levels. */
+static uint32_t first_entry(const struct weft_fib *fib, const struct weft_ip *ip)
+{
+	const uint32_t *entries = weft_observe(fib->slash24);
+	const uint32_t slash24 = weft_slash24_of(ip->bytes);
+
+	if (!entries)
+		return weft_observe(fib->tree.trie.top);
+	if (fib->direct) {
+		const unsigned code = weft_direct_get(fib->direct, slash24);
+
+		weft_fence_acquire();
+		if (code != WEFT_DIRECT_DEEPER)
+			return weft_observe(fib->direct->values[code]);
+	}
+	return weft_observe(entries[slash24]);
+}
+
 uint32_t weft_fib_lookup(const struct weft_fib *fib, const struct weft_ip *ip)
 {
 	const uint8_t *base = fib->tree.trie.base;
-	uint32_t entry = weft_observe(fib->tree.trie.top);
+	uint32_t entry = first_entry(fib, ip);
 
 	while (entry & WEFT_TRIE_NODE)
 		entry = weft_trie_follow(base, entry,
