@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: BSD-3-Clause
-"""Measure one worker and two beside l3fwd, with and without a shaper on the ports they share."""
+"""Measure one worker and two beside l3fwd, also through a shaper or a NAT that they share."""
 
 import argparse
 import functools
@@ -29,7 +29,7 @@ def main() -> int:
     parser.add_argument("-n", "--rounds", type=int, default=7)
     args = parser.parse_args()
     runs = {PEER: functools.partial(compare.run, PEER, deployed.prepared("gateways")[1])}
-    for case in "gateways", "shaped":
+    for case in "gateways", "shaped", "nat":
         runs[case] = functools.partial(deployed.run, args.program, case, deployed.prepared(case)[0])
     reports = compare.interleave(
         {f"{name}/{workers}": functools.partial(with_workers, workers, run)
