@@ -181,7 +181,8 @@ def test_a_line_may_wait_for_another_to_go(lab, write):
 
 @pytest.mark.parametrize("line, message", [
     ("sched set pinned-only on", "restart"), ("config apply x", "cannot apply another"),
-    ("queue pin p0 0 lcore 9", "lcore 9 has no worker"), ("route load missing", "cannot open")])
+    ("queue pin p0 0 lcore 9", "lcore 9 has no worker"), ("route load missing", "cannot open"),
+    ("ping 198.18.0.9", "no configuration")])
 def test_diff_finds_what_a_running_router_cannot_do(lab, write, line, message):
     with pytest.raises(CommandFailed, match=f"new.conf:4: .*{message}"):
         lab.router(BASE).ctl(f"config diff {write(BASE + line)}")
@@ -206,6 +207,22 @@ def test_a_change_is_rolled_back_unless_it_is_confirmed(lab, write):
     router.ctl("config confirm")
     assert settings(router.ctl("config show")) == fresh(path)
     router.ctl(f"config apply {path} confirm 3600")  # This must not hold up the shutdown.
+
+
+@pytest.mark.parametrize("line, obstacle", [
+    ("metrics listen 9471 address 198.19.254.1", "address del 198.19.254.1/32 dev lo"),
+    ("mirror add p1 name twin", "link add twin type veth peer name other")])
+def test_a_rollback_restores_the_rest_if_one_line_cannot_come_back(lab, write, line, obstacle):
+    lab.net.ip("address add 198.19.254.1/32 dev lo")
+    router = lab.router(f"{BASE}route add default via 198.18.0.9\nfilter add p0 accept\n{line}")
+    before = router.ctl("config show").splitlines()
+    router.ctl(f"config apply {write(BASE + 'filter add p0 drop')} confirm 3600")
+    lab.net.ip(obstacle)
+    with pytest.raises(CommandFailed) as failure:
+        router.ctl("config rollback")
+    assert router.ctl("config show").splitlines() == [kept for kept in before if kept != line]
+    assert f"cannot restore '{line}'" in str(failure.value)
+    assert "filter-preview" not in router.ctl("stage show")
 
 
 def test_what_was_learnt_or_mirrored_stays(lab, write):

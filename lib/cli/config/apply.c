@@ -26,6 +26,7 @@ struct change {
 	struct weft_error failure; /* This is the first of the pass, or one that ended it. */
 	const struct weft_config_line *culprit; /* This wanted line has failed. It may be NULL. */
 	bool ended;
+	bool best_effort; /* A line that fails does not keep the others from being set. */
 	struct weft_parsed_line parsed;
 };
 
@@ -70,7 +71,7 @@ static void fail(struct change *change, const struct weft_config_line *culprit, 
 		change->failure = change->error;
 		change->culprit = culprit;
 	}
-	change->ended |= ends;
+	change->ended |= ends && !change->best_effort;
 }
 
 /*
@@ -246,7 +247,7 @@ static void run_pass(struct change *change)
 		if (round_of(&running[n]) == SETTINGS && !running[n].other &&
 		    running[n].setting->overlaps)
 			take_out(change, &running[n]);
-	for_each_list(list, diff) if (!change->failure.code)
+	for_each_list(list, diff) if (!change->failure.code || change->best_effort)
 		run_list_hook(change, list, weft_hooks_of(list->setting)->commit);
 	if (!change->failure.code)
 		notify_nouns(change, true);
@@ -266,6 +267,7 @@ static void fail_unsettled(struct change *change)
 	weft_error_set(&change->error, -EINVAL, "'%.200s' %s", line ? line->text : "",
 		       missing ? "does not take effect" : "cannot be removed");
 	fail(change, missing, true);
+	change->ended = true;
 }
 
 /* Runs passes until nothing differs. It leaves the first diff's running listing as it is. */
@@ -286,8 +288,10 @@ static int converge(struct change *change)
 			break;
 		weft_diff_free(&later);
 		change->diff = &later;
-		if (weft_diff_make(&change->invocation.call, first->wanted, &later))
+		if (weft_diff_make(&change->invocation.call, first->wanted, &later)) {
 			fail(change, NULL, true);
+			change->ended = true;
+		}
 	}
 	weft_diff_free(&later);
 	change->diff = first;
@@ -303,18 +307,32 @@ static const atomic_bool *set_canceller(struct weft *weft, const atomic_bool *ca
 	return outer;
 }
 
-int weft_config_restore(struct weft_call *call, struct weft_listing *earlier)
+static int restore(struct weft_call *call, struct weft_listing *earlier, bool best_effort)
 {
-	const atomic_bool *outer = set_canceller(call->weft, NULL);
 	struct weft_diff diff;
 	struct change change;
 	int status = weft_diff_make(call, earlier, &diff);
 
 	begin_change(&change, call, &diff);
-	if (!status && (status = converge(&change)))
+	change.best_effort = best_effort;
+	if (!status && (status = converge(&change))) {
 		*call->error = change.failure;
-	notify_nouns(&change, true);
+		if (change.culprit)
+			weft_error_prefix(call->error, "cannot restore '%.100s'",
+					  change.culprit->text);
+	}
+	if (!status || best_effort)
+		notify_nouns(&change, true);
 	weft_diff_free(&diff);
+	return status;
+}
+
+/* A line that cannot come back must not hold up the routes and filters that let the user in. */
+int weft_config_restore(struct weft_call *call, struct weft_listing *earlier)
+{
+	const atomic_bool *outer = set_canceller(call->weft, NULL);
+	const int status = restore(call, earlier, false) ? restore(call, earlier, true) : 0;
+
 	set_canceller(call->weft, outer);
 	return status;
 }

@@ -11,5 +11,5 @@ int weft_config_prepare(struct weft_call *call, const char *file, struct weft_li
 /* Makes the prepared changes, and rolls back to `diff->running` if one fails. */
 int weft_config_apply(struct weft_call *call, const char *file, struct weft_diff *diff);
 
-/* Returns to an earlier listing. After a failure, the engine is left between the two. */
+/* Returns to an earlier listing. If it fails, it has still restored all the lines that it can. */
 int weft_config_restore(struct weft_call *call, struct weft_listing *earlier);

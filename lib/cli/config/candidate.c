@@ -59,7 +59,10 @@ static int create(struct candidate_run *candidate, struct weft_error *error)
 					      &candidate->control, error);
 }
 
-/* Commands that are not configuration, such as `capture start`, are passed over. */
+/*
+ * Commands that are not configuration, such as `capture add`, are passed over. Streams, such
+ * as `ping`, are run so that they fail here as they would at the next start.
+ */
 static int run_line(struct weft_invocation *invocation, const struct weft *running,
 		    struct weft_args *args)
 {
@@ -78,7 +81,9 @@ static int run_line(struct weft_invocation *invocation, const struct weft *runni
 				 "run them by hand, or restart",
 				 noun->name);
 	weft_args_rewind(args);
-	return noun->config ? weft_invoke(invocation, args) : 0;
+	return noun->config || (command->unlocked && !*command->verb)
+		       ? weft_invoke(invocation, args)
+		       : 0;
 }
 
 /* Returns whether the search is over. */
