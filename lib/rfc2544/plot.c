@@ -218,9 +218,13 @@ static void draw(struct canvas *canvas)
 	fprintf(out, "<figure><svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"%s\">\n", WIDTH,
 		HEIGHT, plot->y_label);
 	draw_axes(canvas);
-	for (unsigned size = 0; plot->by_load && size < canvas->size_count; size++)
-		draw_series(canvas, plot->series, size,
-			    weft_report_cell(canvas->sizes[size], &size_column).s);
+	for (unsigned size = 0; plot->by_load && size < canvas->size_count; size++) {
+		struct weft_cell name = weft_report_cell(canvas->sizes[size], &size_column);
+
+		if (json_is_number(json_object_get(canvas->sizes[size], size_column.field)))
+			weft_cell_append(&name, " bytes");
+		draw_series(canvas, plot->series, size, name.s);
+	}
 	for (const struct series *series = plot->series; series->name; series++)
 		draw_series(canvas, series, 0, series->name);
 	fputs("</svg><figcaption>", out);

@@ -121,10 +121,10 @@ struct weft_cell weft_report_remark(const json_t *row)
 		{"no_outage", "no outage was seen"},
 	};
 	static const char *const counts[] = {"duplicated", "reordered"};
-	static const char *const spreads[][2] = {
-		{"min_fps", "max_fps"},
-		{"min_cps", "max_cps"},
-		{"min_connections", "max_connections"},
+	static const char *const spreads[][3] = {
+		{"min_fps", "max_fps", "frames/s"},
+		{"min_cps", "max_cps", "connections/s"},
+		{"min_connections", "max_connections", "connections"},
 	};
 	struct weft_cell all = {""}, remark = {""};
 
@@ -143,10 +143,10 @@ struct weft_cell weft_report_remark(const json_t *row)
 					 counts[i]);
 	for (unsigned i = 0; i < RTE_DIM(spreads); i++)
 		if (weft_json_number(row, "repeats") > 1 && json_object_get(row, spreads[i][0]))
-			weft_cell_append(&all, "; %s to %s in %g searches",
+			weft_cell_append(&all, "; %s to %s %s in %g searches",
 					 number_text(weft_json_number(row, spreads[i][0]), 0).s,
 					 number_text(weft_json_number(row, spreads[i][1]), 0).s,
-					 weft_json_number(row, "repeats"));
+					 spreads[i][2], weft_json_number(row, "repeats"));
 	weft_cell_append(&remark, "%s", all.s + strspn(all.s, "; "));
 	return remark;
 }
