@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <rte_eal.h>
@@ -20,6 +21,8 @@
 
 #define EXIT_TOO_SLOW 3
 #define EXIT_SIGNAL 128
+/* A log is not told of a delay shorter than this. */
+#define LOG_SLACK_SECONDS 10
 
 static volatile sig_atomic_t stopped_by;
 static unsigned columns; /* This is the terminal's width, or 0 if stderr is not a terminal. */
@@ -44,9 +47,14 @@ static void write_log(void *context, enum weft_log_level level, const char *line
 	warnx("%s", line);
 }
 
-/* A terminal gets one line that changes, and a log gets a line for each benchmark and size. */
+/*
+ * A terminal gets one line that changes. A log gets a line for each benchmark and size, and another
+ * when the run is going to take over twice as long as the last line said.
+ */
 static bool show_progress(void *context, const char *activity, double seconds_left)
 {
+	static double outdated_by;
+	const double now = time(NULL);
 	const int step = strcspn(activity, ":");
 	const unsigned left = seconds_left;
 	char line[sizeof(shown)];
@@ -56,8 +64,10 @@ static bool show_progress(void *context, const char *activity, double seconds_le
 		 left % 60);
 	if (columns && strcmp(line, shown) != 0)
 		fprintf(stderr, "\r%.*s\033[K", (int)columns - 1, line);
-	else if (!columns && strncmp(line, shown, step + 1) != 0)
+	if (!columns && (strncmp(line, shown, step + 1) != 0 || now + left > outdated_by)) {
 		fprintf(stderr, "%s\n", line);
+		outdated_by = now + 2 * seconds_left + LOG_SLACK_SECONDS;
+	}
 	memcpy(shown, line, sizeof(shown));
 	return !stopped_by;
 }

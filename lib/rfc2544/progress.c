@@ -8,13 +8,16 @@ static double useful_time(const struct weft_progress *progress)
 	return progress->elapsed - progress->repeating;
 }
 
-void weft_progress_begin(struct weft_progress *progress, unsigned steps, double planned_step)
+void weft_progress_begin(struct weft_progress *progress, unsigned steps)
 {
-	progress->planned_later = fmax(0, progress->planned_later - steps * planned_step);
-	progress->planned_step = planned_step;
 	progress->steps = steps;
 	progress->steps_done = 0;
 	progress->benchmark_began = progress->step_began = useful_time(progress);
+}
+
+double weft_progress_spent(const struct weft_progress *progress)
+{
+	return useful_time(progress) - progress->step_began;
 }
 
 void weft_progress_end_step(struct weft_progress *progress)
@@ -25,7 +28,7 @@ void weft_progress_end_step(struct weft_progress *progress)
 
 double weft_progress_left(const struct weft_progress *progress, double trial_left)
 {
-	const double useful = useful_time(progress), spent = useful - progress->step_began;
+	const double useful = useful_time(progress), spent = weft_progress_spent(progress);
 	const unsigned done = progress->steps_done;
 	const double usual = done ? (progress->step_began - progress->benchmark_began) / done
 				  : progress->planned_step;

@@ -16,8 +16,10 @@ struct weft_progress {
 	double benchmark_began, step_began; /* These times leave out repeated trials. */
 };
 
-/* Begins a benchmark of `steps` steps, which `planned_later` has included until now. */
-void weft_progress_begin(struct weft_progress *progress, unsigned steps, double planned_step);
+/* Begins a benchmark of `steps` steps. */
+void weft_progress_begin(struct weft_progress *progress, unsigned steps);
+/* Returns how long the current step has taken so far, without repeated trials. */
+double weft_progress_spent(const struct weft_progress *progress);
 void weft_progress_end_step(struct weft_progress *progress);
 /* `trial_left` is what remains of the trial under way. */
 double weft_progress_left(const struct weft_progress *progress, double trial_left);

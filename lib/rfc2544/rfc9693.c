@@ -38,6 +38,12 @@ int weft_measure_connection_rate(struct weft_tester *tester)
 	return result ? result : added;
 }
 
+static void expect(struct weft_tester *tester, bool overfills, double passes, double failures)
+{
+	tester->outlook =
+		(struct weft_outlook){tester->outlook.searches, overfills, passes, failures};
+}
+
 /*
  * The count doubles until it fails, and then the last step is bisected. What a full table still
  * held is usually its capacity, so that count is tried first, and then one just above it.
@@ -50,6 +56,9 @@ static int search_capacity(struct weft_tester *tester, void *context, struct wef
 	bool guessed = false;
 
 	*found = (struct weft_finding){.lost_at = INFINITY};
+	tester->outlook.searches++;
+	/* This count or the next is expected to fail, then a guess to pass and one more to fail. */
+	expect(tester, false, 1, 1.5);
 	for (;;) {
 		struct weft_trial trial;
 		const int result = weft_stateful_fill(tester, count, &trial);
@@ -73,12 +82,22 @@ static int search_capacity(struct weft_tester *tester, void *context, struct wef
 		}
 		if (isinf(high)) {
 			count = fmin(2 * low, most);
-		} else if (trial.verdict == WEFT_DEVICE_LOST && guesses++ < GUESSES) {
+			continue;
+		}
+		if (trial.verdict == WEFT_DEVICE_LOST && guesses++ < GUESSES) {
 			guessed = trial.received > low;
 			count = guessed ? trial.received : above;
 		} else {
 			count = guessed && low == count ? above : floor((low + high) / 2);
 			guessed = false;
+		}
+		if (guessed || count == above) {
+			expect(tester, !guessed, 0, guessed);
+		} else {
+			const double step = fmax(1, tester->settings.resolution * count);
+			const double halvings = fmax(0, log2((high - count) / step));
+
+			expect(tester, false, halvings / 2, halvings / 2);
 		}
 	}
 }

@@ -31,13 +31,22 @@ static const struct {
 	{"capacity", weft_measure_capacity},
 };
 
-static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test test)
+/* Returns the time from the end of one trial to the next, if phase 1 takes `opening` seconds. */
+static double preparation(const struct weft_tester *tester, double opening)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
 	const struct weft_plan *plan = &tester->plan;
-	const double emptying = settings->flush ? 0 : settings->connection_timeout;
-	const double opening = settings->connections ? 2 * (plan->opening + plan->linger) : 0;
-	const double pause = emptying + plan->rest + plan->learn + opening + settings->drain;
+
+	return (settings->flush ? 0 : settings->connection_timeout) + plan->rest + plan->learn +
+	       (settings->connections ? 2 * (opening + plan->linger) : 0);
+}
+
+static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test test,
+		       double opening)
+{
+	const struct weft_rfc2544_config *settings = &tester->settings;
+	const struct weft_plan *plan = &tester->plan;
+	const double pause = preparation(tester, opening) + settings->drain;
 	const double full = settings->duration + pause;
 
 	switch (test) {
@@ -53,7 +62,8 @@ static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test 
 	case WEFT_RFC2544_RECOVERY:
 		return plan->recovery_repeats * (settings->duration + full);
 	case WEFT_RFC2544_CONNECTION_RATE:
-		return plan->throughput_repeats * (1 + SEARCH_TRIALS) * pause;
+		/* The search runs near the device's limit, which is about twice the safe rate. */
+		return plan->throughput_repeats * (pause + SEARCH_TRIALS * (pause - opening));
 	case WEFT_RFC2544_CAPACITY:
 		return plan->throughput_repeats * CAPACITY_TRIALS * pause;
 	default:
@@ -158,6 +168,41 @@ static unsigned count_steps(const struct weft_rfc2544_config *settings, unsigned
 	return steps;
 }
 
+static void plan_time(struct weft_tester *tester, double opening)
+{
+	struct weft_progress *progress = &tester->progress;
+
+	progress->planned_step = estimate(tester, 1 << tester->benchmark, opening);
+	progress->planned_later = 0;
+	for (unsigned test = 2 << tester->benchmark; test < 1 << RTE_DIM(benchmarks); test *= 2)
+		progress->planned_later +=
+			count_steps(&tester->settings, test) * estimate(tester, test, opening);
+}
+
+/* A count that overfills the table is tried a second time, at half the rate. */
+void weft_tester_expect_opening(struct weft_tester *tester, double seconds, double usual,
+				bool first_attempt)
+{
+	const struct weft_outlook *outlook = &tester->outlook;
+	const double pass = preparation(tester, usual);
+	const double retry = preparation(tester, 2 * usual) + 2 * tester->settings.drain;
+	const double left = preparation(tester, seconds) +
+			    (outlook->overfills && first_attempt ? retry : 0) +
+			    outlook->passes * pass + outlook->failures * (pass + retry);
+
+	plan_time(tester, usual);
+	if (outlook->searches)
+		tester->progress.planned_step = (weft_progress_spent(&tester->progress) + left) *
+						tester->plan.throughput_repeats / outlook->searches;
+}
+
+static void begin_benchmark(struct weft_tester *tester, unsigned benchmark)
+{
+	tester->benchmark = benchmark;
+	weft_progress_begin(&tester->progress, count_steps(&tester->settings, 1 << benchmark));
+	plan_time(tester, fmax(tester->plan.opening, tester->opening_seconds));
+}
+
 static int run_steps(struct weft_tester *tester)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
@@ -167,8 +212,7 @@ static int run_steps(struct weft_tester *tester)
 	for (unsigned benchmark = 0; benchmark < RTE_DIM(benchmarks); benchmark++) {
 		const unsigned test = 1 << benchmark;
 
-		weft_progress_begin(&tester->progress, count_steps(settings, test),
-				    estimate(tester, test));
+		begin_benchmark(tester, benchmark);
 		for (unsigned i = 0; i < count_sizes(settings) && !result; i++) {
 			if (!is_wanted(settings, test, settings->sizes[i]))
 				continue;
@@ -186,7 +230,8 @@ static double estimate_run(const struct weft_tester *tester)
 	double seconds = 0;
 
 	for (unsigned test = 1; test < 1 << RTE_DIM(benchmarks); test *= 2)
-		seconds += count_steps(&tester->settings, test) * estimate(tester, test);
+		seconds += count_steps(&tester->settings, test) *
+			   estimate(tester, test, tester->plan.opening);
 	return seconds;
 }
 

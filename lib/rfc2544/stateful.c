@@ -116,26 +116,42 @@ int weft_stateful_open(struct weft_tester *tester, struct weft_trial *trial)
 	return 0;
 }
 
+/* Fewer connections than last time keep their rate, and more keep their time. */
+static double opening_time(const struct weft_tester *tester, unsigned count)
+{
+	const double share =
+		count < tester->opening_count ? (double)count / tester->opening_count : 1;
+
+	return fmax(tester->plan.opening, share * tester->opening_seconds);
+}
+
 /*
  * A lower rate cures a loss that the rate caused, but not a full table. So the table is taken to be
  * full once a lower rate has left exactly as many connections, or has twice been of little help.
  */
 int weft_stateful_fill(struct weft_tester *tester, unsigned count, struct weft_trial *trial)
 {
-	const double seconds = fmax(tester->plan.opening, tester->opening_seconds);
+	const double seconds = opening_time(tester, count);
 	double fps = fmin(ceil(count / seconds), tester->line_fps);
+	const double first = count / fps;
 	unsigned losses = 0, useless = 0;
 	uint64_t before = 0;
 
 	for (unsigned attempts = 1;; attempts++) {
 		*trial = patient_trial(WEFT_TRIAL_OPEN, tester->size, count, fps);
+		/* Until some rate has passed, the one being tried is the best guess at it. */
+		weft_tester_expect_opening(tester, count / fps,
+					   tester->opening_count ? first : count / fps,
+					   attempts == 1);
 
 		const int result = weft_stateful_open(tester, trial);
 		if (result)
 			return result;
-		if (trial->verdict == WEFT_PASSED)
+		if (trial->verdict == WEFT_PASSED) {
 			tester->opening_seconds =
 				attempts > 1 ? trial->schedule.seconds : RECOVERY * seconds;
+			tester->opening_count = count;
+		}
 		if (trial->verdict == WEFT_PASSED || trial->verdict == WEFT_TESTER_IDLE ||
 		    attempts == FILL_ATTEMPTS)
 			return 0;

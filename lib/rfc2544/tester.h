@@ -21,10 +21,15 @@ struct weft_plan {
 	/* The first two waits precede a trial, and `linger` follows a lossless one. */
 	double rest, learn, linger;
 	double steady; /* Traffic flows this long before and after a reset. */
-	/* Phase 1 takes at least this long where its rate is not under test.
-	 */
-	double opening;
+	double opening; /* Phase 1 takes at least this long where its rate is not under test. */
 	unsigned throughput_repeats, latency_repeats, burst_repeats, recovery_repeats;
+};
+
+/* This is what the search for the capacity expects. Only the estimate of the time left uses it. */
+struct weft_outlook {
+	unsigned searches; /* This many have begun. It is 0 in every other benchmark. */
+	bool overfills; /* The count under way is expected to fail. */
+	double passes, failures; /* This many counts are expected to follow it. */
 };
 
 struct weft_tester {
@@ -38,9 +43,12 @@ struct weft_tester {
 	struct weft_connections connections;
 	bool translated; /* The device is a NAT. */
 	bool established; /* The device has once held all the connections of the settings. */
-	double opening_seconds; /* Phase 1 has lately needed this long to pass. */
+	/* Phase 1 has lately needed this long to pass, with this many connections. */
+	double opening_seconds;
+	unsigned opening_count;
 
 	/* These describe the benchmark under way. */
+	unsigned benchmark; /* This is the number of its bit in enum weft_rfc2544_test. */
 	const char *test;
 	unsigned size;
 	double line_fps;
@@ -48,6 +56,7 @@ struct weft_tester {
 
 	char activity[96];
 	struct weft_progress progress;
+	struct weft_outlook outlook;
 	uint64_t ticked_at, reported_at, trial_ends_at;
 	uint64_t trial_began_at, trial_ended_at; /* These are of the latest trial that is over. */
 	bool repeating; /* The trial under way repeats one in which the tester fell short. */
@@ -93,6 +102,12 @@ int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig 
 		    char **results, struct weft_error *error);
 /* Names the present step of the activity, for the progress reports. */
 WEFT_PRINTF(2) void weft_tester_announce(struct weft_tester *tester, const char *format, ...);
+/*
+ * Plans the time left anew, before an attempt at phase 1 that takes `seconds`. Later ones are
+ * expected to take `usual` seconds.
+ */
+void weft_tester_expect_opening(struct weft_tester *tester, double seconds, double usual,
+				bool first_attempt);
 /* Reports progress when that is due. Fails with -EINTR if the user wants to stop. */
 int weft_tester_tick(struct weft_tester *tester, uint64_t now);
 

@@ -212,6 +212,47 @@ static void a_slow_device_is_not_taken_for_a_full_one(void **state)
 	assert_between(number(row(results, "capacity", 0), "cps"), 1, 910);
 }
 
+static void the_time_left_follows_a_slowed_phase_1(void **state)
+{
+	static const unsigned tests[] = {WEFT_RFC2544_CAPACITY, WEFT_CONNECTION_TESTS};
+	const struct table slow = {1500, .cps = 200};
+
+	for (unsigned i = 0; i < RTE_DIM(tests); i++) {
+		const struct weft_rfc2544_config config =
+			STATEFUL(.tests = tests[i], .connections = 1000);
+		struct device whole = {.step = 1e-3};
+
+		run_stateful(&whole, slow, config);
+		assert_true(whole.elapsed > 10 * whole.estimate);
+		for (unsigned fifths = 1; fifths < 5; fifths++) {
+			struct device device = {.step = whole.step,
+						.estimate_at = whole.elapsed * fifths / 5};
+			const double left = whole.elapsed - device.estimate_at;
+
+			device.stop_at = device.estimate_at + 1;
+			run_stateful(&device, slow, config);
+			assert_between(device.estimate, left / 2, left * 2);
+		}
+	}
+}
+
+/* The first search ends with a long phase 1, whose time the small counts of the next do not need.
+ */
+static void a_second_search_is_no_slower_than_the_device_needs(void **state)
+{
+	struct device device = {.step = 1e-3};
+	const json_t *results = run_stateful(
+		&device, (struct table){1500, .cps = 400},
+		STATEFUL(.tests = WEFT_RFC2544_CAPACITY, .connections = 50, .repeats = 2));
+	const json_t *trial;
+	size_t index;
+
+	assert_int_equal(number(row(results, "capacity", 0), "min_connections"), 1500);
+	json_array_foreach(json_object_get(results, "trials"), index, trial)
+		if (number(trial, "connections") == 50)
+			assert_between(number(trial, "fps"), 100, 500);
+}
+
 static void a_stalling_tester_does_not_lower_the_capacity(void **state)
 {
 	struct device device = {.stall = 0.03, .stall_gap = 0.02, .delay = 0.015};
@@ -343,6 +384,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_capacity_is_found_exactly),
 		cmocka_unit_test(a_slow_device_is_not_taken_for_a_full_one),
+		cmocka_unit_test(the_time_left_follows_a_slowed_phase_1),
+		cmocka_unit_test(a_second_search_is_no_slower_than_the_device_needs),
 		cmocka_unit_test(a_stalling_tester_does_not_lower_the_capacity),
 		cmocka_unit_test(the_connection_rate_is_found),
 		cmocka_unit_test(a_slow_initiator_is_marked),
