@@ -135,7 +135,7 @@ int weft_stateful_fill(struct weft_tester *tester, unsigned count, struct weft_t
 	double fps = fmin(ceil(count / seconds), tester->line_fps);
 	const double first = count / fps;
 	unsigned losses = 0, useless = 0;
-	uint64_t before = 0;
+	uint64_t before = 0, most = 0;
 
 	for (unsigned attempts = 1;; attempts++) {
 		*trial = patient_trial(WEFT_TRIAL_OPEN, tester->size, count, fps);
@@ -152,13 +152,17 @@ int weft_stateful_fill(struct weft_tester *tester, unsigned count, struct weft_t
 				attempts > 1 ? trial->schedule.seconds : RECOVERY * seconds;
 			tester->opening_count = count;
 		}
+
+		const uint64_t held = trial->received;
+		/* A slower attempt leaves fewer if it outlasts the device's timeout. */
+		if (trial->verdict == WEFT_DEVICE_LOST)
+			trial->received = most = RTE_MAX(most, held);
 		if (trial->verdict == WEFT_PASSED || trial->verdict == WEFT_TESTER_IDLE ||
 		    attempts == FILL_ATTEMPTS)
 			return 0;
 
 		double carried = trial->offered_fps;
 		if (trial->verdict == WEFT_DEVICE_LOST) {
-			const uint64_t held = trial->received;
 			const bool helped =
 				2 * held > 3 * before || 2 * (count - held) < count - before;
 

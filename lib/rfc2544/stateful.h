@@ -14,7 +14,10 @@ int weft_stateful_draw(struct weft_tester *tester, unsigned count);
  * counts the connections that came through the last of the two that ran.
  */
 int weft_stateful_open(struct weft_tester *tester, struct weft_trial *trial);
-/* Does the same for `count` connections, more slowly each time while that may help. */
+/*
+ * Does the same for `count` connections, more slowly each time while that may help. If the device
+ * loses some, `received` is the most that any attempt left.
+ */
 int weft_stateful_fill(struct weft_tester *tester, unsigned count, struct weft_trial *trial);
 /* Opens the connections that the settings ask for, or fails and says why. */
 int weft_stateful_establish(struct weft_tester *tester, struct weft_trial *trial);

@@ -366,6 +366,17 @@ static void connections_that_time_out_are_not_the_devices_limit(void **state)
 	assert_true(limited(found));
 }
 
+/* The last attempts are so slow that connections expire, by a timeout that the tester lacks. */
+static void a_full_table_is_judged_by_its_best_attempt(void **state)
+{
+	struct device device = {.step = 2e-3};
+
+	run_stateful(&device, (struct table){300, .cps = 100, .timeout = 20},
+		     STATEFUL(.tests = WEFT_RFC2544_THROUGHPUT, .connections = 500));
+	if (!strstr(device.error.message, "holds only 300 of 500"))
+		fail_msg("the error is '%s'", device.error.message);
+}
+
 static void what_would_void_the_results_is_named(void **state)
 {
 	const struct weft_rfc2544_config config = STATEFUL(.connections = 200);
@@ -394,6 +405,7 @@ int main(void)
 		cmocka_unit_test(four_tuples_are_unique_and_shuffled),
 		cmocka_unit_test(waiting_empties_the_table),
 		cmocka_unit_test(connections_that_time_out_are_not_the_devices_limit),
+		cmocka_unit_test(a_full_table_is_judged_by_its_best_attempt),
 		cmocka_unit_test(what_would_void_the_results_is_named),
 	};
 
