@@ -40,12 +40,13 @@ variants = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   variants += {'avx2': ['-mavx2', '-mbmi', '-mbmi2', '-mmovbe']}
 endif
+pch = 'lib/base/pch/dpdk.h'
 parts = [static_library('weft-common', sources, include_directories: private_includes,
-                        dependencies: libraries, gnu_symbol_visibility: 'hidden')]
+                        dependencies: libraries, c_pch: pch, gnu_symbol_visibility: 'hidden')]
 foreach name, flags : vector_sources.length() > 0 ? variants : {}
   parts += static_library('weft-' + name, vector_sources, c_args: flags,
                           include_directories: private_includes, dependencies: libraries,
-                          gnu_symbol_visibility: 'hidden')
+                          c_pch: pch, gnu_symbol_visibility: 'hidden')
 endforeach
 libweft = both_libraries('weft', link_whole: parts, dependencies: libraries,
                          version: meson.project_version(), install: true)

@@ -199,8 +199,7 @@ def compare_lookups(router, addresses):
         assert "no route" in router.weftctl("route", "get", addresses[n]).stderr
 
 
-@pytest.mark.slow
-@pytest.mark.huge
+@pytest.mark.soak
 def test_a_full_table_arrives_whole(lab):
     router, rng = mirrored_router(lab, A, B), random.Random(1)
     table = [(bits, *prefix) for bits in (32, 128) for prefix in full_table(bits)]

@@ -80,7 +80,7 @@ def test_each_fault_fails_its_own_check(lab):
     assert "The end of DPDK's log" in done.stdout
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 def test_without_a_cable_it_stops_at_the_link(lab):
     done, verdicts = on_models(lab, "ixgbe", "i40e", damage=lambda frame: None)
     assert verdicts == {"link": ["FAILED"] * 2} and done.returncode == 1

@@ -37,7 +37,7 @@ def test_ten_million_packets_add_up_and_memory_is_flat():
     print(run([program("tests/stress/soak")], timeout=600).stdout)
 
 
-@pytest.mark.huge
+@pytest.mark.soak
 def test_ten_million_connections_take_under_200_bytes_each():
     print(run([program("tests/stress/connections")], timeout=600).stdout)
 

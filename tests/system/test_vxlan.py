@@ -4,7 +4,7 @@ import itertools
 import struct
 
 import pytest
-from scapy.layers.inet import ICMP, IP, UDP
+from scapy.layers.inet import ICMP, IP, UDP, fragment
 from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 from scapy.layers.vxlan import VXLAN
@@ -164,5 +164,5 @@ def test_a_packet_longer_than_a_buffer_is_dropped_whole(lab):
     router, under, _ = bridged(
         lab, f"vxlan add big id 5 local {UNDER.router4} remote 198.19.0.1\n"
         f"interface set big mtu 9000\nroute add 100.64.0.0/24 lladdr {FAR} dev big\n")
-    under.send(*(packet(UNDER, UNDER.router4, "100.64.0.9") / ICMP() / bytes(5000)).fragment(1400))
+    under.send(*fragment(packet(UNDER, UNDER.router4, "100.64.0.9") / ICMP() / bytes(5000), 1400))
     wait_for(lambda: router.drops() == {"no-buffer": 1}, "the answer to be dropped")

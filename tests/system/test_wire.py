@@ -74,7 +74,7 @@ def test_an_untranslated_source_is_found(monkeypatch):
     assert report["wrong"] > report["checked"] / 2
 
 
-@pytest.mark.slow
+@pytest.mark.soak
 @pytest.mark.parametrize("workload", ["ip4-full", "ip6-full"])
 def test_full_tables(workload):
     report = wire(workload)
