@@ -148,10 +148,37 @@ bool weft_mapping_hold(struct weft_flow *mapping)
 	return !hold(mapping, UINT32_MAX);
 }
 
+static void report(struct weft_nat *nat, const struct weft_flow *mapping, enum weft_nat_event event)
+{
+	struct weft_ipfix *ipfix = weft_observe(nat->ipfix);
+	const struct weft_nat_endpoint inside = weft_mapping_inside(mapping);
+	const struct weft_nat_endpoint outside = weft_mapping_outside(mapping);
+
+	if (ipfix)
+		weft_ipfix_report(ipfix, &(struct weft_nat_record){
+						 rte_rdtsc(), inside.address, outside.address,
+						 inside.port, outside.port, weft_flow_zone(mapping),
+						 weft_flow_proto(mapping), event});
+}
+
+/* The port is free as soon as the mapping ends, so that its last owner can have it again. */
 void weft_mapping_put(struct weft_nat *nat, struct weft_flow *mapping)
 {
-	if (!__atomic_sub_fetch(&mapping_of(mapping)->references, 1, __ATOMIC_ACQ_REL))
-		weft_flow_remove(nat->mappings, mapping);
+	if (__atomic_sub_fetch(&mapping_of(mapping)->references, 1, __ATOMIC_ACQ_REL))
+		return;
+	weft_flow_remove(nat->mappings, mapping);
+
+	const struct weft_nat_rule *rule = weft_mapping_rule(nat, mapping);
+	if (!rule)
+		return;
+
+	const struct range range =
+		range_of(rule, weft_mapping_inside(mapping).address, weft_flow_proto(mapping));
+	/* The event comes first, so that it is ahead of the one for the port's next owner. */
+	report(nat, mapping, WEFT_NAT_MAPPING_DELETED);
+	free_port(&range, rte_be_to_cpu_16(weft_mapping_outside(mapping).port));
+	if (mapping_of(mapping)->subscriber)
+		weft_mapping_put(nat, weft_flow_at(nat->mappings, mapping_of(mapping)->subscriber));
 }
 
 /* Counts one more mapping against an inside address's limit (RFC 6888 REQ-4). */
@@ -171,19 +198,6 @@ static int charge_subscriber(struct weft_nat *nat, struct weft_batch *batch,
 	}
 	*number = status ? 0 : weft_flow_number(nat->mappings, flow);
 	return status;
-}
-
-static void report(struct weft_nat *nat, const struct weft_flow *mapping, enum weft_nat_event event)
-{
-	struct weft_ipfix *ipfix = weft_observe(nat->ipfix);
-	const struct weft_nat_endpoint inside = weft_mapping_inside(mapping);
-	const struct weft_nat_endpoint outside = weft_mapping_outside(mapping);
-
-	if (ipfix)
-		weft_ipfix_report(ipfix, &(struct weft_nat_record){
-						 rte_rdtsc(), inside.address, outside.address,
-						 inside.port, outside.port, weft_flow_zone(mapping),
-						 weft_flow_proto(mapping), event});
 }
 
 /* Keeps the inside port if it can. Fails with -EADDRINUSE if there is no free port. */
@@ -302,15 +316,10 @@ static void release(struct weft_flow *flow, void *context)
 
 	if (!rule)
 		return;
-
-	const struct range range =
-		range_of(rule, weft_mapping_inside(flow).address, weft_flow_proto(flow));
-	/* The event comes first, so that it is ahead of the one for the port's next owner. */
-	report(nat, flow, WEFT_NAT_MAPPING_DELETED);
-	free_port(&range, rte_be_to_cpu_16(weft_mapping_outside(flow).port));
 	rule->unmapped++;
-	if (mapping_of(flow)->subscriber)
-		weft_mapping_put(nat, weft_flow_at(nat->mappings, mapping_of(flow)->subscriber));
+	/* Only at shutdown does a mapping go while connections refer to it. */
+	if (weft_observe(mapping_of(flow)->references))
+		report(nat, flow, WEFT_NAT_MAPPING_DELETED);
 }
 
 /* There is room for subscribers, and for the mappings of connections that have just ended. */

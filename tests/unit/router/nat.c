@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* NAT, with the inside behind ports 0 and 2, and the outside behind port 1. */
+#include "nat/nat.h"
 #include "connections.h"
+#include "nat/module.h"
 
 #define OUTSIDE "198.18.1.1"
 #define SERVER "198.18.2.9"
@@ -229,6 +231,26 @@ static void errors_are_checked_and_neither_end_nor_refresh_a_mapping(void **stat
 	assert_true(passes(rig, &error));
 	let_time_pass(connections_of(rig), 12);
 	assert_false(passes(rig, inbound(OUTSIDE, 4001, 4000)));
+	rig_close(rig);
+}
+
+static void a_port_is_free_as_soon_as_its_last_connection_is(void **state)
+{
+	struct rig *rig = masquerading("");
+
+	assert_int_equal(port_for(rig, packet(0)), 4000);
+	let_time_pass(connections_of(rig), 400);
+	/* The mapping ends here, but housekeeping gets no turn to release it. */
+	weft_lock(rig->weft);
+	weft_flow_table_drain(connections_of(rig));
+
+	const struct weft_nat *nat = weft_module_state(rig->weft, &weft_nat_module);
+	const uint64_t *udp_ports = nat->rules[1]->ports + 65536 / 64;
+
+	assert_int_equal(udp_ports[4000 / 64], 0);
+	weft_unlock(rig->weft);
+	assert_int_equal(port_for(rig, packet(0)), 4000);
+	assert_int_not_equal(udp_ports[4000 / 64], 0);
 	rig_close(rig);
 }
 
@@ -473,6 +495,7 @@ int main(void)
 		cmocka_unit_test(no_inside_address_leaves),
 		cmocka_unit_test(errors_are_translated_with_what_they_quote),
 		cmocka_unit_test(errors_are_checked_and_neither_end_nor_refresh_a_mapping),
+		cmocka_unit_test(a_port_is_free_as_soon_as_its_last_connection_is),
 		cmocka_unit_test(mappings_and_their_errors_are_hairpinned),
 		cmocka_unit_test(a_simultaneous_open_survives_an_early_syn),
 		cmocka_unit_test(long_packets_are_fragmented_or_reported),
