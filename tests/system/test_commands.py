@@ -287,6 +287,7 @@ def test_a_wrong_route_is_named(text, message, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.once
 def test_a_million_flaps_leave_memory_where_it_started():
     """With no worker running, no free is put off by chance."""
     hops = {f"198.19.{n >> 8}.{n & 255}": f"198.18.1.{2 + n % 200}" for n in range(500)}
