@@ -5,8 +5,9 @@ import json
 import os
 import shlex
 import signal
+import socket
 
-from .process import Process, program, run, wait_for
+from .process import DEADLINE, Process, program, run, wait_for
 
 
 class CommandFailed(AssertionError):
@@ -89,6 +90,18 @@ class Router(Commands, Process):
         """Runs weftctl on this router, and returns the result whatever its status."""
         return run([program("weftctl"), "--socket", self.socket, *arguments], check=False,
                    **options)
+
+    def json(self, command):
+        """Tests poll with this, so it uses the control socket and spares the start of a program."""
+        with socket.socket(socket.AF_UNIX) as client:
+            client.settimeout(DEADLINE)
+            client.connect(str(self.socket))
+            client.sendall(f"session json\n{command}\n".encode())
+            client.shutdown(socket.SHUT_WR)
+            answer, _, verdict = b"".join(iter(lambda: client.recv(1 << 16), b"")).partition(b"\0")
+        if verdict != b"ok\n":
+            raise CommandFailed(verdict.decode(errors="replace"))
+        return json.loads(answer)
 
     @contextlib.contextmanager
     def paused(self):
