@@ -9,6 +9,8 @@ from scapy.layers.inet import TCP, UDP, IPOption_NOP
 from harness import CommandFailed, Lab, run
 from harness.crossing import A, B, Crossing, ip_packet
 
+pytestmark = pytest.mark.sanitized
+
 ROOT = Path(__file__).resolve().parents[2]
 
 

@@ -10,6 +10,8 @@ import pytest
 
 from harness import LINKS, ROOT, Lab, ip, program, run, sysctl
 
+pytestmark = pytest.mark.sanitized
+
 BASE = LINKS[0].config() + LINKS[1].config()
 NEXT_LINE = BASE.count("\n") + 1
 

@@ -16,6 +16,8 @@ from harness import LINKS, ROOT, CommandFailed, eal_options, program, run, wait_
 from harness.frames import carries, packet
 from random_config import FORBIDDEN_PORT, Writer
 
+pytestmark = pytest.mark.sanitized
+
 A, B = LINKS[:2]
 BASE = ("port add p0 net_null0,no-rx=1\nport add p1 net_null1,no-rx=1\n"
         "address add 198.18.0.1/24 dev p0\n")

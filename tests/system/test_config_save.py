@@ -6,6 +6,8 @@ import pytest
 
 from harness import CommandFailed, run
 
+pytestmark = pytest.mark.sanitized
+
 CONFIG = "port add p0 net_null0,no-rx=1\naddress add 198.18.0.1/24 dev p0\n"
 
 

@@ -11,6 +11,8 @@ import pytest
 
 from harness import DEADLINE, LINKS, CommandFailed, Lab, wait_for
 
+pytestmark = pytest.mark.sanitized
+
 A, B = LINKS[:2]
 MAX_CLIENTS = 64
 

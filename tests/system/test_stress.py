@@ -42,6 +42,7 @@ def test_ten_million_connections_take_under_200_bytes_each():
     print(run([program("tests/stress/connections")], timeout=600).stdout)
 
 
+@pytest.mark.sanitized
 def test_each_allocation_of_a_start_up_may_fail(tmp_path):
     (tmp_path / "conf").write_text(EVERYTHING)
     (tmp_path / "routes").write_text("R198.19.0.0/25 1\n2001:2:1::/48 via 2001:2::9 metric 5\n")
