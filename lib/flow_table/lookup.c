@@ -183,6 +183,7 @@ void WEFT_VARIANT(weft_flow_search)(struct weft_flow_table *table,
 	struct probes search;
 
 	hash(table, &index, headers, lanes, zones, &search);
+	/* NOLINTBEGIN(clang-analyzer-core.*): each pass sets every lane of the set for the next. */
 	weft_map_lanes(lane, lanes, __builtin_prefetch(search.buckets[lane]));
 
 	const weft_lanes absent = pick(&index, lanes, &search);
@@ -194,6 +195,7 @@ void WEFT_VARIANT(weft_flow_search)(struct weft_flow_table *table,
 	weft_map_lanes(lane, lanes, flows->flow[lane] = (void *)search.candidates[lane]);
 	weft_for_each_lane(lane, lanes & headers->ip6)
 		__builtin_prefetch(&table->ip6[search.references[lane] / 2]);
+	/* NOLINTEND(clang-analyzer-core.*) */
 	weft_fence_acquire();
 	compare(table, headers, lanes, &search, flows);
 	if (flows->found & headers->ip6)
