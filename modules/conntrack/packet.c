@@ -166,8 +166,7 @@ static bool has_sound_checksum(struct weft_batch *batch, unsigned lane,
 /* An error that quotes a damaged IPv4 header belongs to no connection (RFC 5508 REQ-3a). */
 static bool quotes_damage(const struct weft_batch *batch, const uint8_t *quoted)
 {
-	return batch->port != WEFT_NO_PORT && weft_is_ip4(quoted) &&
-	       rte_raw_cksum(quoted, weft_ip4_header_size(quoted)) != 0xffff;
+	return batch->port != WEFT_NO_PORT && weft_header_is_damaged(quoted);
 }
 
 /* An error goes to the sender of the packet that it quotes, and changes no state (RFC 5508 4.3). */

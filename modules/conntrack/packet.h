@@ -2,7 +2,16 @@
 /* The tracker's files share these functions, which handle one packet at a time. */
 #pragma once
 
+#include <rte_ip.h>
+
 #include "conntrack/conntrack.h"
+#include "ip/headers.h"
+
+/* Returns whether an IP header has a wrong checksum, which only IPv4's can. */
+static inline bool weft_header_is_damaged(const uint8_t *ip)
+{
+	return weft_is_ip4(ip) && rte_raw_cksum(ip, weft_ip4_header_size(ip)) != 0xffff;
+}
 
 static inline void weft_put_lane(weft_lanes *set, unsigned lane, bool member)
 {

@@ -144,12 +144,6 @@ weft_lanes weft_conntrack_track_again(struct weft_conntrack *tracker, struct wef
 	return weft_still_here(batch, lanes);
 }
 
-/* A frame at the ingress hook may be damaged. The IP stages will drop it, so it needs nothing. */
-static bool is_damaged(const uint8_t *ip)
-{
-	return weft_is_ip4(ip) && rte_raw_cksum(ip, weft_ip4_header_size(ip)) != 0xffff;
-}
-
 static __rte_noinline void create_each(struct weft_conntrack *tracker, struct weft_batch *batch,
 				       weft_lanes lanes)
 {
@@ -167,7 +161,8 @@ static __rte_noinline void create_each(struct weft_conntrack *tracker, struct we
 		struct weft_flow *flow;
 		bool reply;
 
-		if (is_damaged(headers->ip[lane]))
+		/* A frame at the ingress hook may be damaged, and the IP stages will drop it. */
+		if (weft_header_is_damaged(headers->ip[lane]))
 			continue;
 
 		const int status = weft_conntrack_create(tracker, batch, lane, &keys[lane], NULL,
