@@ -28,8 +28,7 @@ static struct journal *lock(struct weft *weft)
 	return journal;
 }
 
-/* Without memory for the ring, the event still gets its number, so that readers count it as lost.
- */
+/* Without memory for the ring, an event still gets its number, so readers count it as lost. */
 static void keep(struct weft *weft, const struct weft_journal_entry *entry)
 {
 	struct journal *journal = lock(weft);

@@ -113,7 +113,8 @@ static __rte_always_inline weft_lanes weft_fib_step_flat_ip4(const uint8_t *aren
 		const weft_vector address =
 			weft_collect(lane, at, weft_get_word(keys.frames[lane] + keys.offset));
 		const uint8_t *nodes[WEFT_WIDTH];
-		weft_vector words[4]; /* These are the key's two, `inherited` and `run_count`. */
+		/* Two words hold `key_head`, the third `inherited`, and the fourth `run_count`. */
+		weft_vector words[4];
 
 		for (size_t n = 0; n < WEFT_WIDTH; n++)
 			nodes[n] = arena + node[n];
@@ -124,7 +125,7 @@ static __rte_always_inline weft_lanes weft_fib_step_flat_ip4(const uint8_t *aren
 		const weft_signed matches =
 			((words[0] ^ address) & ((weft_splat(1) << shift) - 1)) == 0;
 
-		/* The arena's first word is 0. */
+		/* Without a flat node that matches, a lane reads the arena's first word: 0. */
 		weft_store(&places[at], (node + (uint32_t)offsetof(struct weft_trie_node, runs) +
 					 (address >> shift & 0xff) * 4) &
 						(weft_vector)(is_flat & matches));

@@ -49,8 +49,8 @@ struct weft_trie {
 uint32_t weft_trie_build(struct weft_trie *trie, const uint32_t slots[256], const uint8_t *key,
 			 unsigned depth, uint32_t inherited, unsigned flat_from);
 /*
- * Does the same much faster, for a copy of the node `old` that has `entry` in the slots from `from`
- * up to `to`. It returns 0 instead if either node is flat.
+ * Returns the entry of a copy of the node `old`, with `entry` in the slots from `from` up to `to`.
+ * It is much faster than weft_trie_build(), but returns 0 if either node would be flat.
  */
 uint32_t weft_trie_splice(struct weft_trie *trie, uint32_t old, const uint8_t *key, unsigned from,
 			  unsigned to, uint32_t entry, unsigned flat_from);

@@ -150,8 +150,9 @@ void weft_flow_table_drain(struct weft_flow_table *table)
 	for (unsigned round = 0; round < 2; round++)
 		do {
 			weft_yield(table->weft, NULL);
-			for (unsigned slice = 0; slice < MOST_SLICES && unlink_slice(table);)
-				slice++;
+			for (unsigned slice = 0; slice < MOST_SLICES; slice++)
+				if (!unlink_slice(table))
+					break;
 			weft_rcu_synchronize(&table->weft->rcu);
 			recycle(table, &table->resting);
 			recycle(table, &table->unlinked);

@@ -94,8 +94,7 @@ static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_na
 		begin(job, lane, rule);
 }
 
-/* The router's own pings get a connection, or a dnat rule that covers ICMP would drop the replies.
- */
+/* The router's own pings need a connection, or a dnat rule for ICMP would drop the replies. */
 static void confirm_own_icmp(const struct weft_nat_job *job, weft_lanes lanes)
 {
 	weft_for_each_lane(lane, weft_still_here(job->batch, lanes))

@@ -76,8 +76,7 @@ static bool is_own(const struct weft_router *router, unsigned scope, const struc
 	return weft_adjacency_range(weft_route_lookup_one(router, scope, ip)) == WEFT_ADJ_LOCAL;
 }
 
-/* Returns the adjacency that ip-output will choose, so that a probe without one is not just lost.
- */
+/* Returns the adjacency that ip-output will choose, or says why a probe would be dropped. */
 static int find_adjacency(const struct weft_router *router, unsigned scope,
 			  const struct weft_ip *destination, const struct frame *frame,
 			  struct weft_error *error)
