@@ -14,8 +14,7 @@ struct census {
 
 struct weft_upper *weft_upper_of_link(struct weft_mirror *mirror, uint32_t link)
 {
-	weft_for_each_upper(upper, mirror)
-	{
+	weft_for_each_upper(upper, mirror) {
 		if (upper->link == link)
 			return upper;
 	}
@@ -42,8 +41,7 @@ static void publish(struct weft_mirror *mirror, unsigned holder)
 		weft_fail_memory(&error, "a virtual MAC address");
 		weft_mirror_refuse(mirror, &error);
 	}
-	weft_for_each_upper(upper, mirror)
-	{
+	weft_for_each_upper(upper, mirror) {
 		if (list && upper->virtual_mac && upper->holder == holder)
 			list[count++] = upper->virtual_mac;
 	}
@@ -116,8 +114,7 @@ void weft_mirror_hear_upper(struct weft_mirror *mirror, const struct weft_kernel
 
 void weft_mirror_sweep_uppers(struct weft_mirror *mirror, bool all)
 {
-	weft_for_each_upper(upper, mirror)
-	{
+	weft_for_each_upper(upper, mirror) {
 		if (all || upper->generation != mirror->generation)
 			forget(mirror, upper);
 	}
@@ -149,8 +146,7 @@ void weft_mirror_follow_macvlans(struct weft_mirror *mirror)
 
 	mirror->macvlans_due = false;
 	weft_shadow_walk(&mirror->addresses, 0, SIZE_MAX, count_address, &census);
-	weft_for_each_upper(upper, mirror)
-	{
+	weft_for_each_upper(upper, mirror) {
 		const size_t slot = upper - mirror->uppers;
 		const bool in_use =
 			upper->running && (census.global[slot] || census.link_local[slot] > 1);

@@ -53,8 +53,7 @@ static void replace_macs(struct weft_mirror *mirror, FILE *file)
 
 	for (unsigned port = 0; port < WEFT_MAX_PORTS; port++)
 		wanted[port].count = 0;
-	weft_for_each_upper(upper, mirror)
-	{
+	weft_for_each_upper(upper, mirror) {
 		if (!upper->virtual_mac)
 			continue;
 		weft_for_each_bit(port, weft_iface_ports(mirror->weft->net, upper->holder))

@@ -125,8 +125,7 @@ static void take_out(struct change *change, struct weft_config_line *line)
 
 static void add_new_devices(struct change *change)
 {
-	weft_for_each_line(line, change->diff->wanted)
-	{
+	weft_for_each_line(line, change->diff->wanted) {
 		const int status = line->early && !change->ended ? set_line(change, line) : 0;
 
 		/* An old port may still have the device, so this is only a first attempt. */
@@ -192,8 +191,9 @@ static void run_round(struct change *change, enum round round)
 		for (; wanted->noun == noun; wanted++)
 			if (round_of(wanted) == round)
 				add(change, wanted);
-		for_each_list(list, diff) if (round == SETTINGS && list->noun == noun)
-			run_list_hook(change, list, weft_hooks_of(list->setting)->arrange);
+		for_each_list(list, diff)
+			if (round == SETTINGS && list->noun == noun)
+				run_list_hook(change, list, weft_hooks_of(list->setting)->arrange);
 	}
 }
 
@@ -208,8 +208,9 @@ static void change_routes(struct change *change)
 	for (size_t n = diff->wanted->count; n--;)
 		if (round_of(&diff->wanted->lines[n]) == ROUTES)
 			add(change, &diff->wanted->lines[n]);
-	weft_for_each_line(line, &diff->running) if (round_of(line) == ROUTES && !line->other)
-		take_out(change, line);
+	weft_for_each_line(line, &diff->running)
+		if (round_of(line) == ROUTES && !line->other)
+			take_out(change, line);
 }
 
 static void notify_nouns(struct change *change, bool is_end)
@@ -247,15 +248,18 @@ static void run_pass(struct change *change)
 		if (round_of(&running[n]) == SETTINGS && !running[n].other &&
 		    running[n].setting->overlaps)
 			take_out(change, &running[n]);
-	for_each_list(list, diff) if (!change->failure.code || change->best_effort)
-		run_list_hook(change, list, weft_hooks_of(list->setting)->commit);
+	for_each_list(list, diff)
+		if (!change->failure.code || change->best_effort)
+			run_list_hook(change, list, weft_hooks_of(list->setting)->commit);
 	if (!change->failure.code)
 		notify_nouns(change, true);
 }
 
 static const struct weft_config_line *first_marked(const struct weft_listing *listing)
 {
-	weft_for_each_line(line, listing) if (line->differs || line->reordered) return line;
+	weft_for_each_line(line, listing)
+		if (line->differs || line->reordered)
+			return line;
 	return NULL;
 }
 
@@ -356,8 +360,7 @@ static int check(struct weft_call *call, const char *file, struct weft_diff *dif
 	struct change change;
 
 	begin_change(&change, call, diff);
-	weft_for_each_line(line, listing)
-	{
+	weft_for_each_line(line, listing) {
 		if (!line->differs || !weft_hooks_of(line->setting)->check)
 			continue;
 		if (weft_line_parse(line, &change.parsed, &change.error) ||

@@ -94,8 +94,8 @@ static bool search(struct candidate_run *candidate)
 
 	if (weft_listing_make(candidate->call, candidate->weft, sought->noun->noun->name, &listing))
 		return true;
-	weft_for_each_line(line, &listing) candidate->found |=
-		strcmp(line->text, sought->text) == 0;
+	weft_for_each_line(line, &listing)
+		candidate->found |= strcmp(line->text, sought->text) == 0;
 	candidate->searched += listing.count + 1;
 	weft_listing_free(&listing);
 	return candidate->found || candidate->searched > MOST_LINES_SEARCHED;

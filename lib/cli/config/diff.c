@@ -73,16 +73,14 @@ static int pair_equal_lines(struct comparison *comparison)
 
 	if (!table)
 		return no_memory(comparison);
-	weft_for_each_line(line, &diff->running)
-	{
+	weft_for_each_line(line, &diff->running) {
 		size_t at = hash_of(line) % size;
 
 		while (table[at])
 			at = (at + 1) % size;
 		table[at] = line;
 	}
-	weft_for_each_line(line, diff->wanted)
-	{
+	weft_for_each_line(line, diff->wanted) {
 		size_t at = hash_of(line) % size;
 
 		*line = (struct weft_config_line){line->text, line->noun};
@@ -121,8 +119,7 @@ static int pair_changed_lines(struct comparison *comparison, const struct weft_l
 {
 	struct weft_config_line *running = comparison->diff->running.lines;
 
-	weft_for_each_line(line, listing)
-	{
+	weft_for_each_line(line, listing) {
 		if (line->other)
 			continue;
 		line->differs = true;
@@ -150,8 +147,7 @@ static int find_disturbed(struct comparison *comparison, const struct weft_listi
 	struct weft_parsed_line *parsed = &comparison->parsed, *other = &comparison->parsed_other;
 	int status = 0;
 
-	weft_for_each_line(line, listing)
-	{
+	weft_for_each_line(line, listing) {
 		if (status || !line->differs || !(line->creates || strstr(line->text, " master ")))
 			continue;
 		weft_line_parse(line, parsed, comparison->error);
@@ -185,8 +181,7 @@ static int mark_dependants(struct comparison *comparison)
 
 	if (!json_object_size(comparison->deleted) && !json_object_size(comparison->moved))
 		return 0;
-	weft_for_each_line(line, &comparison->diff->running)
-	{
+	weft_for_each_line(line, &comparison->diff->running) {
 		if (status || weft_line_parse(line, parsed, &(struct weft_error){0}))
 			continue;
 		line->lost = names_any(parsed, comparison->deleted) ||
@@ -210,11 +205,11 @@ static void mark_new_devices(struct comparison *comparison)
 {
 	struct weft_parsed_line *parsed = &comparison->parsed;
 
-	weft_for_each_line(line, comparison->diff->wanted) line->early =
-		line->creates && !line->other &&
-		weft_line_parse(line, parsed, comparison->error) == 0 &&
-		weft_hooks_of(line->setting)->opens_device &&
-		!has(comparison->deleted, parsed->name);
+	weft_for_each_line(line, comparison->diff->wanted)
+		line->early = line->creates && !line->other &&
+			      weft_line_parse(line, parsed, comparison->error) == 0 &&
+			      weft_hooks_of(line->setting)->opens_device &&
+			      !has(comparison->deleted, parsed->name);
 }
 
 static bool has_lists(const struct weft_noun *noun)
@@ -267,8 +262,7 @@ static int make_lists(struct comparison *comparison, const struct weft_listing *
 {
 	const bool is_wanted = listing == comparison->diff->wanted;
 
-	weft_for_each_line(line, listing)
-	{
+	weft_for_each_line(line, listing) {
 		if (!(is_wanted || line->differs) || !has_lists(line->noun->noun) ||
 		    weft_line_parse(line, &comparison->parsed, &(struct weft_error){0}) ||
 		    !line->setting->ordered)
@@ -289,7 +283,8 @@ static size_t count_marked(const struct weft_listing *listing)
 {
 	size_t count = 0;
 
-	weft_for_each_line(line, listing) count += line->differs || line->reordered;
+	weft_for_each_line(line, listing)
+		count += line->differs || line->reordered;
 	return count;
 }
 
