@@ -113,20 +113,28 @@ static void check_sent(const struct frame *frame, bool sound)
 		       "an inside host's address has left");
 }
 
+static void discard_and_balance(struct rig *rig)
+{
+	/* Without the lock, the control thread could queue an ARP request after the discard. */
+	WEFT_LOCKED(rig->weft);
+	weft_pipeline_discard(rig->weft->pipeline);
+
+	const struct weft_totals totals = rig_totals(rig);
+	demand(!totals.held, "%lu packets are still held", totals.held);
+	demand(totals.received + totals.generated ==
+		       totals.sent + totals.delivered + totals.merged + totals.dropped,
+	       "the counters do not balance");
+}
+
 static void forget(struct rig *rig)
 {
 	const struct weft_nat *nat = weft_module_state(rig->weft, &weft_nat_module);
 
-	weft_pipeline_discard(rig->weft->pipeline);
+	discard_and_balance(rig);
 	rig_run(rig, "conntrack flush");
 	let_time_pass(nat->tracker->datagrams, 10);
 	demand(!stats_of(connections_of(rig)).flows && !stats_of(nat->mappings).flows,
 	       "a connection or a mapping remains");
-
-	const struct weft_totals totals = rig_totals(rig);
-	demand(totals.received + totals.generated ==
-		       totals.sent + totals.delivered + totals.merged + totals.dropped,
-	       "the counters do not balance");
 }
 
 void fuzz(const uint8_t *data, size_t size)
