@@ -34,7 +34,7 @@ for target in "${targets[@]}"; do
 		"$corpus" "$here/seeds/$target" &>"$corpus.log"; then
 		echo "$target: $(grep '^Done' "$corpus.log")"
 	else
-		grep -av '^#[0-9]' "$corpus.log" | tail -n 80
+		grep -avE '^#[0-9]|NEW_FUNC' "$corpus.log" | tail -n 45
 		echo "$target: FAILED; the whole log is $corpus.log"
 		status=1
 	fi
