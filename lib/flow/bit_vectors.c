@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Builds the tries and rows of a bit-vector search. For each field it lists the values at which a
- * rule starts or stops allowing, and sweeps through them in order to get the row of each range.
+ * This builds a bit-vector search, in which a trie maps each field of a packet to a row of bits,
+ * one for each rule that allows the value. For each field it lists the boundaries, which are the
+ * values at which a rule starts or stops allowing. A sweep through them gives each range its row.
  */
 #include "flow/bit_vectors.h"
 
@@ -12,14 +13,14 @@
 #include "flow/table.h"
 
 enum field {
-	PROTO, /* its rows also say which families and kinds of transport header a rule allows */
+	PROTO, /* Its rows also say which families and kinds of transport header a rule allows. */
 	SRC,
 	DST,
 	SPORT,
 	DPORT,
 	DSCP,
 	VLAN,
-	DETAIL,
+	DETAIL, /* This is TCP's flags or ICMP's type. */
 };
 
 static const uint16_t first_bytes[WEFT_BIT_VECTOR_FIELDS] = {
@@ -43,15 +44,15 @@ struct builder {
 	unsigned rules, words;
 	bool failed;
 
-	uint64_t *rows; /* no two are equal */
+	uint64_t *rows; /* No two rows are equal. */
 	size_t row_count, row_room;
-	uint16_t *row_index; /* a hash table of row numbers plus one */
+	uint16_t *row_index; /* This is a hash table of row numbers plus one. */
 	size_t index_mask;
 
 	/* These are for the trie that is being built. */
 	struct boundary *boundaries;
 	size_t boundary_count, boundary_room;
-	uint64_t row[WEFT_MAX_ROW_BITS / 64]; /* of the range that the sweep is in */
+	uint64_t row[WEFT_MAX_ROW_BITS / 64]; /* This is the row of the sweep's current range. */
 };
 
 /* Makes sure that an array, given by its address, has room after its first `count` items. */

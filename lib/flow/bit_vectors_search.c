@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This searches the structure that bit_vectors.h describes. */
+/*
+ * This is the workers' side of bit-vector search. A trie maps each field of a packet to a row of
+ * bits, one for each rule that allows the value. The lowest bit that all rows share is the match.
+ */
 #include "base/vector.h"
 #include "flow/bit_vectors.h"
 
 enum {
-	FEW_LANES = 6, /* up to this many lanes are faster one by one than in vectors */
+	FEW_LANES = 6, /* Up to this many lanes are faster one by one than in vectors. */
 	VECTOR_WORDS = sizeof(weft_vector) / sizeof(uint64_t),
 };
 

@@ -49,7 +49,7 @@ static __rte_noinline void parse_uncommon(const struct weft_batch *batch, weft_l
 		parse_lane(batch, lane, headers);
 }
 
-/* Spoils the columns of all other lanes. */
+/* Parses these lanes, and may overwrite the columns of all others. */
 static void parse_afresh(const struct weft_runner *runner, weft_lanes lanes,
 			 struct weft_headers *headers)
 {
@@ -101,7 +101,7 @@ const struct weft_headers *weft_parse(struct weft_batch *batch, weft_lanes lanes
 	return &runner->headers;
 }
 
-/* Spoils the hashes of all other lanes. */
+/* Hashes these lanes, and may overwrite the hashes of all others. */
 static void hash_afresh(struct weft_batch *batch, weft_lanes lanes, uint32_t *hashes)
 {
 	const struct weft_pipeline *pipeline = weft_runner(batch)->pipeline;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This parses and hashes headers several packets at a time; see columns.h. */
+/* This parses and hashes the headers of common packets, several at a time, with SIMD. */
 #include "base/flow_hash.h"
 #include "base/parse.h"
 #include "base/vector.h"
@@ -23,7 +23,7 @@ enum {
 struct start {
 	weft_vector words[3];
 	weft_signed tagged;
-	weft_signed readable; /* the bytes from the IP header to the end of the frame */
+	weft_signed readable; /* This many bytes lie from the IP header to the frame's end. */
 };
 
 static __rte_always_inline void skip_tag(weft_vector words[4], weft_signed tagged)

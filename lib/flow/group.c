@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
+ * This divides the classifier's hash tables into groups. One probe of a group's Bloom filters,
+ * under the bits that all its tables' masks share, says which of the tables may match a key.
+ *
  * Groups start as single tables, and each merges with those whose masks differ in the fewest bits.
  * A merge saves every lookup one probe, but the coarser mask lets more keys through to members.
  * That price is measured, on sample keys that hit rules, and the cheapest merges are made first.

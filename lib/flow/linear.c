@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This compiles a few rules into lists of masked comparisons, for a linear search. */
 #include "flow/linear.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This is the linear search of linear.h, which compares several packets at a time. */
+/* This tries a few rules in order, and compares each with several packets at a time. */
 #include "base/vector.h"
 #include "flow/linear.h"
 

@@ -1,5 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A lookup takes one group at a time, with all the lanes for which it could hold a better rule. */
+/*
+ * This finds the best rule for each packet of a batch, by tuple-space search. The best rule is the
+ * matching one of lowest rank. `lanes` is a bit mask of the packets, and indexes `keys`.
+ *
+ * Rules with the same mask share a hash table. Tables with similar masks are the members of a
+ * group, whose Bloom filters say in one probe which members may match. Groups are searched in the
+ * order of their lowest rank (`best`), so a packet is done once its match beats the next group's.
+ */
 #include "base/bits.h"
 #include "flow/classifier.h"
 #include "flow/order.h"
@@ -8,6 +15,7 @@ struct search {
 	const struct weft_key *keys;
 	void **values;
 	uint64_t matched;
+	/* This counts the hash tables and Bloom filters that were probed. */
 	unsigned probes;
 	uint64_t *ranks; /* This has the rank of each lane's best rule so far. */
 };

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A matcher uses the search that suits its number of rules. */
+/*
+ * A matcher is a fixed list of rules, compiled to find each packet's first match. It uses a linear
+ * search for a few rules, bit vectors for more, and tuple-space search (the classifier) beyond.
+ */
 #include "flow/matcher.h"
 
 #include <stdlib.h>
@@ -14,9 +17,9 @@ struct weft_matcher {
 	/* Exactly one of these three exists. */
 	struct weft_linear *linear;
 	struct weft_bit_vectors *vectors;
-	struct weft_classifier *classifier; /* its values point into `rules` */
-	uint32_t fields; /* all that the rules name */
-	char rules[]; /* only the addresses of these bytes are used */
+	struct weft_classifier *classifier; /* Its values point into `rules`. */
+	uint32_t fields; /* These are all the fields that the rules name. */
+	char rules[]; /* The address of byte N stands for rule N. The bytes are never read. */
 };
 
 static bool add_classifier(struct weft_matcher *matcher, const struct weft_pattern *patterns,

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions gather the fields that rules match on, from a batch's parsed headers. */
 #include "flow/packets.h"
 
 #include "base/bits.h"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This builds a read-only trie that maps ranges of keys to 16-bit values, a byte at each level. */
 #include "flow/range_trie.h"
 
 #include <stdlib.h>
@@ -17,7 +18,7 @@ struct value_run {
 
 struct trie_builder {
 	struct weft_cells *cells;
-	const struct weft_key_range *range, *last; /* the walk goes through the keys in order */
+	const struct weft_key_range *range, *last; /* The ranges are taken in order. */
 	bool failed;
 };
 

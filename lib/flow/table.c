@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The classifier keeps the rules of each mask in one of these hash tables, read under RCU. */
 #include "flow/table.h"
 
 #include <stdlib.h>

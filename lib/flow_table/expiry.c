@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The control thread ends idle flows, takes ended ones out of the index, and recycles them. */
+/*
+ * The control thread ends idle flows, takes ended ones out of the index, and recycles them. A flow
+ * passes through these lists: `ended`, `unlinking` (being taken out of the index), `unlinked`,
+ * `resting` (waiting for an RCU grace period) and `free`.
+ */
 #include <sys/mman.h>
 
 #include "core/core.h"
@@ -7,11 +11,11 @@
 
 enum {
 	SWEEP_MS = 1000, /* Every flow is examined once in this time, unless there are very many. */
-	MOST_SWEPT = 1 << 16, /* in one turn */
+	MOST_SWEPT = 1 << 16, /* One turn of housekeeping examines at most this many flows. */
 	SLICE = 1024, /* So many flows leave the index between looks at the grace period. */
-	MOST_SLICES = 48, /* in one turn */
+	MOST_SLICES = 48, /* One turn of housekeeping unlinks at most this many slices. */
 	GROUP = 16, /* So many flows have their buckets fetched together. */
-	POPULATED_AHEAD = 1 << 15, /* flows */
+	POPULATED_AHEAD = 1 << 15, /* The pages of this many unused flows are faulted in early. */
 };
 
 static void sweep(struct weft_flow_table *table, uint64_t elapsed_ms)

@@ -3,6 +3,9 @@
  * Adds flows, on a worker. A new flow enters the index as pending. It becomes live only if no other
  * live flow then has one of its keys, and it cancels any pending flow that has. No worker waits for
  * another, and no two live flows share a key.
+ *
+ * A flow's `stamp` holds that phase, its timer and the time of its last use. Credit is a part of
+ * the table's limit that a worker has reserved, so that it rarely writes the shared count.
  */
 #include "base/counters.h"
 #include "flow_table/index.h"
@@ -10,7 +13,7 @@
 enum {
 	/* With less room than this, workers take no credit in advance, so the limit is exact. */
 	AMPLE_ROOM = WEFT_FLOW_CACHE * WEFT_MAX_WORKERS,
-	EVICTION_SEARCH = 1024, /* flows */
+	EVICTION_SEARCH = 1024, /* One search for a flow to evict examines this many. */
 	EVICTION_PREFETCH = 8,
 	ATTEMPTS = 4,
 };
@@ -30,7 +33,10 @@ static bool take_credit(struct weft_flow_table *table, struct weft_flow_worker *
 	return false;
 }
 
-/* Flows are reused in the order in which they ended, so the hand tends to meet the oldest. */
+/*
+ * Ends one evictable flow, and takes its credit. The search goes round the array like the hand of a
+ * clock. Flows are reused in the order in which they ended, so it tends to meet the oldest.
+ */
 static bool evict(struct weft_flow_table *table, struct weft_flow_worker *worker)
 {
 	const uint32_t highest = weft_observe(table->highest);

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A forwarding database (FDB) maps MAC addresses to a bridge's members or a tunnel's remote ends.
+ * An entry is one word, so workers learn by compare-and-swap. The control thread ages entries.
+ */
 #include "iface/fdb.h"
 
 #include <stdlib.h>

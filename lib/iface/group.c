@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A group of next hops, for ECMP or failover, is an array of slots that the flow hash indexes. Each
+ * slot holds the adjacency of one member.
+ */
 #include "iface/group.h"
 
 #include <stdlib.h>

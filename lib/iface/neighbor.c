@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This is the table of ARP and IPv6 neighbours. Each is identified by its adjacency number. */
 #include "iface/neighbor.h"
 
 #include <rte_ether.h>

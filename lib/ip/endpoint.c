@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This hash table finds the endpoint, which is like a bound socket, for a local packet. An
+ * endpoint's shape is the set of fields that it matches on: address, port and peer.
+ */
 #include "ip/endpoint.h"
 
 #include <netinet/in.h>

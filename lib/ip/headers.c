@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions read and write IP headers, and compute and check transport checksums. */
 #include "ip/headers.h"
 
 #include <rte_ip.h>

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A missing host route only costs speed, since the resolve stage finds the neighbour too. */
+/*
+ * This gives each resolved neighbour a /32 or /128 in the FIB, so that a connected host costs one
+ * lookup. A missing host route only costs speed, since the resolve stage finds the neighbour too.
+ */
 #include "ip/host_route.h"
 
 #include "iface/neighbor.h"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions translate between the next hops that users configure and adjacencies. */
 #include "ip/nexthop.h"
 
 #include "iface/group.h"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions check IPv4 and IPv6 options, and update Record Route and Timestamp. */
 #include "ip/options.h"
 
 #include <netinet/ip.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The control thread has no TX queue, so it posts its frames to a ring that a worker sends from. */
 #include "ip/post.h"
 
 #include "ip/headers.h"

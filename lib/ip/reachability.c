@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The control thread learns, solicits and ages neighbours (RFC 4861 7.2 and 7.3), for ARP too. */
 #include "ip/reachability.h"
 
 #include "base/time.h"

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The routing information base (RIB) keeps every route to a prefix, called its candidates, and
+ * gives the FIB one adjacency for them. Prefixes with the same candidates share one route set.
+ */
 #include "ip/rib.h"
 
 #include <stdlib.h>
@@ -274,7 +278,7 @@ int weft_rib_swap(struct weft_rib *rib, const struct weft_prefix *prefix,
 	}
 	if (old)
 		leave(old, old_data);
-	/* Lookups are right without the index, so a failure only costs speed. */
+	/* Lookups are right without the flat tables, so a failure only costs speed. */
 	if (rib->prefixes % INDEXED_FROM == 0 && fresh && !old && !rib->fib.slash24)
 		weft_fib_index(&rib->fib, NULL);
 	*set = old;

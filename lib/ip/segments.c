@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Fragmentation and GSO build their output here: a list of whole frames, linked by the mbuf's
+ * `next`, that replaces one packet of the batch.
+ */
 #include "ip/segments.h"
 
 #include <weft/qdisc.h>

@@ -144,7 +144,10 @@ void weft_watch_replace(struct weft_pipeline *pipeline, struct weft_observer *ol
 		return;
 	if (!watch->watcher.dropped)
 		watch->watcher.dropped = dropped;
-	/* New visitors are kept out for now, or under load the count might never reach zero. */
+	/*
+	 * No more threads may start to use the observers for now, or under load the count of users
+	 * might never reach zero.
+	 */
 	weft_publish(watch->changing, old != NULL);
 	__atomic_store_n(place, observer, __ATOMIC_SEQ_CST);
 	while (old && __atomic_load_n(&watch->visitors, __ATOMIC_SEQ_CST))

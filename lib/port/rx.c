@@ -18,7 +18,10 @@ static __rte_always_inline unsigned read_device(const struct weft_rxq *queue, ui
 	return count;
 }
 
-/* Of a port's R queues, queue N tries the device's N, N + R, N + 2R... until one has frames. */
+/*
+ * The device may have more queues than the port's R. Queue N then tries the device's N, N + R, N +
+ * 2R... until one has frames.
+ */
 static unsigned gather(struct weft_rxq *queue, struct rte_mbuf **mbufs, unsigned room)
 {
 	const unsigned sources = queue->port->device->setup.rx_queues;
@@ -83,9 +86,7 @@ static __rte_noinline unsigned poll_slow_path(struct weft_rxq *queue, uint32_t w
 					      struct rte_mbuf **mbufs, unsigned room,
 					      struct weft_counters *counters)
 {
-	/*
-	 * Frames left in the ring from earlier spreading are older than the device's, so go first.
-	 */
+	/* Frames that software RSS left in the ring are older than the device's, so go first. */
 	if ((work & (WEFT_RX_RING | WEFT_RX_SPREAD)) == WEFT_RX_RING &&
 	    !rte_ring_empty(queue->ring))
 		return read_ring(queue, mbufs, room, counters);

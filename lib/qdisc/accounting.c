@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions send or drop the packets that a qdisc has held, and count them. */
 #include "qdisc/accounting.h"
 
 #include "base/drop.h"

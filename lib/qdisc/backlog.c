@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A backlog is a lockless ring of packets that wait for a port. Any worker may enqueue. The one
+ * that wins the running flag, called the drainer, sends for all of them: straight to a TX queue, or
+ * through a dispatcher, which runs a discipline such as fq_codel.
+ */
 #include "qdisc/backlog.h"
 
 #include <sched.h>
@@ -37,7 +42,10 @@ bool weft_backlog_init(struct weft_backlog *backlog, struct weft_txq *txq,
 		.dispatcher = dispatcher,
 		.drainer = WEFT_NO_DRAINER,
 	};
-	/* By default producers finish in turn, so one preemption can leave them in a convoy. */
+	/*
+	 * In rte_ring's default mode producers finish in turn, so a preempted one would hold up the
+	 * others. Relaxed tail sync (RTS) avoids that.
+	 */
 	return backlog->ring &&
 	       rte_ring_init(backlog->ring, "qdisc", limit,
 			     RING_F_EXACT_SZ | RING_F_MP_RTS_ENQ | RING_F_SC_DEQ) == 0;
@@ -169,6 +177,7 @@ static void relax(unsigned spins)
 		sched_yield();
 }
 
+/* Takes the running flag for a change of configuration, and waits for it if necessary. */
 void weft_backlog_borrow(struct weft_backlog *backlog)
 {
 	for (unsigned spins = 0;; relax(spins++)) {

@@ -1,9 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A worker sends a burst straight to the NIC if the qdisc is empty, and the port's rate and byte
+ * queue limit have room for it. Linux does the same with TCQ_F_CAN_BYPASS.
+ */
 #include "qdisc/bypass.h"
 
 #include <rte_cycles.h>
 
-/* Adds up the packets' bytes. Returns whether any of them has a mark, which a qdisc must see. */
+/*
+ * Adds up the packets' bytes. Returns whether any of them has a mark, which chooses a band or a TX
+ * queue and so must go through the qdisc.
+ */
 static __rte_always_inline bool measure(struct rte_mbuf *const *mbufs, unsigned count,
 					struct weft_tx_budget *size)
 {

@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A byte queue limit (BQL) is the fewest bytes in the NIC's TX ring that keep the link busy until a
+ * worker next runs the qdisc. It rises when the link has gone idle, and falls by a part of the
+ * slack, which is the least that the ring held during a period.
+ */
 #include "qdisc/byte_limit.h"
 
 #include "qdisc/discipline.h"
@@ -31,7 +36,7 @@ static void start_period(struct weft_byte_limit *bql, uint64_t now, double limit
 void weft_byte_limit_adapt(struct weft_byte_limit *bql, double in_flight, uint64_t now)
 {
 	if (in_flight < 0) {
-		/* The limit at most doubles, as one preemption says little about later visits. */
+		/* The limit at most doubles, as one preemption says little about later runs. */
 		start_period(bql, now, bql->limit + RTE_MIN(-in_flight, bql->limit));
 		return;
 	}

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* CoDel (RFC 8289) decides whether to drop a packet, by how long packets have been waiting. */
 #include "qdisc/codel.h"
 
 #include <math.h>

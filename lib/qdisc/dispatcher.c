@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The dispatcher runs a port's queueing discipline, on one worker at a time. It admits packets from
+ * the port's ring to the discipline, and dequeues as many as the rate and the byte queue limit
+ * allow. A dequeued packet is `staged` until the NIC takes it, and is never requeued.
+ */
 #include "qdisc/dispatcher.h"
 
 #include <stdlib.h>

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * FQ-CoDel (RFC 8290) serves hashed flows by deficit round robin, each under its own CoDel. A
+ * flow's queue is a linked list of slots, each of which holds one packet.
+ */
 #include "qdisc/fq_codel.h"
 
 #include <stdlib.h>

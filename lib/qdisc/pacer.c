@@ -1,7 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The pacer says how many bytes a port may send now. It has two token buckets:
+ *
+ * `shaper` enforces the configured rate, in bytes of frames. It allows a larger burst while the
+ * port is backlogged, to make up for a worker that came late.
+ *
+ * `link` estimates what is in the NIC's TX ring, since no PMD reports that portably. It is charged
+ * for bytes on the wire, refills at the link's speed, and never rises above zero, so its debt is
+ * what the NIC has yet to send. The byte queue limit (BQL) caps that debt, so that packets wait in
+ * the qdisc, which can schedule them, and not in the ring.
+ */
 #include "qdisc/pacer.h"
 
-/* Neither the link's crystal nor the TSC's frequency is exact, and a fast model fills the ring. */
+/*
+ * The link is taken to be a little slower than its nominal speed. Neither its crystal nor the TSC's
+ * frequency is exact, and an estimate that is too fast would slowly fill the TX ring.
+ */
 #define CLOCK_MARGIN 0.996
 #define BYTES_PER_MBIT (1e6 / 8 * CLOCK_MARGIN)
 
@@ -69,13 +83,17 @@ void weft_pacer_charge(struct weft_pacer *pacer, uint64_t now, bool backlogged,
 	}
 }
 
-/* The result is negative if the link has run dry. */
+/* Returns the bytes that the NIC has yet to send. It is negative if the link has gone idle. */
 static double in_flight(const struct weft_pacer *pacer, uint64_t now)
 {
 	return ((double)weft_token_bucket_empty_at(&pacer->link) - (double)now) /
 	       link_rate(pacer, pacer->bql_mbps).ticks_per_token;
 }
 
+/*
+ * Each run of the qdisc starts here. The byte limit starts afresh if the link's speed has changed,
+ * and adapts if it alone kept packets waiting in the last run (`held_back`).
+ */
 void weft_pacer_visit(struct weft_pacer *pacer, uint64_t now, bool backlogged)
 {
 	const uint32_t mbps = link_speed(pacer);
@@ -95,6 +113,7 @@ void weft_pacer_visit(struct weft_pacer *pacer, uint64_t now, bool backlogged)
 			 __ATOMIC_RELAXED);
 }
 
+/* The NIC has refused a frame, so the estimated debt is raised to that of a full TX ring. */
 void weft_pacer_refused(struct weft_pacer *pacer, uint64_t now, unsigned ring_size)
 {
 	if (!pacer->bql_mbps)

@@ -1,4 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This classifies packets for a qdisc: it finds their length, flow hash, band, VLAN and TX queue.
+ */
 #include "qdisc/packet.h"
 
 #include <weft/qdisc.h>

@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A TX path is the backlogs (software queues) in front of a port's TX queues. A plain FIFO has one
+ * backlog for each TX queue in use. A scheduled port, which has a discipline, a rate or priority
+ * bands, has one that all workers share. A new path inherits the packets of the one it replaces.
+ */
 #include "qdisc/path.h"
 
 #include <stdlib.h>

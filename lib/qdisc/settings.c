@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions check the settings of a port's or a VLAN's qdisc, and fill in the defaults. */
 #include "qdisc/settings.h"
 
 #include <inttypes.h>

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These functions read the DSCP of an IP frame, and set its ECN mark, behind any VLAN tags. */
 #include "qdisc/traffic_class.h"
 
 #include "base/parse.h"

@@ -1,4 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * The control thread keeps each port's qdisc settings here, and builds the port's TX path from
+ * them. A TX path is the backlogs (software queues) in front of the NIC's TX queues. A change of
+ * settings builds a new path, and swaps it in under traffic. A sender is one worker's TX buffers.
+ *
+ * A port is `urgent` while its policy asks for low latency. Its path then has priority bands and a
+ * byte queue limit.
+ */
 #include "qdisc/tx.h"
 
 #include <stdlib.h>
@@ -93,7 +101,10 @@ static void replace_path(struct weft_tx *tx, unsigned port, struct weft_tx_path 
 	const struct weft_tx_counters counters = counters_of(tx, port);
 	struct weft_tx_path *old = tx->paths[port];
 
-	/* The two paths share the TX queues, so first every worker must begin to lock those. */
+	/*
+	 * On a `settled` path, a worker that has a TX queue to itself sends without the queue's
+	 * lock. The two paths will share the TX queues, so first every worker must stop that.
+	 */
 	weft_publish(old->settled, false);
 	weft_rcu_synchronize(tx->rcu);
 
@@ -102,8 +113,9 @@ static void replace_path(struct weft_tx *tx, unsigned port, struct weft_tx_path 
 	weft_rcu_synchronize(tx->rcu);
 
 	/*
-	 * Whatever is left belongs to workers that have not come by. They still have to retry this
-	 * port, so they will drain it from the new path. Worker N uses backlog N.
+	 * A worker moves its queued packets to the new path when it next flushes. This moves those
+	 * of workers that have not flushed yet. They still have the port marked for a retry, so
+	 * they will drain the new path. Worker N uses backlog N, so the loop reaches every backlog.
 	 */
 	for (unsigned worker = 0; worker < old->backlog_count; worker++)
 		weft_tx_path_inherit(path, old, worker, &counters);
@@ -121,6 +133,7 @@ int weft_tx_attach(struct weft_tx *tx, struct weft_port *port, struct weft_error
 	if (!path)
 		return weft_fail(error, ENOMEM, "out of memory for the qdisc of port %s",
 				 port->config.name);
+	/* By this number a worker sees that the path has changed since its last flush. */
 	path->serial = ++tx->last_serial;
 	if (tx->paths[port->index]) {
 		replace_path(tx, port->index, path);

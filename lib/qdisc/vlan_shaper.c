@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This discipline has a class for each shaped VLAN of a port, and one for the other traffic. A
+ * VLAN's class is an fq_codel behind a token bucket. The classes that may send are in a list, the
+ * round, and share the port by deficit round robin. Those out of tokens wait in a timing wheel.
+ */
 #include "qdisc/vlan_shaper.h"
 
 #include <stdlib.h>
@@ -145,7 +150,9 @@ static void enqueue_class(struct vlan_shaper *shaper, struct weft_vlan_class *cl
 {
 	const struct weft_tx_counters own = counters_of(class, counters);
 
-	/* The VLANs share their slots. When those run out, the longest queue gives some up. */
+	/*
+	 * The VLANs share one pool of packet slots. When it runs out, the longest queue drops some.
+	 */
 	while (class->qdisc && shaper->base.backlog - shaper->others.queue->backlog + count >
 				       WEFT_VLAN_SHARED_LIMIT)
 		shed_class(shaper, longest_vlan(shaper), counters);

@@ -58,7 +58,7 @@ static void sleep_for(struct weft_worker *worker, const struct weft_poll_list *l
 	weft_rcu_online(worker->rcu, worker->index);
 }
 
-/* A queue that software spreads from may have read packets for others, and returned none. */
+/* With software RSS, a poll may read packets for other queues and return none. They count too. */
 static uint64_t note_arrivals(struct weft_worker *worker, uint64_t received)
 {
 	received = RTE_MAX(received, worker->counters->received - worker->last_received);
@@ -86,7 +86,10 @@ static void await_interrupt(struct weft_worker *worker, const struct weft_poll_l
 	if (!note_arrivals(worker, weft_worker_round(worker, list)))
 		sleep_for(worker, list, armed, armed == list->count ? INTERRUPT_NAP : nap);
 
-	/* Queues may have gone meanwhile. One that moved armed costs a needless interrupt. */
+	/*
+	 * Queues may have been deleted or moved during the sleep. One that moved with its interrupt
+	 * armed only costs a needless interrupt.
+	 */
 	list = weft_observe(worker->poll_list);
 	for (unsigned i = 0; i < list->count; i++)
 		if (list->queues[i]->rxq->event_fd >= 0)

@@ -1,10 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This is a worker's poll loop. In each round it polls its RX queues, runs each batch through the
+ * stages, and flushes its TX buffers. Queues whose policy asks for low latency are `urgent`.
+ */
 #include "sched/worker.h"
 
 #include <rte_cycles.h>
 
 enum {
-	/* A latency queue waits for one batch at most, so its neighbours' are small too. */
+	/*
+	 * An urgent queue may wait for one batch of another queue, so those batches are small too.
+	 */
 	SMALL_BATCH = 16,
 	ROUND_SIZE = 4096, /* After this many packets a round starts no new pass. */
 	TIMING_PERIOD = 256, /* One batch in this many is timed. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Sends bridged frames, and those that the bridge itself sends, to one member or to all. */
+/*
+ * Sends bridged frames, and those that the bridge itself sends, to one member or to all. A member's
+ * `exit` is its output interface, its port and the longest frame that it takes.
+ */
 #include "bridge/bridge.h"
 #include "iface/fdb_lookup.h"
 #include "iface/lanes.h"
@@ -97,7 +100,7 @@ static __rte_noinline bool slow_path(struct weft_bridge *bridge, struct weft_run
 	return false;
 }
 
-/* Gives the frames for known stations their exits, and returns those lanes. */
+/* Sets the output of the frames whose destination is in the FDB, and returns those lanes. */
 static weft_lanes take_known(const struct weft_bridge *bridge, struct weft_runner *runner,
 			     weft_lanes lanes)
 {

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * Fragments are not put together. The first one leaves its ports and its fate in the table of
- * datagrams, where the later ones find them, on any worker. Those that come early wait for it.
+ * This tracks IP fragments without reassembling them. The first fragment leaves a note in the table
+ * of datagrams, with its ports, its state and whether it was refused. The later ones find the note
+ * there, on any worker. Those that arrive before the first wait for it.
  */
 #include <rte_cycles.h>
 
@@ -32,7 +33,7 @@ static struct weft_flow_key datagram_key(struct weft_conntrack *tracker, struct 
 		key.ports = (struct weft_l4_ports){weft_get16(ip + WEFT_IP4_ID), 0};
 		return key;
 	}
-	/* The parser has been this way, and has ended at the fragment header or behind it. */
+	/* The parser has already checked these extension headers, up to the fragment header. */
 	while (!payload.fragment)
 		weft_ip_skip_extension(ip, headers->fields[lane].l4_offset, &payload);
 	memcpy(&key.ports, ip + payload.start - sizeof(key.ports), sizeof(key.ports));

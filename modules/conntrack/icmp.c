@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This makes the connection keys of ICMP queries, and of the packets that ICMP errors quote. */
 #include "conntrack/icmp.h"
 
 #include <netinet/icmp6.h>

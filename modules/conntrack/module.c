@@ -13,7 +13,7 @@
 
 enum {
 	DATAGRAM_SECONDS = 2,
-	/* The filter has had its say by then, also that of a VLAN on its way out. */
+	/* This runs after the filter, including a VLAN's outbound filter. */
 	STAGE_PRIORITY = WEFT_FILTER_STAGE_PRIORITY + 1,
 };
 

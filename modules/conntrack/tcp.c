@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This follows TCP's states and windows, as a router between the two ends sees them. */
 #include "conntrack/tcp.h"
 
 #include <netinet/tcp.h>
@@ -6,7 +7,10 @@
 #include "base/bits.h"
 #include "ip/headers.h"
 
-/* The other direction's worker reads an end at any time, so each member is accessed whole. */
+/*
+ * The two directions of a connection may be on different workers, and each reads the state of the
+ * other end, so every member is accessed atomically.
+ */
 #define get(member) __atomic_load_n(&(member), __ATOMIC_RELAXED)
 #define set(member, value) __atomic_store_n(&(member), value, __ATOMIC_RELAXED)
 

@@ -1,5 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Tracks a batch. Packets that leave their connection's state as it is are settled as sets. */
+/*
+ * This finds the connection and state of each packet in a batch. Packets that do not change their
+ * connection's state are `settled` together, and the rest are tracked one by one. A zone is the VRF
+ * in a connection's key.
+ */
 #include <weft/trace.h>
 
 #include "base/vector.h"

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This rewrites the addresses and ports of IPv4 packets for NAT, also inside ICMP errors. */
 #include "conntrack/translate.h"
 
 #include "conntrack/icmp.h"

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The workers' side of a filter. */
+/*
+ * These stages apply an interface's filter. They search the compiled rules (the matcher) if those
+ * are up to date, and otherwise the classifier, which is slower but always has every rule.
+ */
 #include "base/bits.h"
 #include "base/counters.h"
 #include "conntrack/translate.h"
@@ -168,6 +171,9 @@ static void apply(const struct weft_filter *filter, struct weft_batch *batch, we
 	const struct weft_headers *headers = weft_parse(batch, lanes);
 	const weft_lanes inspected =
 		(view->inspects[0] ? headers->ip4 : 0) | (view->inspects[1] ? headers->ip6 : 0);
+	/*
+	 * A truncated header could slip past the rules that inspect it, so the packet is dropped.
+	 */
 	const weft_lanes evasive = lanes & headers->truncated & inspected;
 	struct outcome outcome;
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The workers copy frames for Linux into the punt rings, and send the frames that Linux gives.
+ * Linux sees them on the interface's twin, which is a tap that stands for it.
  *
  * Linux answers ARP and neighbour solicitations. The engine still asks for its own next hops, so
  * both get the answers and announcements.

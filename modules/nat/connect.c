@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Makes the connections of both directions of NAT. */
+/* This creates the connection for the first packet of a flow, under source or destination NAT. */
 #include "iface/net.h"
 #include "nat/stage.h"
 
@@ -28,7 +28,10 @@ struct weft_flow *weft_nat_look_again(const struct weft_nat_job *job, unsigned l
 	return flow;
 }
 
-/* A connection without a translation gives way if it has the same packets, or no answer yet. */
+/*
+ * Returns whether a clashing connection may be removed. It must have no translation, and either
+ * have the same key as the new one (-EEXIST) or be unanswered.
+ */
 static bool gives_way(const struct weft_flow *other, int status)
 {
 	return other && !weft_connection(other)->translation &&

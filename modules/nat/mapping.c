@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * A mapping gives an inside address and port the same outside ones for every remote end (RFC 4787
+ * REQ-1). It is an entry of a flow table, with a key for each side, and lasts while a connection
+ * refers to it. A subscriber is one inside address.
+ */
 #include "nat/mapping.h"
 
 #include <rte_cycles.h>
@@ -6,14 +11,14 @@
 #include "nat/ipfix.h"
 
 enum {
-	ATTEMPTS = 64, /* Only a port that another rule's mapping has takes more than one. */
+	ATTEMPTS = 64, /* Another attempt is needed only if another rule has mapped the port. */
 	PORT_WORDS = 65536 / 64,
 };
 
 /* The table also has a flow for each subscriber with a port limit, which counts its mappings. */
 struct mapping {
 	uint32_t references; /* Once this is 0, it stays 0. */
-	uint32_t subscriber; /* This is the number of that flow, or 0. */
+	uint32_t subscriber; /* This is the number of the subscriber's flow, or 0. */
 	uint16_t rule; /* It is 0 in a subscriber. */
 };
 
@@ -53,7 +58,9 @@ static uint32_t place_in_pool(const struct weft_nat_rule *rule, uint32_t inside)
 
 	if (rule->spec.block)
 		return subscriber_number(rule, inside) / (WEFT_NAT_PORTS / rule->spec.block);
-	/* Neighbours get different addresses, and so do the first hosts of different subnets. */
+	/*
+	 * Adjacent hosts get different addresses, and so do the first hosts of different subnets.
+	 */
 	return (address + ((address & ~last) * 0x9e3779b1 >> 16)) & last;
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * An rte_meter has one user, and a share of the rate for each worker would starve an interface
- * whose traffic is unevenly spread. So all workers draw on one token bucket, once for each batch.
+ * A policer drops what exceeds an interface's rate. All workers draw on one token bucket, once for
+ * each batch. An rte_meter cannot be shared, and a share of the rate for each worker would starve
+ * an interface whose traffic is unevenly spread.
  */
 #include "police/police.h"
 

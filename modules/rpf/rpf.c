@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This stage drops packets whose source has no route back (RFC 3704). In strict mode, that route
+ * must leave by the interface that the packet came in by.
+ */
 #include "rpf/rpf.h"
 
 #include <weft/module.h>
@@ -18,8 +22,8 @@ static bool leads_out_of(const struct weft_net *net, uint32_t adjacency, unsigne
 	for (unsigned n = 0; group && n < group->count; n++)
 		if (leads_out_of(net, group->members[n].adjacency, iface))
 			return true;
-	return !group; /* The route was replaced just now, and the packet gets the benefit of the
-			  doubt. */
+	/* A missing group means that the route was replaced just now, so the packet passes. */
+	return !group;
 }
 
 weft_lanes weft_rpf_check(struct weft_batch *batch, weft_lanes lanes, void *context)

@@ -1,8 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This stage checks the transport header of local packets, and delivers them to endpoints. */
+/*
+ * This stage checks the transport header of packets for the router itself, and delivers them to
+ * endpoints. An endpoint is like a bound socket: a callback for a protocol, address and port.
+ */
 #include "ip/gro.h"
 #include "ip/stage.h"
 
+/*
+ * Disposes of a packet that no endpoint wants. It is no error if the router has already acted on it
+ * (`consumed`), as on an MLD query. Neither ICMP nor a broadcast or multicast (`to_group`) gets an
+ * ICMP error. For an unknown protocol, ICMPv6 points at the Next Header field (`named_at`).
+ */
 static void refuse(struct weft_router *router, struct weft_batch *batch, unsigned lane)
 {
 	const struct weft_ip_worker *worker = weft_ip_worker(router, batch);
@@ -38,7 +46,7 @@ static const struct weft_endpoint *find_endpoint(struct weft_router *router,
 	const struct weft_endpoint *endpoint = weft_endpoints_match(
 		&router->endpoints, weft_observe(router->net.ifaces[datagram.scope].vrf),
 		&datagram);
-	/* The endpoint gets a single segment if the packet fits in one. */
+	/* A chain of mbufs is joined into one for the endpoint, if it fits. */
 	if (endpoint)
 		rte_pktmbuf_linearize(batch->mbuf[lane]);
 	else
@@ -54,8 +62,9 @@ static void deliver(struct weft_batch *batch, weft_lanes lanes,
 	if (endpoint->gro)
 		lanes = weft_gro_merge(batch, lanes, lanes, endpoint->gro);
 	endpoint->receive(batch, lanes, endpoint->context);
+	/* Whatever the endpoint has neither dropped nor kept counts as delivered, and is freed. */
 	weft_consume(batch, lanes & ~(runner->marks.dropped | runner->marks.taken));
-	weft_marks(batch)->redirected = 0; /* Only stages on hooks may redirect. */
+	weft_marks(batch)->redirected = 0; /* An endpoint's weft_redirect() is ignored. */
 }
 
 static void l4_dispatch(struct weft_batch *batch, weft_lanes lanes, void *router)
