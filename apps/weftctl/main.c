@@ -3,8 +3,10 @@
 #include <err.h>
 #include <errno.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 
 #include <weft/weft.h>
 
@@ -64,6 +66,27 @@ static int run_anywhere(const char *socket, const struct weft_request *request, 
 	return run_here(request, error);
 }
 
+static int interrupt;
+
+static void on_interrupt(int number)
+{
+	const int saved = errno;
+
+	eventfd_write(interrupt, 1);
+	errno = saved;
+}
+
+/* The first Ctrl-C asks the router for the summary. A second ends weftctl, in case none comes. */
+static void forward_interrupt(struct weft_request *request)
+{
+	const struct sigaction action = {.sa_handler = on_interrupt,
+					 .sa_flags = SA_RESETHAND | SA_RESTART};
+
+	interrupt = eventfd(0, EFD_CLOEXEC);
+	if (interrupt >= 0 && sigaction(SIGINT, &action, NULL) == 0)
+		request->interrupt = &interrupt;
+}
+
 static int run(const char *socket, struct weft_request *request, int count, char **words,
 	       struct weft_error *error)
 {
@@ -81,6 +104,8 @@ static int run(const char *socket, struct weft_request *request, int count, char
 		return top(socket, words + 1, error);
 	if (count && (is_noun(words[0], "help") || is_noun(words[0], "version")))
 		return run_anywhere(socket, request, is_noun(words[0], "version"), error);
+	if (count && is_noun(words[0], "ping"))
+		forward_interrupt(request);
 	return weft_control_send(socket, request, error);
 }
 

@@ -60,7 +60,13 @@ struct weft_request {
 	const char *file; /* Its commands run up to the first that fails. "-" is standard input. */
 	bool json;
 	FILE *output; /* The answers are written here. NULL discards them. */
-	uint64_t reserved[4];
+	/*
+	 * Only weft_control_send() uses this, and not with `file`. Once the descriptor that it
+	 * points to is readable, a ping sends its summary and ends, and other streams fail with
+	 * -EINTR.
+	 */
+	const int *interrupt;
+	uint64_t reserved[3];
 };
 
 /* Each command is all or nothing. A failure at a line of a file starts with "FILE:LINE: ". */

@@ -17,6 +17,7 @@ struct exchange {
 	struct weft_error *error;
 	int socket;
 	int input; /* the file of commands, or -1 once it has been read */
+	int interrupt; /* While this is not -1, the sending side stays open after the last line. */
 	bool sending;
 	size_t sendable, filled; /* the bytes of whole lines in `pending`, and all its bytes */
 	char pending[BUFFER_SIZE + 1];
@@ -45,9 +46,10 @@ static int prepare(struct exchange *x)
 	const struct weft_request *request = x->request;
 	char *folder = getcwd(NULL, 0);
 
-	x->filled =
-		sprintf(x->pending, "session%s folder %s file %s\n", request->json ? " json" : "",
-			weft_quote(folder ?: "/").s, weft_quote(request->file ?: "").s);
+	x->interrupt = request->interrupt && !request->file ? *request->interrupt : -1;
+	x->filled = sprintf(x->pending, "session%s%s folder %s file %s\n",
+			    request->json ? " json" : "", x->interrupt >= 0 ? " interruptible" : "",
+			    weft_quote(folder ?: "/").s, weft_quote(request->file ?: "").s);
 	free(folder);
 	if (request->file) {
 		x->sendable = x->filled;
@@ -96,7 +98,8 @@ static void send_pending(struct exchange *x)
 	x->filled -= count;
 	x->sendable -= count;
 	if (x->input < 0 && !x->filled) {
-		shutdown(x->socket, SHUT_WR);
+		if (x->interrupt < 0)
+			shutdown(x->socket, SHUT_WR);
 		x->sending = false;
 	}
 }
@@ -148,9 +151,10 @@ static int exchange(struct exchange *x)
 		struct pollfd fds[] = {
 			{x->socket, POLLIN | (x->sending && x->sendable ? POLLOUT : 0)},
 			{x->sending && !x->sendable ? x->input : -1, POLLIN},
+			{x->sending ? -1 : x->interrupt, POLLIN},
 		};
 
-		if (TEMP_FAILURE_RETRY(poll(fds, 2, -1)) < 0)
+		if (TEMP_FAILURE_RETRY(poll(fds, RTE_DIM(fds), -1)) < 0)
 			return weft_fail(x->error, errno, "cannot wait for the router: %m");
 		if (fds[0].revents & POLLOUT)
 			send_pending(x);
@@ -158,6 +162,10 @@ static int exchange(struct exchange *x)
 			status = receive_answer(x);
 		if (fds[1].revents && !status)
 			status = read_input(x);
+		if (fds[2].revents) {
+			shutdown(x->socket, SHUT_WR);
+			x->interrupt = -1;
+		}
 	}
 	return status < 0 ? status : read_status_line(x);
 }

@@ -13,6 +13,7 @@ struct weft_invocation {
 	FILE *output; /* NULL discards the answers */
 	const char *folder; /* of a client on the socket; otherwise NULL */
 	struct weft_client *client; /* NULL unless the requester is on the socket */
+	bool interruptible; /* The client asks a stream to end by closing its sending side. */
 
 	struct weft_pending_reply {
 		enum weft_style style;

@@ -86,6 +86,11 @@ bool weft_client_await_room(struct weft_client *client)
 	return stays(client, POLLOUT, NULL);
 }
 
+bool weft_client_has_ended(const struct weft_client *client)
+{
+	return poll(&(struct pollfd){client->fd, POLLRDHUP}, 1, 0) > 0;
+}
+
 static ssize_t send_all(void *cookie, const char *from, size_t size)
 {
 	struct weft_client *client = cookie;

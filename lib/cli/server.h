@@ -30,3 +30,6 @@ ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, u
  */
 bool weft_client_sleep(struct weft_client *client, uint64_t us);
 bool weft_client_await_room(struct weft_client *client);
+
+/* Returns whether the client has closed its sending side. */
+bool weft_client_has_ended(const struct weft_client *client);

@@ -50,6 +50,8 @@ static int greet(struct session *session, struct weft_reader *reader)
 	while (weft_args_more(args)) {
 		if (weft_keyword(args, "json"))
 			session->invocation.call.json = true;
+		else if (weft_keyword(args, "interruptible"))
+			session->invocation.interruptible = true;
 		else if (weft_keyword(args, "folder"))
 			weft_arg_copy(args, "a path", session->folder, sizeof(session->folder));
 		else if (weft_keyword(args, "file"))
@@ -73,11 +75,13 @@ static int converse(struct session *session, struct weft_error *error)
 	reader->receive = receive;
 	reader->context = session;
 	for (bool first = true; (status = weft_reader_next(reader, error)) > 0; first = false) {
-		if (first && strcmp(reader->args.words[0], "session") == 0)
-			status = greet(session, reader);
-		else
-			status = weft_invoke(&session->invocation, &reader->args);
-		if (status)
+		const bool greets = first && strcmp(reader->args.words[0], "session") == 0;
+
+		status = greets ? greet(session, reader)
+				: weft_invoke(&session->invocation, &reader->args);
+		/* An interruptible session has one command, since its client keeps its side open.
+		 */
+		if (status || (!greets && session->invocation.interruptible))
 			break;
 	}
 	return weft_reader_close(reader, status, error);

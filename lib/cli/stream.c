@@ -55,12 +55,17 @@ static int check_wanted(struct weft_call *call, bool client_is_there)
 
 int weft_stream_sleep(struct weft_call *call, uint64_t us)
 {
-	struct weft_client *client = weft_invocation_of(call)->client;
+	const struct weft_invocation *invocation = weft_invocation_of(call);
+	struct weft_client *client = invocation->client;
 
 	us = RTE_MIN(us, (uint64_t)LONGEST_SLEEP_US);
 	if (!client)
 		usleep(us);
-	return check_wanted(call, !client || weft_client_sleep(client, us));
+
+	const int status = check_wanted(call, !client || weft_client_sleep(client, us));
+	if (!status && invocation->interruptible && weft_client_has_ended(client))
+		return weft_fail(call->error, EINTR, "interrupted");
+	return status;
 }
 
 int weft_stream_line(struct weft_call *call, json_t *object, const char *format, ...)

@@ -16,7 +16,7 @@ int weft_stream_run(struct weft_call *call, int (*run)(struct weft_call *call, v
 
 /* These two fail when the client has gone, or the router is shutting down. */
 
-/* Sleeps for at most this long. */
+/* Sleeps for at most this long. It fails with -EINTR if the client wants only the last lines. */
 int weft_stream_sleep(struct weft_call *call, uint64_t us);
 /*
  * Sends a line: the object, which it takes over, if the answer is JSON, and otherwise the text. It

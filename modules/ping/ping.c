@@ -148,7 +148,9 @@ static int ping(struct weft_ping_session *session, const void *context)
 			status = send_next(session, settings->ttl, &totals);
 		}
 	}
-	status = status ?: report_totals(session, &totals);
+	/* As in Linux, the probes that are still under way at an interrupt count as lost. */
+	if (!status || status == -EINTR)
+		status = report_totals(session, &totals);
 	if (status || totals.received)
 		return status;
 	return weft_fail(session->call->error, EHOSTUNREACH, "no reply from %s",

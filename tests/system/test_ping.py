@@ -166,6 +166,19 @@ def test_a_ping_streams_holds_nothing_up_and_ends_with_its_client(router):
     wait_for(lambda: not pinging(router))
 
 
+def test_an_interrupted_ping_prints_its_summary(router):
+    ping = spawn(router.lab, router, f"ping {FAR[4]} count 0 interval 3600 timeout 30")
+    ping.wait_for_output("bytes from")
+    assert "\n1 sent, 1 received, 0% loss, rtt " in ping.stop(signal.SIGINT, 0)
+
+    ping = spawn(router.lab, router, "--json ping 198.18.0.77 interval 3600 timeout 3600")
+    ping.wait_for_output("start")
+    *_, summary, error = ping.stop(signal.SIGINT, 1).splitlines()
+    assert (json.loads(summary)["sent"], json.loads(summary)["loss_percent"]) == (1, 100)
+    assert error == "weftctl: no reply from 198.18.0.77"
+    wait_for(lambda: not pinging(router))
+
+
 def test_only_true_replies_count(lab):
     router = lab.router(A.config(static=True))
     tap = lab.tap(A.tap)
