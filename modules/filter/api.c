@@ -203,17 +203,25 @@ static int join_load(const struct target *target, unsigned direction, bool repla
 	return weft_filter_load_begin(filter, replace, error);
 }
 
-static int load(struct weft *weft, const char *dev, bool replace, bool preview,
+enum load_kind {
+	LOAD_ADD,
+	LOAD_REPLACE,
+	LOAD_PREVIEW,
+	LOAD_UPDATE, /* This replaces too, but the rules that stay keep their counts. */
+};
+
+static int load(struct weft *weft, const char *dev, enum load_kind kind,
 		int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 		void *context, struct weft_error *error)
 {
 	WEFT_LOCKED_BULK(weft);
+	const bool replace = kind != LOAD_ADD;
 	struct target target;
 	int status = find_target(weft, dev, &target, error);
 
 	if (status)
 		return status;
-	target.preview = preview;
+	target.preview = kind == LOAD_PREVIEW;
 	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++)
 		if (!status && replace && *filter_of(&target, direction))
 			status = join_load(&target, direction, replace, error);
@@ -229,8 +237,11 @@ static int load(struct weft *weft, const char *dev, bool replace, bool preview,
 	for (unsigned direction = 0; direction < WEFT_FILTER_DIRECTIONS; direction++) {
 		struct weft_filter *filter = *filter_of(&target, direction);
 
-		if (filter && filter->loading.classifier)
-			weft_filter_load_end(filter, replace, !status);
+		if (!filter || !filter->loading.classifier)
+			continue;
+		if (!status && kind == LOAD_UPDATE)
+			weft_filter_load_inherit(filter);
+		weft_filter_load_end(filter, replace, !status);
 	}
 	close_filters(&target, false);
 	return status;
@@ -240,14 +251,21 @@ int weft_filter_load(struct weft *weft, const char *dev, bool replace,
 		     int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 		     void *context, struct weft_error *error)
 {
-	return load(weft, dev, replace, false, next, context, error);
+	return load(weft, dev, replace ? LOAD_REPLACE : LOAD_ADD, next, context, error);
 }
 
 int weft_filter_preview(struct weft *weft, const char *dev,
 			int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 			void *context, struct weft_error *error)
 {
-	return load(weft, dev, true, true, next, context, error);
+	return load(weft, dev, LOAD_PREVIEW, next, context, error);
+}
+
+int weft_filter_update(struct weft *weft, const char *dev,
+		       int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
+		       void *context, struct weft_error *error)
+{
+	return load(weft, dev, LOAD_UPDATE, next, context, error);
 }
 
 void weft_filter_end_previews(struct weft *weft)

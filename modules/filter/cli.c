@@ -344,7 +344,7 @@ static int preview(struct weft_call *call, const char *dev, struct weft_lines *l
 
 static int commit(struct weft_call *call, const char *dev, struct weft_lines *lines)
 {
-	return weft_filter_load(call->weft, dev, true, next_line, lines, call->error);
+	return weft_filter_update(call->weft, dev, next_line, lines, call->error);
 }
 
 static void end_previews(struct weft_call *call)

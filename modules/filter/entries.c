@@ -3,6 +3,7 @@
 
 #include "base/counters.h"
 #include "base/memory.h"
+#include "base/rcu.h"
 
 /* A block is only address space at first. The counters of absent workers are never touched. */
 struct weft_filter_block {
@@ -67,7 +68,8 @@ void weft_filter_entries_free(struct weft_filter_pool *pool, struct weft_filter_
 struct weft_filter_count weft_filter_entry_sum(const struct weft_filter_entry *entry,
 					       unsigned workers)
 {
-	struct weft_filter_count sum = {0};
+	struct weft_filter_count sum = {weft_observe(entry->inherited.packets),
+					weft_observe(entry->inherited.bytes)};
 
 	for (size_t worker = 0; worker < workers; worker++) {
 		const struct weft_filter_count *count =

@@ -25,6 +25,8 @@ struct weft_filter_entry {
 			*/
 	struct weft_match match;
 	uint32_t states;
+	struct weft_filter_count inherited; /* The entry that this one replaced counted so much. */
+	struct weft_filter_entry *heir; /* This entry of a load is about to replace it, or NULL. */
 	struct weft_filter_block *block;
 	TAILQ_ENTRY(weft_filter_entry) link;
 };

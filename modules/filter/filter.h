@@ -88,6 +88,8 @@ int weft_filter_load_begin(struct weft_filter *filter, bool replace, struct weft
 /* Skips a rule that the set already has. */
 int weft_filter_load_rule(struct weft_filter *filter, const struct weft_filter_rule *rule,
 			  struct weft_error *error);
+/* Lets the rules that both sets have keep their counts. The new set must then replace the old. */
+void weft_filter_load_inherit(struct weft_filter *filter);
 /* Swaps the new set in if `keep` is true, and otherwise discards it. It cannot fail. */
 void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep);
 

@@ -21,6 +21,10 @@ int weft_filter_preview(struct weft *weft, const char *dev,
 			int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
 			void *context, struct weft_error *error);
 void weft_filter_end_previews(struct weft *weft);
+/* Replaces the rules as weft_filter_load() would, but those that stay keep their counts. */
+int weft_filter_update(struct weft *weft, const char *dev,
+		       int (*next)(struct weft_filter_rule *, void *context, struct weft_error *),
+		       void *context, struct weft_error *error);
 
 extern const struct weft_module weft_filter_module;
 extern const struct weft_noun weft_filter_noun;

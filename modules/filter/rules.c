@@ -321,6 +321,41 @@ int weft_filter_load_rule(struct weft_filter *filter, const struct weft_filter_r
 	return status == -EEXIST ? 0 : status;
 }
 
+static void pass_on_counts(const struct weft_filter *filter, const struct weft_filter_entries *old)
+{
+	const struct weft_filter_entry *entry;
+
+	TAILQ_FOREACH(entry, old, link) {
+		if (!entry->heir)
+			continue;
+
+		const struct weft_filter_count sum =
+			weft_filter_entry_sum(entry, *filter->shared->workers);
+		weft_publish(entry->heir->inherited.packets, sum.packets);
+		weft_publish(entry->heir->inherited.bytes, sum.bytes);
+	}
+}
+
+/*
+ * The counts are passed on now, so that a scrape during the swap sees no reset, and again once the
+ * workers have left the old rules.
+ */
+void weft_filter_load_inherit(struct weft_filter *filter)
+{
+	WEFT_PAUSED(filter->shared->weft);
+	struct weft_filter_entry *entry;
+
+	TAILQ_FOREACH(entry, &filter->rules.entries, link) {
+		const struct weft_pattern pattern = pattern_of(&entry->match, entry->states);
+		const struct weft_filter_rule rule = {.action = action_of(entry),
+						      .priority = priority_of(entry)};
+
+		entry->heir =
+			weft_classifier_find(filter->loading.classifier, &pattern, is_rule, &rule);
+	}
+	pass_on_counts(filter, &filter->rules.entries);
+}
+
 /* Hands the loaded classifier over to the RCU that workers use. */
 static void finish_classifier(struct weft_filter *filter, bool keep)
 {
@@ -355,6 +390,7 @@ void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
 	loading->classifier = NULL;
 
 	WEFT_PAUSED(filter->shared->weft);
+	pass_on_counts(filter, &unwanted);
 	weft_classifier_destroy(spare);
 	weft_filter_entries_free(&filter->shared->pool, &unwanted);
 }

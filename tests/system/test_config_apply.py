@@ -122,7 +122,7 @@ def test_diff_shows_what_changes_and_what_goes_with_it(lab, write):
     router = lab.router(BASE + stack.format(7) + "icmp rate 5\n")
     before = router.ctl("config show")
     same = write("icmp rate 9\n" + BASE + stack.format("0x7") + "port set p0 mtu 1500 up\n"
-                 "ICMP rate 5\ntrace add 1\n")
+                 "ICMP rate 5\ntrace del\nstats show\nmetrics dump\nconfig show\nconfig save x\n")
     assert router.json(f"config diff {same}") == []
     other = write(BASE + stack.format(8))
     assert router.ctl(f"config diff {other}").splitlines() == [
@@ -170,6 +170,45 @@ def test_what_both_forbid_never_passes(lab, write, vlans, forms):
             router.ctl(f"config apply {write(config)}")
 
 
+def test_rules_that_stay_keep_their_counts(lab, write):
+    def config(*rules):
+        return A.config(static=True) + B.config(static=True) + "".join(
+            f"filter add {A.port} {rule}\n" for rule in rules)
+
+    def counts():
+        near.send(*(packet(A, B.host4) / UDP(sport=4000, dport=port) for port in (1, 2, 2, 3)),
+                  packet(A, B.host4) / UDP(sport=4000, dport=9) / b"last")
+        far.expect(carries(b"last"))
+        rules = router.json("filter show")
+        assert len({rule["bytes"] / rule["packets"] for rule in rules}) == 1
+        return [(rule["match"].split()[-1], rule["packets"]) for rule in rules]
+
+    one, two = "drop proto udp dport 1", "drop proto udp dport 2"
+    router = lab.router(config(one, two, "drop proto udp dport 3"))
+    near, far = lab.tap(A.tap), lab.tap(B.tap)
+    assert counts() == [("1", 1), ("2", 2), ("3", 1)]
+    router.ctl(f"config apply {write(config(two, 'accept proto udp dport 3', one))} confirm 3600")
+    assert counts() == [("2", 4), ("3", 1), ("1", 2)]
+    router.ctl("config rollback")
+    assert counts() == [("1", 3), ("2", 6), ("3", 1)]
+
+
+@pytest.mark.parametrize("save", [
+    lambda text: "\ufeff" + text.replace("\n", "\r\n"), lambda text: text.replace("\n", "\r"),
+    lambda text: text.replace(" ", "\t").replace("\n", "  # caf\xe9\n\n ").rstrip(),
+    lambda text: text.replace(" ", "\xa0").rstrip()], ids=["windows", "cr", "tabs", "pasted"])
+def test_a_file_may_be_saved_by_any_editor(lab, write, save):
+    text = BASE + "filter add p0 drop proto tcp\nroute add default via 198.18.0.9\n"
+    router, clean = lab.router(BASE), fresh(write(text))
+    path = write("")
+    path.write_bytes(save(text + "port add p9 net_missing9\n").encode())
+    with pytest.raises(CommandFailed, match=r"new.conf:(6|11): "):
+        router.ctl(f"config apply {path}")
+    path.write_bytes(save(text).encode())
+    router.ctl(f"config apply {path}")
+    assert settings(router.ctl("config show")) == clean
+
+
 def test_a_line_may_wait_for_another_to_go(lab, write):
     one = (f"{BASE}bridge add b\nroute add default via 198.18.0.9\n"
            "police set p0 rate 1gbit burst 2k\npolice set b rate 1gbit burst 10k\n")
@@ -184,7 +223,9 @@ def test_a_line_may_wait_for_another_to_go(lab, write):
 @pytest.mark.parametrize("line, message", [
     ("sched set pinned-only on", "restart"), ("config apply x", "cannot apply another"),
     ("queue pin p0 0 lcore 9", "lcore 9 has no worker"), ("route load missing", "cannot open"),
-    ("ping 198.18.0.9", "no configuration")])
+    ("ping 198.18.0.9", "no configuration"), ("trace add many", "a number of packets"),
+    ("trace add 1", "once the router runs"), ("capture add /dev/null snaplen 1", "14"),
+    ("stats clear now", "now"), ("config save", "a file name")])
 def test_diff_finds_what_a_running_router_cannot_do(lab, write, line, message):
     with pytest.raises(CommandFailed, match=f"new.conf:4: .*{message}"):
         lab.router(BASE).ctl(f"config diff {write(BASE + line)}")

@@ -60,8 +60,8 @@ static int create(struct candidate_run *candidate, struct weft_error *error)
 }
 
 /*
- * Commands that are not configuration, such as `capture add`, are passed over. Streams, such
- * as `ping`, are run so that they fail here as they would at the next start.
+ * Commands that are no configuration, such as `capture add` and `ping`, are run too, so that they
+ * fail here as they would at the next start. Only those that write or compare a file are not.
  */
 static int run_line(struct weft_invocation *invocation, const struct weft *running,
 		    struct weft_args *args)
@@ -73,17 +73,22 @@ static int run_line(struct weft_invocation *invocation, const struct weft *runni
 		return args->status;
 
 	const struct weft_noun *noun = at->noun;
-	if (strcmp(noun->name, "config") == 0 && strcmp(command->verb, "apply") == 0)
+	const bool is_config = strcmp(noun->name, "config") == 0;
+
+	if (is_config && strcmp(command->verb, "apply") == 0)
 		return weft_args_fail(args, "a file that is applied cannot apply another");
 	if (!weft_noun_named(invocation->call.weft, noun->name))
 		return weft_fail(args->error, EOPNOTSUPP,
 				 "`config apply` cannot take the application's `%s` commands; "
 				 "run them by hand, or restart",
 				 noun->name);
+	if (is_config &&
+	    (strcmp(command->verb, "save") == 0 || strcmp(command->verb, "diff") == 0)) {
+		weft_arg_word(args, "a file name");
+		return weft_args_end(args);
+	}
 	weft_args_rewind(args);
-	return noun->config || (command->unlocked && !*command->verb)
-		       ? weft_invoke(invocation, args)
-		       : 0;
+	return weft_invoke(invocation, args);
 }
 
 /* Returns whether the search is over. */
