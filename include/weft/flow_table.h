@@ -56,8 +56,8 @@ int weft_flow_table_create(struct weft *weft, const struct weft_flow_table_confi
 void weft_flow_table_destroy(struct weft_flow_table *table);
 
 /*
- * Existing flows stay, even if there are more than the new limit. While the index is rebuilt,
- * lookups go on but insertions fail.
+ * Existing flows stay, even if there are more than the new limit. A higher limit may need a
+ * larger index. While that is built, lookups and insertions go on under the old limit.
  */
 int weft_flow_table_set_limit(struct weft_flow_table *table, uint32_t limit,
 			      struct weft_error *error);

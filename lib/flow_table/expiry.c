@@ -57,8 +57,14 @@ static void unlink_group(struct weft_flow_table *table)
 				&index->buckets[hashes[n][reply] & index->last_bucket]);
 		}
 	for (unsigned n = 0; n < count; n++) {
-		weft_flow_index_remove(index, hashes[n][0], 2 * numbers[n]);
-		weft_flow_index_remove(index, hashes[n][1], 2 * numbers[n] + 1);
+		for (unsigned reply = 0; reply < 2; reply++) {
+			const uint32_t reference = 2 * numbers[n] + reply;
+
+			weft_flow_index_remove(index, hashes[n][reply], reference);
+			if (table->next_index)
+				weft_flow_index_remove(table->next_index, hashes[n][reply],
+						       reference);
+		}
 		weft_publish(table->links[numbers[n]], table->unlinked);
 		table->unlinked = numbers[n];
 	}
@@ -134,7 +140,7 @@ void weft_flow_table_service(struct weft_flow_table *table, uint64_t now_ms)
 	const uint32_t now = now_ms / 1000 << WEFT_STAMP_TIME_SHIFT;
 	if (now != table->now)
 		weft_publish(table->now, now);
-	if (!table->index || table->rebuilding)
+	if (!table->index)
 		return;
 	populate(table);
 	sweep(table, RTE_MIN(now_ms - table->last_ms, (uint64_t)SWEEP_MS));

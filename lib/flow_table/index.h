@@ -12,7 +12,10 @@
 /* Returns NULL for want of memory. */
 struct weft_flow_index *weft_flow_index_create(uint32_t capacity);
 void weft_flow_index_destroy(struct weft_flow_index *index);
-/* Any thread may add a reference, but only the control thread may remove one. */
+/* Adds both keys of a flow, unless the index has them. Two threads must not add the same flow. */
+void weft_flow_index_add_flow(struct weft_flow_index *index, const uint32_t hashes[2],
+			      uint32_t number);
+/* Only the control thread may remove a reference. It need not be there. */
 void weft_flow_index_remove(struct weft_flow_index *index, uint32_t hash, uint32_t reference);
 
 /* The second bucket to try shares a cache line with the first. */

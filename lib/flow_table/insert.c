@@ -101,8 +101,6 @@ static bool take_unused(struct weft_flow_table *table, struct weft_flow_worker *
 /* Returns the number of a free flow, with credit for it, or 0. */
 static uint32_t allocate(struct weft_flow_table *table, struct weft_flow_worker *worker)
 {
-	if (weft_observe(table->rebuilding))
-		return 0;
 	if (!worker->cached) {
 		if (!take_recycled(table, worker) &&
 		    !take_unused(table, worker, weft_observe(table->index)->capacity))
@@ -153,10 +151,14 @@ static bool publish(struct weft_flow_table *table, uint32_t number,
 		    unsigned timer)
 {
 	struct weft_flow_index *index = weft_observe(table->index);
+	struct weft_flow_index *next = weft_observe(table->next_index);
 	struct weft_flow *flow = weft_flow_at(table, number);
 
 	weft_flow_index_add(index, hashes[0], 2 * number);
 	weft_flow_index_add(index, hashes[1], 2 * number + 1);
+	/* A claim reads `table->index` again, so it meets a worker that has only the new index. */
+	if (unlikely(next && next != index))
+		weft_flow_index_add_flow(next, hashes, number);
 	if (claim(table, keys[0], hashes[0], number) && claim(table, keys[1], hashes[1], number) &&
 	    __sync_bool_compare_and_swap(&flow->stamp, WEFT_STAMP_PENDING,
 					 weft_observe(table->now) | WEFT_STAMP_LIVE |

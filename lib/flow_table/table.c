@@ -110,22 +110,29 @@ void weft_flow_table_destroy(struct weft_flow_table *table)
 	free_table(table);
 }
 
-/* Workers may end flows meanwhile. Those stay in both indexes, since housekeeping has paused. */
-static void copy_flows(struct weft_flow_table *table, struct weft_flow_index *index)
+/*
+ * Workers add their new flows to both indexes, before those are live. Housekeeping takes ended
+ * flows out of both, but runs only at a yield, so a flow that is seen live is still to be taken
+ * out.
+ */
+static void copy_flows(struct weft_flow_table *table)
 {
-	for (uint32_t number = 1; number <= weft_observe(table->highest); number++) {
+	const uint32_t highest = weft_observe(table->highest);
+
+	for (uint32_t number = 1; number <= highest; number++) {
 		const struct weft_flow *flow = weft_flow_at(table, number);
+		uint32_t hashes[2];
 
 		if (number % YIELD_EVERY == 0)
 			weft_yield(table->weft, NULL);
-		if (!(weft_observe(flow->stamp) & (WEFT_STAMP_LIVE | WEFT_STAMP_ENDED)))
+		if (!(weft_observe(flow->stamp) & WEFT_STAMP_LIVE))
 			continue;
 		for (unsigned reply = 0; reply < 2; reply++) {
 			const struct weft_flow_key key = weft_flow_get_key(table, flow, reply);
 
-			weft_flow_index_add(index, weft_flow_key_hash(table, &key),
-					    2 * number + reply);
+			hashes[reply] = weft_flow_key_hash(table, &key);
 		}
+		weft_flow_index_add_flow(table->next_index, hashes, number);
 	}
 }
 
@@ -145,15 +152,13 @@ int weft_flow_table_set_limit(struct weft_flow_table *table, uint32_t limit,
 		weft_resume(table->weft, hold);
 		if (!index)
 			return weft_fail_memory(error, "a larger flow table");
-		weft_publish(table->rebuilding, true);
-		/*
-		 * After this, no flow is pending, and none that has left the index is unreleased.
-		 */
-		weft_flow_table_drain(table);
-		copy_flows(table, index);
+		weft_publish(table->next_index, index);
+		/* After this, no worker is adding a flow to the old index alone. */
+		weft_rcu_synchronize(&table->weft->rcu);
+		copy_flows(table);
 		weft_publish(table->index, index);
 		weft_rcu_synchronize(&table->weft->rcu);
-		weft_publish(table->rebuilding, false);
+		weft_publish(table->next_index, NULL);
 		weft_flow_index_destroy(old);
 	}
 	weft_publish(table->limit, limit);

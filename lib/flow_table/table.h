@@ -84,9 +84,12 @@ struct weft_flow_table {
 	uint32_t stride;
 	uint32_t now; /* It is the time in seconds, shifted as in a stamp. */
 	uint32_t limit;
-	bool rebuilding, avx2;
+	bool avx2;
 	uint32_t seeds[10];
 	struct weft_flow_table_config config;
+	/* While a larger index is being filled, keys enter and leave it too. Otherwise it is NULL.
+	 */
+	struct weft_flow_index *next_index;
 
 	/* Every worker writes these members. */
 	uint32_t charged __rte_cache_aligned; /* It counts live flows and the workers' credit. */

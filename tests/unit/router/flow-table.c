@@ -248,6 +248,64 @@ static void workers_never_make_a_flow_twice(void **state)
 	rig_close(rig);
 }
 
+struct grower {
+	struct weft_flow_table *table;
+	unsigned count, during;
+};
+
+/* Housekeeping runs inside a rebuild, at its yields. Each turn here begins flows and ends some. */
+static void churn(struct weft *weft, void *state, uint64_t now_ms)
+{
+	struct grower *grower = state;
+
+	if (!grower->table || !grower->table->next_index)
+		return;
+	for (unsigned n = 0; n < 1000 && grower->during < 50000; n++, grower->during++) {
+		assert_int_equal(insert(grower->table, 1, grower->count++, 0), 0);
+		assert_true(
+			weft_flow_remove(grower->table, find(grower->table, 3 * grower->during)));
+	}
+}
+
+static size_t keys_in(const struct weft_flow_index *index)
+{
+	size_t keys = 0;
+
+	for (size_t n = 0; n <= index->last_bucket; n++)
+		for (unsigned slot = 0; slot < WEFT_BUCKET_SLOTS; slot++)
+			keys += !!index->buckets[n].slots[slot];
+	return keys;
+}
+
+static void flows_begin_and_end_while_the_index_grows(void **state)
+{
+	static const struct weft_module module = {"churn", sizeof(struct grower),
+						  .periodic = churn};
+	struct rig *rig = rig_open((struct rig_options){.module = &module});
+	struct grower *grower = weft_module_state(rig->weft, &module);
+	unsigned released = 0;
+	struct weft_flow_table *table = table_of(rig, 400000, &released);
+
+	weft_lock(rig->weft);
+	for (grower->table = table; grower->count < 300000; grower->count++)
+		assert_int_equal(insert(table, 0, grower->count, 0), 0);
+	weft_unlock(rig->weft);
+	for (unsigned raises = 1; grower->during < 5000; raises++) {
+		assert_in_range(raises, 1, 2000);
+		assert_ok(weft_flow_table_set_limit(table, 400000 + raises, &error));
+	}
+	weft_flow_table_drain(table);
+	weft_lock(rig->weft);
+	grower->table = NULL;
+	for (unsigned n = 0; n < grower->count; n++)
+		assert_int_equal(!find(table, n), n % 3 == 0 && n < 3 * grower->during);
+	assert_int_equal(keys_in(table->index), 2 * (grower->count - grower->during));
+	assert_int_equal(released, grower->during);
+	weft_unlock(rig->weft);
+	weft_flow_table_destroy(table);
+	rig_close(rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -256,6 +314,7 @@ int main(void)
 		cmocka_unit_test(a_full_table_evicts_only_what_may_give_way),
 		cmocka_unit_test(flows_expire_without_traffic),
 		cmocka_unit_test(workers_never_make_a_flow_twice),
+		cmocka_unit_test(flows_begin_and_end_while_the_index_grows),
 	};
 
 	return cmocka_run_group_tests_name("flow table", tests, rig_eal, rig_eal_end);
