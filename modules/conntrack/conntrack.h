@@ -88,6 +88,7 @@ struct weft_conntrack {
 	const struct weft_conntrack_nat *nat; /* It is NULL until there has been a NAT rule. */
 	void *nat_state;
 	struct weft_table_watch connections_watch, datagrams_watch;
+	uint64_t next_watch_ms;
 };
 
 extern const struct weft_module weft_conntrack_module;

@@ -13,6 +13,8 @@
 
 enum {
 	DATAGRAM_SECONDS = 2,
+	/* A look at the counters takes their cache lines from the workers, so it is rare. */
+	WATCH_PERIOD_MS = 250,
 	/* This runs after the filter, including a VLAN's outbound filter. */
 	STAGE_PRIORITY = WEFT_FILTER_STAGE_PRIORITY + 1,
 };
@@ -197,6 +199,9 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 {
 	struct weft_conntrack *tracker = state;
 
+	if (now_ms < tracker->next_watch_ms)
+		return;
+	tracker->next_watch_ms = now_ms + WATCH_PERIOD_MS;
 	weft_journal_watch(weft, &tracker->connections_watch, "conntrack", NULL,
 			   overflows_of(tracker->connections), now_ms);
 	weft_journal_watch(weft, &tracker->datagrams_watch, "conntrack-fragments", NULL,
