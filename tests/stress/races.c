@@ -156,12 +156,22 @@ static void capture(struct rig *rig)
 	assert_int_equal(unlink(path) | rmdir(folder), 0);
 }
 
+/* No host is behind the cables, so each command fails, but only after its probes have left. */
+static void probe(struct rig *rig)
+{
+	rig_refuse(rig, "ping 198.18.1.9 count 20 interval 1ms timeout 20ms", "no reply");
+	rig_refuse(rig, "ping 2001:2:0:2::9 count 3 interval 1ms timeout 20ms size 3000",
+		   "no reply");
+	rig_refuse(rig, "traceroute 198.18.2.9 max-ttl 3 timeout 10ms", "not reached");
+}
+
 static void apply_saved(struct rig *rig)
 {
 	char folder[] = "/tmp/weft-XXXXXX", path[64];
 
 	assert_non_null(mkdtemp(folder));
 	snprintf(path, sizeof(path), "%s/saved", folder);
+	rig_run(rig, "filter add p1 accept proto udp");
 	rig_run(rig, "config save %s", path);
 	run_steps(rig,
 		  "vlan add v8 dev p0 id 8; filter add v8 drop; filter add p1 drop state invalid;"
@@ -169,6 +179,7 @@ static void apply_saved(struct rig *rig)
 	rig_run(rig, "config apply %s confirm 3600", path);
 	run_steps(rig, "config rollback");
 	rig_run(rig, "config apply %s", path);
+	rig_run(rig, "filter flush p1");
 	assert_int_equal(unlink(path) | rmdir(folder), 0);
 }
 
@@ -185,6 +196,7 @@ static void *change_everything(void *argument)
 		set_link(rig, true);
 		run_steps(rig, "route del 198.19.200.0/24");
 		capture(rig);
+		probe(rig);
 		apply_saved(rig);
 		for (enum weft_hook hook = WEFT_HOOK_INGRESS; hook <= WEFT_HOOK_EGRESS; hook++)
 			attach_and_detach(rig, hook, round % 2 ? "p1" : NULL);
@@ -216,6 +228,9 @@ static void plug_cables(void)
 		fragment_of(&frames[made++], packet(.to = "198.18.2.9", .port = port, .size = 120),
 			    64 * port, 64);
 	}
+	/* The stage of a ping reads its session for every echo reply, also for a stranger's. */
+	for (unsigned port = 0; port < 2; port++)
+		frames[made++] = *packet(port ? FAR4 : HOST4, ROUTER4, port, IPPROTO_ICMP);
 	/* A learnt neighbour keeps changing its MAC address. */
 	for (unsigned n = 0; n < 2; n++) {
 		struct frame *reply = arp_from(&frames[made++], 0, 2, "198.18.0.77", ROUTER4);
