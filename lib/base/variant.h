@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A file that uses vector.h is compiled twice, with AVX2 and without. The two versions of a symbol
- * are called twins, and are told apart by a suffix.
+ * are its variants, and are told apart by a suffix.
  */
 #pragma once
 
@@ -13,8 +13,8 @@
 #define WEFT_VARIANT(name) name##_portable
 #endif
 
-/* A file that is compiled once uses these to declare both twins, and to pick one. */
-#define WEFT_TWINS(name) name##_portable, name##_avx2
+/* A file that is compiled once uses these to declare both variants, and to pick one. */
+#define WEFT_VARIANTS(name) name##_portable, name##_avx2
 #ifdef __x86_64__
 #define WEFT_PICK(name, avx2) ((avx2) ? &name##_avx2 : &name##_portable)
 #else

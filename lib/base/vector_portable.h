@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* These portable twins become SSE or NEON code. vector_avx2.h says what each of them does. */
+/* These portable variants become SSE or NEON code. vector_avx2.h says what each of them does. */
 #pragma once
 
 static __rte_always_inline void weft_transpose(uint8_t *const *frames, size_t offset,

@@ -53,4 +53,4 @@ void weft_bit_vectors_destroy(struct weft_bit_vectors *vectors);
 typedef weft_lanes weft_bit_vectors_search_fn(const struct weft_bit_vectors *vectors,
 					      const struct weft_packets *packets, weft_lanes lanes,
 					      uint32_t *first);
-weft_bit_vectors_search_fn WEFT_TWINS(weft_bit_vectors_search);
+weft_bit_vectors_search_fn WEFT_VARIANTS(weft_bit_vectors_search);

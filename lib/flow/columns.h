@@ -15,9 +15,9 @@
  */
 typedef void weft_parse_common_fn(const struct weft_batch *batch, weft_lanes lanes,
 				  struct weft_headers *headers);
-weft_parse_common_fn WEFT_TWINS(weft_parse_common);
+weft_parse_common_fn WEFT_VARIANTS(weft_parse_common);
 
 /* Hashes parsed IP packets that are not fragments. */
 typedef void weft_hash_columns_fn(const struct weft_headers *headers, weft_lanes lanes,
 				  uint32_t seed, uint32_t *hashes);
-weft_hash_columns_fn WEFT_TWINS(weft_hash_columns);
+weft_hash_columns_fn WEFT_VARIANTS(weft_hash_columns);

@@ -28,4 +28,4 @@ struct weft_linear *weft_linear_create(const struct weft_pattern *patterns, unsi
 typedef weft_lanes weft_linear_search_fn(const struct weft_linear *linear,
 					 const struct weft_packets *packets, weft_lanes lanes,
 					 uint32_t *first);
-weft_linear_search_fn WEFT_TWINS(weft_linear_search);
+weft_linear_search_fn WEFT_VARIANTS(weft_linear_search);

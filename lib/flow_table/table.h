@@ -247,9 +247,9 @@ void weft_flow_table_service(struct weft_flow_table *table, uint64_t now_ms);
 
 typedef void weft_flow_search_fn(struct weft_flow_table *table, const struct weft_headers *headers,
 				 weft_lanes lanes, const uint16_t *zones, struct weft_flows *flows);
-weft_flow_search_fn WEFT_TWINS(weft_flow_search);
-typeof(weft_flow_find) WEFT_TWINS(weft_flow_search_one);
+weft_flow_search_fn WEFT_VARIANTS(weft_flow_search);
+typeof(weft_flow_find) WEFT_VARIANTS(weft_flow_search_one);
 
 /* insert.c */
 
-typeof(weft_flow_insert) WEFT_TWINS(weft_flow_add);
+typeof(weft_flow_insert) WEFT_VARIANTS(weft_flow_add);

@@ -41,9 +41,10 @@ enum {
 
 extern const struct weft_drop_name weft_link_drop_names[];
 
-extern const struct weft_node WEFT_TWINS(weft_eth_input), WEFT_TWINS(weft_vlan_input),
-	WEFT_TWINS(weft_vlan_output), WEFT_TWINS(weft_iface_receive), WEFT_TWINS(weft_iface_input),
-	WEFT_TWINS(weft_iface_output), weft_eth_check, weft_link_output;
+extern const struct weft_node WEFT_VARIANTS(weft_eth_input), WEFT_VARIANTS(weft_vlan_input),
+	WEFT_VARIANTS(weft_vlan_output), WEFT_VARIANTS(weft_iface_receive),
+	WEFT_VARIANTS(weft_iface_input),
+	WEFT_VARIANTS(weft_iface_output), weft_eth_check, weft_link_output;
 
 /* Passes on frames that are neither IPv4 nor IPv6. */
 static inline void weft_pass_non_ip(struct weft_batch *batch, weft_lanes lanes)

@@ -6,9 +6,9 @@
 #include "ip/router.h"
 #include "pipeline/hook.h"
 
-extern const struct weft_node WEFT_TWINS(weft_ip4_input), WEFT_TWINS(weft_ip4_lookup),
-	WEFT_TWINS(weft_ip6_input), WEFT_TWINS(weft_ip6_lookup), WEFT_TWINS(weft_ecmp),
-	WEFT_TWINS(weft_rewrite);
+extern const struct weft_node WEFT_VARIANTS(weft_ip4_input), WEFT_VARIANTS(weft_ip4_lookup),
+	WEFT_VARIANTS(weft_ip6_input), WEFT_VARIANTS(weft_ip6_lookup), WEFT_VARIANTS(weft_ecmp),
+	WEFT_VARIANTS(weft_rewrite);
 extern const struct weft_node weft_arp, weft_ip4_check, weft_ip6_check, weft_resolve, weft_ip_local,
 	weft_ip_forward, weft_icmp, weft_nd, weft_ip_output, weft_hold, weft_fragment,
 	weft_reassembly, weft_l4_dispatch, weft_gso;

@@ -5,4 +5,4 @@
 #include "base/variant.h"
 #include "pipeline/pipeline.h"
 
-extern const struct weft_node WEFT_TWINS(weft_transmit);
+extern const struct weft_node WEFT_VARIANTS(weft_transmit);

@@ -59,7 +59,7 @@ struct weft_bonds {
 
 extern const struct weft_iface_kind weft_bond_kind;
 extern const struct weft_noun weft_bond_noun;
-extern const struct weft_node WEFT_TWINS(weft_bond_input), WEFT_TWINS(weft_bond_output);
+extern const struct weft_node WEFT_VARIANTS(weft_bond_input), WEFT_VARIANTS(weft_bond_output);
 
 static inline uint32_t weft_bond_members(const struct weft_bond *bond)
 {

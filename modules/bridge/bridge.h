@@ -45,8 +45,8 @@ struct weft_bridges {
 
 extern const struct weft_iface_kind weft_bridge_kind;
 extern const struct weft_noun weft_bridge_noun;
-extern const struct weft_node WEFT_TWINS(weft_bridge_input), WEFT_TWINS(weft_bridge_output),
-	WEFT_TWINS(weft_bridge_flood);
+extern const struct weft_node WEFT_VARIANTS(weft_bridge_input), WEFT_VARIANTS(weft_bridge_output),
+	WEFT_VARIANTS(weft_bridge_flood);
 
 int weft_bridge_add(struct weft_bridges *bridges, const char *name, unsigned ageing,
 		    const struct weft_mac *mac, struct weft_error *error);

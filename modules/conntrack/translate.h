@@ -20,7 +20,7 @@ bool weft_conntrack_translate(struct weft_conntrack *tracker, struct weft_batch 
 typedef weft_lanes weft_translate_fn(struct weft_tracking *tracking, struct weft_batch *batch,
 				     weft_lanes lanes, const uint16_t *wanted,
 				     enum weft_flow_end end);
-weft_translate_fn WEFT_TWINS(weft_translate_lanes);
+weft_translate_fn WEFT_VARIANTS(weft_translate_lanes);
 
 /* Gives lanes their own source back, so that an answer to them reaches their sender. */
 void weft_conntrack_restore_sources(struct weft_conntrack *tracker, struct weft_batch *batch,

@@ -120,11 +120,11 @@ static void close_port(struct weft_tunnels *tunnels, const struct weft_vxlan_con
 static int check(const struct weft_tunnels *tunnels, const struct weft_vxlan_config *config,
 		 struct weft_error *error)
 {
-	const struct weft_tunnel *twin = find_sibling(tunnels, config, true);
+	const struct weft_tunnel *clash = find_sibling(tunnels, config, true);
 
-	if (twin)
+	if (clash)
 		return weft_fail(error, EEXIST, "%s already has VNI %u at %s, port %u",
-				 tunnels->router->net.ifaces[twin->iface].name, config->vni,
+				 tunnels->router->net.ifaces[clash->iface].name, config->vni,
 				 weft_ip_text(&config->local).s, config->port);
 	if (tunnels->count == WEFT_MAX_TUNNELS)
 		return weft_fail(error, ENOSPC, "the limit of %d tunnels is reached",

@@ -79,8 +79,8 @@ struct weft_vxlan_stages {
 
 extern const struct weft_iface_kind weft_vxlan_kind;
 extern const struct weft_noun weft_vxlan_noun;
-extern const struct weft_vxlan_stages WEFT_TWINS(weft_vxlan_input);
-extern const struct weft_node WEFT_TWINS(weft_vxlan_output);
+extern const struct weft_vxlan_stages WEFT_VARIANTS(weft_vxlan_input);
+extern const struct weft_node WEFT_VARIANTS(weft_vxlan_output);
 
 static inline unsigned weft_vxlan_bucket(uint32_t vni)
 {
