@@ -67,7 +67,10 @@ ssize_t weft_client_receive(struct weft_client *client, char *to, size_t size, u
 	return count < 0 ? weft_fail(error, errno, "cannot receive: %m") : count;
 }
 
-/* A client that has only ended its requests gives POLLRDHUP, and not yet POLLHUP. */
+/*
+ * Waits for `event`, and returns whether the client is still connected. One that has only closed
+ * its sending side gives POLLRDHUP, and not yet POLLHUP.
+ */
 static bool stays(const struct weft_client *client, short event, const struct timespec *timeout)
 {
 	struct pollfd socket = {client->fd, event};

@@ -40,7 +40,7 @@ struct weft {
 	bool (*is_learnt_neighbor)(const struct weft *weft, const struct weft_neighbor *neighbor);
 
 	unsigned extra_mbufs; /* the mbufs that stages and the application may hold */
-	unsigned worker_mbufs; /* Modules may hold so many on each worker. */
+	unsigned worker_mbufs; /* Modules may hold this many on each worker. */
 	struct weft_drop_name reasons[WEFT_MAX_DROP_REASONS - WEFT_DROPS_ADDED];
 	unsigned added_reasons;
 

@@ -3,7 +3,7 @@
 #include "core/core.h"
 
 enum {
-	/* A bulk command works this long between turns, so that scrapes cannot starve it. */
+	/* A bulk command keeps the lock at least this long, so that scrapes cannot starve it. */
 	SLICE_NS = 1000000,
 };
 

@@ -37,7 +37,7 @@ static bool replace(uint64_t *slot, uint64_t old, uint64_t entry)
 }
 
 struct found {
-	uint64_t *slot; /* It holds the address, or else is the first empty one, or else is NULL. */
+	uint64_t *slot; /* This is the address's slot, or else the first empty one, or NULL. */
 	uint64_t entry;
 };
 

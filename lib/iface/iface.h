@@ -101,7 +101,7 @@ struct weft_iface {
 	uint16_t next_by_name;
 	uint32_t first_neighbor, last_neighbor; /* The list has the newest first. */
 	uint32_t learnt_count, incomplete_count;
-	uint64_t flaps; /* Its link has gone down so many times. */
+	uint64_t flaps; /* Its link has gone down this many times. */
 	uint64_t logged_flaps, quiet_until_ms;
 	bool logged_down; /* The last line in the log says that its link is down. */
 	uint32_t member_ports; /* A bond's frames use this set of ports. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Logs the changes of links. A link that flaps gets one line for all the changes of a while. */
+/* This file logs changes of links. A link that flaps gets at most one line in QUIET_MS. */
 #include <inttypes.h>
 
 #include "core/journal.h"
@@ -9,7 +9,7 @@ enum {
 	QUIET_MS = 2000,
 };
 
-/* A link's first coming up is no news, and a VLAN only follows its parent. */
+/* Neither a link's first coming up is logged, nor a VLAN, which only follows its parent. */
 static bool has_news(const struct weft_iface *iface)
 {
 	return iface->kind && !iface->deleting && iface->parent == WEFT_NO_IFACE &&

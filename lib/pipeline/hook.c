@@ -94,7 +94,10 @@ void weft_hooks_tick(const struct weft_pipeline *pipeline, struct weft_batch *ba
 				at->stage.tick(batch, at->stage.context);
 }
 
-/* After routing a batch is spread over the ports, so there one call serves several of them too. */
+/*
+ * Returns whether one call of a stage serves a set of interfaces. It does for those that are not
+ * ports, and at postrouting for ports too, since a routed batch is spread over them.
+ */
 static bool is_set(const struct weft_hook_state *hook, unsigned iface)
 {
 	return (iface >= WEFT_MAX_PORTS || hook->node == WEFT_NODE_POSTROUTING) &&

@@ -168,7 +168,7 @@ bool weft_port_adjust(struct weft_port *port, const struct weft_port_config *con
 	const struct weft_device *device = port->device;
 	const bool new_mac = !weft_mac_equal(&config->mac, &old.mac);
 
-	/* Such a PMD would empty and refill its queues while workers use them. */
+	/* This PMD would restart itself, and refill its queues while workers use them. */
 	if (weft_port_has(port, WEFT_RESTARTS_ITSELF) && (new_mac || config->down != old.down))
 		return false;
 	if (config->queues != old.queues || config->rx_ring != old.rx_ring ||

@@ -189,13 +189,19 @@ static void notice_no_interrupts(const struct weft_port *port)
 			 "the device gives no RX interrupts, so workers will nap");
 }
 
-/* A tap's queues are always readable, so interrupts cannot be why it failed. */
+/*
+ * Returns whether a failed set-up may be retried without RX interrupts. A tap's queues are always
+ * readable, so interrupts cannot be why it failed.
+ */
 static bool may_drop_interrupts(const struct weft_port *port)
 {
 	return port->device->setup.conf.intr_conf.rxq && !weft_port_has(port, WEFT_READABLE_QUEUES);
 }
 
-/* virtio refuses its configuration if it lacks vectors. Its queues are worth more than those. */
+/*
+ * virtio refuses a configuration that has too few interrupt vectors. Interrupts are then given up
+ * before any queues are.
+ */
 static bool configure_without_interrupts(struct weft_port *port)
 {
 	struct rte_eth_intr_conf *interrupts = &port->device->setup.conf.intr_conf;

@@ -177,7 +177,7 @@ bool weft_tx_path_set_vlan(struct weft_tx_path *path, unsigned vlan, struct weft
 void weft_tx_path_describe(const struct weft_tx_path *path, int worker,
 			   struct weft_qdisc_info *info)
 {
-	/* If any TX queue is shared, the first is. */
+	/* Worker 0 stands for all, because if any TX queue is shared, the first one is. */
 	const struct weft_backlog *own =
 		path->of_worker[worker == WEFT_ALL_WORKERS ? 0 : worker].backlog;
 

@@ -217,7 +217,10 @@ int weft_tester_probe(struct weft_tester *tester, unsigned size)
 	return result || size == smallest ? result : probe_size(tester, size);
 }
 
-/* Otherwise the validation would prove nothing, and phase 1 would open nothing new. */
+/*
+ * Checks that the device's table of connections can be emptied. If it cannot, the validation would
+ * prove nothing, and phase 1 would open nothing new.
+ */
 int weft_tester_probe_state(struct weft_tester *tester)
 {
 	struct weft_trial trial =

@@ -17,7 +17,7 @@
 /* A patient schedule may take this many times as long as planned, plus as many seconds. */
 #define PATIENCE 10
 
-/* Returns how many frames are due after so many seconds, with the fraction. */
+/* Returns how many frames are due after this many seconds, with the fraction. */
 static double frames_by(const struct weft_schedule *schedule, double seconds)
 {
 	const bool in_tail = schedule->tail_seconds && seconds > schedule->seconds;

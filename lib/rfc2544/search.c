@@ -13,7 +13,7 @@ struct rate_search {
 	struct weft_tester *tester;
 	struct weft_finding *found;
 	double tolerance;
-	/* A trial lasts so long, or opens so many. If both are 0, the loads are burst lengths. */
+	/* A trial lasts `seconds`, or opens `connections`. With neither, loads are burst sizes. */
 	double seconds;
 	unsigned connections;
 	double floor, ceiling;

@@ -116,7 +116,10 @@ int weft_stateful_open(struct weft_tester *tester, struct weft_trial *trial)
 	return 0;
 }
 
-/* Fewer connections than last time keep their rate, and more keep their time. */
+/*
+ * Returns how long phase 1 is to take. Fewer connections than last time are opened at the same
+ * rate, and more are opened in the same time.
+ */
 static double opening_time(const struct weft_tester *tester, unsigned count)
 {
 	const double share =

@@ -97,7 +97,7 @@ void weft_sched_balance_buckets(struct weft_sched *sched, struct weft_sched_port
 		return;
 	entry->bucket_moves_wanted = 0;
 
-	/* The averages would take some periods to learn what is known now. */
+	/* Each bucket's load moves with it now, since the averages would take periods to adjust. */
 	for (unsigned i = 0; i < WEFT_RSS_BUCKETS; i++) {
 		struct weft_queue *from = &entry->queues[old.queue[i]];
 		const uint32_t load = RTE_MIN((uint32_t)entry->bucket_loads[i], from->load);

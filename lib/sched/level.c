@@ -221,7 +221,7 @@ void weft_plan_level(struct weft_sched_plan *plan)
 {
 	if (!plan->eager && !sweep(plan, start) && !pack_afresh(plan, start_afresh))
 		return;
-	/* This ends, as each step lowers a load and raises none to where that one was. */
+	/* The loop ends, since each step lowers one load and raises no other to its old level. */
 	while (sweep(plan, finish) || pack_afresh(plan, finish_afresh) ||
 	       pack_afresh(plan, start_afresh))
 		;

@@ -49,7 +49,7 @@ struct weft_sched_port {
 	uint64_t anchored; /* These queues carry a flow to the lcore that polls them. */
 
 	double bucket_loads[WEFT_RSS_BUCKETS];
-	unsigned bucket_moves_wanted; /* So many measurements in a row wanted a bucket moved. */
+	unsigned bucket_moves_wanted; /* This many periods in a row wanted a bucket moved. */
 };
 
 struct weft_flow_entry {
@@ -108,7 +108,7 @@ struct weft_sched {
 	bool started;
 	bool unsettled; /* A poll list has been published since the last grace period. */
 	uint64_t main_seen_ms, measured_ms;
-	unsigned moves_wanted; /* So many measurements in a row wanted a queue moved. */
+	unsigned moves_wanted; /* This many periods in a row wanted a queue moved. */
 
 	struct weft_sched_plan plan;
 };

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* A worker's thread is one of the EAL's lcores, or a thread of the application. */
+/*
+ * This file starts, stops and watches the workers' threads. Normally each free EAL lcore runs a
+ * worker, and the main lcore does so while it is in weft_run(). With `attached_workers` there are
+ * that many workers instead, each `absent` until a thread of the application attaches to it.
+ * Whenever a worker comes or goes, weft_sched_replan() shares out the RX queues again.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -12,7 +17,8 @@
 #include "sched/state.h"
 
 enum {
-	MAIN_TIMEOUT_MS = 200, /* The main lcore's queues wait this long for weft_run(). */
+	/* After this long outside weft_run(), the main lcore loses its queues. */
+	MAIN_TIMEOUT_MS = 200,
 	LEAVE_TIMEOUT_MS = 100, /* A thread that detaches retries its backlog for this long. */
 };
 
@@ -120,6 +126,7 @@ int weft_sched_start(struct weft_sched *sched, struct weft_error *error)
 		struct weft_worker_thread *thread = sched->threads[i];
 
 		if (thread->lcore == rte_get_main_lcore()) {
+			/* A racing weft_sched_interrupt() either sees `main`, or is seen here. */
 			__atomic_store_n(&sched->main, thread, __ATOMIC_SEQ_CST);
 			if (__atomic_exchange_n(&sched->interrupted, false, __ATOMIC_SEQ_CST))
 				weft_sched_interrupt(sched);
@@ -182,7 +189,10 @@ static bool has_other_worker(const struct weft_sched *sched,
 	return false;
 }
 
-/* When a CPU goes offline the kernel lets its thread run anywhere, and may never bring it back. */
+/*
+ * Pins the thread to its CPU again if necessary, and returns false if it cannot. When a CPU goes
+ * offline the kernel lets its thread run anywhere, and may never bring it back.
+ */
 static bool keep_pinned(struct weft_sched *sched, const struct weft_worker_thread *thread)
 {
 	cpu_set_t wanted, actual;
@@ -199,8 +209,12 @@ static bool keep_pinned(struct weft_sched *sched, const struct weft_worker_threa
 	return true;
 }
 
-/* The last worker stays in service, wherever it runs. Returns whether anything changed. */
-static bool watch(struct weft_sched *sched, struct weft_worker_thread *thread, uint64_t now_ms)
+/*
+ * Takes a worker out of service while its CPU is offline or its thread is not polling, unless it is
+ * the last worker. Returns whether anything changed.
+ */
+static bool update_availability(struct weft_sched *sched, struct weft_worker_thread *thread,
+				uint64_t now_ms)
 {
 	const bool running = weft_observe(thread->worker.running);
 	const bool offline = running && thread->cpu.id >= 0 && !keep_pinned(sched, thread) &&
@@ -229,7 +243,7 @@ void weft_sched_watch_workers(struct weft_sched *sched, uint64_t now_ms)
 	bool changed = false;
 
 	for (unsigned i = 0; i < sched->count && !sched->parts.attached_workers; i++)
-		changed |= watch(sched, sched->threads[i], now_ms);
+		changed |= update_availability(sched, sched->threads[i], now_ms);
 	if (changed)
 		weft_sched_replan(sched);
 }
@@ -249,7 +263,7 @@ int weft_sched_join(struct weft_sched *sched, struct weft_worker **worker, struc
 
 		if (!thread->absent)
 			continue;
-		/* An lcore number gives it a mempool cache. It can do without. */
+		/* Registering gives the thread a mempool cache. A failure only costs speed. */
 		thread->registered = rte_lcore_id() == LCORE_ID_ANY && rte_thread_register() == 0;
 		thread->pthread = pthread_self();
 		thread->cpu = locate_this_thread();

@@ -55,7 +55,7 @@ struct weft_worker {
 	bool holding; /* A stage is holding packets. */
 	bool running;
 	uint64_t sleeps;
-	uint64_t arrivals, arrivals_since; /* So many packets arrived since this TSC value. */
+	uint64_t arrivals, arrivals_since; /* Packets are counted from this TSC value. */
 	uint64_t last_arrival, last_received;
 };
 

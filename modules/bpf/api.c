@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These are the calls of <weft/bpf.h>, and the module's descriptor. */
 #include "bpf/bpf.h"
 
 #include <stdlib.h>

@@ -26,7 +26,7 @@ static int detach(struct weft_call *call, struct weft_args *args)
 {
 	const char *port = weft_arg_word(args, "a port name");
 
-	/* The rest of the line that attached it may follow. */
+	/* The other arguments of `attach` may be repeated here. */
 	if (weft_args_more(args))
 		weft_arg_word(args, "an object file");
 	if (weft_keyword(args, "section"))

@@ -82,7 +82,7 @@ static ssize_t intercept_log(void *cookie, const char *text, size_t size)
 static struct rte_bpf *load_with_log(struct weft_bpf_listener *listener,
 				     const struct rte_bpf_prm *parameters)
 {
-	flockfile(stderr); /* It serves as a lock that all engines share. */
+	flockfile(stderr); /* The lock of stderr is one that all engines share. */
 	listener->displaced = rte_log_get_stream();
 	listener->thread = pthread_self();
 	listener->reason[0] = '\0';

@@ -38,7 +38,7 @@ static int add(struct weft_call *call, struct weft_args *args)
 					  call->error);
 }
 
-/* The rest of the line that added it may follow. */
+/* The other arguments of `add` may be repeated here. */
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	struct options options;

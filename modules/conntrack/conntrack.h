@@ -19,7 +19,7 @@
 
 #define WEFT_DEFAULT_CONNECTIONS 262144
 #define WEFT_MAX_CONNECTIONS 24000000
-#define WEFT_MAX_DATAGRAMS 32768 /* The fragments of so many are followed at a time. */
+#define WEFT_MAX_DATAGRAMS 32768 /* This many fragmented datagrams are tracked at once. */
 #define WEFT_MAX_WAITING_FRAGMENTS 128 /* on each worker */
 #define WEFT_PACKET_STATES 4
 

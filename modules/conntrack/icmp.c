@@ -11,7 +11,7 @@ enum {
 	ICMP6_NODE_QUERY = 139,
 	ICMP6_NODE_REPLY = 140,
 	MLD2_REPORT = 143,
-	QUOTED_TRANSPORT = 8, /* An error has at least so many bytes of it (RFC 792). */
+	QUOTED_TRANSPORT = 8, /* An error quotes at least this many bytes of it (RFC 792). */
 };
 
 struct meaning {

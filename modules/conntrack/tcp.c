@@ -25,7 +25,7 @@ enum end_flag {
 enum {
 	WINDOW_AT = 14,
 	MAX_SCALE = 14, /* RFC 7323 2.3 */
-	OLDEST_ACK = 66000, /* An acknowledgement may always lag by so many bytes. */
+	OLDEST_ACK = 66000, /* An acknowledgement may always lag by this many bytes. */
 	CONTROL_FLAGS = TH_FIN | TH_SYN | TH_RST | TH_ACK | TH_URG,
 };
 
@@ -192,7 +192,10 @@ static __rte_always_inline uint32_t widest_window(const struct weft_tcp_end *end
 	return (uint32_t)get(end->max_window) << get(end->scale);
 }
 
-/* Returns whether the data are allowed, the acknowledgement is of data sent, and neither is old. */
+/*
+ * Returns whether the segment lies in the receiver's window, acknowledges only data that were sent,
+ * and is too old in neither respect.
+ */
 static __rte_always_inline bool is_in_window(const struct weft_tcp_end *own,
 					     const struct weft_tcp_end *peer,
 					     const struct tcp_segment *segment)

@@ -51,7 +51,7 @@ static struct weft_filter **filter_of(const struct target *target, unsigned dire
 static int add_reasons(struct weft *weft, struct weft_filter_shared *shared,
 		       struct weft_error *error)
 {
-	/* Workers read the numbers from the first filter on, so they are written only once. */
+	/* Workers read these drop reasons once there is a filter, so they are set only once. */
 	if (shared->drop_by_rule)
 		return 0;
 

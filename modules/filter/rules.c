@@ -10,7 +10,7 @@
 #include "filter/filter.h"
 
 enum {
-	/* So few rules compile in some microseconds, so they are compiled at every change. */
+	/* This many rules compile in microseconds, so they are compiled at every change. */
 	MOST_RULES_COMPILED_AT_ONCE = 32,
 	QUIET_MS = 20, /* A longer list is compiled once it has not changed for this long. */
 	OPTIMIZE_BUDGET_NS = 1000000,
@@ -44,7 +44,7 @@ static int by_rank(const void *a, const void *b)
 	return ((*first)->rank > (*second)->rank) - ((*first)->rank < (*second)->rank);
 }
 
-/* Returns an array in the order of trial, which the caller frees, or NULL for want of memory. */
+/* Returns the rules in the order of matching, or NULL without memory. The caller frees it. */
 static struct weft_filter_entry **sort_entries(const struct weft_rule_set *set)
 {
 	struct weft_filter_entry **sorted = calloc(set->count + 1, sizeof(*sorted)), *entry;

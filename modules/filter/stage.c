@@ -10,7 +10,7 @@
 #include "pipeline/watch.h"
 
 enum {
-	/* Smaller groups of lanes are filtered one by one, which the CPU predicts much better. */
+	/* An interface with fewer lanes has them filtered singly, for better branch prediction. */
 	SMALLEST_GROUP = 5,
 };
 
@@ -24,14 +24,14 @@ static __rte_always_inline void count(const struct weft_filter_verdict *verdict,
 }
 
 /* Counts a lane for the rule that it matched. Returns the lane if that rule drops. */
-static __rte_always_inline weft_lanes decide(const struct weft_filter_verdict *verdict,
-					     const struct weft_batch *batch, size_t lane)
+static __rte_always_inline weft_lanes apply_verdict(const struct weft_filter_verdict *verdict,
+						    const struct weft_batch *batch, size_t lane)
 {
 	count(verdict, batch->worker, 1, batch->length[lane]);
 	return (weft_lanes)verdict->drop << lane;
 }
 
-/* This spares the call while nothing is being traced. */
+/* Returns the lanes that a trace follows. Without a trace or a capture it makes no call. */
 static __rte_always_inline weft_lanes traced(struct weft_batch *batch, weft_lanes lanes)
 {
 	return unlikely(weft_runner(batch)->watched) ? weft_trace_lanes(batch, lanes) : 0;
@@ -43,9 +43,10 @@ struct outcome {
 	weft_lanes rejected; /* These are among the dropped ones. */
 };
 
-static struct outcome decide_all(const struct weft_filter *filter,
-				 const struct weft_filter_verdict *verdict,
-				 struct weft_batch *batch, weft_lanes lanes)
+/* All the lanes have matched one rule, so they are counted together. */
+static struct outcome apply_verdict_to_all(const struct weft_filter *filter,
+					   const struct weft_filter_verdict *verdict,
+					   struct weft_batch *batch, weft_lanes lanes)
 {
 	uint32_t bytes = 0;
 
@@ -71,13 +72,13 @@ search_matcher(const struct weft_filter *filter, const struct weft_filter_view *
 	uint32_t first[WEFT_LANES];
 
 	if (compiled->unconditional)
-		return decide_all(filter, compiled->verdicts, batch,
-				  lanes & (headers->ip4 | headers->ip6));
+		return apply_verdict_to_all(filter, compiled->verdicts, batch,
+					    lanes & (headers->ip4 | headers->ip6));
 
 	const weft_lanes matched =
 		weft_matcher_run_on_vlans(compiled->matcher, batch, lanes, vlans, first);
 	weft_for_each_lane(lane, matched)
-		outcome.dropped |= decide(&compiled->verdicts[first[lane]], batch, lane);
+		outcome.dropped |= apply_verdict(&compiled->verdicts[first[lane]], batch, lane);
 	weft_for_each_lane(lane, view->rejects ? outcome.dropped : 0)
 		outcome.rejected |= (weft_lanes)compiled->verdicts[first[lane]].reject << lane;
 	weft_for_each_lane(lane, traced(batch, matched))
@@ -90,7 +91,7 @@ static __rte_noinline struct outcome search_classifier(const struct weft_filter 
 						       struct weft_batch *batch, weft_lanes lanes,
 						       const uint16_t *vlans, unsigned state)
 {
-	/* A rule that names any field may be added at any moment. */
+	/* All fields are read, because a rule on any of them may be added during the search. */
 	const uint32_t fields = UINT32_MAX;
 	struct weft_packets packets;
 	void *entries[WEFT_LANES];
@@ -103,7 +104,7 @@ static __rte_noinline struct outcome search_classifier(const struct weft_filter 
 	weft_for_each_lane(lane, matched) {
 		const struct weft_filter_entry *entry = entries[lane];
 
-		outcome.dropped |= decide(&entry->verdict, batch, lane);
+		outcome.dropped |= apply_verdict(&entry->verdict, batch, lane);
 		outcome.rejected |= (weft_lanes)entry->verdict.reject << lane;
 	}
 	weft_for_each_lane(lane, traced(batch, matched))
@@ -113,7 +114,7 @@ static __rte_noinline struct outcome search_classifier(const struct weft_filter 
 	return outcome;
 }
 
-/* The lanes of each state are searched apart, among the rules that apply to that state. */
+/* Tracks connections, and searches the lanes of each state among the rules for that state. */
 static struct outcome search_by_state(const struct weft_filter *filter,
 				      const struct weft_filter_view *view,
 				      const struct weft_filter_compiled *compiled,
@@ -143,6 +144,7 @@ static struct outcome search_by_state(const struct weft_filter *filter,
 	return all;
 }
 
+/* Drops the lanes, and answers each with a TCP reset or an ICMP error. */
 static __rte_noinline void reject(const struct weft_filter_shared *shared, struct weft_batch *batch,
 				  weft_lanes lanes)
 {
@@ -152,7 +154,9 @@ static __rte_noinline void reject(const struct weft_filter_shared *shared, struc
 		const struct weft_tracking *tracking = weft_tracking(shared->tracker, batch);
 
 		/*
-		 * The answer to a packet with a new destination needs the connection to get back.
+		 * Source NAT is undone, so that the answer reaches the real sender. A packet that
+		 * went through destination NAT keeps its connection, which must translate the
+		 * answer. The others lose any connection that they have made.
 		 */
 		weft_conntrack_restore_sources(shared->tracker, batch, tracked);
 		weft_conntrack_refuse(shared->tracker, batch,
@@ -161,7 +165,7 @@ static __rte_noinline void reject(const struct weft_filter_shared *shared, struc
 	weft_reject(batch, lanes, shared->drop_rejected, WEFT_REJECT_TCP_RESET);
 }
 
-/* `vlans` is NULL where the frames still have their tags. */
+/* `vlans` has each lane's VLAN ID, or is NULL if the frames still have their tags. */
 static void apply(const struct weft_filter *filter, struct weft_batch *batch, weft_lanes lanes,
 		  const uint16_t *vlans)
 {
@@ -171,9 +175,7 @@ static void apply(const struct weft_filter *filter, struct weft_batch *batch, we
 	const struct weft_headers *headers = weft_parse(batch, lanes);
 	const weft_lanes inspected =
 		(view->inspects[0] ? headers->ip4 : 0) | (view->inspects[1] ? headers->ip6 : 0);
-	/*
-	 * A truncated header could slip past the rules that inspect it, so the packet is dropped.
-	 */
+	/* A truncated header could evade the rules that inspect it, so its packet is dropped. */
 	const weft_lanes evasive = lanes & headers->truncated & inspected;
 	struct outcome outcome;
 

@@ -53,7 +53,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *dev = weft_arg_word(args, "an interface name");
 
-	/* The rest of the line that added it may follow. */
+	/* The other arguments of `add` may be repeated here. */
 	if (weft_keyword(args, "name"))
 		weft_arg_word(args, "a name in Linux");
 

@@ -135,7 +135,8 @@ void weft_mirror_hear_neighbor(struct weft_mirror *mirror,
 struct purge {
 	struct weft_mirror *mirror;
 	struct weft_shadow *shadow;
-	int iface; /* Its entries go. If this is -1, those of past generations go instead. */
+	/* This interface's entries are removed. With -1, those of past generations are. */
+	int iface;
 };
 
 static void purge_one(struct weft_shadow_entry *entry, void *context)

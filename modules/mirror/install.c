@@ -20,7 +20,7 @@ struct chosen {
 	struct weft_candidate list[WEFT_MAX_ROUTES_PER_PREFIX];
 };
 
-/* A path leads into another VRF only if Linux knows that it does, and so means it to. */
+/* Collects the usable paths. One into another VRF counts only if Linux knows of that VRF. */
 static void take_paths(struct weft_mirror *mirror, unsigned vrf,
 		       const struct weft_linux_route *route, struct paths *paths)
 {

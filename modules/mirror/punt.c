@@ -7,7 +7,7 @@
 #include "mirror/state.h"
 
 enum {
-	TURN = 32, /* One ring or tap moves at most so many frames in a turn. */
+	TURN = 32, /* One ring or tap moves at most this many frames in a turn. */
 	/* Each sleep is twice as long as the last, within these bounds, while no frame comes. */
 	SHORTEST_SLEEP_NS = 50000,
 	LONGEST_SLEEP_NS = 1000000,

@@ -122,7 +122,8 @@ static int follow_iface(struct weft_mirror *mirror, struct weft_twin *twin,
 		twin->carrier = carrier;
 
 	const int status = write_linux(mirror, twin, in_linux, &twin->agreed, error);
-	if (status) /* What Linux still has must not pass for a user's change. */
+	/* A setting that Linux refused to change must not be mistaken for a user's change. */
+	if (status)
 		read_linux(mirror, twin, &twin->agreed);
 	return status;
 }

@@ -96,7 +96,7 @@ struct weft_upper {
 
 struct weft_mirror_settings {
 	uint32_t table; /* The default VRF follows this table of Linux's. */
-	uint32_t buffer; /* So many bytes of notifications may wait. */
+	uint32_t buffer; /* This many bytes of notifications may wait. */
 };
 
 struct weft_mirror {
@@ -136,8 +136,8 @@ struct weft_mirror {
 	struct weft_shadow exported; /* The mirror has given the twins these addresses. */
 	uint32_t address_changes; /* `exported` reflects this count of the engine's. */
 	struct weft_shadow tables; /* This maps the numbers of Linux's tables to VRFs. */
-	uint32_t prefixes[WEFT_MAX_VRFS + 1]; /* `routes` has so many entries for each VRF. */
-	/* So many routes use a nexthop object. Ids that share a counter cost a resync at worst. */
+	uint32_t prefixes[WEFT_MAX_VRFS + 1]; /* `routes` has this many entries for each VRF. */
+	/* These count the routes of each nexthop object. A shared counter only costs a resync. */
 	uint32_t nexthop_users[WEFT_NEXTHOP_COUNTERS];
 	uint8_t generation; /* It grows with each resync. */
 	/* A resync is due while these differ. The netlink thread sets the second to the first. */

@@ -113,7 +113,7 @@ void weft_nat_inbound(const struct weft_nat_job *job, weft_lanes lanes)
 	uint32_t first[WEFT_LANES];
 	const weft_lanes matched = weft_matcher_run(job->rules->inbound, job->batch, lanes, first);
 
-	/* Later fragments come last, because their first one may be in this batch too. */
+	/* Non-first fragments go last, because the first may be in this batch too. */
 	for (unsigned pass = 0; pass < 2; pass++) {
 		if (pass)
 			weft_conntrack_confirm(job->nat->tracker, job->batch, lanes & later);

@@ -20,7 +20,7 @@ enum {
 	SET_HEADER_SIZE = 4,
 	TEMPLATE_SET = 2,
 	TEMPLATE = 256,
-	TEMPLATE_MS = 5000, /* A collector that starts late waits at most so long (RFC 7011 8.4). */
+	TEMPLATE_MS = 5000, /* A late collector waits at most this long (RFC 7011 8.4). */
 	RECORDS_A_MESSAGE = 44, /* With the template, a message then fits IPv6's smallest MTU. */
 	MESSAGES_A_TURN = 128,
 	MAX_MESSAGE = 1232,

@@ -9,7 +9,7 @@
 #include "nat/stage.h"
 
 /* Returns whether a lane comes from the inside host of a connection that is translated here. */
-static bool is_bound_here(const struct weft_nat_job *job, unsigned lane)
+static bool is_translated_here(const struct weft_nat_job *job, unsigned lane)
 {
 	const struct weft_flow *flow = weft_nat_flow(job, lane);
 	const struct weft_nat_rule *rule = flow ? weft_nat_rule_of(job->nat, flow) : NULL;
@@ -18,7 +18,11 @@ static bool is_bound_here(const struct weft_nat_job *job, unsigned lane)
 	       weft_nat_is_from_inside(flow, job->tracking->replies >> lane & 1);
 }
 
-/* The router's answers, and its packets from the outside interface's addresses, need no rule. */
+/*
+ * Returns whether a packet that matches a source NAT rule must stay untranslated. The router's own
+ * packets (WEFT_NO_PORT) do, unless they open a connection from an address that is not this
+ * interface's.
+ */
 static bool is_exempt(const struct weft_nat_job *job, unsigned lane)
 {
 	const struct weft_tracking *tracking = job->tracking;
@@ -31,8 +35,8 @@ static bool is_exempt(const struct weft_nat_job *job, unsigned lane)
 	return (tracking->arrived_translated & tracking->replies) >> lane & 1;
 }
 
-/* A sender for whom there is no port gets "host unreachable" (RFC 6888 REQ-11). */
-static void refuse(const struct weft_nat_job *job, unsigned lane, unsigned reason)
+/* If the outside ports have run out, the sender gets "host unreachable" (RFC 6888 REQ-11). */
+static void drop_unmapped(const struct weft_nat_job *job, unsigned lane, unsigned reason)
 {
 	struct weft_batch *batch = job->batch;
 	const unsigned *drops = job->nat->drops;
@@ -45,7 +49,9 @@ static void refuse(const struct weft_nat_job *job, unsigned lane, unsigned reaso
 	weft_nat_drop(job, lane, reason);
 }
 
-static void begin(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
+/* Chooses the outside address and port, and makes the connection that translates to them. */
+static void start_connection(const struct weft_nat_job *job, unsigned lane,
+			     struct weft_nat_rule *rule)
 {
 	struct weft_nat *nat = job->nat;
 	const struct weft_flow_key key = weft_nat_key(job, lane);
@@ -73,9 +79,10 @@ static void begin(const struct weft_nat_job *job, unsigned lane, struct weft_nat
 		return;
 	}
 	weft_nat_note_rule(nat, rule, job->batch, lane);
-	refuse(job, lane, reason);
+	drop_unmapped(job, lane, reason);
 }
 
+/* The packet leaves untranslated. It gets a connection, so that ICMP errors about it do too. */
 static void exclude(const struct weft_nat_job *job, unsigned lane, const struct weft_nat_rule *rule)
 {
 	weft_nat_note_rule(job->nat, rule, job->batch, lane);
@@ -84,14 +91,14 @@ static void exclude(const struct weft_nat_job *job, unsigned lane, const struct 
 
 static void decide(const struct weft_nat_job *job, unsigned lane, struct weft_nat_rule *rule)
 {
-	if (!is_bound_here(job, lane))
+	if (!is_translated_here(job, lane))
 		weft_nat_look_again(job, lane);
-	if (is_bound_here(job, lane))
+	if (is_translated_here(job, lane))
 		weft_nat_translate(job, lane, WEFT_FLOW_SRC);
 	else if (rule && rule->spec.kind == WEFT_NAT_EXCLUDE)
 		exclude(job, lane, rule);
 	else if (rule && !is_exempt(job, lane) && !weft_nat_is_excluded_error(job, lane))
-		begin(job, lane, rule);
+		start_connection(job, lane, rule);
 }
 
 /* The router's own pings need a connection, or a dnat rule for ICMP would drop the replies. */
@@ -111,6 +118,7 @@ void weft_nat_outbound(const struct weft_nat_job *job, weft_lanes lanes)
 	const weft_lanes matched = weft_matcher_run(job->rules->outbound, job->batch, lanes, first);
 	weft_lanes concerned = matched | later | (lanes & tracking->arrived_translated);
 
+	/* A lane without a rule may have a translated connection, here or in another VRF. */
 	weft_for_each_lane(lane, lanes & ~concerned & tracking->connected)
 		if (weft_connection(tracking->flows.flow[lane])->translation ||
 		    weft_flow_zone(tracking->flows.flow[lane]) != job->zone)
@@ -121,7 +129,7 @@ void weft_nat_outbound(const struct weft_nat_job *job, weft_lanes lanes)
 		if (rules[first[lane]]->addresses)
 			weft_mapping_prefetch(job->nat, rules[first[lane]], &key);
 	}
-	/* Later fragments come last, because their first one may be in this batch too. */
+	/* Non-first fragments go last, because the first may be in this batch too. */
 	for (unsigned pass = 0; pass < 2; pass++)
 		weft_for_each_lane(lane, concerned & (pass ? later : ~later))
 			decide(job, lane, matched >> lane & 1 ? rules[first[lane]] : NULL);

@@ -14,7 +14,7 @@
 #define STAGE_NAME "nat"
 
 enum {
-	MOST_CHECKED = 1 << 16, /* So many connections are examined in one turn of housekeeping. */
+	MOST_CHECKED = 1 << 16, /* One turn of housekeeping examines this many connections. */
 };
 
 static bool is_active_on(const struct weft_nat_rule *rule, unsigned iface)

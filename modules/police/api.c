@@ -52,7 +52,7 @@ static weft_lanes police_port(struct weft_batch *batch, weft_lanes lanes, void *
 	return passed;
 }
 
-/* One call serves all other interfaces. Lanes in a row from the same one are metered together. */
+/* One call serves all interfaces but ports. Consecutive lanes of one are metered together. */
 static weft_lanes police_interfaces(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct police_state *state = context;

@@ -29,7 +29,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *dev = weft_arg_word(args, "an interface name");
 
-	if (weft_args_more(args)) /* The rest of the line that set it may follow. */
+	if (weft_args_more(args)) /* The other arguments of `set` may be repeated here. */
 		parse_policer(args);
 	return weft_args_end(args) ?: weft_police_del(call->weft, dev, call->error);
 }

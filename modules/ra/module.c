@@ -121,7 +121,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 	const char *dev = weft_arg_word(args, "an interface name");
 	struct weft_interface interface;
 
-	parse(args); /* The rest of the line that set it may follow. */
+	parse(args); /* The other arguments of `set` may be repeated here. */
 
 	const int status =
 		weft_args_end(args) ?: weft_interface_get(call->weft, dev, &interface, call->error);

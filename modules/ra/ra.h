@@ -10,7 +10,7 @@
 
 struct weft_ra_settings {
 	unsigned interval; /* This is the longest time between two advertisements, in seconds. */
-	unsigned lifetime; /* Hosts use the router as their default for so many seconds. */
+	unsigned lifetime; /* Hosts use the router as their default for this many seconds. */
 	bool managed,
 		other; /* These tell hosts to ask DHCPv6 for addresses, or for other settings. */
 	unsigned dns_count;
@@ -19,9 +19,8 @@ struct weft_ra_settings {
 
 struct weft_ra_link {
 	struct weft_ra_settings settings;
-	unsigned quick_left; /* So many of the first advertisements still follow each other quickly.
-			      */
-	unsigned addresses; /* The interface had so many addresses when it was last looked at. */
+	unsigned quick_left; /* This many initial advertisements remain, at short intervals. */
+	unsigned addresses; /* The interface had this many addresses when it was last looked at. */
 	uint64_t due_ms, sent_ms;
 	uint64_t sent, solicitations;
 };
@@ -29,7 +28,7 @@ struct weft_ra_link {
 struct weft_ra {
 	struct weft *weft;
 	uint64_t due_ms; /* No link is due before this time. */
-	uint64_t address_changes; /* The advertisements so far know of so many changes. */
+	uint64_t address_changes; /* The advertisements so far know of this many changes. */
 	struct weft_ra_link *links[WEFT_MAX_INTERFACES];
 	/* A worker sets its interface's flag, and then the one for all. */
 	bool solicited[WEFT_MAX_INTERFACES], any_solicited;

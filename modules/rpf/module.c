@@ -67,7 +67,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 	const char *dev = weft_arg_word(args, "an interface name");
 	struct weft_interface interface;
 
-	if (weft_args_more(args)) /* The rest of the line that set it may follow. */
+	if (weft_args_more(args)) /* The other arguments of `set` may be repeated here. */
 		weft_arg_choice(args, mode_names);
 
 	const int status =

@@ -20,7 +20,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *name = weft_arg_word(args, "a VLAN's name");
 
-	/* The rest of the line that added it may follow. */
+	/* The other arguments of `add` may be repeated here. */
 	if (weft_keyword(args, "dev"))
 		weft_arg_word(args, "a port name");
 	if (weft_keyword(args, "id"))

@@ -50,7 +50,7 @@ static int add(struct weft_call *call, struct weft_args *args)
 		       ?: weft_tunnel_add(call->state, name, &config, call->error);
 }
 
-/* The rest of the line that added it may follow. */
+/* The other arguments of `add` may be repeated here. */
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *name = weft_arg_word(args, "a tunnel's name");

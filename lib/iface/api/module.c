@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This module registers the interfaces' commands and metrics, and logs changes of links. */
 #include "core/core.h"
 #include "iface/iface.h"
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This module registers the commands and metrics of IP, and runs its timers. */
 #include "core/core.h"
 #include "core/journal.h"
 #include "ip/announce.h"

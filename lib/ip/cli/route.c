@@ -61,7 +61,7 @@ static int matches(const struct weft_route *route, void *context)
 	for (unsigned i = 0; i < said->nexthop_count; i++)
 		if (!has_nexthop(route, &said->nexthops[i]))
 			return false;
-	/* To name one path of several is not to ask for all of them to go. */
+	/* A command that names only some of a route's next hops does not match it. */
 	if (route->source != WEFT_ROUTE_STATIC ||
 	    (text->has_metric && said->metric != route->metric) ||
 	    (said->nexthop_count && said->nexthop_count < route->nexthop_count) ||
@@ -83,7 +83,7 @@ static bool find(struct weft_call *call, const struct weft_route *route,
 				   NULL) > 0;
 }
 
-/* As in iproute2, a late withdrawal does not take away a route that has changed since. */
+/* As in iproute2, a route is deleted only if it has the next hops, type and metric given. */
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	struct weft_route_text text;

@@ -125,7 +125,7 @@ static void choose_path(const struct query *query, struct weft_route *route,
 			      paths);
 }
 
-/* Its "dev" is always there: that of the first next hop that is alive, or null. */
+/* The answer always has "dev": that of the first next hop that is alive, or null. */
 static int reply_found(const struct weft_route *found, void *context)
 {
 	const struct query *query = context;

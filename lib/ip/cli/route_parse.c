@@ -18,7 +18,7 @@ const char *const weft_route_source_names[] = {
 	[WEFT_ROUTE_FROM_ADDRESS] = "address",
 };
 
-/* What Linux lists that does not bear on where a packet goes. */
+/* Linux lists these words, which do not affect where a packet goes. */
 static const char *const idle_flags[] = {
 	"linkdown",	     "dead",   "offload",   "rt_offload", "trap", "rt_trap",
 	"rt_offload_failed", "notify", "pervasive", "backup",	  "\\",	  NULL,
@@ -49,10 +49,10 @@ static const char *const idle_attributes[] = {
 	"fastopen_no_cookie",
 	NULL,
 };
-/* What does, and Weft cannot follow. */
+/* These words affect where a packet goes, in ways that Weft does not support. */
 static const char *const unsupported[] = {"from", "tos", "dsfield", "encap", NULL};
 
-/* Unlike weft_keyword(), it keeps these many words out of "expected...". */
+/* Takes any of the words. Unlike weft_keyword(), it does not offer them in error messages. */
 static bool take_any(struct weft_args *args, const char *const *words)
 {
 	const char *word = weft_args_peek(args);

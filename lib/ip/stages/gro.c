@@ -28,7 +28,7 @@ struct segment {
 /* A run is a flow's latest packet in this batch, with the segments merged into it. */
 struct run {
 	struct segment head;
-	unsigned lane, count, total;
+	unsigned lane, count, total; /* It has `count` segments, with `total` bytes of payload. */
 	struct rte_mbuf *tail;
 	bool open; /* More segments may still be appended. */
 };
@@ -49,6 +49,7 @@ static struct segment segment_of(const struct weft_batch *batch, unsigned lane)
 				headers, payload.end - headers};
 }
 
+/* Compares the interfaces, the ports and the addresses. */
 static bool same_flow(const struct segment *a, const struct segment *b)
 {
 	if (a->iface != b->iface || !same(a->tcp, b->tcp, 0, WEFT_TCP_SEQUENCE) ||
@@ -69,6 +70,7 @@ static bool may_merge(const struct segment *segment, const struct rte_mbuf *mbuf
 	       !(ip4 && weft_get16(segment->ip + WEFT_IP4_CHECKSUM) == 0xffff);
 }
 
+/* The DSCP, ECN and flow label must be equal. `strict` adds TTL, DF and consecutive IPv4 IDs. */
 static bool ip_continues(const struct run *run, const uint8_t *ip, bool strict)
 {
 	const uint8_t *head = run->head.ip;
@@ -84,7 +86,11 @@ static bool ip_continues(const struct run *run, const uint8_t *ip, bool strict)
 		       (uint16_t)(weft_get16(head + WEFT_IP4_ID) + run->count);
 }
 
-/* Returns whether `next` may be appended. With `strict`, GSO must be able to undo that exactly. */
+/*
+ * Returns whether `next` may be appended. It must be next in sequence, with the same
+ * acknowledgement, flags, window and options, except that only the first segment may have CWR and
+ * only the last PSH or FIN. With `strict`, GSO must be able to undo the merge exactly.
+ */
 static bool continues(const struct run *run, const struct segment *next, bool strict)
 {
 	const uint8_t *head = run->head.tcp, *tcp = next->tcp;
@@ -106,10 +112,12 @@ static void append(struct weft_batch *batch, struct run *run, const struct segme
 	const uint8_t ending = next->tcp[WEFT_TCP_FLAGS] & LAST_ONLY;
 
 	if (run->count++ == 1) {
+		/* Ethernet padding must not end up inside the payload. */
 		weft_shorten(head, WEFT_L3 + run->head.headers + run->total);
 		head->ol_flags |= RTE_MBUF_F_RX_LRO;
 		head->tso_segsz = run->head.size;
 	}
+	/* The segment leaves the batch, and its payload is chained to the run. */
 	weft_keep(batch, weft_bit(lane), &weft_runner(batch)->counters.merged);
 	rte_pktmbuf_adj(mbuf, WEFT_L3 + next->headers);
 	weft_shorten(mbuf, next->size);
@@ -131,13 +139,13 @@ weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes
 
 	weft_for_each_lane(lane, lanes) {
 		const struct segment segment = segment_of(batch, lane);
-		const bool fit =
+		const bool eligible =
 			(mergeable & weft_bit(lane)) && may_merge(&segment, batch->mbuf[lane]);
 		struct run *run = runs;
 
 		while (run < end && !same_flow(&run->head, &segment))
 			run++;
-		if (run < end && fit && continues(run, &segment, strict)) {
+		if (run < end && eligible && continues(run, &segment, strict)) {
 			append(batch, run, &segment, lane, strict);
 			lanes &= ~weft_bit(lane);
 			continue;
@@ -151,7 +159,7 @@ weft_lanes weft_gro_merge(struct weft_batch *batch, weft_lanes lanes, weft_lanes
 				    1,
 				    segment.size,
 				    batch->mbuf[lane],
-				    fit && !(segment.tcp[WEFT_TCP_FLAGS] & LAST_ONLY)};
+				    eligible && !(segment.tcp[WEFT_TCP_FLAGS] & LAST_ONLY)};
 		end += run == end;
 	}
 	return lanes;

@@ -1,4 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * This module registers the `stats`, `stage` and `pipeline` commands, and the Prometheus metrics
+ * that are read from their JSON. Its state is the baseline: the counters as they were at the last
+ * `stats clear`. Metrics ask for `absolute` counts, from which the baseline is not subtracted.
+ */
 #include <weft/module.h>
 
 #include "pipeline/cli/stats.h"

@@ -68,7 +68,7 @@ const char *weft_primitives(struct weft *weft)
 	return weft->avx2 ? "avx2" : "portable";
 }
 
-/* Of one worker, or of all of them and the control thread. */
+/* Returns one worker's counters, or the sum for all workers and the control thread. */
 static struct weft_counters sum(struct weft *weft, int only)
 {
 	struct weft_counters total = {0};

@@ -85,7 +85,7 @@ static json_t *baseline_of(const struct weft_call *call)
 	return ((const struct weft_stats_baseline *)call->state)->stats;
 }
 
-/* A program wants every key to be there; a person wants to see what happened. */
+/* JSON has every counter, for scripts. Text leaves out the zeros unless `all` is given. */
 static int show(struct weft_call *call, struct weft_args *args)
 {
 	bool with_zeros = call->json, absolute = false;

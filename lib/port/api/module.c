@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This module registers the ports' commands and metrics, and their periodic checks. */
 #include "core/core.h"
 #include "port/api/ports.h"
 

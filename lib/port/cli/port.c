@@ -173,7 +173,7 @@ static int remove_port(struct weft_call *call, struct weft_args *args)
 	return weft_port_del(call->weft, weft_arg_word(args, "a port name"), call->error);
 }
 
-/* A policer or a pin that stands in the way may be about to go, so that is no final refusal. */
+/* A policer or a pinned queue may block the change now, and yet be removed by a later step. */
 static int change_port(struct weft_call *call, struct weft_args *args)
 {
 	struct weft *weft = call->weft;

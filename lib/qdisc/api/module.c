@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This module registers the `qdisc` commands, and the metrics that come from them. */
 #include "core/core.h"
 #include "iface/net.h"
 #include "qdisc/tx.h"

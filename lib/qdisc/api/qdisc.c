@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* These are the calls of <weft/qdisc.h>. */
 #include "core/core.h"
 #include "iface/net.h"
 #include "port/api/ports.h"

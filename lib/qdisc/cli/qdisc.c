@@ -60,7 +60,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *dev = weft_arg_word(args, "a port or VLAN name");
 
-	if (weft_args_more(args)) /* The rest of the line that set it may follow. */
+	if (weft_args_more(args)) /* The other arguments of `set` may be repeated here. */
 		parse_qdisc(args);
 	return weft_args_end(args)
 		       ?: weft_qdisc_set(call->weft, dev, &(struct weft_qdisc_config){0},

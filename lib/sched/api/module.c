@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* This module registers the scheduler's commands and metrics, and its periodic work. */
 #include "core/core.h"
 #include "sched/sched.h"
 

@@ -19,7 +19,7 @@ static int set_lcore(struct weft_call *call, struct weft_args *args)
 {
 	struct weft_port_info port;
 
-	/* A port may have that name too. */
+	/* A port may be named "lcore" too. */
 	if (args->at + 1 == args->count &&
 	    weft_port_get(call->weft, args->words[args->at - 1], &port, NULL) == 0) {
 		args->at--;

@@ -151,7 +151,7 @@ static int unpin(struct weft_call *call, struct weft_args *args)
 	const char *port = weft_arg_word(args, "a port name");
 	const unsigned queue = arg_queue(args);
 
-	if (weft_keyword(args, "lcore")) /* The rest of the line that pinned it may follow. */
+	if (weft_keyword(args, "lcore")) /* The other arguments of `pin` may be repeated here. */
 		arg_lcore(args);
 	return weft_args_end(args) ?: weft_queue_unpin(call->weft, port, queue, call->error);
 }

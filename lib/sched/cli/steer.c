@@ -26,7 +26,7 @@ static int del(struct weft_call *call, struct weft_args *args)
 	struct weft_steered_flow flow = {.port = weft_arg_word(args, "a port name")};
 
 	flow.match = weft_arg_match(args);
-	arg_target(args, &flow); /* The rest of the line that added it may follow. */
+	arg_target(args, &flow); /* The other arguments of `add` may be repeated here. */
 	return weft_args_end(args)
 		       ?: weft_steer_del(call->weft, flow.port, &flow.match, call->error);
 }
