@@ -56,9 +56,7 @@ static int search_capacity(struct weft_tester *tester, void *context, struct wef
 	bool guessed = false;
 
 	*found = (struct weft_finding){.lost_at = INFINITY};
-	tester->outlook.searches++;
-	/* This count or the next is expected to fail, then a guess to pass and one more to fail. */
-	expect(tester, false, 1, 1.5);
+	tester->outlook = (struct weft_outlook){tester->outlook.searches + 1, .doubling = true};
 	for (;;) {
 		struct weft_trial trial;
 		const int result = weft_stateful_fill(tester, count, &trial);

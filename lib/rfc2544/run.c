@@ -13,7 +13,8 @@
 /* These are the usual numbers of trials. Only the estimate of the time left uses them. */
 #define SEARCH_TRIALS 7
 #define LOSS_TRIALS 6
-#define CAPACITY_TRIALS 10
+/* Until a device has shown otherwise, it is expected to open so many connections a second. */
+#define USUAL_OPENING_FPS 50000
 
 /* They are in the order of enum weft_rfc2544_test. */
 static const struct {
@@ -41,11 +42,46 @@ static double preparation(const struct weft_tester *tester, double opening)
 	       (settings->connections ? 2 * (opening + plan->linger) : 0);
 }
 
-static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test test,
-		       double opening)
+static double opening_time(const struct weft_tester *tester, double count)
+{
+	return fmax(tester->plan.opening,
+		    count / fmin(tester->opening_fps, tester->line_fps ?: INFINITY));
+}
+
+/* A count that overfills the table is tried again at half the rate, and both attempts drain. */
+static double retry_time(const struct weft_tester *tester, double opening)
+{
+	return preparation(tester, 2 * opening) + 2 * tester->settings.drain;
+}
+
+/* Returns the time that so many counts of this size take in the search for the capacity. */
+static double counts_time(const struct weft_tester *tester, double count, double passes,
+			  double failures)
+{
+	const double opening = opening_time(tester, count);
+
+	return (passes + failures) * preparation(tester, opening) +
+	       failures * retry_time(tester, opening);
+}
+
+/*
+ * A search starts below the capacity, and twice its first count is expected to fail. That attempt
+ * keeps the time of the first. Then a guess between the two passes, and a count just above it
+ * fails.
+ */
+static double doubling_time(const struct weft_tester *tester, double count)
+{
+	const double guess = M_SQRT2 * count;
+
+	return preparation(tester, opening_time(tester, count)) +
+	       retry_time(tester, opening_time(tester, guess)) + counts_time(tester, guess, 1, 1);
+}
+
+static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test test)
 {
 	const struct weft_rfc2544_config *settings = &tester->settings;
 	const struct weft_plan *plan = &tester->plan;
+	const double opening = opening_time(tester, settings->connections);
 	const double pause = preparation(tester, opening) + settings->drain;
 	const double full = settings->duration + pause;
 
@@ -65,7 +101,8 @@ static double estimate(const struct weft_tester *tester, enum weft_rfc2544_test 
 		/* The search runs near the device's limit, which is about twice the safe rate. */
 		return plan->throughput_repeats * (pause + SEARCH_TRIALS * (pause - opening));
 	case WEFT_RFC2544_CAPACITY:
-		return plan->throughput_repeats * CAPACITY_TRIALS * pause;
+		return plan->throughput_repeats *
+		       (pause + doubling_time(tester, settings->connections));
 	default:
 		return 2 * plan->steady + pause;
 	}
@@ -168,29 +205,33 @@ static unsigned count_steps(const struct weft_rfc2544_config *settings, unsigned
 	return steps;
 }
 
-static void plan_time(struct weft_tester *tester, double opening)
+static void plan_time(struct weft_tester *tester)
 {
 	struct weft_progress *progress = &tester->progress;
 
-	progress->planned_step = estimate(tester, 1 << tester->benchmark, opening);
+	progress->planned_step = estimate(tester, 1 << tester->benchmark);
 	progress->planned_later = 0;
 	for (unsigned test = 2 << tester->benchmark; test < 1 << RTE_DIM(benchmarks); test *= 2)
 		progress->planned_later +=
-			count_steps(&tester->settings, test) * estimate(tester, test, opening);
+			count_steps(&tester->settings, test) * estimate(tester, test);
 }
 
-/* A count that overfills the table is tried a second time, at half the rate. */
-void weft_tester_expect_opening(struct weft_tester *tester, double seconds, double usual,
+void weft_tester_expect_opening(struct weft_tester *tester, unsigned count, double fps,
 				bool first_attempt)
 {
 	const struct weft_outlook *outlook = &tester->outlook;
-	const double pass = preparation(tester, usual);
-	const double retry = preparation(tester, 2 * usual) + 2 * tester->settings.drain;
-	const double left = preparation(tester, seconds) +
-			    (outlook->overfills && first_attempt ? retry : 0) +
-			    outlook->passes * pass + outlook->failures * (pass + retry);
+	const double seconds = fmax(count / fps, opening_time(tester, count));
+	double left = preparation(tester, seconds);
 
-	plan_time(tester, usual);
+	if (outlook->overfills && first_attempt)
+		left += retry_time(tester, seconds);
+	if (!outlook->doubling)
+		left += counts_time(tester, count, outlook->passes, outlook->failures);
+	else if (first_attempt && count == tester->settings.connections)
+		left += doubling_time(tester, count);
+	else /* The capacity may lie just below this count, and a loss makes that likely. */
+		left += counts_time(tester, count / M_SQRT2, 1, first_attempt ? 1.5 : 1);
+	plan_time(tester);
 	if (outlook->searches)
 		tester->progress.planned_step = (weft_progress_spent(&tester->progress) + left) *
 						tester->plan.throughput_repeats / outlook->searches;
@@ -200,7 +241,7 @@ static void begin_benchmark(struct weft_tester *tester, unsigned benchmark)
 {
 	tester->benchmark = benchmark;
 	weft_progress_begin(&tester->progress, count_steps(&tester->settings, 1 << benchmark));
-	plan_time(tester, fmax(tester->plan.opening, tester->opening_seconds));
+	plan_time(tester);
 }
 
 static int run_steps(struct weft_tester *tester)
@@ -230,8 +271,7 @@ static double estimate_run(const struct weft_tester *tester)
 	double seconds = 0;
 
 	for (unsigned test = 1; test < 1 << RTE_DIM(benchmarks); test *= 2)
-		seconds += count_steps(&tester->settings, test) *
-			   estimate(tester, test, tester->plan.opening);
+		seconds += count_steps(&tester->settings, test) * estimate(tester, test);
 	return seconds;
 }
 
@@ -298,6 +338,7 @@ int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig 
 		.settings = *settings,
 		.plan = weft_settings_plan(settings),
 		.rig = rig,
+		.opening_fps = USUAL_OPENING_FPS,
 		.hosts = {{settings->left}, {settings->right}},
 		.error = &cause,
 		/* Frames of an earlier run may still be in the device. */

@@ -16,6 +16,8 @@
 /* A phase 1 that had to be slowed takes this share of its time after each that passes at once. */
 #define RECOVERY 0.9
 #define ESTABLISH_ATTEMPTS 3
+/* Below this share of its rate, the tester and not the schedule has set the pace of phase 1. */
+#define SLIPPED_SHARE 0.8
 
 static int run_flush(struct weft_tester *tester)
 {
@@ -128,6 +130,15 @@ static double opening_time(const struct weft_tester *tester, unsigned count)
 	return fmax(tester->plan.opening, share * tester->opening_seconds);
 }
 
+/* The schedule of phase 1 slips where the tester cannot keep up, and the trial takes longer. */
+static void note_rate(struct weft_tester *tester, const struct weft_trial *trial, unsigned attempts)
+{
+	const bool slipped = trial->offered_fps < SLIPPED_SHARE * trial->schedule.fps;
+
+	if (slipped || attempts > 1 || trial->offered_fps > tester->opening_fps)
+		tester->opening_fps = trial->offered_fps;
+}
+
 /*
  * A lower rate cures a loss that the rate caused, but not a full table. So the table is taken to be
  * full once a lower rate has left exactly as many connections, or has twice been of little help.
@@ -136,21 +147,21 @@ int weft_stateful_fill(struct weft_tester *tester, unsigned count, struct weft_t
 {
 	const double seconds = opening_time(tester, count);
 	double fps = fmin(ceil(count / seconds), tester->line_fps);
-	const double first = count / fps;
 	unsigned losses = 0, useless = 0;
 	uint64_t before = 0, most = 0;
 
 	for (unsigned attempts = 1;; attempts++) {
 		*trial = patient_trial(WEFT_TRIAL_OPEN, tester->size, count, fps);
 		/* Until some rate has passed, the one being tried is the best guess at it. */
-		weft_tester_expect_opening(tester, count / fps,
-					   tester->opening_count ? first : count / fps,
-					   attempts == 1);
+		if (attempts > 1 && !tester->opening_count)
+			tester->opening_fps = fps;
+		weft_tester_expect_opening(tester, count, fps, attempts == 1);
 
 		const int result = weft_stateful_open(tester, trial);
 		if (result)
 			return result;
 		if (trial->verdict == WEFT_PASSED) {
+			note_rate(tester, trial, attempts);
 			tester->opening_seconds =
 				attempts > 1 ? trial->schedule.seconds : RECOVERY * seconds;
 			tester->opening_count = count;

@@ -30,6 +30,7 @@ struct weft_outlook {
 	unsigned searches; /* This many have begun. It is 0 in every other benchmark. */
 	bool overfills; /* The count under way is expected to fail. */
 	double passes, failures; /* This many counts are expected to follow it. */
+	bool doubling; /* No count has failed yet, so the three above say nothing. */
 };
 
 struct weft_tester {
@@ -46,6 +47,7 @@ struct weft_tester {
 	/* Phase 1 has lately needed this long to pass, with this many connections. */
 	double opening_seconds;
 	unsigned opening_count;
+	double opening_fps; /* Phase 1 is thought to pass at this rate, for the time left. */
 
 	/* These describe the benchmark under way. */
 	unsigned benchmark; /* This is the number of its bit in enum weft_rfc2544_test. */
@@ -102,11 +104,8 @@ int weft_tester_run(const struct weft_rfc2544_config *settings, struct weft_rig 
 		    char **results, struct weft_error *error);
 /* Names the present step of the activity, for the progress reports. */
 WEFT_PRINTF(2) void weft_tester_announce(struct weft_tester *tester, const char *format, ...);
-/*
- * Plans the time left anew, before an attempt at phase 1 that takes `seconds`. Later ones are
- * expected to take `usual` seconds.
- */
-void weft_tester_expect_opening(struct weft_tester *tester, double seconds, double usual,
+/* Plans the time left anew, before an attempt to open `count` connections at `fps`. */
+void weft_tester_expect_opening(struct weft_tester *tester, unsigned count, double fps,
 				bool first_attempt);
 /* Reports progress when that is due. Fails with -EINTR if the user wants to stop. */
 int weft_tester_tick(struct weft_tester *tester, uint64_t now);

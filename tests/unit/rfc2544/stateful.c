@@ -236,6 +236,17 @@ static void the_time_left_follows_a_slowed_phase_1(void **state)
 	}
 }
 
+/* Phase 1 takes most of the time here, and not the pauses between trials. */
+static void the_first_estimate_allows_for_the_connections(void **state)
+{
+	struct device device = {.step = 20e-6};
+
+	run_stateful(
+		&device, (struct table){60000, .cps = 100000},
+		STATEFUL(.tests = WEFT_RFC2544_CAPACITY, .connections = 20000, .line_rate = 1e9));
+	assert_between(device.estimate, device.elapsed / 2, device.elapsed * 2);
+}
+
 /* The first search ends with a long phase 1, whose time the small counts of the next do not need.
  */
 static void a_second_search_is_no_slower_than_the_device_needs(void **state)
@@ -396,6 +407,7 @@ int main(void)
 		cmocka_unit_test(the_capacity_is_found_exactly),
 		cmocka_unit_test(a_slow_device_is_not_taken_for_a_full_one),
 		cmocka_unit_test(the_time_left_follows_a_slowed_phase_1),
+		cmocka_unit_test(the_first_estimate_allows_for_the_connections),
 		cmocka_unit_test(a_second_search_is_no_slower_than_the_device_needs),
 		cmocka_unit_test(a_stalling_tester_does_not_lower_the_capacity),
 		cmocka_unit_test(the_connection_rate_is_found),
