@@ -122,7 +122,7 @@ def test_answers_flow_while_a_file_is_still_being_sent(router):
     (b"x" * 3_000_000, "too long; expected at most 8192 bytes"),
     (b"GET / HTTP/1.1\r\n\r\n", "'GET'"),
     (b"\0" * 100, "NUL byte"),
-    (b"session yaml\n", "expected json, folder or file"),
+    (b"session yaml\n", "expected json, interruptible"),
     (b"address del 198.18.0.1/24 dev p0", "cut short"),
 ], ids=lambda value: ascii(value[:12]))
 def test_garbage_is_refused(router, request_, refusal):
