@@ -1,8 +1,10 @@
 """The programs of examples/, between real hosts. test_install.py repeats these on an install."""
 
+import fcntl
 import json
 import re
 import socket
+import termios
 import urllib.request
 
 import pytest
@@ -60,6 +62,10 @@ def test_the_stage_drops_what_it_should(lab, example):
     assert stats(lab)["drops"]["not-plain"] == 2
 
 
+def is_acknowledged(end):
+    return not any(fcntl.ioctl(end, termios.TIOCOUTQ, bytes(4)))
+
+
 @pytest.mark.parametrize("version", (4, 6))
 def test_the_load_balancer_keeps_connections_while_backends_come_and_go(lab, example, version):
     def ctl(*words):
@@ -104,8 +110,11 @@ def test_the_load_balancer_keeps_connections_while_backends_come_and_go(lab, exa
     ctl(lines[0])
     for connection in old:
         assert_works(*connection)
+    # The new backend would reset the old connections that it takes, at any segment of theirs.
+    wait_for(lambda: all(is_acknowledged(far) for _, far, _ in old), "the delayed ACKs")
+    for _ in range(2):  # These follow any retransmission, and then its duplicate ACK.
+        client.ping(B.host(version))
     ctl(lines[3])
-    # A new backend takes its share of the old connections, so only newer ones are sure to last.
     newer = [connect() for _ in range(80)]
     assert {backend for *_, backend in newer} == set(backends)
 
@@ -119,7 +128,7 @@ def test_the_load_balancer_keeps_connections_while_backends_come_and_go(lab, exa
     assert f'port="80",backend="{backends[3]}"'.encode() in scraped
     ctl(f"config apply {without}")
     assert ctl("config show") == without.read_text()
-    for connection in newer:
+    for connection in old + newer:
         if connection[2] != backends[3]:
             assert_works(*connection)
 
