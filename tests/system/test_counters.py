@@ -3,9 +3,11 @@
 import re
 
 from scapy.layers.inet import UDP
+from scapy.layers.l2 import ARP
 
 from harness import wait_for
 from harness.crossing import B, Crossing, ip_packet
+from harness.frames import has
 
 
 def counters(router):
@@ -13,7 +15,7 @@ def counters(router):
 
 
 def test_a_clear_starts_the_counts_again_but_not_the_metrics(lab):
-    way = Crossing(lab, "neighbor announce off\nroute add blackhole 198.19.0.0/16\n")
+    way = Crossing(lab, "route add blackhole 198.19.0.0/16\n")
     router, lost = way.router, ip_packet(dst="198.19.0.1") / UDP()
     way.arrivals(lost, lost)
     router.wait_balanced()
@@ -30,8 +32,10 @@ def test_a_clear_starts_the_counts_again_but_not_the_metrics(lab):
 
 
 def test_the_totals_balance_after_a_clear_with_a_packet_held(lab):
-    way = Crossing(lab, "neighbor timers retransmit 60000\n")
-    way.arrivals(ip_packet(dst="198.18.1.7") / UDP() / b"held")
+    way = Crossing(lab, "neighbor timers retransmit 3600000\n")
+    way.near.send(ip_packet(dst="198.18.1.7") / UDP() / b"held")
+    way.far.expect(has(ARP))  # The request too counts as held, until a worker takes it.
+    way.router.wait_balanced()
     way.router.ctl("stats clear")
     assert way.router.wait_balanced()["totals"]["held"] == 1
     way.router.ctl(f"neighbor add 198.18.1.7 lladdr {B.host_mac} dev p1")

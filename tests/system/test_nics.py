@@ -18,6 +18,7 @@ A, B = LINKS[:2]
 every_pmd = pytest.mark.parametrize("pmd", MODELS)
 intel_pmds = pytest.mark.parametrize("pmd", ["ixgbe", "i40e"])
 
+QUIET = "neighbor announce off\n"  # Announcements could be counted among the drops.
 STEERED = {ip: f"src {source} dst {destination} proto udp sport 5000 dport 7"
            for ip, source, destination in ((ip4, A.host4, B.host4), (ip6, A.host6, B.host6))}
 
@@ -118,7 +119,7 @@ def test_the_mtu_changes_while_running(lab, pmd):
 
 @every_pmd
 def test_link_down_and_up(lab, pmd):
-    rig = Rig(lab, pmd)
+    rig = Rig(lab, pmd, config=QUIET)
     assert rig.port("p1")["speed_mbps"] == 10000
     rig.forward(packet())
 
@@ -161,13 +162,13 @@ def wait_for_no_backlog(rig):
 
 @every_pmd
 def test_a_stalled_port_resumes_in_order_and_frees_its_mbufs_at_exit(lab, pmd):
-    rig = Rig(lab, pmd, ("queues 1", "tx-ring 512"))
+    rig = Rig(lab, pmd, ("queues 1", "tx-ring 512"), QUIET)
     frames = back_up(rig)
     rig.right.set_stall(False)
     wait_for_no_backlog(rig)
     # On a machine slow enough, the watchdog has dropped the backlog by now.
     kept = len(frames) - rig.router.drops().get("tx-stalled", 0)
-    sent = rig.right.collect(kept, lambda frame: not is_announcement(frame))
+    sent = rig.right.collect(kept)
     numbers = [int.from_bytes(frame[-4:], "big") for frame in sent]
     assert len(numbers) == kept and numbers == sorted(set(numbers))
 

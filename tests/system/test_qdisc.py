@@ -12,7 +12,7 @@ from scapy.layers.l2 import Ether
 from harness import LINKS, CommandFailed, Lab, wait_for
 
 A, B = LINKS[:2]
-CONFIG = A.config(static=True) + B.config(static=True)
+CONFIG = "neighbor announce off\n" + A.config(static=True) + B.config(static=True)
 EF, ECT0, CE = 46 << 2, 2, 3
 
 
@@ -39,10 +39,7 @@ class Bench:
         return self.router.json(f"qdisc show {B.port}")[0]
 
     def receive(self, count):
-        """Forwarded frames, without what the router itself announces."""
-        def forwarded(frame):
-            return UDP in Ether(frame[:62])
-        return [self.right.expect(forwarded) for _ in range(count)]
+        return [self.right.expect(bool) for _ in range(count)]
 
     def configured(self):
         return [line for line in self.ctl("config show").splitlines()

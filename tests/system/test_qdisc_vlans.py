@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 """Shapers and policers for the VLANs of a trunk, on a running router."""
 
-import re
 import time
 
 import pytest
@@ -42,7 +41,8 @@ def receive(tap, count):
 
 class Trunk:
     def __init__(self, lab):
-        self.router = lab.router(A.config(static=True) + B.config(static=True), workers=2)
+        self.router = lab.router("neighbor announce off\n" + A.config(static=True)
+                                 + B.config(static=True), workers=2)
         self.uplink, self.customers = lab.tap(A.tap), lab.tap(B.tap)
         self.ctl, self.json = self.router.ctl, self.router.json
 
@@ -83,13 +83,13 @@ def test_a_slow_customer_holds_up_no_other(trunk):
     assert time.monotonic() - start > 0.19  # A slow machine only adds to the time.
     assert len(frames) < 250
 
+    # A worker counts frames after the device has taken them.
+    wait_for(lambda: trunk.json("qdisc show blue")[0].items()
+             >= {"packets": 101, "backlog": 0}.items(), "blue's frames to be counted")
     red, blue = (trunk.json(f"qdisc show {name}")[0] for name in ("red", "blue"))
     assert (blue["parent"], blue["rate"]) == ("p1", 4000000)
-    # The new VLAN's announcements of its addresses may pass through the qdisc too.
-    assert 101 <= blue["packets"] < 120 and blue["backlog"] < 10
     assert red["backlog"] > 100
-    assert re.search(r'weft_qdisc_sent_packets_total{port="blue"} 1[01]\d\n',
-                     trunk.ctl("metrics dump"))
+    assert 'weft_qdisc_sent_packets_total{port="blue"} 101\n' in trunk.ctl("metrics dump")
 
 
 def test_the_rate_of_the_port_holds_above_those_of_its_vlans(trunk):

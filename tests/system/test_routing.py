@@ -37,7 +37,7 @@ def collect(taps, tag, count):
 
 @pytest.fixture
 def vlans(lab):
-    router = lab.router(A.config(static=True) + B.config(static=True)
+    router = lab.router("neighbor announce off\n" + A.config(static=True) + B.config(static=True)
                         + f"vlan add {TEN.port} dev p0 id 10\n" + TEN.addresses() + TEN.neighbors()
                         + f"vlan add {TWENTY.port} dev p0 id 20\n" + TWENTY.addresses()
                         + TWENTY.neighbors())

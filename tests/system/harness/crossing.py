@@ -20,7 +20,9 @@ class Crossing:
     """It follows the frames with one from and to UDP port 7, which must get across."""
 
     def __init__(self, lab, config="", **options):
-        self.router = lab.router(A.config(static=True) + B.config(static=True) + config, **options)
+        # Announcements would come at any time, and show in traces, captures and counters.
+        self.router = lab.router("neighbor announce off\n" + A.config(static=True)
+                                 + B.config(static=True) + config, **options)
         self.near, self.far = lab.tap(A.tap), lab.tap(B.tap)
 
     def arrivals(self, *frames):
