@@ -21,7 +21,9 @@ MAX_CLIENTS = 64
 def network():
     with Lab() as lab:
         router = lab.router(A.config() + B.config())
-        yield router, lab.host(A), lab.host(B)
+        a, b = lab.host(A), lab.host(B)
+        a.ping(B.host4)  # Otherwise the first neighbour could be learnt between two listings.
+        yield router, a, b
 
 
 @pytest.fixture

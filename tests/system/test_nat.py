@@ -69,7 +69,7 @@ def test_path_mtu_discovery(site):
 
 
 def test_a_trace_shows_the_connection_and_its_translation(site):
-    site.router.ctl("trace add 2 icmp")
+    site.router.ctl("trace add 1000 icmp")  # A late answer comes after several requests.
     site.inside.ping(FAR)
     trace = site.router.ctl("trace show")
     for note in ("state new, no connection", f"source becomes {OUTSIDE.router4}:",

@@ -64,13 +64,18 @@ def test_a_host_learns_of_a_new_mac_address_or_link(lab, before, change):
 
 @pytest.mark.parametrize("option", ["", "nodad"])
 def test_an_address_that_a_host_has_is_given_up(lab, option):
+    def give_to_host(address):
+        """Linux joins the address's group in the background, and then adds its local route."""
+        host.ip(f"address add {address}/64 dev {host.interface} nodad")
+        wait_for(lambda: host.run(f"ip -6 route show table local {address}").stdout)
+
     router = lab.router(A.config() + LONG_PROBE)
     host = lab.host(A)
     host.ping(A.router6)
-    host.ip(f"address add 2001:2::77/64 dev {host.interface} nodad")
+    give_to_host("2001:2::77")
     router.ctl(f"address add 2001:2::77/64 dev p0 {option}")
     router.ctl("address add 2001:2::78/64 dev p0")
-    host.ip(f"address add 2001:2::79/64 dev {host.interface} nodad")
+    give_to_host("2001:2::79")
     router.ctl("address add 2001:2::79/64 dev p0")
 
     def failed():

@@ -298,7 +298,8 @@ def check_cycles(lab, router, kind, cycles):
         for first in range(1, 1 + cycles, 100):
             run_cycles(range(first, min(first + 100, 1 + cycles)))
     wait_for(lambda: descriptors(router) <= files, f"{kind} to close its descriptors")
-    assert heap(router) - allocated <= cycles * LOST_BY_THE_PMD[kind], kind
+    wait_for(lambda: heap(router) - allocated <= cycles * LOST_BY_THE_PMD[kind],
+             f"{kind} to free its memory")  # Housekeeping frees the pools that are no longer used.
     assert memory(router)[0] == mappings, kind
     return memory(router)[1] - resident
 

@@ -58,7 +58,7 @@ def test_a_trace_follows_the_next_packets_that_match(lab):
 
 
 def test_a_trace_follows_a_packet_that_waits_for_its_neighbour(lab):
-    way = Crossing(lab)
+    way = Crossing(lab, "neighbor timers retransmit 3600000\n")
     way.router.ctl("trace add 1 udp dst port 53")
     way.arrivals(udp(53, dst="198.18.1.7"))
     assert way.router.json("trace show")[0]["verdict"] == "held"

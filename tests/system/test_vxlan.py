@@ -23,7 +23,8 @@ def test_the_sample_bridges_to_linux(lab):
             "address add 198.18.1.10/24 dev vx\naddress add 2001:2:0:1::10/64 dev vx nodad")
     for address in "198.18.1.10", "2001:2:0:1::10":
         host.ping(address)
-        host.run(f"ping -c 1 -W 0.2 -s 1452 -M do {address}", check=False)
+        # Linux heeds the error only while ping's socket is open. The error ends ping.
+        host.run(f"ping -c 1 -W 30 -s 1452 -M do {address}", check=False)
         wait_for(lambda: "mtu 1450" in host.ip(f"route get {address}"), "the path MTU")
         host.transfer(peer, address, 1 << 17)
     peer.transfer(host, OVER.host4, 1 << 17)
@@ -45,7 +46,7 @@ def test_a_routed_tunnel_in_vrfs_reaches_linux(lab, version):
     assert [row["dst"] for row in router.json("fdb show dev vx")] == [UNDER.host(version)]
     # The outer packet is fragmented on the way there, and the inner one on the way back.
     peer.ping(OVER.host4, "-s 1472 -M dont")
-    host.run("ping -c 1 -W 0.2 -s 1472 -M do 100.64.0.9", check=False)
+    host.run("ping -c 1 -W 30 -s 1472 -M do 100.64.0.9", check=False)
     wait_for(lambda: f"mtu {1450 if version == 4 else 1430}" in host.ip("route get 100.64.0.9"),
              "the path MTU")
     host.transfer(peer, "100.64.0.9", 1 << 17)
