@@ -14,6 +14,7 @@
 #include "core/core.h"
 #include "fuzz.h"
 #include "ip/reachability.h"
+#include "ip/stage.h"
 #include "script.h"
 
 enum {
@@ -166,6 +167,8 @@ static void forget(struct rig *rig)
 	struct weft_net *net = rig->weft->net;
 
 	weft_pipeline_discard(rig->weft->pipeline);
+	/* Otherwise the clock would decide when a router may ask for more neighbours. */
+	rig->weft->router->workers[0].held.asked = 0;
 	for (uint32_t hop = 0; (hop = weft_neighbor_next(net, hop));)
 		if (weft_neighbor_at(net, hop)->state != WEFT_NEIGHBOR_PERMANENT)
 			weft_neighbor_remove(net, hop);

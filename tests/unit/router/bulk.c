@@ -178,6 +178,7 @@ static void learn_a_neighbor_during(struct rig *rig, const char *command, const 
 	struct job load = {rig->control, line};
 	int ends[2];
 
+	rig_run(rig, "neighbor timers retransmit 1000000");
 	assert_int_equal(pipe(ends), 0);
 	snprintf(line, sizeof(line), "%s /dev/fd/%d", command, ends[0]);
 	begin(&load);

@@ -32,6 +32,13 @@ static bool was_solicited(const struct rig *rig, unsigned host)
 	return false;
 }
 
+/* Forgets what was sent so far, since a scan's solicitations may be more than the rig can keep. */
+static bool seen(struct rig *rig, bool found)
+{
+	rig->sent_count = 0;
+	return found;
+}
+
 /* Sends a first packet to a new host on p1, with `noise` before the host answers. */
 static void reach_new_host(struct rig *rig, unsigned host, void (*noise)(struct rig *))
 {
@@ -40,10 +47,10 @@ static void reach_new_host(struct rig *rig, unsigned host, void (*noise)(struct 
 	sprintf(address, "198.18.1.%u", host);
 	noise(rig);
 	rig_feed(rig, packet(.to = address, .source_port = host), NULL);
-	rig_until(rig, was_solicited(rig, host));
+	rig_until(rig, seen(rig, was_solicited(rig, host)));
 	noise(rig);
 	rig_feed(rig, arp_from(&(struct frame){0}, 1, 2, address, "198.18.1.1"), NULL);
-	rig_until(rig, was_forwarded(rig, host));
+	rig_until(rig, seen(rig, was_forwarded(rig, host)));
 }
 
 static void send_to_dead_hosts(struct rig *rig)
