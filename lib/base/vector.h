@@ -208,6 +208,14 @@ static __rte_always_inline weft_lanes weft_where_above(const uint32_t *column, w
 	return found & lanes;
 }
 
+/* Counts the bits that are set in each word. */
+static __rte_always_inline weft_vector weft_count_ones(weft_vector words)
+{
+	words -= words >> 1 & 0x55555555;
+	words = (words & 0x33333333) + (words >> 2 & 0x33333333);
+	return ((words + (words >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 /* Returns the sum of the words of a set. */
 static __rte_always_inline uint32_t weft_sum(const uint32_t *column, weft_lanes lanes)
 {

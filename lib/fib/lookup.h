@@ -5,8 +5,7 @@
  */
 #pragma once
 
-#include "base/bytes.h"
-#include "base/vector_shared.h"
+#include "fib/descend.h"
 #include "fib/direct.h"
 #include "fib/fib.h"
 
@@ -21,131 +20,6 @@ static inline bool weft_fib_is_large(const struct weft_fib *fib)
 static inline bool weft_fib_is_indexed(const struct weft_fib *fib)
 {
 	return weft_observe(fib->slash24);
-}
-
-/* These are the addresses to look up. */
-struct weft_fib_keys {
-	const uint32_t *slash24; /* Each lane, even an unused one, has a 24-bit number here. */
-	uint8_t *const *frames;
-	size_t offset; /* The address lies here in a frame, with 16 bytes readable. */
-};
-
-/* Stores a lane's entry, and in a large table prefetches the node that it names. */
-static __rte_always_inline void weft_fib_reach(const uint8_t *arena, uint32_t entry,
-					       uint32_t *value, bool large)
-{
-	if (large)
-		__builtin_prefetch(weft_trie_node(arena, entry & (int32_t)entry >> 31));
-	*value = entry;
-}
-
-static __rte_always_inline const uint32_t *weft_fib_seek(const uint8_t *arena, uint32_t entry,
-							 struct weft_fib_keys keys, size_t lane,
-							 bool flat)
-{
-	return weft_trie_seek(arena, entry, keys.frames[lane] + keys.offset, flat);
-}
-
-/* Takes one step for lanes that are all at one entry, which is decoded only once. */
-static __rte_always_inline void weft_fib_step_together(const uint8_t *arena, uint32_t entry,
-						       struct weft_fib_keys keys, weft_lanes lanes,
-						       uint32_t *values)
-{
-	if (!(entry & WEFT_TRIE_NODE)) {
-		weft_for_each_lane(lane, lanes)
-			values[lane] = entry;
-	} else if (!(entry & WEFT_TRIE_LONG_KEY) &&
-		   weft_trie_node(arena, entry)->run_count == 256) {
-		weft_for_each_lane(lane, lanes)
-			values[lane] = weft_trie_follow(
-				arena, entry, weft_fib_seek(arena, entry, keys, lane, true));
-	} else {
-		weft_for_each_lane(lane, lanes)
-			values[lane] = weft_trie_follow(
-				arena, entry, weft_fib_seek(arena, entry, keys, lane, false));
-	}
-}
-
-/*
- * All lanes go down one level before any goes further, so that their loads overlap. In a `large`
- * table each level takes two passes, because a node's runs are a second cache miss.
- */
-static __rte_always_inline void weft_fib_descend(const uint8_t *arena, struct weft_fib_keys keys,
-						 weft_lanes lanes, uint32_t *values, bool large)
-{
-	const uint32_t *places[WEFT_LANES];
-
-	/* WEFT_TRIE_NODE is the sign bit, so a negative entry is a node. */
-	while ((lanes &= ~weft_where_above(values, lanes, -1))) {
-		weft_for_each_lane(lane, large ? lanes : 0) {
-			places[lane] = weft_fib_seek(arena, values[lane], keys, lane, false);
-			__builtin_prefetch(places[lane]);
-		}
-		weft_for_each_lane(lane, lanes) {
-			const uint32_t *place =
-				large ? places[lane]
-				      : weft_fib_seek(arena, values[lane], keys, lane, false);
-
-			weft_fib_reach(arena, weft_trie_follow(arena, values[lane], place),
-				       &values[lane], large);
-		}
-	}
-}
-
-/*
- * Takes one step, a vector at a time, for the IPv4 lanes that are at flat nodes, as in all small
- * tables. Returns the lanes that have reached another node.
- */
-static __rte_always_inline weft_lanes weft_fib_step_flat_ip4(const uint8_t *arena,
-							     struct weft_fib_keys keys,
-							     weft_lanes lanes,
-							     uint32_t *restrict values)
-{
-	uint32_t places[WEFT_LANES], otherwise[WEFT_LANES];
-	weft_lanes stepped = 0, deeper = 0;
-
-	weft_for_each_vector(at, lanes) {
-		const weft_vector entry = weft_load(&values[at]);
-		/* The other lanes read the arena's first line, which is no flat node. */
-		const weft_vector node = entry * WEFT_ARENA_LINE & weft_spread(lanes, at) &
-					 (weft_vector)((weft_signed)entry >> 31);
-		const weft_vector shift = (entry >> WEFT_TRIE_DEPTH_SHIFT & 3) * 8;
-		const weft_vector address =
-			weft_collect(lane, at, weft_get_word(keys.frames[lane] + keys.offset));
-		const uint8_t *nodes[WEFT_WIDTH];
-		/* Two words hold `key_head`, the third `inherited`, and the fourth `run_count`. */
-		weft_vector words[4];
-
-		for (size_t n = 0; n < WEFT_WIDTH; n++)
-			nodes[n] = arena + node[n];
-		weft_transpose_shared((uint8_t *const *)nodes,
-				      offsetof(struct weft_trie_node, key_head), words);
-
-		const weft_signed is_flat = (words[3] & 0xffff) == 256;
-		const weft_signed matches =
-			((words[0] ^ address) & ((weft_splat(1) << shift) - 1)) == 0;
-
-		/* Without a flat node that matches, a lane reads the arena's first word: 0. */
-		weft_store(&places[at], (node + (uint32_t)offsetof(struct weft_trie_node, runs) +
-					 (address >> shift & 0xff) * 4) &
-						(weft_vector)(is_flat & matches));
-		weft_store(&otherwise[at], weft_select(is_flat, words[2], entry));
-		stepped |= weft_where(is_flat, at);
-	}
-	/* In a loop of their own, the cache misses of the slots overlap. */
-	weft_for_each_vector(at, lanes) {
-		/* NOLINTBEGIN(clang-analyzer-core.Undefined*): the loop above set every place. */
-		const weft_vector slot = weft_collect(
-			lane, at, weft_peek(*(const uint32_t *)(arena + places[lane])));
-		/* NOLINTEND(clang-analyzer-core.Undefined*) */
-		const weft_vector next =
-			slot | (weft_load(&otherwise[at]) & (weft_vector)(slot == 0));
-
-		weft_store(&values[at], next);
-		deeper |= weft_where((weft_signed)next < 0, at);
-	}
-	weft_fence_acquire();
-	return deeper & stepped;
 }
 
 /*
@@ -317,20 +191,23 @@ static __rte_always_inline weft_lanes weft_fib_lookup_ip6(const struct weft_fib 
 {
 	const uint8_t *arena = fib->tree.trie.base;
 	const uint32_t *entries = fib->slash24;
+	/* Traffic for one site shares its first 24 bits, and its nodes stay in the cache. */
+	const bool one_site = weft_is_uniform(keys.slash24, lanes);
 
-	/* Lanes share their first 24 bits when the traffic is for one site. */
-	if (weft_is_uniform(keys.slash24, lanes)) {
+	if (one_site) {
 		const uint32_t start = weft_observe(entries[keys.slash24[weft_first_lane(lanes)]]);
 
 		weft_fib_step_together(arena, start, keys, lanes, values);
 		if (weft_where_above(values, lanes, least - 1) == lanes)
 			return lanes;
+	} else if (weft_fib_is_dense(lanes)) {
+		weft_fib_descend_ip6(arena, entries, keys, lanes, values);
 	} else {
 		weft_for_each_lane(lane, lanes)
 			weft_fib_reach(arena, weft_observe(entries[keys.slash24[lane]]),
 				       &values[lane], true);
 	}
-	if (weft_fib_is_large(fib))
+	if (!one_site && weft_fib_is_large(fib))
 		weft_fib_descend(arena, keys, lanes, values, true);
 	else
 		weft_fib_descend(arena, keys, lanes, values, false);

@@ -127,9 +127,20 @@ static uint32_t value_of(const struct weft_tree_entry *entry)
 	return entry ? entry->value : WEFT_FIB_NONE;
 }
 
+/* Full sets go down the trie by vectors, and sparse ones lane by lane. */
+static weft_lanes random_lanes(struct table *table)
+{
+	const unsigned quarters = 1 + below(table, 4);
+	weft_lanes lanes = 1;
+
+	for (unsigned lane = 1; lane < WEFT_LANES; lane++)
+		lanes |= (weft_lanes)(below(table, 4) < quarters) << lane;
+	return lanes;
+}
+
 static void check_lookups(struct table *table)
 {
-	const weft_lanes lanes = (uint64_t)jrand48(table->seed) << 32 | below(table, INT32_MAX) | 1;
+	const weft_lanes lanes = random_lanes(table);
 	const int32_t least = 1 + below(table, 3);
 	/* Lanes that agree in their first bytes walk together. */
 	const unsigned shared = below(table, 2) * below(table, weft_family_bits(table->family) / 8);
