@@ -21,6 +21,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "stages read words as 
 #else
 #define WEFT_WIDTH 4
 #endif
+#define WEFT_VECTORS (WEFT_LANES / WEFT_WIDTH)
 
 typedef uint32_t weft_vector __attribute__((vector_size(WEFT_WIDTH * 4)));
 /* Comparisons give this type. Words that are known to be small also compare faster as signed. */
@@ -73,6 +74,20 @@ typedef uint8_t weft_bytes __attribute__((vector_size(WEFT_WIDTH * 4)));
 			lane##_words[lane##_n] = (word);                                 \
 		}                                                                        \
 		lane##_words;                                                            \
+	})
+
+/*
+ * Returns the lanes of a set in which `holds`, a comparison of the vector at `at`, is true. It
+ * evaluates the whole column, which is cheaper than a loop that stops at the set's end.
+ */
+#define weft_filter_lanes(at, lanes, holds)                                                       \
+	({                                                                                        \
+		weft_signed at##_holds[WEFT_VECTORS];                                             \
+                                                                                                  \
+		_Pragma("GCC unroll 16") for (size_t at = 0; (at) < WEFT_LANES;                   \
+					      (at) += WEFT_WIDTH) at##_holds[(at) / WEFT_WIDTH] = \
+			(holds);                                                                  \
+		weft_where_all(at##_holds) & (lanes);                                             \
 	})
 
 /* A row covers the first 32 bytes of a frame. weft_patch() adds one to the frame. */
@@ -201,11 +216,7 @@ static __rte_always_inline bool weft_is_uniform(const uint32_t *column, weft_lan
 static __rte_always_inline weft_lanes weft_where_above(const uint32_t *column, weft_lanes lanes,
 						       int32_t floor)
 {
-	weft_lanes found = 0;
-
-	weft_for_each_vector(at, lanes)
-		found |= weft_where((weft_signed)weft_load(&column[at]) > floor, at);
-	return found & lanes;
+	return weft_filter_lanes(at, lanes, (weft_signed)weft_load(&column[at]) > floor);
 }
 
 /* Counts the bits that are set in each word. */
@@ -222,8 +233,14 @@ static __rte_always_inline uint32_t weft_sum(const uint32_t *column, weft_lanes 
 	weft_vector sums = {0};
 	uint32_t sum = 0;
 
-	weft_for_each_vector_with(at, lanes)
-		sums += weft_load(&column[at]) & weft_spread(lanes, at);
+	if (lanes == UINT64_MAX) {
+#pragma GCC unroll 16
+		for (size_t at = 0; at < WEFT_LANES; at += WEFT_WIDTH)
+			sums += weft_load(&column[at]);
+	} else {
+		weft_for_each_vector_with(at, lanes)
+			sums += weft_load(&column[at]) & weft_spread(lanes, at);
+	}
 	for (unsigned n = 0; n < WEFT_WIDTH; n++)
 		sum += sums[n];
 	return sum;

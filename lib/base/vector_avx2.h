@@ -139,6 +139,24 @@ static __rte_always_inline weft_lanes weft_where(weft_signed holds, size_t at)
 	return (weft_lanes)(uint32_t)_mm256_movemask_ps((__m256)holds) << at;
 }
 
+/* Returns the lanes in which the comparisons of a whole column hold. */
+static __rte_always_inline weft_lanes weft_where_all(const weft_signed holds[WEFT_VECTORS])
+{
+	const __m256i order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+	weft_lanes found = 0;
+
+	for (unsigned n = 0; n < WEFT_VECTORS; n += 4) {
+		const __m256i bytes = _mm256_packs_epi16(
+			_mm256_packs_epi32((__m256i)holds[n], (__m256i)holds[n + 1]),
+			_mm256_packs_epi32((__m256i)holds[n + 2], (__m256i)holds[n + 3]));
+
+		found |= (weft_lanes)(uint32_t)_mm256_movemask_epi8(
+				 _mm256_permutevar8x32_epi32(bytes, order))
+			 << n * WEFT_WIDTH;
+	}
+	return found;
+}
+
 /* Returns the lanes that hold `value` in a column of bytes. */
 static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uint8_t value)
 {

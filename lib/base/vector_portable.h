@@ -118,3 +118,12 @@ static __rte_always_inline weft_lanes weft_where_byte(const uint8_t *column, uin
 	}
 	return found;
 }
+
+static __rte_always_inline weft_lanes weft_where_all(const weft_signed holds[WEFT_VECTORS])
+{
+	weft_lanes found = 0;
+
+	for (unsigned n = 0; n < WEFT_VECTORS; n++)
+		found |= weft_where(holds[n], n * WEFT_WIDTH);
+	return found;
+}

@@ -16,22 +16,16 @@ static __rte_always_inline weft_lanes weft_same_ingress(struct weft_batch *batch
 {
 	const uint16_t *column = weft_runner(batch)->iface;
 	const uint32_t first = column[weft_first_lane(lanes)];
-	weft_lanes same = 0;
 
-	weft_for_each_vector_with(at, lanes)
-		same |= weft_where(weft_load_halves(&column[at]) == first, at);
-	return same & lanes;
+	return weft_filter_lanes(at, lanes, weft_load_halves(&column[at]) == first);
 }
 
 /* Returns the lanes of a set that have the same word in a column as its first. */
 static __rte_always_inline weft_lanes weft_same_as_first(const uint32_t *column, weft_lanes lanes)
 {
 	const uint32_t first = column[weft_first_lane(lanes)];
-	weft_lanes same = 0;
 
-	weft_for_each_vector_with(at, lanes)
-		same |= weft_where(weft_load(&column[at]) == first, at);
-	return same & lanes;
+	return weft_filter_lanes(at, lanes, weft_load(&column[at]) == first);
 }
 
 static __rte_always_inline weft_lanes weft_same_output(struct weft_batch *batch, weft_lanes lanes)

@@ -64,7 +64,7 @@ static void join(struct weft_net *net, unsigned index, unsigned port)
 	rte_ring_reset(member->inbox);
 	net->ifaces[index].member_ports |= weft_bit(port);
 	weft_port_add_mac(net->weft->ports[port], &weft_slow_protocols_group);
-	weft_iface_divert(net, port, WEFT_NODE_AGGREGATE_INPUT, member);
+	weft_iface_divert(net, port, WEFT_NODE_AGGREGATE_INPUT, NULL);
 	weft_bond_update(bond, weft_now_ms());
 }
 

@@ -36,18 +36,11 @@ static weft_lanes find_slow_protocols(const struct weft_batch *batch, weft_lanes
 	return slow & lanes;
 }
 
-/* Members are ports, so all lanes come from one. */
+/* Members are ports, so all lanes come from one. One that has just left is not collecting. */
 static void bond_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
 	const struct weft_bonds *bonds = context;
-	const struct weft_bond_member *member =
-		weft_observe(bonds->net->ifaces[batch->port].membership);
-
-	if (unlikely(!member)) {
-		weft_drop(batch, lanes, WEFT_DROP_IFACE_GONE);
-		return;
-	}
-
+	const struct weft_bond_member *member = &bonds->members[batch->port];
 	const struct weft_bond *bond = member->bond;
 	const weft_lanes slow =
 		bond->config.mode == WEFT_BOND_LACP ? find_slow_protocols(batch, lanes) : 0;

@@ -123,24 +123,32 @@ static __rte_always_inline struct exceptions write_set(struct weft_batch *batch,
 	return write_frames(batch, frames, lanes, table, egress, true, false);
 }
 
+static __rte_always_inline weft_lanes with_flag(const uint32_t *egress, weft_lanes lanes,
+						uint32_t flag)
+{
+	return weft_filter_lanes(at, lanes, (weft_load(&egress[at]) & flag << 24) == flag << 24);
+}
+
 /* Notes the egress interfaces that are not ports, and the use of stale neighbours. */
 static __rte_noinline void follow_flags(const struct weft_net *net, struct weft_runner *runner,
 					weft_lanes lanes, const uint32_t *egress)
 {
 	const struct weft_adjacency *table = net->adjacencies;
-	weft_lanes virtual = 0, stale = 0;
+	const weft_lanes virtual = with_flag(egress, lanes, WEFT_EGRESS_VIRTUAL);
 
-	weft_for_each_vector(at, lanes) {
-		const weft_vector flags = weft_load(&egress[at]) >> 24;
+	runner->marks.tx_virtual |= virtual;
+	/* A busy bond or trunk often has one gateway, and then one load serves the whole batch. */
+	if (virtual == UINT64_MAX && weft_is_uniform(runner->adjacency, virtual)) {
+		const uint32_t output = weft_peek(table[runner->adjacency[0]].output.word);
 
-		virtual |= weft_where((flags & WEFT_EGRESS_VIRTUAL) != 0, at);
-		stale |= weft_where((flags & WEFT_EGRESS_NOTE_USE) != 0, at);
+		weft_for_each_vector(at, UINT64_MAX)
+			weft_store(&runner->output[at].word, weft_splat(output));
+	} else {
+		weft_map_lanes(lane, virtual,
+			       runner->output[lane].word =
+				       weft_peek(table[runner->adjacency[lane]].output.word));
 	}
-	runner->marks.tx_virtual |= virtual &= lanes;
-	weft_map_lanes(lane, virtual,
-		       runner->output[lane].word =
-			       weft_peek(table[runner->adjacency[lane]].output.word));
-	weft_for_each_lane(lane, stale & lanes)
+	weft_for_each_lane(lane, with_flag(egress, lanes, WEFT_EGRESS_NOTE_USE))
 		weft_neighbor_note_use(net, runner->adjacency[lane]);
 }
 

@@ -426,7 +426,7 @@ static void codes_widen_and_then_run_out_without_harm(void **state)
 	for (unsigned n = 0; n < 70000; n++) {
 		struct weft_ip ip = nth_slash24(n).ip;
 		const uint32_t slash24[WEFT_LANES] = {weft_slash24_of(ip.bytes)};
-		uint32_t values[WEFT_LANES];
+		uint32_t values[WEFT_LANES] = {0};
 		uint8_t *frames[WEFT_LANES];
 
 		for (unsigned lane = 0; lane < WEFT_LANES; lane++)
