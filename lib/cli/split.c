@@ -42,6 +42,10 @@ static char unescape(char **from)
 /* Ends the word at `from` with a NUL. Returns the rest of the line, which may be empty. */
 static char *cut_word(struct weft_args *args, char *from)
 {
+	/* Blanks, quotes and '#' all come before '(', so these characters stay as they are. */
+	while (*from >= '(' && *from <= '~')
+		from++;
+
 	char *to = from;
 	char quote = 0;
 

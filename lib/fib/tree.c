@@ -68,8 +68,12 @@ static bool leads_to(const struct weft_branch *branch, const uint8_t *key)
 static struct weft_branch *descend(const struct weft_tree *tree, const uint8_t *key, unsigned depth,
 				   struct weft_branch **parent, struct weft_branch **below)
 {
-	*parent = NULL;
-	*below = tree->top;
+	struct weft_branch *start = tree->recent;
+
+	while (start && (start->depth > depth || !leads_to(start, key)))
+		start = start->parent;
+	*parent = start ? start->parent : NULL;
+	*below = start ?: tree->top;
 	while (*below && (*below)->depth <= depth && leads_to(*below, key)) {
 		if ((*below)->depth == depth)
 			return *below;
@@ -143,7 +147,7 @@ static unsigned flat_from(const struct weft_tree *tree, const struct weft_branch
 	return tree->family == WEFT_IP4 && branch->depth == 3 ? FLAT_SUBNET_RUNS : 256;
 }
 
-static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t inherited)
+static uint32_t build(struct weft_tree *tree, const struct weft_branch *branch, uint32_t inherited)
 {
 	uint32_t slots[256] = {0};
 
@@ -159,8 +163,8 @@ static void build(struct weft_tree *tree, struct weft_branch *branch, uint32_t i
 		for (unsigned n = 0; n < 1u << spare_bits; n++)
 			covered[n] = entry->value;
 	}
-	branch->node = weft_trie_build(&tree->trie, slots, branch->key, branch->depth, inherited,
-				       flat_from(tree, branch));
+	return weft_trie_build(&tree->trie, slots, branch->key, branch->depth, inherited,
+			       flat_from(tree, branch));
 }
 
 /* Puts a branch and its node in the place of an existing child of its parent. */
@@ -179,30 +183,31 @@ static void attach(struct weft_tree *tree, struct weft_branch *branch)
 	weft_publish(node->runs[weft_trie_run(node, branch->key[parent->depth])], entry_of(branch));
 }
 
-static void rebuild(struct weft_tree *tree, struct weft_branch *branch)
+static void replace_node(struct weft_tree *tree, struct weft_branch *branch, uint32_t node)
 {
 	const uint32_t old = branch->node;
 
-	build(tree, branch, node_of(tree, branch)->inherited);
+	branch->node = node;
 	attach(tree, branch);
 	weft_trie_retire(&tree->trie, old);
+}
+
+static void rebuild(struct weft_tree *tree, struct weft_branch *branch)
+{
+	replace_node(tree, branch, build(tree, branch, node_of(tree, branch)->inherited));
 }
 
 /* Rebuilds a node whose only change is that the slots from `from` up to `to` now hold `entry`. */
 static void splice(struct weft_tree *tree, struct weft_branch *branch, unsigned from, unsigned to,
 		   uint32_t entry)
 {
-	const uint32_t old = branch->node;
-	const uint32_t node = weft_trie_splice(&tree->trie, old, branch->key, from, to, entry,
-					       flat_from(tree, branch));
+	const uint32_t node = weft_trie_splice(&tree->trie, branch->node, branch->key, from, to,
+					       entry, flat_from(tree, branch));
 
-	if (!node) {
+	if (node)
+		replace_node(tree, branch, node);
+	else
 		rebuild(tree, branch);
-		return;
-	}
-	branch->node = node;
-	attach(tree, branch);
-	weft_trie_retire(&tree->trie, old);
 }
 
 static bool make_room(struct weft_tree *tree, struct weft_branch *branch)
@@ -241,6 +246,7 @@ static void erase(struct weft_branch *branch, unsigned place)
 
 static void free_branch(struct weft_tree *tree, struct weft_branch *branch)
 {
+	tree->recent = NULL;
 	tree->branches--;
 	tree->entries -= branch->capacity;
 	free(branch->entries);
@@ -268,7 +274,7 @@ static struct weft_branch *add_branch(struct weft_tree *tree, const uint8_t *key
 		insert(branch,
 		       (struct weft_tree_entry){place_under(branch, below->key), .child = below});
 	}
-	build(tree, branch, inherited_by(tree, branch));
+	branch->node = build(tree, branch, inherited_by(tree, branch));
 	if (parent && !below) {
 		insert(parent, (struct weft_tree_entry){place_under(parent, key), .child = branch});
 		splice(tree, parent, key[parent->depth], key[parent->depth] + 1, entry_of(branch));
@@ -363,6 +369,7 @@ int weft_tree_set(struct weft_tree *tree, const struct weft_prefix *prefix, uint
 
 	if (!branch || (!entry && !make_room(tree, branch)))
 		return weft_fail_memory(error, "a route");
+	tree->recent = branch;
 	*old = entry ? entry->value : 0;
 	if (entry)
 		entry->value = value;

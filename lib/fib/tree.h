@@ -38,6 +38,8 @@ struct weft_tree {
 	struct weft_trie trie;
 	enum weft_family family;
 	struct weft_branch *top;
+	/* This branch, if any, took the last prefix. In a sorted table it often takes the next. */
+	struct weft_branch *recent;
 	size_t branches, entries;
 };
 
