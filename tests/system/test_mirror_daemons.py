@@ -11,7 +11,7 @@ import time
 import pytest
 
 from harness import LINKS, ROOT, ip, run, sysctl, wait_for
-from harness.mirror import address_twin, mirrored_router, paths, ports, settle, weft_table
+from harness.mirror import address_twin, cable, mirrored_router, paths, ports, settle, weft_table
 
 A, B, C, D = LINKS[:4]
 WEST, EAST = {4: "198.19.1.1", 6: "2001:2:0:a::1"}, {4: "198.19.2.1", 6: "2001:2:0:b::1"}
@@ -47,16 +47,6 @@ def edge(lab, addresses):
         node.sysctl(f"ipv{version}/fib_multipath_hash_policy", 1)
         node.ip(f"address add {address} dev lo")
     return node
-
-
-def cable(link, node):
-    """Through a switch, so that the far end keeps its carrier when the router dies."""
-    switch, near, far = (f"{link.tap}-{part}" for part in ("switch", "near", "far"))
-    ip(f"link add {switch} up type bridge mcast_snooping 0\n"
-       f"link add {near} master {switch} up type veth peer name {far} netns {node.path}\n"
-       f"link set {link.tap} address 02:00:00:00:ff:ff master {switch} up")
-    node.ip(f"link set {far} address {link.host_mac} up\n"
-            f"address add {link.host4}/24 dev {far}\naddress add {link.host6}/64 dev {far} nodad")
 
 
 def weft_between(lab, west, to_west, east, to_east):

@@ -1,13 +1,14 @@
-"""The recipes of doc/linux-daemons.md, and a DHCP client, with the real daemons."""
+"""The recipes of doc/linux-daemons.md, scale-out.md's NAT and a DHCP client, with real daemons."""
 
 import json
 import re
+from ipaddress import ip_address, ip_network
 
 import pytest
 
-from harness import LINKS, ROOT, ip, sysctl, wait_for
+from harness import DEADLINE, LINKS, ROOT, ip, sysctl, wait_for
 from harness.guest import GUEST_DEADLINE, WORK, Guest
-from harness.mirror import mirrored_router, ports, settle, weft_table
+from harness.mirror import address_twin, cable, mirrored_router, paths, ports, settle, weft_table
 
 pytestmark = pytest.mark.slow
 
@@ -15,9 +16,13 @@ A, B, C, D = LINKS[:4]
 PRIVATE = "unshare --mount --pid --fork --mount-proc --kill-child"
 
 
+def sample(page, fence, start=""):
+    text = (ROOT / "doc" / page).read_text()
+    return re.search(rf"^```{fence}\n({start}.*?)^```", text, re.M | re.S)[1]
+
+
 def recipe(name):
-    page = (ROOT / "doc/linux-daemons.md").read_text()
-    return re.search(rf"^```text {name}\n(.*?)^```", page, re.M | re.S)[1]
+    return sample("linux-daemons.md", f"text {name}")
 
 
 def saved(lab, name, text):
@@ -73,6 +78,116 @@ def test_bgp_unnumbered(lab):
     nodes[3].ip("address del 198.19.3.1/32 dev lo")
     wait_for(lambda: "198.19.3.1/32" not in weft_table(router), "the withdrawal")
     assert router.json("mirror show")["refusals"] == 0
+
+
+POOLS, SUBSCRIBERS = ("198.19.1.0/28", "198.19.2.0/28"), "100.64.0.0/24"
+SERVERS = [f"198.19.0.{n}" for n in range(1, 5)]
+
+
+def nat_machine(lab, pool, access, inside, transit, outside):
+    """Follows doc/scale-out.md, with this pool and the addresses of these two links."""
+    def adapted(text):
+        for shown, ours in [("0000:03:00.0", f"{inside.device} mac {inside.router_mac}"),
+                            ("0000:03:00.1", f"{outside.device} mac {outside.router_mac}"),
+                            (A.router4, inside.router4), (A.host4, inside.host4),
+                            (B.host4, outside.host4), (POOLS[0], pool)]:
+            text = text.replace(shown, ours)
+        return text
+
+    home = lab.namespace()
+    with home.entered():
+        sysctl("ipv6/conf/default/disable_ipv6", 1)
+        sysctl("ipv4/ip_forward", 0)
+        router = lab.router(adapted((ROOT / "config/scale-out.conf").read_text()
+                                    + sample("scale-out.md", "weft"))
+                            + "policy set p0 cpu\npolicy set p1 cpu\n")
+        for twin, link, peer in ("p0", inside, access), ("p1", outside, transit):
+            cable(link, peer)
+            address_twin(link, twin)
+        settle(router)
+    frr(lab, home, f"{inside.port}.conf", adapted(sample("scale-out.md", "text frr.conf")))
+    return router
+
+
+def nat_peer(lab, where, number, links, prefix):
+    """A Linux router in the AS of this number, which announces a prefix to both machines."""
+    frr(lab, where, f"{number}.conf",
+        f"frr defaults datacenter\nrouter bgp {number}\n bgp router-id {links[0].host4}\n"
+        " no bgp network import-check\n"
+        + "".join(f" neighbor {link.router4} remote-as 65000\n" for link in links)
+        + f" address-family ipv4 unicast\n  network {prefix}\n")
+
+
+def bgp_gateways(node):
+    return {route["dst"]: [via for via, _, _ in paths(route)]
+            for route in json.loads(node.run("ip -4 -json route show proto bgp").stdout)}
+
+
+def converse(client, server):
+    for sender, receiver in (client, server), (server, client):
+        sender.sendall(b"?")
+        assert receiver.recv(1) == b"?"
+
+
+def test_nat_machines_share_the_subscribers_and_one_takes_over(lab):
+    """The subscribers are behind the router `access`, and the servers are on `transit`."""
+    homes, access, transit = (lab.namespace() for _ in range(3))
+    insides, outsides = (A, C), (B, D)
+    access.sysctl("ipv4/ip_forward", 1)
+    access.run(["sh", "-ec", sample("scale-out.md", "sh", "sysctl net.ipv4.fib_multipath")])
+    access.ip(f"link add homes up type veth peer name uplink netns {homes.path}\n"
+              f"address add 198.18.9.1/24 dev homes\nroute add {SUBSCRIBERS} via 198.18.9.2")
+    homes.ip("link set uplink up\naddress add 198.18.9.2/24 dev uplink\n"
+             f"address add {SUBSCRIBERS} dev lo\nroute add default via 198.18.9.1")
+    transit.ip("\n".join(f"address add {address} dev lo" for address in SERVERS))
+    routers = [nat_machine(lab, pool, access, inside, transit, outside)
+               for pool, inside, outside in zip(POOLS, insides, outsides)]
+    nat_peer(lab, access, 65001, insides, SUBSCRIBERS)
+    nat_peer(lab, transit, 65002, outsides, "0.0.0.0/0")
+    listener = lab.enter_context(transit.socket())
+    listener.bind(("", 80))
+    listener.listen()
+    listener.settimeout(DEADLINE)
+
+    def converged(*machines):
+        """The inside learns only the default route, and the outside only the pools."""
+        return (bgp_gateways(access) == {"default": [insides[n].router4 for n in machines]}
+                and bgp_gateways(transit) == {POOLS[n]: [outsides[n].router4] for n in machines}
+                and all({"0.0.0.0/0", SUBSCRIBERS} <= set(weft_table(routers[n]))
+                        for n in machines))
+
+    def connect(subscriber):
+        """Returns the one machine that it uses for all servers, and the ends of a connection."""
+        seen_as = set()
+        for address in SERVERS:
+            client = lab.enter_context(homes.socket())
+            client.settimeout(DEADLINE)
+            client.bind((subscriber, 0))
+            client.connect((address, 80))
+            server, (outside, port) = listener.accept()
+            lab.enter_context(server).settimeout(DEADLINE)
+            converse(client, server)
+            machine, = (n for n in (0, 1) if ip_address(outside) in ip_network(POOLS[n]))
+            assert routers[machine].json(f"nat lookup {outside} {port}")[0]["inside"] == subscriber
+            seen_as.add(outside)
+        assert len(seen_as) == 1
+        return machine, (client, server)
+
+    subscribers = [f"100.64.0.{n}" for n in range(1, 255, 8)]
+    wait_for(lambda: converged(0, 1), "both machines' routes")
+    before = [connect(subscriber) for subscriber in subscribers]
+    assert {machine for machine, _ in before} == {0, 1}
+    assert converged(0, 1)
+
+    routers[0].kill()
+    wait_for(lambda: converged(1), "the peers to give the dead machine up")
+    assert {connect(subscriber)[0] for subscriber in subscribers} == {1}
+    for machine, ends in before:
+        if machine == 1:
+            converse(*ends)
+
+    routers[1].ctl("port set p1 down")
+    wait_for(lambda: not bgp_gateways(access), "the default route to go with the outside link")
 
 
 def test_keepalived(lab):

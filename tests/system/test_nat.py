@@ -185,27 +185,3 @@ def test_connections_lose_nothing_while_queues_move_and_workers_come_and_go(lab)
             assert server.recvfrom(3) == (b"out", peer)
         moving.result()
     assert router.json("conntrack summary show")["created"] == 1
-
-
-def test_two_machines_share_the_subscribers(lab):
-    """Each has a pool of its own, so answers come back to the machine that has the connection."""
-    links = [LINKS[:2], LINKS[2:4]]
-    routers = [lab.router(inner.config() + outer.config()
-                          + f"route add 100.64.0.0/24 via {inner.host4}\n"
-                          f"route add default via {outer.host4}\n"
-                          f"nat add snat dev {outer.port} src 100.64.0.0/24 to 198.19.{n + 1}.0/28 "
-                          "block 2016\n") for n, (inner, outer) in enumerate(links)]
-    access, transit = lab.host(INSIDE), lab.host(OUTSIDE)
-    for host, link in (access, LINKS[2]), (transit, LINKS[3]):
-        lab.net.ip(f"link set {link.tap} netns {host.path}")
-        host.ip(f"link set {link.tap} address {link.host_mac} up\n"
-                f"address add {link.host4}/24 dev {link.tap}")
-    access.ip("address add 100.64.0.1/24 dev lo\nroute replace default "
-              + " ".join(f"nexthop via {inner.router4}" for inner, _ in links))
-    transit.ip(f"route del default\naddress add {FAR}/32 dev lo\n" + "\n".join(
-        f"route add 198.19.{n + 1}.0/28 via {outer.router4}" for n, (_, outer) in enumerate(links)))
-    for subscriber in range(1, 25):
-        access.ping(FAR, f"-I 100.64.0.{subscriber}")
-    counts = [router.json("nat show")[0]["mappings"] for router in routers]
-    assert all(counts) and sum(counts) == 24
-    assert routers[1].json("nat lookup 198.19.2.1 3040")[0]["inside"] == "100.64.0.33"

@@ -20,6 +20,16 @@ def address_twin(link, twin=None):
     ip(f"address add {link.router4}/24 dev {twin}\naddress add {link.router6}/64 dev {twin} nodad")
 
 
+def cable(link, node):
+    """Through a switch, so that the far end keeps its carrier when the router dies."""
+    switch, near, far = (f"{link.tap}-{part}" for part in ("switch", "near", "far"))
+    ip(f"link add {switch} up type bridge mcast_snooping 0\n"
+       f"link add {near} master {switch} up type veth peer name {far} netns {node.path}\n"
+       f"link set {link.tap} address 02:00:00:00:ff:ff master {switch} up")
+    node.ip(f"link set {far} address {link.host_mac} up\n"
+            f"address add {link.host4}/24 dev {far}\naddress add {link.host6}/64 dev {far} nodad")
+
+
 def settle(router):
     """Waits until all twins have a carrier, and the router has what Linux has."""
     wait_for(lambda: all(twin["state"] == "up" and "state UP" in ip(f"link show {twin['name']}")
