@@ -62,6 +62,7 @@ weft-l3fwd() {
 
 weftctl() {
 	[[ $* != top ]] || set -- top interval 0.1 count 1
+	[[ $1 != ping ]] || set -- "$@" timeout 30
 	"$BUILD/apps/weftctl" "$@"
 }
 
