@@ -11,7 +11,7 @@ from scapy.layers.l2 import Ether
 
 from harness import LINKS, Lab, program, run, wait_for
 from harness.frames import has
-from harness.mirror import mirrored_router
+from harness.mirror import mirrored_router, settle
 
 A, B, C = LINKS[:3]
 FAR = {4: "198.19.0.9", 6: "2001:2:0:99::9"}
@@ -70,7 +70,7 @@ def router():
                f"address add {FAR[6]}/64 dev in nodad\n"
                "route add default via 198.19.0.1\nroute add default via 2001:2:0:99::1")
         for version in 4, 6:
-            wait_for(lambda: far.run(f"ping -c 1 -W 0.2 {B.router(version)}",
+            wait_for(lambda: far.run(f"ping -c 1 -i 0.2 -w 20 {B.router(version)}",
                                      check=False).returncode == 0)
         yield router
 
@@ -159,9 +159,11 @@ def test_a_ping_streams_holds_nothing_up_and_ends_with_its_client(router):
     ping.wait_for_output("bytes from")
     answered(router, FAR[4])
     router.ctl(f"route add blackhole {FAR[4]}")
-    ping.wait_for_output("not sent: .* blackhole")
+    refused = int(ping.wait_for_output(r"not sent: icmp_seq=(\d+) .* blackhole")[1])
     router.ctl(f"route del blackhole {FAR[4]}")
-    ping.wait_for_output("blackhole\n.* bytes from")
+    wait_for(lambda: any(int(seq) > refused
+                         for seq in re.findall(r"bytes from .* icmp_seq=(\d+)", ping.output)),
+             "a reply to a later request")
     assert "duplicate" not in ping.stop(signal.SIGKILL, -signal.SIGKILL)
     wait_for(lambda: not pinging(router))
 
@@ -195,12 +197,13 @@ def test_only_true_replies_count(lab):
              reply(second, seq=3), reply(second, second[ICMP].load[:16]),
              reply(first), reply(first), reply(second))
     assert "2 sent, 2 received, 1 duplicates" in ping.wait()
-    assert router.drops()["icmp-ignored"] == 4
+    wait_for(lambda: router.drops().get("icmp-ignored") == 4, "the false replies to be counted")
 
 
 def test_linux_keeps_its_own_replies_on_a_mirrored_interface(lab):
     router = mirrored_router(lab, A)
     lab.host(A)
+    settle(router)
     ping = spawn(lab, router, f"ping {A.host4} count 0 interval 10ms size 3000")
     ping.wait_for_output("3008 bytes from")
     for size in 56, 3000:

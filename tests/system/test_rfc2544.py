@@ -19,6 +19,8 @@ SAMPLE = Path(__file__).with_name("rfc2544-v1.json")
 NULLS = ["--left", "net_null0,no-rx=1", "--right", "net_null1,no-rx=1"]
 BRIEF = ["--tests=throughput", "--duration=0.2", "--line-rate=1mbit", "--resolution=20",
          "--drain=2"]
+# A trial ends once all its frames are back, so only a loss costs this time.
+LOSSLESS = [*BRIEF, "--drain=20"]
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +68,7 @@ def assert_all_came_back(results, sizes):
 ])
 def test_linux_is_resolved_and_routes_every_frame(lab, options, sizes, lcores):
     router = linux_router(lab, mtu=9000)
-    results = measure(lab, *PORTS, *BRIEF, *options, lcores=lcores)
+    results = measure(lab, *PORTS, *LOSSLESS, *options, lcores=lcores)
     assert_all_came_back(results, sizes)
     assert results["settings"]["lcores"] == lcores
     for side in "left", "right":
@@ -87,12 +89,13 @@ def test_a_bridge_needs_no_address(lab):
     linux_router(lab).ip("link add switch up type bridge\n"
                          "address flush dev left\naddress flush dev right\n"
                          "link set dev left master switch\nlink set dev right master switch")
-    assert_all_came_back(measure(lab, *PORTS, *BRIEF, "--bridge", "--vlan=5", "--sizes=64"), [64])
+    results = measure(lab, *PORTS, *LOSSLESS, "--bridge", "--vlan=5", "--sizes=64")
+    assert_all_came_back(results, [64])
 
 
 def test_one_command_tests_the_router_over_memif(lab):
     saved = lab.folder / "results.json"
-    table = run([ROOT / "usertools/rfc2544.sh", "--no-build", *BRIEF, "--sizes=64,jumbo",
+    table = run([ROOT / "usertools/rfc2544.sh", "--no-build", *LOSSLESS, "--sizes=64,jumbo",
                  "--json", saved], timeout=300).stdout
     assert "weft-l3fwd" in table and "Throughput" in table
     assert_all_came_back(json.loads(saved.read_text()), [64, 9018])
@@ -100,11 +103,12 @@ def test_one_command_tests_the_router_over_memif(lab):
 
 @pytest.mark.slow
 def test_the_reset_command_runs_and_its_outage_is_timed(lab):
+    """An outage counts only if it is twice as long as the tester's own longest stall."""
     router = linux_router(lab)
     inside = f"nsenter --net={router.path} ip link set dev right"
     results = measure(lab, *PORTS, *BRIEF, "--tests=reset", "--sizes=1518", "--duration=1",
-                      f"--reset-command={inside} down; sleep 4; {inside} up")
-    assert results["reset"][0]["outage_ms"] > 3000
+                      f"--reset-command={inside} down; sleep 8; {inside} up")
+    assert results["reset"][0]["outage_ms"] > 6000
 
 
 @pytest.mark.slow
