@@ -216,10 +216,10 @@ static int on_event(struct weft *weft, void *state, const struct weft_event *eve
 static const struct weft_metric_table metrics[] = {
 	{"bpf show", NULL, {{"port", "port"}}, (const struct weft_metric[]){
 		{"packets", "bpf_packets_total", "Packets that the port's eBPF program ran on."},
-		{"dropped", "bpf_dropped_packets_total", "Packets that it dropped."},
-		{"aborted", "bpf_aborted_packets_total", "Packets for which it gave no known verdict."},
-		{"redirected", "bpf_redirected_packets_total", "Packets that it sent to a port."},
-		{"marked", "bpf_marked_packets_total", "Packets that it marked."},
+		{"dropped", "bpf_dropped_packets_total", "Packets that an eBPF program dropped."},
+		{"aborted", "bpf_aborted_packets_total", "Packets with no known eBPF verdict."},
+		{"redirected", "bpf_redirected_packets_total", "Packets that eBPF sent to a port."},
+		{"marked", "bpf_marked_packets_total", "Packets that an eBPF program marked."},
 		{0}}},
 	{0},
 };

@@ -103,7 +103,7 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 static const struct weft_metric_table metrics[] = {
 	{"mirror counters show", .metrics = (const struct weft_metric[]){
 		{"routes", "mirror_routes", "Linux's prefixes that are in force."},
-		{"routes_left_out", "mirror_routes_left_out", "Linux's prefixes that are not."},
+		{"routes_left_out", "mirror_routes_left_out", "Linux's prefixes not in force."},
 		{"resyncing", "mirror_resyncing", "1 while Linux's tables are being read again."},
 		{"resyncs", "mirror_resyncs_total", "Times that all of Linux's tables were read."},
 		{"overflows", "mirror_overflows_total", "Times that Linux's notifications were lost."},

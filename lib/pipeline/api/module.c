@@ -39,7 +39,8 @@ static const struct weft_metric_table metrics[] = {
 	{"stage show", NULL, {{"stage", "name"}, {"hook", "hook"}}, (const struct weft_metric[]){
 		{"calls", "stage_calls_total", "Batches that a stage ran over."},
 		{"packets", "stage_packets_total", "Packets that a stage ran over."},
-		{"cycles_per_packet", "stage_cycles_per_packet", "Its mean cost, from a sample."},
+		{"cycles_per_packet", "stage_cycles_per_packet",
+		 "The mean cycles that a stage spends on a packet, from a sample."},
 		{0}}},
 	{0},
 };

@@ -14,7 +14,7 @@ static void periodic(struct weft *weft, void *state, uint64_t now_ms)
 /* clang-format off */
 static const struct weft_metric_table metrics[] = {
 	{"worker show", NULL, {{"lcore", "lcore"}}, (const struct weft_metric[]){
-		{"load", "worker_load_ratio", "The share of its time that goes into packets."},
+		{"load", "worker_load_ratio", "The share of a worker's time spent on packets."},
 		{0}}},
 	{0},
 };
