@@ -54,7 +54,7 @@ static void the_narrowest_endpoint_gets_its_lanes_at_once(void **state)
 {
 	struct rig *rig = rig_open((struct rig_options){0});
 	struct inbox any = {0}, port = {0}, one = {0};
-	const struct weft_endpoint twin = {"twin", IPPROTO_UDP, 53, .receive = note};
+	const struct weft_endpoint duplicate = {"duplicate", IPPROTO_UDP, 53, .receive = note};
 
 	add(rig, (struct weft_endpoint){"any", IPPROTO_UDP, .receive = note, .context = &any});
 	add(rig,
@@ -62,7 +62,7 @@ static void the_narrowest_endpoint_gets_its_lanes_at_once(void **state)
 	add(rig,
 	    (struct weft_endpoint){"one", IPPROTO_UDP, 53, ip(ROUTER4), ip(HOST4), 7,
 				   .policy = WEFT_POLICY_BULK, .receive = note, .context = &one});
-	assert_int_equal(weft_endpoint_add(rig->weft, &twin, NULL), -EADDRINUSE);
+	assert_int_equal(weft_endpoint_add(rig->weft, &duplicate, NULL), -EADDRINUSE);
 	rig_poll(rig);
 	for (unsigned n = 0; n < 12; n++)
 		rig_feed(rig,

@@ -77,10 +77,10 @@ static void every_checksum_survives_two_hops(void **portable)
 
 		frame_of(&frame, (struct packet){.id = id, .size = 18});
 		if (get16(frame.bytes + L3 + 10) == 0) {
-			struct frame twin = frame;
+			struct frame all_ones = frame;
 
-			put16(twin.bytes + L3 + 10, 0xffff);
-			assert_two_hops(rig, &twin);
+			put16(all_ones.bytes + L3 + 10, 0xffff);
+			assert_two_hops(rig, &all_ones);
 			zeros++;
 		}
 		assert_two_hops(rig, &frame);
