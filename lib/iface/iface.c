@@ -251,9 +251,12 @@ void weft_iface_del(struct weft_net *net, unsigned index)
 	uint16_t *link = &net->name_buckets[bucket_of(iface->name)];
 
 	iface->deleting = true;
-	for (unsigned child = 0; iface->children; child++)
-		if (net->ifaces[child].kind && net->ifaces[child].parent == index)
+	for (unsigned child = 0; iface->children; child++) {
+		if (net->ifaces[child].kind && net->ifaces[child].parent == index) {
 			weft_iface_del(net, child);
+			weft_yield(net->weft, NULL);
+		}
+	}
 	/* No frame may come in once the interface's filters have gone. */
 	publish_vlan(net, index, false);
 	weft_publish(iface->link.word, 0);

@@ -145,8 +145,11 @@ static void close_filters(const struct target *target, bool all)
 			continue;
 		weft_hook_detach(target->weft->pipeline, hooks[direction], target->index,
 				 stage_name(target));
-		weft_filter_destroy(*place);
-		*place = NULL;
+
+		struct weft_filter *closed = *place;
+
+		weft_publish(*place, NULL);
+		weft_filter_destroy(closed);
 	}
 	if (!stateful)
 		weft_conntrack_watch(target->state->shared.tracker, target->index, false, NULL);

@@ -74,7 +74,7 @@ struct weft_filter {
 struct weft_filter *weft_filter_create(struct weft_filter_shared *shared,
 				       enum weft_filter_direction direction,
 				       struct weft_error *error);
-/* No worker may be using it. NULL is allowed. */
+/* Housekeeping and scrapes may run meanwhile, so nothing may lead to it. NULL is allowed. */
 void weft_filter_destroy(struct weft_filter *filter);
 
 /* These take checked rules, and return once every worker sees the change. */

@@ -190,6 +190,8 @@ void weft_filter_destroy(struct weft_filter *filter)
 	if (!filter)
 		return;
 	cancel_optimizing(filter);
+
+	WEFT_PAUSED(filter->shared->weft);
 	free_compiled(filter->view->compiled);
 	weft_classifier_destroy(filter->rules.classifier);
 	weft_filter_entries_free(&filter->shared->pool, &filter->rules.entries);

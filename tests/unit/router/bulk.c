@@ -210,6 +210,30 @@ static void a_neighbor_is_learnt_during_filter_load(void **state)
 	learn_a_neighbor_during(*state, "filter load p0", "drop dst 198.18.1.77");
 }
 
+static void scrapes_go_on_while_a_filter_is_freed(void **state)
+{
+	struct rig *rig = *state;
+	struct job deletion = {rig->control, "vlan del ruled"};
+	FILE *rules = tmpfile();
+
+	for (unsigned n = 0; n < 65536; n++)
+		fprintf(rules, "drop src 100.64.%u.%u\n", n >> 8, n & 255);
+	assert_int_equal(fflush(rules), 0);
+	rig_run(rig, "vlan add ruled dev p1 id 9");
+	rig_run(rig, "filter load ruled /dev/fd/%d", fileno(rules));
+	fclose(rules);
+	begin(&deletion);
+	for (bool ended = false; !ended;) {
+		ended = deletion.done;
+
+		char *metrics = rig_ask(rig, "metrics dump");
+
+		assert_false(ended && strstr(metrics, "ruled"));
+		free(metrics);
+	}
+	assert_int_equal(finish(&deletion), 0);
+}
+
 static void shutting_down_cancels_a_bulk_command(void **state)
 {
 	char folder[] = "/tmp/weft-XXXXXX", path[64];
@@ -291,6 +315,7 @@ int main(void)
 		with_rig(nothing_runs_inside_weft_lock_or_a_plain_walk),
 		with_rig(a_neighbor_is_learnt_during_route_load),
 		with_rig(a_neighbor_is_learnt_during_filter_load),
+		with_rig(scrapes_go_on_while_a_filter_is_freed),
 		with_rig(shutting_down_cancels_a_bulk_command),
 		with_rig(a_long_answer_is_whole_and_takes_little_memory),
 	};
