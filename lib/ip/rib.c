@@ -108,23 +108,31 @@ static int get_forwarding(struct weft_net *net, const struct weft_candidate *can
 	return members[0].adjacency;
 }
 
-static uint64_t ifaces_of(const struct weft_net *net, uint32_t adjacency)
+/* Adds an adjacency's interfaces to those of a new set, and chooses the list for the set. */
+static void add_ifaces(struct weft_route_set *set, uint32_t adjacency,
+		       struct weft_route_set_list **list)
 {
-	uint64_t ifaces = 0;
+	struct weft_route_sets *sets = set->rib->sets;
 
-	if (!weft_adjacency_has_paths(adjacency))
-		return 0;
-	if (!weft_adjacency_is_group(adjacency))
-		return weft_bit(weft_adjacency_iface(net, adjacency) % 64);
-	for (unsigned n = 0; n < weft_group_at(net, adjacency)->count; n++)
-		ifaces |= ifaces_of(net, weft_group_at(net, adjacency)->members[n].adjacency);
-	return ifaces;
+	if (weft_adjacency_is_group(adjacency)) {
+		const struct weft_nexthop_group *group = weft_group_at(sets->net, adjacency);
+
+		for (unsigned n = 0; n < group->count; n++)
+			add_ifaces(set, group->members[n].adjacency, list);
+	} else if (weft_adjacency_has_paths(adjacency)) {
+		const unsigned iface = weft_adjacency_iface(sets->net, adjacency);
+		struct weft_route_set_list *own = &sets->of_iface[iface];
+
+		set->ifaces |= weft_bit(iface % 64);
+		*list = !*list || *list == own ? own : &sets->of_several;
+	}
 }
 
 int weft_route_set_get(struct weft_rib *rib, struct weft_candidate *candidates, unsigned count,
 		       bool best_effort, struct weft_route_set **set, struct weft_error *error)
 {
 	struct weft_route_sets *sets = rib->sets;
+	struct weft_route_set_list *list = NULL;
 
 	*set = NULL;
 	if (!count)
@@ -158,9 +166,11 @@ int weft_route_set_get(struct weft_rib *rib, struct weft_candidate *candidates, 
 	*added = (struct weft_route_set){rib, number, 1, .forwarding = forwarding, .count = count};
 	for (unsigned n = 0; n < count; n++) {
 		added->candidates[n] = candidates[n];
-		added->ifaces |= ifaces_of(sets->net, candidates[n].adjacency);
+		add_ifaces(added, candidates[n].adjacency, &list);
 		weft_adjacency_hold(sets->net, candidates[n].adjacency);
 	}
+	if (list)
+		LIST_INSERT_HEAD(list, added, link);
 	*set = *link = sets->by_number[number] = added;
 	return 0;
 }
@@ -178,6 +188,8 @@ void weft_route_set_put(struct weft_route_set *set)
 	struct weft_route_sets *sets = set->rib->sets;
 
 	*find(set->rib, set->candidates, set->count) = set->next;
+	if (set->ifaces)
+		LIST_REMOVE(set, link);
 	weft_adjacency_put(sets->net, set->forwarding);
 	for (unsigned n = 0; n < set->count; n++)
 		weft_adjacency_put(sets->net, set->candidates[n].adjacency);

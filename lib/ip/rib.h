@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "iface/net.h"
 
 #define WEFT_MAX_PREFIXES 16000000
@@ -29,17 +31,22 @@ struct weft_route_set {
 	/* The FIB gets this adjacency. With backups, it is a failover group. */
 	uint32_t forwarding;
 	uint64_t ifaces; /* An interface that the set uses has its bit, modulo 64, here. */
+	LIST_ENTRY(weft_route_set) link; /* The set is in a list unless `ifaces` is 0. */
 	uint8_t *prefixes; /* Each is packed as its length and its address. */
 	uint32_t prefix_count, prefix_room;
 	unsigned count;
 	struct weft_candidate candidates[]; /* The preferred one is first. */
 };
 
+LIST_HEAD(weft_route_set_list, weft_route_set);
+
 /* All RIBs share this table. */
 struct weft_route_sets {
 	struct weft_net *net;
 	struct weft_numbers numbers;
 	struct weft_route_set **by_number, **buckets;
+	/* These list the sets that use just one interface, and those that use several. */
+	struct weft_route_set_list of_iface[WEFT_MAX_INTERFACES], of_several;
 	/* A change is prepared here. An interface gives a prefix at most two candidates. */
 	struct weft_candidate draft[2 * WEFT_MAX_INTERFACES + WEFT_MAX_ROUTES_PER_PREFIX];
 };

@@ -112,7 +112,7 @@ void weft_routes_withdraw(struct weft_rib *rib, const struct weft_prefix *prefix
 
 static bool uses(const struct weft_route_set *set, unsigned iface)
 {
-	if (!set || !(set->ifaces & weft_bit(iface % 64)))
+	if (!(set->ifaces & weft_bit(iface % 64)))
 		return false;
 	for (unsigned n = 0; n < set->count; n++)
 		if (weft_nexthop_uses(set->rib->sets->net, set->candidates[n].adjacency, iface))
@@ -162,23 +162,25 @@ static void move_prefixes(struct weft_route_set *from, struct weft_route_set *to
 	}
 }
 
+static void forget_in(const struct weft_route_set_list *list, unsigned iface)
+{
+	for (struct weft_route_set *set = LIST_FIRST(list), *next; set; set = next) {
+		set->references++; /* This keeps it in the list once its prefixes have left. */
+		if (uses(set, iface)) {
+			struct weft_route_set *rest = set_without(set, iface);
+
+			move_prefixes(set, rest);
+			weft_route_set_put(rest);
+		}
+		next = LIST_NEXT(set, link);
+		weft_route_set_put(set);
+	}
+}
+
 void weft_routes_forget(struct weft_router *router, unsigned iface)
 {
-	const struct weft_route_sets *sets = &router->route_sets;
-
-	for (uint32_t number = 0; number < sets->numbers.end; number++) {
-		struct weft_route_set *set = sets->by_number[number];
-
-		if (!uses(set, iface))
-			continue;
-
-		struct weft_route_set *rest = set_without(set, iface);
-
-		set->references++;
-		move_prefixes(set, rest);
-		weft_route_set_put(set);
-		weft_route_set_put(rest);
-	}
+	forget_in(&router->route_sets.of_iface[iface], iface);
+	forget_in(&router->route_sets.of_several, iface);
 }
 
 void weft_routes_flush(struct weft_rib *rib)

@@ -48,6 +48,36 @@ static void a_held_packet_does_not_outlive_its_interface(void **state)
 	rig_close(rig);
 }
 
+/* The indices of v1 and v65 are equal modulo 64. */
+static void a_deleted_vlan_takes_only_its_own_paths(void **state)
+{
+	static const char *const left[] = {
+		("198.19.2.0/24 dev v65\n"
+		 "198.19.3.0/24 nexthop dev v2 weight 1 nexthop dev v65 weight 1\n"
+		 "198.19.4.0/24 dev v65 metric 9\n"),
+		"198.19.3.0/24 dev v2\n", ""};
+	struct rig *rig = rig_open((struct rig_options){0});
+
+	for (unsigned id = 1; id <= 65; id++)
+		rig_run(rig, "vlan add v%u dev p1 id %u", id, 100 + id);
+	rig_run(rig, "route add 198.19.1.0/24 dev v1");
+	rig_run(rig, "route add 198.19.2.0/24 dev v65");
+	rig_run(rig, "route add 198.19.3.0/24 nexthop dev v1 nexthop dev v2 nexthop dev v65");
+	rig_run(rig, "route add 198.19.4.0/24 dev v1");
+	rig_run(rig, "route add 198.19.4.0/24 dev v65 metric 9");
+	rig_run(rig, "route add 198.19.5.0/24 nexthop via 198.18.9.1 dev v1 "
+		     "nexthop via 198.18.9.2 dev v1");
+	for (unsigned n = 0; n < 3; n++) {
+		rig_run(rig, "vlan del v%u", (unsigned[]){1, 65, 2}[n]);
+
+		char *shown = rig_ask(rig, "route show 198.19.0.0/21");
+
+		assert_string_equal(shown, left[n]);
+		free(shown);
+	}
+	rig_close(rig);
+}
+
 static void a_vlan_counts_its_packets_bytes_and_drops(void **state)
 {
 	struct rig *rig = open_with_red();
@@ -353,6 +383,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_held_packet_does_not_outlive_its_interface),
+		cmocka_unit_test(a_deleted_vlan_takes_only_its_own_paths),
 		cmocka_unit_test(a_vlan_counts_its_packets_bytes_and_drops),
 		cmocka_unit_test(a_vlan_has_a_state_and_an_mtu_of_its_own),
 		cmocka_unit_test(a_stage_sees_the_packets_of_its_interface),
