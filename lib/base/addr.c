@@ -73,20 +73,39 @@ struct weft_addr_text weft_mac_text(const struct weft_mac *mac)
 	return text;
 }
 
+/* Returns the end of the text. With printf(), these numbers are most of a route list's cost. */
+static char *put_decimal(char *to, uint8_t number)
+{
+	if (number >= 100)
+		*to++ = '0' + number / 100;
+	if (number >= 10)
+		*to++ = '0' + number / 10 % 10;
+	*to++ = '0' + number % 10;
+	*to = 0;
+	return to;
+}
+
 struct weft_addr_text weft_ip_text(const struct weft_ip *ip)
 {
 	struct weft_addr_text text;
 
-	inet_ntop(ip->family == WEFT_IP4 ? AF_INET : AF_INET6, ip->bytes, text.s, sizeof(text.s));
+	if (ip->family != WEFT_IP4) {
+		inet_ntop(AF_INET6, ip->bytes, text.s, sizeof(text.s));
+		return text;
+	}
+
+	char *end = put_decimal(text.s, ip->bytes[0]);
+
+	for (unsigned n = 1; n < 4; n++)
+		end = put_decimal(stpcpy(end, "."), ip->bytes[n]);
 	return text;
 }
 
 struct weft_addr_text weft_prefix_text(const struct weft_prefix *prefix)
 {
 	struct weft_addr_text text = weft_ip_text(&prefix->ip);
-	const size_t used = strlen(text.s);
 
-	snprintf(text.s + used, sizeof(text.s) - used, "/%u", prefix->length);
+	put_decimal(stpcpy(strchr(text.s, 0), "/"), prefix->length);
 	return text;
 }
 

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <rte_string_fns.h>
+
 #include "cli/args.h"
 
 /* Text copied from a web page has no-break spaces, and joined files have byte-order marks. */
@@ -102,7 +104,7 @@ struct weft_quoted weft_quote(const char *word)
 	for (const char *c = word; *c; c++)
 		plain &= !is_control(*c) && !blank_length(c) && !strchr("\"'#", *c);
 	if (plain) {
-		snprintf(quoted.s, sizeof(quoted.s), "%s", word);
+		rte_strscpy(quoted.s, word, sizeof(quoted.s));
 		return quoted;
 	}
 	*to++ = '"';

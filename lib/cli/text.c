@@ -24,7 +24,12 @@ static int put_string(FILE *out, const char *text)
 {
 	int width = 0;
 
-	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+	/* Nearly all text is printable ASCII, which is written in one piece. */
+	while (text[width] >= ' ' && text[width] <= '~')
+		width++;
+	if (out)
+		fwrite_unlocked(text, 1, width, out);
+	for (const unsigned char *c = (const unsigned char *)text + width; *c; c++) {
 		const bool control = *c < ' ' || *c == 0x7f;
 
 		width += control ? 4 : (*c & 0xc0) != 0x80;

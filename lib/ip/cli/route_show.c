@@ -106,6 +106,12 @@ int weft_route_run_show(struct weft_call *call, struct weft_args *args)
 	return walk(call, vrf, within, show_route, &selection);
 }
 
+/* Appends a keyword and its value. Returns the new end of the line. */
+static char *put_option(char *end, const char *keyword, const char *value)
+{
+	return stpcpy(stpcpy(end, keyword), value);
+}
+
 static int config_route(const struct weft_route *route, void *context)
 {
 	struct weft_call *call = context;
@@ -121,17 +127,17 @@ static int config_route(const struct weft_route *route, void *context)
 		if (route->nexthop_count > 1)
 			end = stpcpy(end, " nexthop");
 		if (nexthop->via.family)
-			end += sprintf(end, " via %s", weft_ip_text(&nexthop->via).s);
+			end = put_option(end, " via ", weft_ip_text(&nexthop->via).s);
 		if (!weft_mac_is_zero(&nexthop->lladdr))
-			end += sprintf(end, " lladdr %s", weft_mac_text(&nexthop->lladdr).s);
-		end += sprintf(end, " dev %s", weft_quote(nexthop->dev ?: "").s);
+			end = put_option(end, " lladdr ", weft_mac_text(&nexthop->lladdr).s);
+		end = put_option(end, " dev ", weft_quote(nexthop->dev ?: "").s);
 		if (nexthop->weight > 1)
 			end += sprintf(end, " weight %u", nexthop->weight);
 	}
 	if (route->metric)
 		end += sprintf(end, " metric %u", route->metric);
 	if (route->vrf)
-		sprintf(end, " vrf %s", weft_quote(route->vrf).s);
+		put_option(end, " vrf ", weft_quote(route->vrf).s);
 	return weft_reply_line(call, "route add %s%s%s%s", type ? weft_route_type_names[type] : "",
 			       type ? " " : "", weft_prefix_text(&route->prefix).s, hops);
 }

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Words and lines come back as they were written, however the bytes arrive. */
+#include <arpa/inet.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -100,11 +102,27 @@ static void the_longest_line_passes_and_no_longer(void **state)
 			    "source:2: the line is too long; expected at most 8192 bytes");
 }
 
+static void addresses_are_spelt_as_by_the_c_library(void **state)
+{
+	for (unsigned n = 0; n < 512; n++) {
+		const struct weft_prefix prefix = {
+			{.family = n < 256 ? WEFT_IP4 : WEFT_IP6, .bytes = {n, n + 1, ~n, n * 7}},
+			n % (n < 256 ? 33 : 129)};
+		char address[INET6_ADDRSTRLEN], expected[64];
+
+		inet_ntop(n < 256 ? AF_INET : AF_INET6, prefix.ip.bytes, address, sizeof(address));
+		snprintf(expected, sizeof(expected), "%s/%u", address, prefix.length);
+		assert_string_equal(weft_ip_text(&prefix.ip).s, address);
+		assert_string_equal(weft_prefix_text(&prefix).s, expected);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(any_word_survives_quoting_and_reading),
 		cmocka_unit_test(the_longest_line_passes_and_no_longer),
+		cmocka_unit_test(addresses_are_spelt_as_by_the_c_library),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
