@@ -134,6 +134,17 @@ def test_diff_shows_what_changes_and_what_goes_with_it(lab, write):
     assert router.ctl("config show") == before
 
 
+@pytest.mark.parametrize("gone", [[], [0], [4], [9], [0, 9], [2, 3, 7], range(10)])
+def test_diff_names_only_the_lines_that_differ_wherever_they_are(lab, write, gone):
+    routes = [f"route add 198.19.{n}.0/24 via 198.18.0.9 dev p0" for n in range(10)]
+    router = lab.router(BASE + "\n".join(routes))
+    fewer = write(BASE + "\n".join(line for n, line in enumerate(routes) if n not in gone))
+    assert router.ctl(f"config diff {fewer}").splitlines() == [f"- {routes[n]}" for n in gone]
+    router.ctl(f"config apply {fewer}")
+    every = write(BASE + "\n".join(routes))
+    assert router.ctl(f"config diff {every}").splitlines() == [f"+ {routes[n]}" for n in gone]
+
+
 def test_new_and_moved_interfaces_forward_with_their_rules(lab, write):
     def config(vlan, vrf):
         members = "".join(f"interface set {dev} master {vrf}\n" for dev in ("v", B.port))

@@ -64,26 +64,25 @@ static uint64_t hash_of(const struct weft_config_line *line)
 	return hash;
 }
 
-/* Most lines are the same in both, so this is all that a large table costs. */
-static int pair_equal_lines(struct comparison *comparison)
+/* Pairs the equal lines of two parts of the listings, in whatever order they are. */
+static int pair_by_hash(struct comparison *comparison, const struct weft_listing *running,
+			const struct weft_listing *wanted)
 {
-	const struct weft_diff *diff = comparison->diff;
-	const size_t size = 2 * diff->running.count + 1;
+	const size_t size = 2 * running->count + 1;
 	struct weft_config_line **table = calloc(size, sizeof(*table));
 
 	if (!table)
 		return no_memory(comparison);
-	weft_for_each_line(line, &diff->running) {
+	weft_for_each_line(line, running) {
 		size_t at = hash_of(line) % size;
 
 		while (table[at])
 			at = (at + 1) % size;
 		table[at] = line;
 	}
-	weft_for_each_line(line, diff->wanted) {
+	weft_for_each_line(line, wanted) {
 		size_t at = hash_of(line) % size;
 
-		*line = (struct weft_config_line){line->text, line->noun};
 		while (table[at] && (table[at]->other || strcmp(table[at]->text, line->text) != 0))
 			at = (at + 1) % size;
 		if (table[at])
@@ -91,6 +90,31 @@ static int pair_equal_lines(struct comparison *comparison)
 	}
 	free(table);
 	return 0;
+}
+
+static bool pair_if_equal(struct weft_config_line *a, struct weft_config_line *b)
+{
+	if (strcmp(a->text, b->text) != 0)
+		return false;
+	pair(a, b);
+	return true;
+}
+
+/* Most lines are the same in both, and those before and after all changes need no search. */
+static int pair_equal_lines(struct comparison *comparison)
+{
+	struct weft_listing running = comparison->diff->running, wanted = *comparison->diff->wanted;
+
+	weft_for_each_line(line, &wanted)
+		*line = (struct weft_config_line){line->text, line->noun};
+	while (running.count && wanted.count && pair_if_equal(running.lines, wanted.lines)) {
+		running.lines++, running.count--;
+		wanted.lines++, wanted.count--;
+	}
+	while (running.count && wanted.count &&
+	       pair_if_equal(&running.lines[running.count - 1], &wanted.lines[wanted.count - 1]))
+		running.count--, wanted.count--;
+	return pair_by_hash(comparison, &running, &wanted);
 }
 
 static bool changes_in_place(const struct weft_setting *setting)

@@ -2,8 +2,13 @@
 #include "cli/config/listing.h"
 
 #include <ctype.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+	MANY_LINES = 100000,
+};
 
 int weft_noun_config(struct weft_call *call, const struct weft_added_noun *noun)
 {
@@ -48,6 +53,9 @@ static int cut_lines(struct weft_call *call, const struct weft *weft, const long
 
 	for (const char *end = at; (end = strchr(end, '\n')); end++)
 		count++;
+	/* The text was copied as it grew, and malloc() would keep the old copies resident. */
+	if (count >= MANY_LINES)
+		malloc_trim(0);
 	listing->lines = calloc(count + 1, sizeof(*listing->lines));
 	if (!listing->lines)
 		return weft_fail_memory(call->error, "a configuration");
