@@ -174,7 +174,7 @@ def router():
         wait_for(lambda: any("reason" in packet and packet["stages"]
                              for packet in router.json("trace show")))
         yield router
-        router.ctl("port set p0 down")  # so that the counters come to rest
+        router.ctl("port del p0")  # A null port receives even when it is down.
 
 
 @pytest.mark.parametrize("command", FIELDS)

@@ -80,7 +80,7 @@ def router(sources):
     with Lab() as lab:
         started = start_saved(lab, sources)
         yield started
-        started.ctl("port set p0 down")  # The counters come to rest.
+        started.ctl("port del p0")  # A null port receives even when it is down.
 
 
 def test_its_saved_configuration_loads_whole(router):
