@@ -203,18 +203,25 @@ static int probe_size(struct weft_tester *tester, unsigned size)
 	return probe_phase(tester, size, WEFT_TRIAL_VALIDATE);
 }
 
+/*
+ * A device that has just come up may answer before it forwards. And a sender that loses its core
+ * for the length of a probe sends nothing.
+ */
+static int probe_or_retry(struct weft_tester *tester, unsigned size)
+{
+	const int result = probe_size(tester, size);
+
+	return result == -EHOSTUNREACH || result == -ENETDOWN ? probe_size(tester, size) : result;
+}
+
 int weft_tester_probe(struct weft_tester *tester, unsigned size)
 {
 	const unsigned smallest = weft_smallest_size(&tester->settings);
 	int result = weft_stateful_empty(tester);
 
 	if (!result)
-		result = probe_size(tester, smallest);
-	/* A device that has just come up may answer before it forwards. */
-	if (result == -EHOSTUNREACH)
-		result = probe_size(tester, smallest);
-
-	return result || size == smallest ? result : probe_size(tester, size);
+		result = probe_or_retry(tester, smallest);
+	return result || size == smallest ? result : probe_or_retry(tester, size);
 }
 
 /*

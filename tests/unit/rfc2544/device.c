@@ -333,6 +333,7 @@ json_t *run_tester(struct device *device, struct weft_rfc2544_config config)
 		{read_clock, send_frames, receive_frames, inspect},
 		device,
 		.seed = {1, 2, 3},
+		.next_stall_at = device->first_stall_at,
 	};
 	assert_int_equal(weft_settings_complete(&config, &world.settings, NULL), 0);
 	if (!world.settings.line_rate && !device->speed_mbps)

@@ -34,7 +34,7 @@ struct device {
 
 	/* Of the tester's own ports, which count none of it. */
 	double tx_fps;
-	double stall, stall_gap; /* its thread is held up */
+	double stall, stall_gap, first_stall_at; /* its thread is held up */
 	bool shares_rings;
 	uint32_t speed_mbps;
 

@@ -157,6 +157,23 @@ static void the_testers_stalls_are_not_latency(void **state)
 	assert_between(number(found, "max_us"), 1000, 1040);
 }
 
+/* One of these stalls begins with the probe, and outlasts it. */
+static void a_stall_during_the_probe_does_not_end_the_run(void **state)
+{
+	const struct weft_rfc2544_config config = {
+		.tests = WEFT_RFC2544_LATENCY, .sizes = {1518}, .duration = 0.1, .line_rate = 1e6};
+
+	for (unsigned poll = 0; poll < 40; poll++) {
+		struct device device = {.step = 0.01,
+					.stall = 0.5,
+					.stall_gap = 1000,
+					.first_stall_at = poll * 0.01};
+
+		run_tester(&device, config);
+		assert_string_equal(device.error.message, "");
+	}
+}
+
 static void a_full_shared_ring_is_the_devices_loss(void **state)
 {
 	struct device device = {.fps = 30000, .buffer = 64, .shares_rings = true};
@@ -225,6 +242,7 @@ int main(void)
 		cmocka_unit_test(
 			a_busy_machine_still_finds_the_limit_of_a_device_that_absorbs_bursts),
 		cmocka_unit_test(the_testers_stalls_are_not_latency),
+		cmocka_unit_test(a_stall_during_the_probe_does_not_end_the_run),
 		cmocka_unit_test(a_full_shared_ring_is_the_devices_loss),
 		cmocka_unit_test(an_unreachable_device_gets_a_message_and_no_results),
 		cmocka_unit_test(a_device_that_dies_ends_the_run_within_seconds),
