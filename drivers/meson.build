@@ -5,5 +5,5 @@ sources += files(
   'virtual/af_packet.c', 'virtual/af_xdp.c', 'virtual/kernel.c', 'virtual/memif.c',
   'virtual/memory.c', 'virtual/pcap.c', 'virtual/tap.c', 'virtual/virtio.c',
   'virtual/af_xdp_leaks.c', 'virtual/descriptors.c', 'virtual/mac.c', 'virtual/memif_listener.c',
-  'virtual/interrupt_thread.c', 'virtual/memif_peer.c', 'virtual/memif_socket.c', 'virtual/unix.c',
+  'virtual/memif_peer.c', 'virtual/memif_socket.c', 'virtual/unix.c',
 )

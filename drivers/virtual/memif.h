@@ -2,8 +2,8 @@
 /* The files of the memif driver share these declarations. */
 #pragma once
 
-#include "drivers/virtual/interrupt_thread.h"
 #include "drivers/virtual/unix.h"
+#include "port/interrupt_thread.h"
 
 /* memif_socket.c */
 struct weft_memif_socket {

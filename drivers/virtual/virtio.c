@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 
 #include "drivers/drivers.h"
-#include "drivers/virtual/interrupt_thread.h"
 #include "drivers/virtual/unix.h"
+#include "port/interrupt_thread.h"
 
 /* Returns false if the device is a client, which makes no socket file. */
 static bool vhost_path(const char *arguments, char path[WEFT_UNIX_NAME_SIZE])

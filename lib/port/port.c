@@ -5,6 +5,7 @@
 #include "base/addr.h"
 #include "base/memory.h"
 #include "port/internal.h"
+#include "port/interrupt_thread.h"
 
 int weft_port_open(struct weft_port *port, const struct weft_driver *const *drivers,
 		   struct weft_error *error)
@@ -12,6 +13,8 @@ int weft_port_open(struct weft_port *port, const struct weft_driver *const *driv
 	port->device = weft_zalloc(sizeof(*port->device));
 	if (!port->device)
 		return weft_fail_memory(error, "a port");
+	/* The first call takes two descriptors, which might have run out when the port closes. */
+	weft_interrupt_thread_settle();
 
 	const int status = weft_device_acquire(port, drivers, error)
 				   ?: weft_device_watch(port, error)
@@ -33,6 +36,7 @@ void weft_port_close(struct weft_port *port)
 	weft_steering_free(port);
 	weft_device_unwatch(port);
 	weft_device_release(port);
+	weft_interrupt_thread_settle();
 	free(port->device);
 	port->device = NULL;
 }

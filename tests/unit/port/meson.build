@@ -1,5 +1,5 @@
 rig_sources += {'port': files('rig.c')}
-foreach name : ['life', 'pools', 'receive', 'steer']
+foreach name : ['interrupt_thread', 'life', 'pools', 'receive', 'steer']
   unit_tests += {'port-' + name: files(name + '.c')}
 endforeach
 foreach name : ['drivers', 'recovery']

@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include "drivers/virtual/interrupt_thread.h"
+#include "port/interrupt_thread.h"
 
+#include <errno.h>
+#include <poll.h>
+#include <pthread.h>
 #include <semaphore.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
+
+#define SETTLE_MS 2000 /* A PMD's callback may be blocked by a peer that has stalled. */
 
 struct rte_intr_handle *weft_interrupt_handle(int fd)
 {
@@ -51,4 +56,49 @@ bool weft_on_interrupt_thread(void (*run)(void *context), void *context)
 		close(job.trigger);
 	rte_intr_instance_free(handle);
 	return queued;
+}
+
+/* These stay registered for good, since unregistering them would give the thread work again. */
+static int ping = -1, pong = -1;
+
+static void answer_ping(void *unused)
+{
+	eventfd_t count;
+
+	if (eventfd_read(ping, &count) == 0)
+		eventfd_write(pong, 1);
+}
+
+static bool register_ping(void)
+{
+	ping = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	pong = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+
+	struct rte_intr_handle *handle = pong < 0 ? NULL : weft_interrupt_handle(ping);
+	const bool registered =
+		handle && rte_intr_callback_register(handle, answer_ping, NULL) == 0;
+
+	rte_intr_instance_free(handle);
+	if (!registered) {
+		close(ping);
+		close(pong);
+		ping = pong = -1;
+	}
+	return registered;
+}
+
+/* The thread takes its events in order, so it answers only after it has rebuilt its epoll set. */
+void weft_interrupt_thread_settle(void)
+{
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	eventfd_t late_answers;
+
+	pthread_mutex_lock(&lock);
+	if (ping >= 0 || register_ping()) {
+		eventfd_read(pong, &late_answers);
+		eventfd_write(ping, 1);
+		while (poll(&(struct pollfd){pong, POLLIN}, 1, SETTLE_MS) < 0 && errno == EINTR)
+			continue;
+	}
+	pthread_mutex_unlock(&lock);
 }

@@ -11,3 +11,9 @@ struct rte_intr_handle *weft_interrupt_handle(int fd);
 
 /* Runs a function on that thread, and waits for it. Returns false if the function did not run. */
 bool weft_on_interrupt_thread(void (*run)(void *context), void *context);
+
+/*
+ * Waits until that thread has noticed what a closing device has unregistered. It then reads the
+ * handles that PMDs have left registered, as memif does, and rte_eal_cleanup() unmaps those.
+ */
+void weft_interrupt_thread_settle(void);
