@@ -54,13 +54,14 @@ static void parse_afresh(const struct weft_runner *runner, weft_lanes lanes,
 			 struct weft_headers *headers)
 {
 	(*WEFT_PICK(weft_parse_common, runner->pipeline->avx2))(&runner->batch, lanes, headers);
+	/* The vector parser takes only plain TCP and UDP, so all that it has parsed have ports. */
 	headers->has_ports = headers->ip4 | headers->ip6;
 	headers->fragments = headers->later_fragments = headers->truncated = 0;
 	if (unlikely(lanes & ~headers->has_ports))
 		parse_uncommon(&runner->batch, lanes & ~headers->has_ports, headers);
 }
 
-/* Vectors would overwrite the lanes that are parsed already, so they work on a copy. */
+/* The vector parser would overwrite the lanes that are parsed already, so it works on a copy. */
 static __rte_noinline void parse_more(struct weft_runner *runner, weft_lanes lanes)
 {
 	struct weft_headers *to = &runner->headers, more;
@@ -113,6 +114,7 @@ static void hash_afresh(struct weft_batch *batch, weft_lanes lanes, uint32_t *ha
 	weft_for_each_lane(lane, lanes & ~whole)
 		hashes[lane] = weft_flow_hash(batch->frame[lane], readable(batch, lane),
 					      pipeline->hash_seed);
+	/* An ICMP error takes the hash of the replies to the packet that it quotes. */
 	weft_for_each_lane(lane, whole & ~headers->has_ports)
 		if (weft_proto_is_icmp(headers->fields[lane].proto))
 			hashes[lane] = weft_flow_hash_by_quote(

@@ -29,7 +29,7 @@ static const struct keyword {
 	{"fragment", WEFT_MATCH_FRAGMENT},
 };
 
-/* The first name of a number is the one printed. */
+/* If a protocol has several names, the first is printed. */
 static const struct {
 	const char *name;
 	uint8_t number;
@@ -115,7 +115,7 @@ static const char *scan_tcp_flags(const char *text, uint8_t *flags)
 		       strncasecmp(text, tcp_flags[bit], size) != 0)
 			if (++bit == RTE_DIM(tcp_flags))
 				return NULL;
-		*flags |= 1 << bit;
+		*flags |= 1 << bit; /* `none` is bit 8, which does not fit, so it sets nothing. */
 		text += size;
 		if (*text != ',')
 			return text;

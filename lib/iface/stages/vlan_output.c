@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * This stage adds the 802.1Q tag to frames that leave by a VLAN; those that came in tagged already
- * have room for it. Frames for a bond, bridge or tunnel go on to interface-output.
+ * Frames for any interface that is not a port come here. Those for a VLAN get its 802.1Q tag, and
+ * already have room for it if they came in tagged. Frames for a bond, bridge or tunnel go on to
+ * interface-output.
  */
 #include "base/vector.h"
 #include "iface/stage.h"
@@ -26,8 +27,8 @@ static __rte_always_inline void tag(struct weft_runner *runner, size_t lane, con
 }
 
 /*
- * Tags the frames, and returns the lanes that had room. Their `frame` and `length` columns skip
- * four bytes, as after vlan-input.
+ * Tags the frames, and returns the lanes that had room. The mbuf then starts four bytes before
+ * `frame`, and `length` leaves out the tag, so the IP header keeps its offset.
  */
 static __rte_always_inline weft_lanes push_tags(struct weft_batch *batch, weft_lanes lanes)
 {
@@ -38,6 +39,7 @@ static __rte_always_inline weft_lanes push_tags(struct weft_batch *batch, weft_l
 	weft_for_each_vector(at, lanes) {
 		const weft_vector output = weft_load(&runner->output[at].word);
 
+		/* The tag is 0x8100, and then `output.vlan` in network byte order. */
 		weft_store(&tags[at], RTE_BE16(RTE_ETHER_TYPE_VLAN) |
 					      weft_pick(output, WEFT_ZERO, WEFT_ZERO, 3, 2));
 	}
@@ -52,9 +54,11 @@ static __rte_always_inline weft_lanes push_tags(struct weft_batch *batch, weft_l
 /* Handles the interfaces that have no port of their own, and the VLANs on them. */
 static __rte_noinline void output_stacked(struct weft_batch *batch, weft_lanes lanes)
 {
+	/* The upper half of an `output` is the VLAN id, or 0. */
 	const weft_lanes tagged =
 		weft_where_above(&weft_runner(batch)->output->word, lanes, UINT16_MAX);
 
+	/* Frames that leave untagged give up the room of the tag that they came with. */
 	weft_skip_tags(batch, lanes & ~tagged);
 	weft_pass_or_cut(batch, (lanes & ~tagged) | push_tags(batch, tagged),
 			 WEFT_NODE_IFACE_OUTPUT);

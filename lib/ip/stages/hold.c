@@ -67,6 +67,7 @@ weft_lanes weft_hold_followers(struct weft_router *router, struct weft_batch *ba
 /* Asks the housekeeping thread to resolve a neighbour that has no entry yet. */
 static void request_neighbor(struct weft_router *router, const struct weft_held_packet *packet)
 {
+	/* A next hop that was given as a MAC address has no family, and needs no resolving. */
 	if (packet->neighbor.family &&
 	    !weft_neighbor_find(&router->net, packet->iface, &packet->neighbor))
 		weft_neighbor_report(
@@ -119,6 +120,7 @@ static void hold(struct weft_batch *batch, weft_lanes lanes, void *context)
 			continue;
 		}
 
+		/* An adjacency's largest frame is 0 until its neighbour answers. */
 		const bool answered =
 			weft_adjacency_max_frame(&router->net, weft_runner(batch)->adjacency[lane]);
 		const unsigned ahead = count_ahead(held, &packet);
@@ -170,6 +172,7 @@ static void give_up(struct weft_router *router, struct weft_batch *batch,
 {
 	const struct weft_injected *packet = &at->packet;
 
+	/* The router's own packets came in by no port, and get no ICMP error. */
 	if (packet->port != WEFT_NO_PORT)
 		weft_icmp_error(router, batch, packet->mbuf, packet->iface, WEFT_DROP_NO_NEIGHBOR,
 				0);

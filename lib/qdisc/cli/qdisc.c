@@ -60,7 +60,8 @@ static int del(struct weft_call *call, struct weft_args *args)
 {
 	const char *dev = weft_arg_word(args, "a port or VLAN name");
 
-	if (weft_args_more(args)) /* The other arguments of `set` may be repeated here. */
+	/* Undoing a `set` line passes all its words here, so they are checked and ignored. */
+	if (weft_args_more(args))
 		parse_qdisc(args);
 	return weft_args_end(args)
 		       ?: weft_qdisc_set(call->weft, dev, &(struct weft_qdisc_config){0},
@@ -218,12 +219,12 @@ static const struct weft_command commands[] = {
 	 "[interval TIME] [flows N] [quantum BYTES] [ecn|noecn]",
 	 "Replaces a port's queue discipline, and keeps its backlog.\n"
 	 "rate shapes the port, as in 100mbit. speed gives the link's speed for byte queue limits,\n"
-	 "where the device cannot. The options after it are for fq_codel.\n"
-	 "A VLAN takes fq_codel with a rate, which holds under the rate of its port.",
+	 "where the device cannot. target, interval, flows, quantum and ecn are for fq_codel.\n"
+	 "A VLAN takes only fq_codel with a rate. Its port's rate limits all its VLANs together.",
 	 set},
 	{"del", "DEV",
 	 "Gives a port the default again, a fifo without a rate, or stops shaping a VLAN.", del},
-	{"show", "[DEV]", "Shows settings, backlog, drops and marks, in all and for each worker.",
+	{"show", "[DEV]", "Shows settings, backlog, drops and marks, in total and for each worker.",
 	 show, WEFT_AS_BLOCKS},
 	{0},
 };
