@@ -206,10 +206,11 @@ static __rte_always_inline bool weft_is_uniform(const uint32_t *column, weft_lan
 {
 	const uint32_t first = column[weft_first_lane(lanes)];
 
-	weft_for_each_vector(at, lanes)
-		if (weft_where(weft_load(&column[at]) != first, at) & lanes)
-			return false;
-	return true;
+	/* The first vector usually tells if they differ. */
+	if (weft_where(weft_load(column) != first, 0) & lanes)
+		return false;
+	return !(lanes >> WEFT_WIDTH) ||
+	       weft_filter_lanes(at, lanes, weft_load(&column[at]) == first) == lanes;
 }
 
 /* Returns the lanes of a set whose words, taken as signed, are above `floor`. */

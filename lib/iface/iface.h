@@ -69,7 +69,7 @@ enum {
 
 /* The struct is never freed, so a queued packet may safely name a deleted interface. */
 struct weft_iface {
-	/* Workers read these members. */
+	/* Workers read these members, which fill one cache line. */
 	union weft_link_state link;
 	/*
 	 * It and its VLANs also route for these MAC addresses, such as VRRP's. An entry has its
@@ -86,10 +86,10 @@ struct weft_iface {
 	uint8_t master_node; /* If it is not 0, this node of the master takes all that comes in. */
 	uint16_t taken_vlans; /* This many of its VLANs have a `master_node`. */
 	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
-	void *state; /* This belongs to the interface's kind. */
-	void *membership; /* This belongs to the master's kind. It is NULL without `master_node`. */
 	bool moving; /* It is being set up or moved, and takes no IP packets meanwhile. */
 	bool loopback; /* It only holds addresses, and no packet leaves by it. */
+	void *state; /* This belongs to the interface's kind. */
+	void *membership; /* This belongs to the master's kind. It is NULL without `master_node`. */
 
 	/* The rest belongs to the control thread. */
 	bool down; /* The user has disabled it. */
@@ -107,7 +107,7 @@ struct weft_iface {
 	uint32_t member_ports; /* A bond's frames use this set of ports. */
 	const struct weft_iface_kind *kind; /* It is NULL while the index is not in use. */
 	char name[WEFT_NAME_SIZE];
-};
+} __rte_cache_aligned;
 
 /* Logs the links that have changed, as far as the rate allows. Housekeeping calls it. */
 void weft_ifaces_log(struct weft_net *net, uint64_t now_ms);

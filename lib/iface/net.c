@@ -14,6 +14,7 @@
 #include "iface/stage.h"
 
 #define ADJACENCY_BYTES (WEFT_ADJACENCIES * sizeof(struct weft_adjacency))
+#define IFACE_BYTES (WEFT_MAX_INTERFACES * sizeof(struct weft_iface))
 
 #define NAME(id, name, description) {name, description},
 const struct weft_drop_name weft_link_drop_names[] = {WEFT_LINK_DROPS(NAME){NULL}};
@@ -34,7 +35,6 @@ static void add_nodes(struct weft_net *net, bool avx2)
 {
 	const struct weft_node *const nodes[] = {
 		[WEFT_NODE_INGRESS] = &ingress_hook,
-		[WEFT_NODE_ETH_INPUT] = WEFT_PICK(weft_eth_input, avx2),
 		[WEFT_NODE_VLAN_INPUT] = WEFT_PICK(weft_vlan_input, avx2),
 		[WEFT_NODE_IFACE_RECEIVE] = WEFT_PICK(weft_iface_receive, avx2),
 		[WEFT_NODE_IFACE_INGRESS] = &iface_ingress_hook,
@@ -50,6 +50,9 @@ static void add_nodes(struct weft_net *net, bool avx2)
 	for (unsigned number = 0; number < RTE_DIM(nodes); number++)
 		if (nodes[number])
 			weft_pipeline_add(net->pipeline, number, nodes[number], net);
+	/* Every batch starts here, and would otherwise wait for the load of `net->ifaces`. */
+	weft_pipeline_add(net->pipeline, WEFT_NODE_ETH_INPUT, WEFT_PICK(weft_eth_input, avx2),
+			  net->ifaces);
 }
 
 int weft_loopback_set(struct weft_net *net, unsigned index, bool down, unsigned mtu,
@@ -86,7 +89,7 @@ int weft_net_init(struct weft_net *net, struct weft *weft, struct weft_pipeline 
 	net->neighbors = calloc(WEFT_MAX_NEIGHBORS, sizeof(*net->neighbors));
 	net->neighbor_buckets = calloc(WEFT_NEIGHBOR_BUCKETS, sizeof(*net->neighbor_buckets));
 	net->groups = calloc(WEFT_MAX_NEXTHOP_GROUPS, sizeof(*net->groups));
-	net->ifaces = calloc(WEFT_MAX_INTERFACES, sizeof(*net->ifaces));
+	net->ifaces = weft_reserve(IFACE_BYTES, false);
 	if (!net->adjacencies || !net->slots || !net->neighbors || !net->neighbor_buckets ||
 	    !net->groups || !net->ifaces ||
 	    !weft_numbers_init(&net->neighbor_numbers, WEFT_MAX_NEIGHBORS) ||
@@ -114,7 +117,7 @@ void weft_net_fini(struct weft_net *net)
 	free(net->neighbors);
 	free(net->neighbor_buckets);
 	free(net->groups);
-	free(net->ifaces);
+	weft_unreserve(net->ifaces, IFACE_BYTES);
 }
 
 uint64_t weft_iface_ports(const struct weft_net *net, unsigned index)

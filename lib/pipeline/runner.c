@@ -144,12 +144,12 @@ void weft_runner_receive(struct weft_runner *runner, unsigned port, unsigned cou
 {
 	struct weft_batch *batch = &runner->batch;
 
-	fill_columns(batch, count);
 	batch->port = port;
 	for (unsigned lane = 0; lane < WEFT_LANES; lane++)
 		runner->iface[lane] = port;
 	runner->hooked = weft_observe(runner->pipeline->hooked);
 	enter(batch, weft_first_bits(count), WEFT_NODE_ETH_INPUT);
+	fill_columns(batch, count);
 	run_nodes(runner, true);
 	drain_injected(runner);
 }

@@ -52,8 +52,8 @@ static __rte_noinline weft_lanes slow_path(struct weft_batch *batch, weft_lanes 
 
 static void eth_input(struct weft_batch *batch, weft_lanes lanes, void *context)
 {
-	const struct weft_net *net = context;
-	const struct weft_iface *iface = &net->ifaces[weft_common_iface(batch, lanes)];
+	const struct weft_iface *ifaces = context;
+	const struct weft_iface *iface = &ifaces[weft_common_iface(batch, lanes)];
 	const union weft_link_state link = weft_iface_link(iface);
 	/* A promiscuous port compares only the group bit of the destination. */
 	const uint64_t care = link.promiscuous ? RTE_ETHER_GROUP_ADDR : weft_first_bits(48);

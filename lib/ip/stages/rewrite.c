@@ -51,6 +51,13 @@ adjacency_at(const struct weft_adjacency *table, uint32_t number)
 	return (const void *)((const char *)table + (uint32_t)(number * sizeof(*table)));
 }
 
+/* Compares a vector of frames with the largest that their `union weft_egress` words allow. */
+static __rte_always_inline weft_signed exceeds(const struct weft_batch *batch, size_t at,
+					       weft_vector egress)
+{
+	return (weft_signed)weft_load(&batch->length[at]) > (weft_signed)(egress & 0xffff);
+}
+
 /*
  * Rewrites whole vectors of frames. The last two arguments are compile-time constants. With
  * `one_family` all lanes have the same TTL change, and with `one_neighbor` the same adjacency.
@@ -64,15 +71,14 @@ static __rte_always_inline struct exceptions write_frames(struct weft_batch *bat
 	const uint32_t *numbers = weft_runner(batch)->adjacency;
 	const weft_lanes *fast = weft_marks(batch)->fast;
 	const weft_row row = ttl_changes[lanes & fast[true] ? LOWER_IP6 : LOWER_IP4];
-	struct weft_adjacency common;
+	const struct weft_adjacency *first = adjacency_at(table, numbers[weft_first_lane(lanes)]);
 	uint32_t offsets[WEFT_LANES];
 	weft_vector words, all_words = {0};
+	weft_signed any_too_long = {0};
 	weft_lanes too_long = 0;
 
-	if (one_neighbor) {
-		common = weft_adjacency_read(adjacency_at(table, numbers[weft_first_lane(lanes)]));
-		words = weft_splat(common.egress.word);
-	}
+	if (one_neighbor)
+		words = weft_splat(weft_peek(first->egress.word));
 	if (!one_family)
 		choose_rows(offsets, lanes, fast);
 	weft_for_each_vector(at, lanes) {
@@ -80,8 +86,7 @@ static __rte_always_inline struct exceptions write_frames(struct weft_batch *bat
 
 #pragma GCC unroll 8
 		for (size_t n = 0; n < WEFT_WIDTH; n++)
-			adjacency[n] =
-				one_neighbor ? &common : adjacency_at(table, numbers[at + n]);
+			adjacency[n] = one_neighbor ? first : adjacency_at(table, numbers[at + n]);
 		if (!one_neighbor)
 			words = weft_collect(n, 0, weft_peek(adjacency[n]->egress.word));
 		/* The control thread sets the MTU last, so a nonzero MTU means valid MACs. */
@@ -90,14 +95,14 @@ static __rte_always_inline struct exceptions write_frames(struct weft_batch *bat
 		for (size_t n = 0; n < WEFT_WIDTH; n++)
 			weft_patch(frames[at + n], adjacency[n]->words,
 				   one_family ? &row : RTE_PTR_ADD(ttl_changes, offsets[at + n]));
-		too_long |= weft_where((weft_signed)weft_load(&batch->length[at]) >
-					       (weft_signed)(words & 0xffff),
-				       at);
+		any_too_long |= exceeds(batch, at, words);
 		weft_store_byte(&batch->egress[at], words, offsetof(union weft_egress, port));
 		weft_store(&egress[at], words);
 		all_words |= words;
 	}
-	return (struct exceptions){too_long & lanes, weft_where(all_words >> 24 != 0, 0)};
+	if (weft_where(any_too_long, 0))
+		too_long = weft_filter_lanes(at, lanes, exceeds(batch, at, weft_load(&egress[at])));
+	return (struct exceptions){too_long, weft_where(all_words >> 24 != 0, 0)};
 }
 
 /* Rewrites the frames of a set. Other lanes in the same vectors write to a dummy frame. */
