@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define SETTLE_MS 2000 /* A PMD's callback may be blocked by a peer that has stalled. */
+#define SETTLE_MS 1000 /* A PMD's callback may be blocked by a peer that has stalled. */
 
 struct rte_intr_handle *weft_interrupt_handle(int fd)
 {
@@ -87,14 +87,17 @@ static bool register_ping(void)
 	return registered;
 }
 
-/* The thread takes its events in order, so it answers only after it has rebuilt its epoll set. */
+/*
+ * The thread may answer the first ping in the same turn in which it learns of a change. It answers
+ * the second only after it has rebuilt its epoll set.
+ */
 void weft_interrupt_thread_settle(void)
 {
 	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 	eventfd_t late_answers;
 
 	pthread_mutex_lock(&lock);
-	if (ping >= 0 || register_ping()) {
+	for (unsigned n = 0; n < 2 && (ping >= 0 || register_ping()); n++) {
 		eventfd_read(pong, &late_answers);
 		eventfd_write(ping, 1);
 		while (poll(&(struct pollfd){pong, POLLIN}, 1, SETTLE_MS) < 0 && errno == EINTR)
