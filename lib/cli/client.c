@@ -8,6 +8,7 @@
 
 #include <rte_common.h>
 
+#include "cli/args.h"
 #include "cli/socket.h"
 
 #define BUFFER_SIZE (8 * WEFT_MAX_LINE)
@@ -41,12 +42,25 @@ static int connect_to(struct exchange *x, const char *path)
 					 : "is the router running, and with this socket?");
 }
 
+/* The router skips a blank line or a comment, and waits for the next line or the end. */
+static bool has_command(const struct weft_request *request)
+{
+	char line[WEFT_MAX_LINE + 1];
+	struct weft_args args;
+
+	return weft_request_line(request, line, NULL) == 0 &&
+	       weft_args_split(&args, line, NULL) == 0 && args.count;
+}
+
 static int prepare(struct exchange *x)
 {
 	const struct weft_request *request = x->request;
 	char *folder = getcwd(NULL, 0);
 
-	x->interrupt = request->interrupt && !request->file ? *request->interrupt : -1;
+	if (request->interrupt && !request->file && has_command(request))
+		x->interrupt = *request->interrupt;
+	else
+		x->interrupt = -1;
 	x->filled = sprintf(x->pending, "session%s%s folder %s file %s\n",
 			    request->json ? " json" : "", x->interrupt >= 0 ? " interruptible" : "",
 			    weft_quote(folder ?: "/").s, weft_quote(request->file ?: "").s);

@@ -252,6 +252,28 @@ static void shutting_down_cancels_a_bulk_command(void **state)
 	assert_int_equal(rmdir(folder), 0);
 }
 
+static void an_interruptible_request_without_a_command_returns(void **state)
+{
+	char folder[] = "/tmp/weft-XXXXXX", path[64];
+	struct weft_control *control;
+	int never[2];
+
+	assert_int_equal(pipe(never), 0);
+	assert_non_null(mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/socket", folder);
+	assert_ok(weft_control_create(((struct rig *)*state)->weft, NULL, &control, &error));
+	assert_ok(weft_control_listen(control, path, &error));
+	for (const char *const *line = (const char *[]){"", " \t", "# note", NULL}; *line; line++) {
+		const struct weft_request request = {*line, .interrupt = &never[0]};
+
+		assert_ok(weft_control_send(path, &request, &error));
+	}
+	weft_control_destroy(control);
+	assert_int_equal(rmdir(folder), 0);
+	close(never[0]);
+	close(never[1]);
+}
+
 struct client {
 	struct weft_control *control;
 	FILE *received;
@@ -317,6 +339,7 @@ int main(void)
 		with_rig(a_neighbor_is_learnt_during_filter_load),
 		with_rig(scrapes_go_on_while_a_filter_is_freed),
 		with_rig(shutting_down_cancels_a_bulk_command),
+		with_rig(an_interruptible_request_without_a_command_returns),
 		with_rig(a_long_answer_is_whole_and_takes_little_memory),
 	};
 
