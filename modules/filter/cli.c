@@ -10,11 +10,6 @@ enum {
 	DEFAULT_PRIORITY = 1000
 };
 
-/* Each rule is a series of metrics, and a scrape must stay brief. */
-enum {
-	MOST_RULES_COUNTED = 4096
-};
-
 static const char *const actions[] = {[WEFT_FILTER_DROP] = "drop",
 				      [WEFT_FILTER_ACCEPT] = "accept",
 				      [WEFT_FILTER_REJECT] = "reject",
@@ -271,7 +266,7 @@ static int count_rule(const struct weft_filter_rule *rule, void *context)
 static int counters(struct weft_call *call, struct weft_args *args)
 {
 	const struct weft_filter_state *state = weft_module_state(call->weft, &weft_filter_module);
-	size_t room = MOST_RULES_COUNTED;
+	size_t room = WEFT_MOST_RULES_SCRAPED;
 	int status = weft_args_end(args);
 
 	for (unsigned index = 0; index < RTE_DIM(state->filters[0]); index++)

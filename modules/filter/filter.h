@@ -12,6 +12,9 @@
 #include "filter/entries.h"
 #include "flow/matcher.h"
 
+/* Each rule is a series of metrics, and a scrape must stay brief. */
+#define WEFT_MOST_RULES_SCRAPED 4096
+
 /* All the filters of an engine share this. */
 struct weft_filter_shared {
 	unsigned drop_by_rule, drop_evasive, drop_rejected; /* These are drop reasons. */

@@ -338,10 +338,7 @@ static void pass_on_counts(const struct weft_filter *filter, const struct weft_f
 	}
 }
 
-/*
- * The counts are passed on now, so that a scrape during the swap sees no reset, and again once the
- * workers have left the old rules.
- */
+/* The counts are passed on at the swap, and again once the workers have left the old rules. */
 void weft_filter_load_inherit(struct weft_filter *filter)
 {
 	WEFT_PAUSED(filter->shared->weft);
@@ -355,7 +352,6 @@ void weft_filter_load_inherit(struct weft_filter *filter)
 		entry->heir =
 			weft_classifier_find(filter->loading.classifier, &pattern, is_rule, &rule);
 	}
-	pass_on_counts(filter, &filter->rules.entries);
 }
 
 /* Hands the loaded classifier over to the RCU that workers use. */
@@ -379,6 +375,9 @@ void weft_filter_load_end(struct weft_filter *filter, bool replace, bool keep)
 	if (keep) {
 		if (replace)
 			TAILQ_CONCAT(&unwanted, &rules->entries, link);
+		/* From here on scrapes read the new rules, and must not see a count fall. */
+		if (rules->count <= WEFT_MOST_RULES_SCRAPED)
+			pass_on_counts(filter, &unwanted);
 		TAILQ_CONCAT(&rules->entries, &loading->entries, link);
 		rules->classifier = loading->classifier;
 		rules->count = loading->count;
