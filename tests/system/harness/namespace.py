@@ -2,14 +2,20 @@
 
 import contextlib
 import ctypes
+import fcntl
 import os
+import re
 import socket
+import struct
 from pathlib import Path
 
 from .process import run
 
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
+SIOCGIFFLAGS, SIOCETHTOOL, ETHTOOL_GLINK = 0x8913, 0x8946, 0xa
+IFF_UP, IFF_RUNNING = 0x1, 0x40
 
+_namespaces = set()
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -36,9 +42,29 @@ def isolate():
     ip("link set lo up")
 
 
+def _activate_links():
+    """
+    A veth drops what it sends until Linux has noticed that its peer is up, which can take a second.
+    Since Linux 6.8, asking for the link's state makes it notice at once.
+    """
+    request = (ctypes.c_uint32 * 2)(ETHTOOL_GLINK)
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as asker:
+        for _, name in socket.if_nameindex():
+            ifreq = struct.pack("16sP16x", os.fsencode(name), ctypes.addressof(request))
+            with contextlib.suppress(OSError):  # The link has gone, or cannot tell.
+                flags, = struct.unpack_from("H", fcntl.ioctl(asker, SIOCGIFFLAGS, ifreq), 16)
+                if flags & (IFF_UP | IFF_RUNNING) == IFF_UP:
+                    fcntl.ioctl(asker, SIOCETHTOOL, ifreq)
+
+
 def ip(commands):
     """Runs lines of iproute2 commands in the current namespace."""
-    return run("ip -batch -", input=commands + "\n").stdout
+    output = run("ip -batch -", input=commands + "\n").stdout
+    if re.search(r"^link (add|set) (?!lo ).* up\b", commands, re.MULTILINE):
+        for namespace in list(_namespaces):
+            with namespace.entered():
+                _activate_links()
+    return output
 
 
 def sysctl(name, value):
@@ -63,8 +89,10 @@ class Namespace:
             self._fd = _open_current()
             ip("link set lo up")
         self.path = f"/proc/{os.getpid()}/fd/{self._fd}"  # for `ip link set ... netns PATH`
+        _namespaces.add(self)
 
     def close(self):
+        _namespaces.discard(self)
         os.close(self._fd)
 
     @contextlib.contextmanager
