@@ -14,7 +14,6 @@
 #include "iface/stage.h"
 
 #define ADJACENCY_BYTES (WEFT_ADJACENCIES * sizeof(struct weft_adjacency))
-#define IFACE_BYTES (WEFT_MAX_INTERFACES * sizeof(struct weft_iface))
 
 #define NAME(id, name, description) {name, description},
 const struct weft_drop_name weft_link_drop_names[] = {WEFT_LINK_DROPS(NAME){NULL}};
@@ -89,7 +88,7 @@ int weft_net_init(struct weft_net *net, struct weft *weft, struct weft_pipeline 
 	net->neighbors = calloc(WEFT_MAX_NEIGHBORS, sizeof(*net->neighbors));
 	net->neighbor_buckets = calloc(WEFT_NEIGHBOR_BUCKETS, sizeof(*net->neighbor_buckets));
 	net->groups = calloc(WEFT_MAX_NEXTHOP_GROUPS, sizeof(*net->groups));
-	net->ifaces = weft_reserve(IFACE_BYTES, false);
+	net->ifaces = weft_zalloc(WEFT_MAX_INTERFACES * sizeof(*net->ifaces));
 	if (!net->adjacencies || !net->slots || !net->neighbors || !net->neighbor_buckets ||
 	    !net->groups || !net->ifaces ||
 	    !weft_numbers_init(&net->neighbor_numbers, WEFT_MAX_NEIGHBORS) ||
@@ -117,7 +116,7 @@ void weft_net_fini(struct weft_net *net)
 	free(net->neighbors);
 	free(net->neighbor_buckets);
 	free(net->groups);
-	weft_unreserve(net->ifaces, IFACE_BYTES);
+	free(net->ifaces);
 }
 
 uint64_t weft_iface_ports(const struct weft_net *net, unsigned index)
