@@ -49,18 +49,47 @@ unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane)
 	return iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vlan) : 0;
 }
 
+/* It takes the steps of interface-input: a VLAN comes first, and then a bond or bridge. */
+unsigned weft_routing_iface(const struct weft_net *net, unsigned index, const uint8_t *frame)
+{
+	unsigned id = frame && weft_get16(frame + WEFT_ETH_TYPE) == RTE_ETHER_TYPE_VLAN
+			      ? weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID
+			      : 0;
+
+	while (index != WEFT_NO_IFACE) {
+		const struct weft_iface *iface = &net->ifaces[index];
+		const uint16_t *vlans = id ? weft_observe(iface->vlans) : NULL;
+		const unsigned vlan = vlans ? weft_observe(vlans[id]) & WEFT_VLAN_IFACE : 0;
+		const unsigned master = weft_observe(iface->master);
+
+		if (vlan) {
+			index = vlan;
+			id = 0;
+		} else if (master != WEFT_NO_IFACE && weft_observe(iface->master_node)) {
+			index = master;
+		} else {
+			break;
+		}
+	}
+	return index;
+}
+
 unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane)
 {
-	const unsigned iface = weft_runner(batch)->iface[lane];
-	const uint8_t *frame = batch->frame[lane];
+	const unsigned index = weft_runner(batch)->iface[lane];
 
-	if (iface == WEFT_NO_IFACE || weft_get16(frame + WEFT_ETH_TYPE) != RTE_ETHER_TYPE_VLAN)
-		return iface;
+	/* A tag on a routed frame that is leaving is that of its egress interface. */
+	if (weft_is_routed_out(net, batch, lane))
+		return index;
+	return weft_routing_iface(net, index, batch->frame[lane]);
+}
 
-	const uint16_t *vlans = weft_observe(net->ifaces[iface].vlans);
-	const unsigned id = weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID;
+bool weft_is_routed_out(const struct weft_net *net, struct weft_batch *batch, unsigned lane)
+{
+	const unsigned index = weft_runner(batch)->iface[lane];
 
-	return (vlans ? weft_observe(vlans[id]) & WEFT_VLAN_IFACE : 0) ?: iface;
+	return weft_marks(batch)->outbound & weft_bit(lane) &&
+	       (index == WEFT_NO_IFACE || !weft_observe(net->ifaces[index].master_node));
 }
 
 void weft_queue_copy(struct weft_batch *batch, unsigned lane, struct weft_injected copy)

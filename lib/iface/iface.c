@@ -108,7 +108,7 @@ int weft_iface_add(struct weft_net *net, const char *name, const struct weft_ifa
 	weft_publish(iface->vlan, model->vlan);
 	weft_publish(iface->vrf, model->vrf);
 	weft_publish(iface->loopback, model->loopback);
-	iface->master = WEFT_NO_IFACE;
+	weft_publish(iface->master, WEFT_NO_IFACE);
 	iface->kind = model->kind;
 	weft_publish(iface->parent, model->parent);
 	weft_publish(iface->output_node, model->output_node);
@@ -156,7 +156,7 @@ static void detach(struct weft_net *net, unsigned index)
 	if (iface->master != WEFT_NO_IFACE) {
 		const unsigned master = iface->master;
 
-		iface->master = WEFT_NO_IFACE;
+		weft_publish(iface->master, WEFT_NO_IFACE);
 		net->ifaces[master].members--;
 		net->ifaces[master].kind->leave(net, master, index);
 	}
@@ -212,7 +212,7 @@ int weft_iface_set_master(struct weft_net *net, unsigned index, unsigned master,
 	weft_publish(iface->moving, true);
 	publish_vlan(net, index, true);
 	detach(net, index);
-	iface->master = master;
+	weft_publish(iface->master, master);
 	if (master != WEFT_NO_IFACE) {
 		net->ifaces[master].members++;
 		net->ifaces[master].kind->join(net, master, index);

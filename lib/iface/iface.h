@@ -85,7 +85,7 @@ struct weft_iface {
 	uint8_t output_node;
 	uint8_t master_node; /* If it is not 0, this node of the master takes all that comes in. */
 	uint16_t taken_vlans; /* This many of its VLANs have a `master_node`. */
-	uint16_t parent; /* It is WEFT_NO_IFACE if there is none. */
+	uint16_t parent, master; /* Each is WEFT_NO_IFACE if there is none. */
 	bool moving; /* It is being set up or moved, and takes no IP packets meanwhile. */
 	bool loopback; /* It only holds addresses, and no packet leaves by it. */
 	void *state; /* This belongs to the interface's kind. */
@@ -96,7 +96,6 @@ struct weft_iface {
 	bool deleting; /* Housekeeping runs during a long deletion, and must leave it alone. */
 	uint16_t own_mtu; /* If this is 0, the interface has its parent's MTU. */
 	uint16_t children;
-	uint16_t master; /* It is WEFT_NO_IFACE if there is none. */
 	uint16_t members;
 	uint16_t next_by_name;
 	uint32_t first_neighbor, last_neighbor; /* The list has the newest first. */

@@ -55,6 +55,12 @@ int weft_net_init(struct weft_net *net, struct weft *weft, struct weft_pipeline 
 void weft_net_fini(struct weft_net *net);
 
 /*
+ * Returns the interface whose IP stack owns a frame on the link of interface `index`: that one, or
+ * a VLAN, bond or bridge above it. A NULL frame stands for an untagged one.
+ */
+unsigned weft_routing_iface(const struct weft_net *net, unsigned index, const uint8_t *frame);
+
+/*
  * Returns the set of ports that carry an interface's frames: the port itself, or those in its bond
  * or bridge. A VLAN has those of its parent. The index need not be in use.
  */

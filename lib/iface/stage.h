@@ -84,8 +84,13 @@ static inline void weft_pass_to_output(struct weft_batch *batch, weft_lanes lane
 	weft_pass_to_port(batch, lanes & ~virtual);
 }
 
-/* Returns the interface that a lane came in by. At the ingress hook, it reads the VLAN tag. */
+/*
+ * Returns the interface that routes a lane, and whose VRF it is in. At the hooks of a port or a
+ * member, that may be a VLAN, a bond or a bridge that the frame has not reached yet.
+ */
 unsigned weft_ingress_iface_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane);
+/* Returns whether a lane is on its way out, and was routed or made here rather than bridged. */
+bool weft_is_routed_out(const struct weft_net *net, struct weft_batch *batch, unsigned lane);
 
 /* Queues a copy of a lane's frame. If that does not fit one buffer, the copy counts as dropped. */
 void weft_queue_copy(struct weft_batch *batch, unsigned lane, struct weft_injected copy);

@@ -5,17 +5,31 @@
 
 #include "ip/stage.h"
 
+static bool is_virtual_mac(const struct weft_net *net, const struct weft_iface *iface,
+			   const uint8_t *mac)
+{
+	uint64_t entry = (uint64_t)weft_observe(iface->vlan) << 48;
+	const struct weft_iface *holder = entry ? &net->ifaces[weft_observe(iface->parent)] : iface;
+
+	memcpy(&entry, mac, RTE_ETHER_ADDR_LEN);
+	for (const uint64_t *at = weft_observe(holder->virtual_macs); at && *at; at++)
+		if (*at == entry)
+			return true;
+	return false;
+}
+
 static bool is_for_our_mac(const struct weft_net *net, struct weft_batch *batch, unsigned lane,
 			   unsigned iface)
 {
 	const union weft_link_state link = weft_iface_link(&net->ifaces[iface]);
 	const uint8_t *frame = batch->frame[lane];
 
-	/* A frame on its way out has the next hop's MAC address by now. */
-	if (weft_marks(batch)->outbound & weft_bit(lane))
+	/* A routed frame has the next hop's MAC address by now. */
+	if (weft_is_routed_out(net, batch, lane))
 		return true;
 	return !(frame[0] & RTE_ETHER_GROUP_ADDR) &&
-	       (link.promiscuous || memcmp(frame, &link.mac, sizeof(link.mac)) == 0);
+	       (link.promiscuous || memcmp(frame, &link.mac, sizeof(link.mac)) == 0 ||
+		is_virtual_mac(net, &net->ifaces[iface], frame));
 }
 
 /* Only a valid packet from one host to another may be answered (RFC 1812 4.3.2.7). */

@@ -106,10 +106,12 @@ static __rte_noinline void find_zones(struct weft_conntrack *tracker, struct wef
 				      weft_lanes lanes, bool outbound)
 {
 	const struct weft_net *net = tracker->net;
+	const struct weft_runner *runner = weft_runner(batch);
 
 	weft_for_each_lane(lane, lanes) {
-		const unsigned iface = outbound ? weft_output_of(weft_runner(batch), lane).iface
-						: weft_ingress_iface_of(net, batch, lane);
+		const unsigned link =
+			outbound ? weft_output_of(runner, lane).iface : runner->iface[lane];
+		const unsigned iface = weft_routing_iface(net, link, batch->frame[lane]);
 
 		weft_tracking(tracker, batch)->zones[lane] =
 			iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vrf) : 0;

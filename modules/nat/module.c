@@ -123,8 +123,10 @@ static int on_event(struct weft *weft, void *state, const struct weft_event *eve
 
 	if (event->kind == WEFT_EVENT_DELETING && nat->interfaces[event->interface])
 		weft_nat_remove(nat, event->interface, NULL, NULL);
-	if (event->kind == WEFT_EVENT_MASTER && nat->interfaces[event->interface])
+	if (event->kind == WEFT_EVENT_MASTER && nat->interfaces[event->interface]) {
 		weft_nat_follow_master(nat, event->interface);
+		weft_nat_warn_of_member(nat, event->interface);
+	}
 	return 0;
 }
 

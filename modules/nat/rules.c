@@ -292,9 +292,25 @@ static int insert(struct weft_nat *nat, const struct weft_nat_spec *spec,
 	return status;
 }
 
+void weft_nat_warn_of_member(const struct weft_nat *nat, unsigned index)
+{
+	const struct weft_iface *ifaces = nat->weft->net->ifaces, *iface = &ifaces[index];
+
+	if (iface->master_node)
+		weft_log(
+			&nat->weft->config.log, WEFT_LOG_WARNING,
+			"the NAT rules of %s do nothing while it is a member of %s; add them to %s",
+			iface->name, ifaces[iface->master].name,
+			ifaces[weft_routing_iface(nat->weft->net, index, NULL)].name);
+}
+
 int weft_nat_add(struct weft_nat *nat, const struct weft_nat_spec *spec, struct weft_error *error)
 {
-	return check_conflicts(nat, spec, error) ?: insert(nat, spec, NULL, error);
+	const int status = check_conflicts(nat, spec, error) ?: insert(nat, spec, NULL, error);
+
+	if (!status)
+		weft_nat_warn_of_member(nat, spec->iface);
+	return status;
 }
 
 /* The new rule hides the old one until that has gone, so no packet leaves untranslated. */

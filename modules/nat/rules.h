@@ -29,3 +29,5 @@ void weft_nat_follow_master(struct weft_nat *nat, unsigned iface);
 void weft_nat_follow_addresses(struct weft_nat *nat);
 /* Returns once the mappings of the connections that have been released are gone too. */
 void weft_nat_drain(void *nat);
+/* Only an interface that routes translates, so this warns if that one is in a bond or bridge. */
+void weft_nat_warn_of_member(const struct weft_nat *nat, unsigned index);

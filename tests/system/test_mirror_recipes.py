@@ -233,6 +233,9 @@ def test_keepalived(lab):
     west.ping(B.host4)
     assert "00:00:5e:00:01:33" in west.ip("neighbor show 198.18.0.254")
     wait_for(lambda: forwarders() == [True, False])
+    routers[0].ctl(f"filter add p0 reject proto icmp dst {B.host4}")
+    assert "Port Unreachable" in west.run(f"ping -n -c 1 -w 60 {B.host4}", check=False).stdout
+    routers[0].ctl("filter flush p0")
     # The first router stays up, but no longer hears or sends advertisements.
     routers[0].ctl("port set p0 down")
     daemons[1].wait_for_output("Entering MASTER")

@@ -81,7 +81,7 @@ static int take_vrf_of_iif(struct query *query)
 	if (iif < 0)
 		return iif;
 
-	const char *vrf = weft_vrf_name_of(router, iif);
+	const char *vrf = weft_vrf_name_of(router, weft_routing_iface(&router->net, iif, NULL));
 	if (query->vrf && strcmp(query->vrf, vrf ?: "") != 0)
 		return weft_fail(call->error, EINVAL,
 				 "%s is not in VRF %s; expected iif or vrf alone", query->iif,
