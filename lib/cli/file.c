@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -23,9 +24,14 @@ static bool name_files(struct weft_new_file *file, const char *path, bool exists
 	if (exists && !realpath(path, file->target))
 		return false;
 	errno = ENAMETOOLONG;
-	return (exists || snprintf(file->target, PATH_MAX, "%s", path) < PATH_MAX) &&
-	       snprintf(file->temporary, PATH_MAX, "%s.%" PRIx64 "~", file->target, weft_now_ns()) <
-		       PATH_MAX;
+	if (!exists && snprintf(file->target, PATH_MAX, "%s", path) >= PATH_MAX)
+		return false;
+
+	const char *slash = strrchr(file->target, '/');
+	const int folder = slash ? slash + 1 - file->target : 0;
+
+	return snprintf(file->temporary, PATH_MAX, "%.*s.weft-%" PRIx64 "~", folder, file->target,
+			weft_now_ns()) < PATH_MAX;
 }
 
 /* Only root may give a file away, so any other user becomes its owner. */

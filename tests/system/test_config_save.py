@@ -40,6 +40,12 @@ def test_the_file_keeps_its_mode_and_its_link(lab, folder):
     assert real.read_text() == router.ctl("config show")
 
 
+def test_the_longest_name_can_be_saved(lab, folder):
+    router, path = lab.router(), folder / ("x" * 255)
+    router.ctl(f"config save {path}")
+    assert path.read_text() == router.ctl("config show")
+
+
 def test_a_failure_leaves_the_old_file(lab, folder):
     with contextlib.ExitStack() as stack:
         run(["mount", "-t", "tmpfs", "-o", "size=4k", "tmpfs", folder])
