@@ -6,6 +6,7 @@
 #include "ip/rib.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include <rte_jhash.h>
 
@@ -58,14 +59,30 @@ static uint64_t rank_of(const struct weft_candidate *candidate)
 	       (candidate->source == WEFT_ROUTE_FROM_ADDRESS ? 0 : candidate->source + 1);
 }
 
+static const char *name_of(const struct weft_net *net, const struct weft_candidate *candidate)
+{
+	return weft_adjacency_has_paths(candidate->adjacency)
+		       ? net->ifaces[weft_adjacency_iface(net, candidate->adjacency)].name
+		       : "";
+}
+
+/* A saved configuration does not keep the order in which addresses were added, so names decide. */
+static bool is_better(const struct weft_net *net, const struct weft_candidate *a,
+		      const struct weft_candidate *b)
+{
+	if (rank_of(a) != rank_of(b) || a->source != WEFT_ROUTE_FROM_ADDRESS)
+		return rank_of(a) < rank_of(b);
+	return strverscmp(name_of(net, a), name_of(net, b)) < 0;
+}
+
 /* An insertion sort keeps the order of equals, and the list is all but sorted already. */
-static void sort(struct weft_candidate *candidates, unsigned count)
+static void sort(const struct weft_net *net, struct weft_candidate *candidates, unsigned count)
 {
 	for (unsigned n = 1; n < count; n++) {
 		const struct weft_candidate moving = candidates[n];
 		unsigned at = n;
 
-		for (; at && rank_of(&candidates[at - 1]) > rank_of(&moving); at--)
+		for (; at && is_better(net, &moving, &candidates[at - 1]); at--)
 			candidates[at] = candidates[at - 1];
 		candidates[at] = moving;
 	}
@@ -137,7 +154,7 @@ int weft_route_set_get(struct weft_rib *rib, struct weft_candidate *candidates, 
 	*set = NULL;
 	if (!count)
 		return 0;
-	sort(candidates, count);
+	sort(sets->net, candidates, count);
 
 	struct weft_route_set **link = find(rib, candidates, count);
 	if (*link) {

@@ -3,6 +3,7 @@
 #include <weft/port.h>
 
 #include "bond/bond.h"
+#include "core/core.h"
 
 enum {
 	DEFAULT_PRIORITY = 0x8000,
@@ -110,10 +111,13 @@ static void share_slots(struct weft_bond *bond, uint32_t ports)
 	}
 }
 
-/* The bond keeps the address of its first member for as long as it has any, as in Linux. */
+/*
+ * A running bond keeps the address of its first member for as long as it has any, as in Linux.
+ * Before the start, the order of joining must not count, since a saved configuration loses it.
+ */
 static void choose_mac(struct weft_bond *bond)
 {
-	if (!weft_bond_members(bond))
+	if (!weft_bond_members(bond) || !bond->bonds->net->weft->housekeeping)
 		bond->mac = bond->config.mac;
 	weft_for_each_bit(port, weft_bond_members(bond))
 		if (weft_mac_is_zero(&bond->mac))

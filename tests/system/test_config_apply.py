@@ -220,6 +220,23 @@ def test_a_file_may_be_saved_by_any_editor(lab, write, save):
     assert settings(router.ctl("config show")) == clean
 
 
+def test_the_order_of_lines_decides_nothing_that_saving_loses(lab, write):
+    text = ("".join(f"port add p{n} net_null{n},no-rx=1 mac 02:00:00:00:01:0{n}\n"
+                    for n in range(4))
+            + "address add 198.18.0.2/24 dev p1\naddress add 198.18.0.1/24 dev p0\n"
+            "bond add b0 mode balance\ninterface set p3 master b0\ninterface set p2 master b0\n"
+            "bridge add br0\nvxlan add vx id 1 local 198.18.0.1\n"
+            "fdb add 02:00:00:00:00:07 dev vx dst 198.18.0.11\ninterface set vx master br0\n")
+    started, applied = lab.router(text), lab.router()
+    applied.ctl(f"config apply {write(text)}")
+    saved = started.ctl("config show")
+    assert started.json(f"config diff {write(saved)}") == []
+    for router in started, applied, lab.router(saved):
+        assert router.json("route get 198.18.0.9")["dev"] == "p0"
+        assert router.json("bond show")[0]["mac"] == "02:00:00:00:01:02"
+        assert [row["dst"] for row in router.json("fdb show")] == ["198.18.0.11"]
+
+
 def test_a_line_may_wait_for_another_to_go(lab, write):
     one = (f"{BASE}bridge add b\nroute add default via 198.18.0.9\n"
            "police set p0 rate 1gbit burst 2k\npolice set b rate 1gbit burst 10k\n")

@@ -22,6 +22,7 @@ bridge add br0
 vxlan add vx id 1 local 198.18.0.1 remote 198.18.0.9 vrf tenant
 interface set vx master br0
 fdb add 02:00:00:00:00:07 dev vx dst 198.18.0.7
+fdb add 02:00:00:00:00:07 dev vx
 address add 198.18.0.1/24 dev p0
 neighbor add 198.18.0.9 lladdr 02:00:00:00:00:09 dev p0
 route add 0.0.0.0/0 nexthop via 198.18.0.8 nexthop via 198.18.0.9

@@ -46,49 +46,36 @@ static int parse(struct weft_call *call, struct weft_args *args, struct weft_sta
 	return 0;
 }
 
-/* Returns the bridge whose table the station belongs in, or WEFT_NO_IFACE. */
-static unsigned bridge_of(const struct weft_net *net, const struct weft_station *station)
+/* As in Linux, a station with `dst` is the tunnel's, and any other is the bridge's. */
+static unsigned owner_of(const struct weft_net *net, const struct weft_station *station)
 {
-	const unsigned master = net->ifaces[station->iface].master;
-
-	return ops_of(net, master) && !weft_mac_is_zero(&station->mac) ? master : WEFT_NO_IFACE;
+	return station->remote.family ? station->iface : net->ifaces[station->iface].master;
 }
 
 static int add(struct weft_call *call, struct weft_args *args)
 {
 	struct weft_net *net = call->weft->net;
 	struct weft_station station;
-	int status = parse(call, args, &station);
+	const int status = parse(call, args, &station);
 
-	if (!status && station.remote.family)
-		status = ops_of(net, station.iface)->add(net, station.iface, &station, call->error);
 	if (status)
 		return status;
 
-	const unsigned bridge = bridge_of(net, &station);
-	if (bridge != WEFT_NO_IFACE)
-		status = ops_of(net, bridge)->add(net, bridge, &station, call->error);
-	if (status && station.remote.family)
-		ops_of(net, station.iface)->del(net, station.iface, &station, NULL);
-	return status;
+	const unsigned owner = owner_of(net, &station);
+	return ops_of(net, owner)->add(net, owner, &station, call->error);
 }
 
 static int del(struct weft_call *call, struct weft_args *args)
 {
 	struct weft_net *net = call->weft->net;
 	struct weft_station station;
-	int status = parse(call, args, &station);
+	const int status = parse(call, args, &station);
 
 	if (status)
 		return status;
 
-	const unsigned bridge = bridge_of(net, &station);
-	if (!station.remote.family)
-		return ops_of(net, bridge)->del(net, bridge, &station, call->error);
-	status = ops_of(net, station.iface)->del(net, station.iface, &station, call->error);
-	if (!status && bridge != WEFT_NO_IFACE)
-		ops_of(net, bridge)->del(net, bridge, &station, NULL);
-	return status;
+	const unsigned owner = owner_of(net, &station);
+	return ops_of(net, owner)->del(net, owner, &station, call->error);
 }
 
 static int flush(struct weft_call *call, struct weft_args *args)
@@ -122,18 +109,15 @@ static int show_one(const struct weft_station *station, void *context)
 					 station->is_static ? "static" : "learnt"));
 }
 
-/* Tunnels go first, since a line for one also adds the station to its bridge. */
 static int walk(struct weft_call *call, bool static_only,
 		int (*visit)(const struct weft_station *, void *call))
 {
 	struct weft_net *net = call->weft->net;
 	int status = 0;
 
-	for (int switches = 0; switches <= 1; switches++)
-		for (unsigned index = 0; index < net->iface_end && !status; index++)
-			if (ops_of(net, index) && net->ifaces[index].kind->switches == switches)
-				status = ops_of(net, index)
-						 ->walk(net, index, static_only, visit, call);
+	for (unsigned index = 0; index < net->iface_end && !status; index++)
+		if (ops_of(net, index))
+			status = ops_of(net, index)->walk(net, index, static_only, visit, call);
 	return status == -ENOMEM ? weft_fail_memory(call->error, "a list of stations") : status;
 }
 
