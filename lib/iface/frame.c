@@ -49,22 +49,28 @@ unsigned weft_vlan_of(const struct weft_batch *batch, unsigned lane)
 	return iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vlan) : 0;
 }
 
+/* Returns the interface's VLAN that a frame's first tag names, or 0. */
+static unsigned vlan_for(const struct weft_iface *iface, const uint8_t *frame)
+{
+	const uint16_t *vlans = weft_observe(iface->vlans);
+
+	if (!vlans || weft_get16(frame + WEFT_ETH_TYPE) != RTE_ETHER_TYPE_VLAN)
+		return 0;
+	return weft_observe(vlans[weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID]) &
+	       WEFT_VLAN_IFACE;
+}
+
 /* It takes the steps of interface-input: a VLAN comes first, and then a bond or bridge. */
 unsigned weft_routing_iface(const struct weft_net *net, unsigned index, const uint8_t *frame)
 {
-	unsigned id = frame && weft_get16(frame + WEFT_ETH_TYPE) == RTE_ETHER_TYPE_VLAN
-			      ? weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID
-			      : 0;
-
 	while (index != WEFT_NO_IFACE) {
 		const struct weft_iface *iface = &net->ifaces[index];
-		const uint16_t *vlans = id ? weft_observe(iface->vlans) : NULL;
-		const unsigned vlan = vlans ? weft_observe(vlans[id]) & WEFT_VLAN_IFACE : 0;
+		const unsigned vlan = frame ? vlan_for(iface, frame) : 0;
 		const unsigned master = weft_observe(iface->master);
 
 		if (vlan) {
 			index = vlan;
-			id = 0;
+			frame += RTE_VLAN_HLEN;
 		} else if (master != WEFT_NO_IFACE && weft_observe(iface->master_node)) {
 			index = master;
 		} else {

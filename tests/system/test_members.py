@@ -104,3 +104,27 @@ def test_nat_on_a_member_is_warned_of(lab):
     for port, command in ("p0", "nat add masquerade dev p0"), ("p1", "interface set p1 master br0"):
         router.ctl(command)
         router.wait_for_output(f"the NAT rules of {port} do nothing while it is a member of br0")
+
+
+def test_each_of_two_tags_counts_towards_the_vrf(lab):
+    red, blue = (Tenant(name, inside, OUTSIDE, "", None)
+                 for name, inside in (("red", LINKS[0]), ("blue", LINKS[2])))
+    lab.router("".join(f"port add {link.port} {link.device} mac {link.router_mac}\n"
+                       for link in LINKS[:3])
+               + "neighbor announce off\nvrf add red\nvrf add blue\n"
+               f"bridge add br0 mac {MASTER_MAC}\n"
+               "vlan add outer dev p1 id 20\ninterface set outer master br0\n"
+               "vlan add inner dev br0 id 20\n"
+               + "".join(f"interface set {dev} master {vrf}\n"
+                         f"address add {link.router4}/24 dev {dev}\n"
+                         f"neighbor add {link.host4} lladdr {link.host_mac} dev {dev}\n"
+                         for dev, vrf, link in (("p0", "red", INSIDE), ("br0", "red", OUTSIDE),
+                                                ("p2", "blue", INSIDE), ("inner", "blue", OUTSIDE)))
+               + FIREWALL.format(member="p1"))
+    far, near = lab.tap(OUTSIDE.tap), {each: lab.tap(each.inside.tap) for each in (red, blue)}
+    near[red].send(red.going_out() / UDP(sport=5000, dport=6000) / b"question")
+    far.expect(carries(b"question"))
+    for tenant, tags in (blue, Dot1Q(vlan=20) / Dot1Q(vlan=20)), (red, Dot1Q(vlan=20)):
+        back = Ether(src=OUTSIDE.host_mac, dst=MASTER_MAC) / tags / tenant.coming_in()[IP]
+        far.send(back / UDP(sport=6000, dport=5000) / b"answer", back / UDP(dport=7) / b"last")
+        assert any(map(carries(b"answer"), near[tenant].until(carries(b"last")))) == (tenant is red)
