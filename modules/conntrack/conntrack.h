@@ -44,7 +44,9 @@ struct weft_tracking {
 	weft_lanes keyed; /* These are ICMP queries or later fragments, and have `ports`. */
 	weft_lanes arrived_translated; /* These have had their destination translated. */
 	weft_lanes leaving_translated; /* These have had their source translated. */
+	weft_lanes leaked; /* These made `earlier` in another VRF, and were then tracked again. */
 	struct weft_flows flows;
+	struct weft_flow *earlier[WEFT_LANES];
 	struct weft_l4_ports ports[WEFT_LANES];
 	uint16_t zones[WEFT_LANES];
 };
@@ -128,6 +130,12 @@ static inline weft_lanes weft_still_here(struct weft_batch *batch, weft_lanes la
  */
 weft_lanes weft_conntrack_track(struct weft_conntrack *tracker, struct weft_batch *batch,
 				weft_lanes lanes, bool outbound);
+/*
+ * Does the same for an interface's firewall. A lane that leaves by another VRF than it was tracked
+ * in is tracked again, so that each VRF sees both directions of its connection.
+ */
+weft_lanes weft_conntrack_track_at(struct weft_conntrack *tracker, struct weft_batch *batch,
+				   weft_lanes lanes, bool outbound);
 /* Does the same in one zone, and also for lanes that have been tracked. They count as inbound. */
 weft_lanes weft_conntrack_track_again(struct weft_conntrack *tracker, struct weft_batch *batch,
 				      weft_lanes lanes, uint16_t zone);

@@ -123,7 +123,7 @@ static __rte_always_inline weft_lanes confirm(struct weft_conntrack *tracker,
 					      struct weft_batch *batch, weft_lanes lanes,
 					      bool outbound)
 {
-	const weft_lanes ip = weft_conntrack_track(tracker, batch, lanes, outbound);
+	const weft_lanes ip = weft_conntrack_track_at(tracker, batch, lanes, outbound);
 
 	weft_conntrack_confirm(tracker, batch, ip);
 	return lanes;

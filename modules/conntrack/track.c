@@ -63,6 +63,7 @@ static __rte_always_inline void forget(struct weft_tracking *tracking, weft_lane
 	tracking->errors &= ~lanes;
 	tracking->created &= ~lanes;
 	tracking->keyed &= ~lanes;
+	tracking->leaked &= ~lanes;
 	tracking->arrived_translated &= ~lanes;
 	tracking->leaving_translated &= ~lanes;
 }
@@ -102,20 +103,22 @@ static void track(struct weft_conntrack *tracker, struct weft_batch *batch, weft
 		note_traced(tracker, batch, lanes);
 }
 
+static unsigned zone_of(const struct weft_net *net, struct weft_batch *batch, unsigned lane,
+			bool outbound)
+{
+	const struct weft_runner *runner = weft_runner(batch);
+	const unsigned link = outbound ? weft_output_of(runner, lane).iface : runner->iface[lane];
+	const unsigned iface = weft_routing_iface(net, link, batch->frame[lane]);
+
+	return iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vrf) : 0;
+}
+
 static __rte_noinline void find_zones(struct weft_conntrack *tracker, struct weft_batch *batch,
 				      weft_lanes lanes, bool outbound)
 {
-	const struct weft_net *net = tracker->net;
-	const struct weft_runner *runner = weft_runner(batch);
-
-	weft_for_each_lane(lane, lanes) {
-		const unsigned link =
-			outbound ? weft_output_of(runner, lane).iface : runner->iface[lane];
-		const unsigned iface = weft_routing_iface(net, link, batch->frame[lane]);
-
+	weft_for_each_lane(lane, lanes)
 		weft_tracking(tracker, batch)->zones[lane] =
-			iface < WEFT_MAX_INTERFACES ? weft_observe(net->ifaces[iface].vrf) : 0;
-	}
+			zone_of(tracker->net, batch, lane, outbound);
 }
 
 weft_lanes weft_conntrack_track(struct weft_conntrack *tracker, struct weft_batch *batch,
@@ -135,6 +138,43 @@ weft_lanes weft_conntrack_track(struct weft_conntrack *tracker, struct weft_batc
 	tracked->lanes |= missing;
 	track(tracker, batch, missing, has_zones, outbound);
 	return weft_still_here(batch, ip);
+}
+
+/* Source NAT has moved the lanes that it translated to the outside VRF already. */
+static __rte_noinline void follow_leaks(struct weft_conntrack *tracker, struct weft_batch *batch,
+					weft_lanes lanes)
+{
+	struct weft_tracking *tracking = weft_tracking(tracker, batch);
+	weft_lanes moved = 0;
+
+	weft_for_each_lane(lane, lanes & ~tracking->leaving_translated) {
+		const unsigned zone = zone_of(tracker->net, batch, lane, true);
+
+		moved |= (weft_lanes)(zone != tracking->zones[lane]) << lane;
+		tracking->zones[lane] = zone;
+	}
+	if (!moved)
+		return;
+
+	const weft_lanes made = moved & tracking->created & tracking->connected;
+	const weft_lanes translated = tracking->arrived_translated;
+
+	weft_for_each_lane(lane, made)
+		tracking->earlier[lane] = tracking->flows.flow[lane];
+	weft_parse(batch, moved);
+	track(tracker, batch, moved, true, true);
+	tracking->leaked |= made;
+	tracking->arrived_translated = translated;
+}
+
+weft_lanes weft_conntrack_track_at(struct weft_conntrack *tracker, struct weft_batch *batch,
+				   weft_lanes lanes, bool outbound)
+{
+	if (outbound && unlikely(weft_observe(tracker->has_vrfs))) {
+		follow_leaks(tracker, batch, weft_conntrack_tracked(tracker, batch, lanes));
+		lanes = weft_still_here(batch, lanes);
+	}
+	return weft_conntrack_track(tracker, batch, lanes, outbound);
 }
 
 weft_lanes weft_conntrack_track_again(struct weft_conntrack *tracker, struct weft_batch *batch,
@@ -212,6 +252,8 @@ void weft_conntrack_refuse(struct weft_conntrack *tracker, struct weft_batch *ba
 	const struct weft_headers *headers = weft_parse(batch, lanes);
 	weft_for_each_lane(lane, lanes & tracking->created & tracking->connected)
 		weft_flow_remove(tracker->connections, tracking->flows.flow[lane]);
+	weft_for_each_lane(lane, lanes & tracking->leaked)
+		weft_flow_remove(tracker->connections, tracking->earlier[lane]);
 	if (lanes & headers->fragments)
 		weft_refuse_datagrams(tracker, batch,
 				      lanes & headers->fragments & ~headers->later_fragments);

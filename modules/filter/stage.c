@@ -125,7 +125,8 @@ static struct outcome search_by_state(const struct weft_filter *filter,
 	const weft_lanes *states = weft_tracking(tracker, batch)->states;
 	struct outcome all = {0};
 
-	lanes = weft_conntrack_track(tracker, batch, lanes, filter->direction == WEFT_FILTER_OUT);
+	lanes = weft_conntrack_track_at(tracker, batch, lanes,
+					filter->direction == WEFT_FILTER_OUT);
 	for (unsigned state = 0; lanes;
 	     state++, compiled = compiled ? compiled->next_state : NULL) {
 		const weft_lanes group = state < WEFT_UNTRACKED ? lanes & states[state] : lanes;

@@ -126,6 +126,7 @@ static void detach_unused(struct weft_nat *nat, unsigned iface)
 		return;
 	weft_hook_detach(pipeline, WEFT_HOOK_PREROUTING, iface, STAGE_NAME);
 	weft_hook_detach(pipeline, WEFT_HOOK_POSTROUTING, iface, STAGE_NAME);
+	weft_hook_detach(pipeline, WEFT_HOOK_EGRESS, iface, STAGE_NAME);
 	TAILQ_FOREACH(rule, &nat->list, link)
 		if (nat->interfaces[rule->spec.iface])
 			return;
@@ -141,6 +142,7 @@ static int publish(struct weft_nat *nat, unsigned iface, struct weft_error *erro
 	if (rules && !old)
 		status = attach(nat, WEFT_HOOK_PREROUTING, iface, weft_nat_prerouting, error)
 			 ?: attach(nat, WEFT_HOOK_POSTROUTING, iface, weft_nat_postrouting, error)
+			 ?: attach(nat, WEFT_HOOK_EGRESS, iface, weft_nat_egress, error)
 			 ?: attach(nat, WEFT_HOOK_LOCAL, WEFT_ANY_IFACE, weft_nat_hairpin, error);
 	if (!status) {
 		weft_publish(nat->interfaces[iface], rules);

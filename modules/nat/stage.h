@@ -22,6 +22,7 @@ struct weft_nat_job weft_nat_job(struct weft_nat *nat, struct weft_batch *batch,
 /* These are the stages. Their context is the struct weft_nat. */
 weft_lanes weft_nat_prerouting(struct weft_batch *batch, weft_lanes lanes, void *nat);
 weft_lanes weft_nat_postrouting(struct weft_batch *batch, weft_lanes lanes, void *nat);
+weft_lanes weft_nat_egress(struct weft_batch *batch, weft_lanes lanes, void *nat);
 weft_lanes weft_nat_hairpin(struct weft_batch *batch, weft_lanes lanes, void *nat);
 
 /* These translate each lane, drop it, or leave it alone if no rule concerns it. */

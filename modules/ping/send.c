@@ -76,6 +76,21 @@ static bool is_own(const struct weft_router *router, unsigned scope, const struc
 	return weft_adjacency_range(weft_route_lookup_one(router, scope, ip)) == WEFT_ADJ_LOCAL;
 }
 
+/* A NAT pool has a local route too, but answers to it are not the router's. */
+static bool may_send_from(const struct weft_router *router, unsigned scope,
+			  const struct weft_ip *ip)
+{
+	const uint32_t adjacency = weft_route_lookup_one(router, scope, ip);
+
+	if (!is_own(router, scope, ip))
+		return false;
+	if (weft_ip_is_link_local(ip) || adjacency == WEFT_ADJ_ADDED_LOCAL)
+		return true;
+
+	const struct weft_iface *owner = &router->net.ifaces[adjacency - WEFT_ADJ_LOCAL];
+	return owner->loopback || weft_iface_owns(owner, ip);
+}
+
 /* Returns the adjacency that ip-output will choose, or says why a probe would be dropped. */
 static int find_adjacency(const struct weft_router *router, unsigned scope,
 			  const struct weft_ip *destination, const struct frame *frame,
@@ -132,7 +147,7 @@ static int find_path(const struct weft_router *router, const struct weft_ping_op
 	if (options->dev && probe->iface != scope && !router->net.ifaces[scope].loopback)
 		return weft_fail(error, EHOSTUNREACH, "the route to %s leaves by %s, not by %s",
 				 weft_ip_text(&options->destination).s, iface->name, options->dev);
-	if (options->source.family && !is_own(router, source_scope, &options->source))
+	if (options->source.family && !may_send_from(router, source_scope, &options->source))
 		return weft_fail(error, EINVAL, "%s is not an address of the router in that VRF",
 				 weft_ip_text(&options->source).s);
 	if (!iface->link.up)
