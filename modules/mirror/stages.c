@@ -91,14 +91,19 @@ static bool is_arp_news(const uint8_t *frame, unsigned length)
 	       arp.arp_data.arp_sip == arp.arp_data.arp_tip;
 }
 
-/* A frame that came in by an interface without a twin is the engine's alone. */
-static struct arrival arrival_of(struct weft_mirror *mirror, const struct weft_batch *batch,
+/*
+ * A frame that came in by an interface without a twin is the engine's alone. Of the frames that the
+ * router makes, only a tunnel's errors count as having come in.
+ */
+static struct arrival arrival_of(struct weft_mirror *mirror, struct weft_batch *batch,
 				 unsigned lane, enum weft_punt_class class)
 {
 	const unsigned iface = weft_ingress_interfaces(batch)[lane];
+	const bool came_in =
+		batch->port != WEFT_NO_PORT || weft_marks(batch)->rx_virtual >> lane & 1;
 
 	return (struct arrival){
-		.twin = batch->port == WEFT_NO_PORT ? NULL : mirror->by_iface[iface],
+		.twin = came_in ? mirror->by_iface[iface] : NULL,
 		.class = class,
 	};
 }

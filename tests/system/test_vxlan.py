@@ -9,8 +9,9 @@ from scapy.layers.inet6 import IPv6
 from scapy.layers.l2 import Ether
 from scapy.layers.vxlan import VXLAN
 
-from harness import LINKS, ROOT, CommandFailed, wait_for
+from harness import LINKS, ROOT, CommandFailed, ip, run, wait_for
 from harness.frames import carries, packet
+from harness.mirror import address_twin, settle
 
 UNDER, OVER = LINKS[:2]
 NEAR, FAR, OTHER = (f"02:00:00:00:07:0{n}" for n in (1, 2, 3))
@@ -50,6 +51,18 @@ def test_a_routed_tunnel_in_vrfs_reaches_linux(lab, version):
     wait_for(lambda: f"mtu {1450 if version == 4 else 1430}" in host.ip("route get 100.64.0.9"),
              "the path MTU")
     host.transfer(peer, "100.64.0.9", 1 << 17)
+
+
+def test_linux_learns_the_path_mtu_of_a_mirrored_tunnel(lab):
+    router = lab.router(UNDER.config(static=True) + "interface set p0 mtu 1400\n"
+                        f"vxlan add vx id 5 local {UNDER.router4} remote {UNDER.host4}\n"
+                        "interface set vx mtu 1450\nmirror add vx\n")
+    lab.tap(UNDER.tap)
+    address_twin(OVER, "vx")
+    settle(router)
+    ip(f"neighbor add {OVER.host4} lladdr {FAR} dev vx")
+    run(f"ping -c 1 -w 60 -s 1400 -M do {OVER.host4}", check=False)
+    assert "mtu 1350" in ip(f"route get {OVER.host4}")
 
 
 def bridged(lab, more=""):
