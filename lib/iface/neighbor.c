@@ -109,6 +109,7 @@ void weft_neighbor_enter(struct weft_net *net, uint32_t adjacency, enum weft_nei
 	count_state(net, entry, -1);
 	entry->state = state;
 	count_state(net, entry, +1);
+	entry->has_answered |= weft_neighbor_is_resolved(entry);
 	entry->solicitations = 0;
 	entry->since_ms = weft_now_ms();
 	entry->deadline_ms = net->next_deadline_ms = 0;

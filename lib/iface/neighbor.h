@@ -17,6 +17,7 @@ struct weft_neighbor_entry {
 	bool removed : 1;
 	bool announced : 1; /* The IP layer has been told of it. */
 	bool logged_dead : 1; /* The last line in the log says that this gateway does not answer. */
+	bool has_answered; /* It has been resolved since its last flap. */
 	uint16_t flaps; /* As a gateway, it has stopped answering this many times. */
 	uint32_t references; /* Routes and groups hold these. */
 	uint32_t previous_on_iface, next_on_iface;

@@ -167,7 +167,8 @@ static uint64_t step_soliciting(struct weft_router *router, uint32_t adjacency, 
 		return UINT64_MAX;
 	}
 	if (entry->solicitations >= WEFT_SOLICITATIONS) {
-		entry->flaps += weft_neighbor_is_resolved(entry);
+		entry->flaps += entry->has_answered;
+		entry->has_answered = false;
 		weft_neighbor_enter(net, adjacency, WEFT_NEIGHBOR_FAILED);
 	}
 	if (!solicit(router, entry))

@@ -42,12 +42,15 @@ def test_monitor_streams_text_and_json_of_the_kinds_asked_for(lab):
     assert router.ctl("monitor show").startswith(text.output)
 
 
-def test_a_gateway_counts_its_flaps(lab):
+@pytest.mark.parametrize("flushed", [False, True])
+def test_a_gateway_counts_its_flaps(lab, flushed):
     router = lab.router(A.config() + "neighbor timers reachable 20 retransmit 20\n"
                         f"route add default via {A.host4}\n")
     host = lab.host(A)
     wait_for(lambda: router.json("nexthop show")[0]["usable"])
     host.ip(f"link set {A.tap} arp off")
+    if flushed:
+        router.ctl("neighbor flush")
     assert wait_for(lambda: [hop for hop in router.json("nexthop show dev p0")
                              if hop["state"] == "failed" and hop["flaps"]])[0]["via"] == A.host4
 
