@@ -40,7 +40,18 @@ _weftctl() {
 			continue
 			;;
 		PORT) offer=$(_weftctl_names port "${weftctl[@]}") ;;
-		DEV) offer=$(_weftctl_names port "${weftctl[@]}"; _weftctl_names vlan "${weftctl[@]}") ;;
+		DEV) offer=$(_weftctl_names interface "${weftctl[@]}") ;;
+		NAME)
+			if [[ $previous == vrf ]]; then
+				offer=$(_weftctl_names vrf "${weftctl[@]}")
+			elif [[ $previous == master ]]; then
+				offer=$(for i in vrf bond bridge; do _weftctl_names $i "${weftctl[@]}"; done)
+			elif [[ $previous =~ ^(del|show)$ && ${words[0]} =~ ^(vlan|vrf|bond|bridge|vxlan)$ ]]; then
+				offer=$(_weftctl_names "${words[0]}" "${weftctl[@]}")
+			else
+				continue
+			fi
+			;;
 		[[:upper:]]*) continue ;;
 		esac
 		mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -W "$offer" -- "$current")

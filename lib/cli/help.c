@@ -42,26 +42,6 @@ static int summarize(struct weft_call *call, const struct weft_noun *noun)
 			       json_pack("{ss ss}", "noun", noun->name, "summary", noun->summary));
 }
 
-static int help(struct weft_call *call, struct weft_args *args)
-{
-	const bool all = weft_keyword(args, "all");
-	int status = 0;
-
-	if (all || !weft_args_more(args)) {
-		status = weft_args_end(args);
-		weft_for_each_noun(at, call->weft)
-			status = status ?: (all ? describe_noun : summarize)(call, at->noun);
-		return status;
-	}
-
-	const struct weft_added_noun *found = weft_noun_find(call->weft, args);
-	if (!found || !weft_args_more(args))
-		return found ? describe_noun(call, found->noun) : args->status;
-
-	const struct weft_command *command = weft_verb_find(found->noun, args);
-	return command ? describe(call, found->noun, command) : args->status;
-}
-
 /* Offers the word at `text`, which ends at a blank or at a usage's punctuation. */
 static int offer(struct weft_call *call, const char *text)
 {
@@ -115,6 +95,37 @@ static const char *rest_of_verb(const struct weft_args *args, const char *verb)
 		if (!is_word(verb, args->words[at]))
 			return NULL;
 	return *verb ? verb : NULL;
+}
+
+static int help(struct weft_call *call, struct weft_args *args)
+{
+	const bool all = weft_keyword(args, "all");
+	int status = 0;
+
+	if (all || !weft_args_more(args)) {
+		status = weft_args_end(args);
+		weft_for_each_noun(at, call->weft)
+			status = status ?: (all ? describe_noun : summarize)(call, at->noun);
+		return status;
+	}
+
+	const struct weft_added_noun *found = weft_noun_find(call->weft, args);
+	if (!found || !weft_args_more(args))
+		return found ? describe_noun(call, found->noun) : args->status;
+
+	const struct weft_command *command = weft_verb_find(found->noun, args);
+	if (command)
+		return describe(call, found->noun, command);
+
+	/* A verb of two words may be asked about by its first. */
+	bool described = false;
+	for (const struct weft_command *c = found->noun->commands; c->run && !status; c++) {
+		if (rest_of_verb(args, c->verb)) {
+			status = describe(call, found->noun, c);
+			described = true;
+		}
+	}
+	return described ? status : args->status;
 }
 
 static int complete(struct weft_call *call, struct weft_args *args)
