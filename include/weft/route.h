@@ -61,9 +61,12 @@ struct weft_route {
 };
 
 int weft_route_add(struct weft *weft, const struct weft_route *route, struct weft_error *error);
-/* Adds a route, or changes it atomically. */
+/*
+ * Adds a route, or changes it atomically. If it adds one of metric 0, that takes the place of those
+ * that weft_route_load() gave a metric.
+ */
 int weft_route_replace(struct weft *weft, const struct weft_route *route, struct weft_error *error);
-/* Removes every static route to the prefix. */
+/* Removes every static route to the prefix or, if it has none, those from Linux. */
 int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error);
 /* Removes the one route of this identity. */
 int weft_route_remove(struct weft *weft, const struct weft_route *route, struct weft_error *error);

@@ -16,7 +16,8 @@
 struct weft_candidate {
 	uint32_t adjacency;
 	uint32_t metric;
-	uint32_t source; /* This is an enum weft_route_source. */
+	uint16_t source; /* This is an enum weft_route_source. */
+	uint16_t listed_metric; /* It is true if `route load` gave the route a metric. */
 };
 
 /*

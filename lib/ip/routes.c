@@ -101,6 +101,19 @@ int weft_routes_put(struct weft_rib *rib, const struct weft_prefix *prefix,
 		       ?: commit_draft(rib, prefix, count, false, error);
 }
 
+int weft_routes_put_over_listed(struct weft_rib *rib, const struct weft_prefix *prefix,
+				struct weft_candidate candidate, struct weft_error *error)
+{
+	const struct weft_route_set *set = weft_rib_exact(rib, prefix);
+	unsigned count = 0;
+
+	for (unsigned n = 0; set && n < set->count; n++)
+		if (!set->candidates[n].listed_metric)
+			rib->sets->draft[count++] = set->candidates[n];
+	return weft_routes_extend_draft(rib, prefix, &count, candidate, error)
+		       ?: commit_draft(rib, prefix, count, false, error);
+}
+
 void weft_routes_withdraw(struct weft_rib *rib, const struct weft_prefix *prefix,
 			  struct weft_candidate unwanted, bool any_metric)
 {

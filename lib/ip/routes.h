@@ -35,3 +35,7 @@ int weft_routes_swap(struct weft_rib *rib, const struct weft_prefix *prefix,
 void weft_routes_flush(struct weft_rib *rib);
 /* Takes an interface out of every route, and removes the routes that have no other path. */
 void weft_routes_forget(struct weft_router *router, unsigned iface);
+
+/* Adds a route that the prefix does not have, in place of those with a `listed_metric`. */
+int weft_routes_put_over_listed(struct weft_rib *rib, const struct weft_prefix *prefix,
+				struct weft_candidate candidate, struct weft_error *error);

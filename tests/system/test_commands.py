@@ -267,6 +267,22 @@ def test_a_kernel_route_that_no_address_gives_is_loaded(tmp_path):
         "198.19.1.0/24 via 198.18.1.9 dev p1", "198.19.2.1/32 dev p1"}
 
 
+def test_a_script_that_knows_no_metrics_replaces_what_it_loaded(tmp_path):
+    (tmp_path / "routes").write_text("""198.19.0.0/24 dev p0 metric 100
+        198.19.0.0/24 via 100.64.1.9 dev wlan0 metric 600
+        198.19.1.0/24 dev p0
+        198.19.1.0/24 dev p0 metric 100""")
+    assert routes(f"{BASE}route load {tmp_path}/routes\nroute add 198.19.2.0/24 dev p0 metric 100\n"
+                  + "".join(f"route replace 198.19.{n}.0/24 dev p1\n" for n in range(3))) == {
+        *(f"198.19.{n}.0/24 dev p1" for n in range(3)),
+        *(f"198.19.{n}.0/24 dev p0 metric 100" for n in (1, 2))}
+
+
+def test_help_takes_the_first_word_of_a_verb():
+    assert [line.split()[2] for line in answer("", "help nat collector").splitlines()
+            if line.startswith("nat")] == ["add", "del", "show"]
+
+
 def test_route_load_reads_route_show(tmp_path):
     (tmp_path / "routes").write_text(answer(EVERYTHING, "route show all"))
     without = re.sub("route add.*\n", "", EVERYTHING)
@@ -351,7 +367,10 @@ def test_version_is_the_routers_or_says_that_it_is_not(completing):
     ("port set p0 m", {"mac", "mtu"}),
     ("port set p0 mtu ", set()),
     ("port set ", {"p0", "p1"}),
-    ("route add 198.19.0.0/16 dev ", {"p0", "p1", "red"}),
+    ("route add 198.19.0.0/16 dev ", {"p0", "p1", "red", "lo", "br0", "blue"}),
+    ("interface set p0 master ", {"br0", "blue", "nomaster"}),
+    ("route show vrf ", {"blue"}),
+    ("bridge del ", {"br0"}),
 ])
 def test_bash_completion(typed, offered, completing):
     words = [str(program("weftctl")), "--socket", str(completing.socket), *typed.split(" ")]
@@ -365,7 +384,7 @@ def test_bash_completion(typed, offered, completing):
 def completing():
     with Lab() as lab:
         yield lab.router("port add p0 net_null0,no-rx=1\nport add p1 net_null1,no-rx=1\n"
-                         "vlan add red dev p0 id 100\n")
+                         "vlan add red dev p0 id 100\nbridge add br0\nvrf add blue\n")
 
 
 def test_the_samples_are_valid():

@@ -256,6 +256,12 @@ def test_routes_of_all_sources_coexist(lab):
     ip(f"link set {A.tap} down")  # Linux keeps the route, and the backup takes over all the same.
     wait_for(lambda: routes()[0][-1])
     assert routes() == [("linux", 10, "p0", True), ("linux", 20, "p1", False)]
+    router.ctl(f"route del {prefix} via {B.host4}")
+    assert [route[1] for route in routes()] == [10]
+    router.ctl(f"route del {prefix}")
+    assert routes() == []
+    ip(f"route add {prefix} via {B.host4} metric 30")
+    assert [route[1] for route in routes()] == [10, 20, 30]
 
 
 def test_deleting_an_unused_nexthop_object_needs_no_resync(lab):

@@ -39,7 +39,9 @@ static int set(struct weft *weft, const struct weft_route *route, bool replace,
 
 	if (status)
 		return status;
-	if (!replace && weft_routes_find(rib, &route->prefix, candidate))
+
+	const bool exists = weft_routes_find(rib, &route->prefix, candidate);
+	if (!replace && exists)
 		return weft_fail(error, EEXIST,
 				 "there is a route to %s; use `route replace`, or another metric",
 				 weft_prefix_text(&route->prefix).s);
@@ -48,7 +50,11 @@ static int set(struct weft *weft, const struct weft_route *route, bool replace,
 	if (adjacency < 0)
 		return adjacency;
 	candidate.adjacency = adjacency;
-	status = weft_routes_put(rib, &route->prefix, candidate, error);
+	/* A caller that knows nothing of metrics expects to replace what it has loaded. */
+	if (replace && !exists && !route->metric && route->source == WEFT_ROUTE_STATIC)
+		status = weft_routes_put_over_listed(rib, &route->prefix, candidate, error);
+	else
+		status = weft_routes_put(rib, &route->prefix, candidate, error);
 	weft_adjacency_put(weft->net, adjacency);
 	return status;
 }
@@ -95,7 +101,16 @@ static int withdraw(struct weft *weft, const struct weft_route *route, bool any_
 int weft_vrf_route_del(struct weft *weft, const char *vrf, const struct weft_prefix *prefix,
 		       struct weft_error *error)
 {
-	return withdraw(weft, &(struct weft_route){*prefix, .vrf = vrf}, true, error);
+	WEFT_LOCKED(weft);
+	const struct weft_route from_linux = {*prefix, .source = WEFT_ROUTE_FROM_LINUX, .vrf = vrf};
+	struct weft_error first;
+	const int status = withdraw(weft, &(struct weft_route){*prefix, .vrf = vrf}, true, &first);
+
+	if (!status || (status == -ENOENT && withdraw(weft, &from_linux, true, NULL) == 0))
+		return 0;
+	if (error)
+		*error = first;
+	return status;
 }
 
 int weft_route_del(struct weft *weft, const struct weft_prefix *prefix, struct weft_error *error)

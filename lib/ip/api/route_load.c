@@ -94,8 +94,8 @@ static struct weft_rib *rib_for(const struct load *load, const struct staged *ro
 static int add_to_draft(struct weft_rib *rib, unsigned *count, const struct staged *route,
 			struct weft_error *error)
 {
-	const struct weft_candidate candidate = {route->adjacency, route->metric,
-						 WEFT_ROUTE_STATIC};
+	const struct weft_candidate candidate = {route->adjacency, route->metric, WEFT_ROUTE_STATIC,
+						 route->metric != 0};
 
 	for (struct weft_candidate *at = rib->sets->draft; at < rib->sets->draft + *count; at++) {
 		if (at->source == candidate.source && at->metric == candidate.metric) {

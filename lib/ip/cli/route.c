@@ -52,7 +52,7 @@ static bool has_nexthop(const struct weft_route *route, const struct weft_nextho
 	return false;
 }
 
-/* Finds the first static route that is as the command says, and gives the command its metric. */
+/* Finds the first route that is as the command says, and gives the command its metric. */
 static int matches(const struct weft_route *route, void *context)
 {
 	struct weft_route_text *text = context;
@@ -62,8 +62,7 @@ static int matches(const struct weft_route *route, void *context)
 		if (!has_nexthop(route, &said->nexthops[i]))
 			return false;
 	/* A command that names only some of a route's next hops does not match it. */
-	if (route->source != WEFT_ROUTE_STATIC ||
-	    (text->has_metric && said->metric != route->metric) ||
+	if (route->source != said->source || (text->has_metric && said->metric != route->metric) ||
 	    (said->nexthop_count && said->nexthop_count < route->nexthop_count) ||
 	    (said->type && said->type != route->type))
 		return false;
@@ -71,9 +70,9 @@ static int matches(const struct weft_route *route, void *context)
 	return true;
 }
 
-static int is_static(const struct weft_route *route, void *unused)
+static int has_source(const struct weft_route *route, void *said)
 {
-	return route->source == WEFT_ROUTE_STATIC;
+	return route->source == ((const struct weft_route *)said)->source;
 }
 
 static bool find(struct weft_call *call, const struct weft_route *route,
@@ -91,8 +90,11 @@ static int del(struct weft_call *call, struct weft_args *args)
 
 	if (parse(&text, args, false))
 		return args->status;
+	text.route.source = WEFT_ROUTE_STATIC;
+	if (!find(call, route, has_source, &text.route))
+		text.route.source = WEFT_ROUTE_FROM_LINUX;
 	if (!(route->nexthop_count || route->type || text.has_metric) ||
-	    !find(call, route, is_static, NULL))
+	    !find(call, route, has_source, &text.route))
 		return weft_vrf_route_del(call->weft, route->vrf, &route->prefix, call->error);
 	if (!find(call, route, matches, &text))
 		return weft_fail(call->error, ESRCH,
@@ -152,9 +154,13 @@ static const struct weft_command commands[] = {
 	 "A dev in another VRF leaks the route into that VRF.\n"
 	 "`onlink` is accepted and changes nothing: with dev, a gateway may lie in any subnet.",
 	 add},
-	{"replace", ROUTE, "Adds a route, or changes the one of this metric in one step.", replace},
+	{"replace", ROUTE,
+	 "Adds a route, or changes the one of this metric in one step.\n"
+	 "If it adds one without a metric, those that `route load` gave a metric go.",
+	 replace},
 	{"del", "PREFIX|default [metric N] [vrf NAME]",
-	 "Removes the static routes to a prefix.\nIf a type, next hops or a metric follow, it removes only the route that has just those.",
+	 "Removes the static routes to a prefix, or else the mirror's copies of Linux's.\n"
+	 "If a type, next hops or a metric follow, it removes only the route that has just those.",
 	 del},
 	{"get", "ADDRESS [from ADDRESS] [proto PROTO [sport N dport N]] [iif DEV] [vrf NAME]",
 	 "Shows the route that packets to an address take.\n"

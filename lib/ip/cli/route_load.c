@@ -15,7 +15,9 @@ struct route_file {
 	struct weft_reader *reader;
 	const char *vrf; /* Routes that name no VRF go into this one. */
 	bool lenient;
-	size_t rules_skipped;
+	size_t rules_skipped, backups_skipped;
+	struct weft_route
+		best; /* It has the prefix and metric of the last route that was listed. */
 	unsigned route_line; /* The latest route began on this line. It is 0 after a read error. */
 	char rule_ports[WEFT_MAX_PORTS][WEFT_NAME_SIZE];
 	struct weft_route_text text;
@@ -114,6 +116,19 @@ static bool comes_with_address(struct weft *weft, const struct weft_route_text *
 				   (char *)route->nexthops->dev, NULL) > 0;
 }
 
+/* A host's listing often has backups through interfaces that Weft does not have. */
+static bool is_foreign_backup(const struct route_file *load, const struct weft_route *route)
+{
+	if (memcmp(&route->prefix, &load->best.prefix, sizeof(route->prefix)) != 0 ||
+	    route->metric < load->best.metric)
+		return false;
+	for (unsigned n = 0; n < route->nexthop_count; n++)
+		if (route->nexthops[n].dev &&
+		    weft_iface_find(load->call->weft->net, route->nexthops[n].dev, NULL) < 0)
+			return true;
+	return false;
+}
+
 static int read_listed(struct route_file *load, struct weft_args *args, struct weft_error *error)
 {
 	struct weft_route_text *text = &load->text;
@@ -134,7 +149,15 @@ static int read_listed(struct route_file *load, struct weft_args *args, struct w
 	if (weft_ip_is_link_local(ip) || (ip->family == WEFT_IP6 && ip->bytes[0] == 0xff))
 		return 0;
 	text->route.if_absent = true; /* Of two routes with one metric, Linux uses the first. */
-	return !text->is_implied && !comes_with_address(load->call->weft, text);
+	if (text->is_implied || comes_with_address(load->call->weft, text))
+		return 0;
+	if (is_foreign_backup(load, &text->route)) {
+		load->backups_skipped++;
+		return 0;
+	}
+	load->best.prefix = text->route.prefix;
+	load->best.metric = text->route.metric;
+	return 1;
 }
 
 static int next_route(struct weft_route *route, void *context, struct weft_error *error)
@@ -186,5 +209,9 @@ int weft_route_run_load(struct weft_call *call, struct weft_args *args)
 		weft_log(&call->control->config.log, WEFT_LOG_WARNING,
 			 "%s: skipped %zu rules for ports that are not in use", name,
 			 load.rules_skipped);
+	if (!status && load.backups_skipped)
+		weft_log(&call->control->config.log, WEFT_LOG_WARNING,
+			 "%s: skipped %zu backup routes through unknown interfaces", name,
+			 load.backups_skipped);
 	return weft_reader_close(load.reader, status, call->error);
 }
