@@ -151,6 +151,7 @@ struct weft_fib_descent {
 static __rte_always_inline const uint32_t *weft_fib_word(const uint8_t *arena,
 							 const volatile uint32_t *offset)
 {
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): the pass before has set the offset. */
 	return (const uint32_t *)(arena + *offset);
 }
 
