@@ -37,7 +37,7 @@ static bool is_alive(const struct model *model, const struct route *route)
 	return route->gateway == BLACKHOLE || !model->vlans[route->vlan].down;
 }
 
-/* Of equals, the route that came first stays ahead. */
+/* Of several VLANs on the subnet, the first by name is ahead. */
 static const struct route *best_route(const struct model *model, bool red, unsigned host,
 				      bool heed_links)
 {
@@ -49,7 +49,7 @@ static const struct route *best_route(const struct model *model, bool red, unsig
 				      (8 - at->metric) << 1 | at->connected;
 
 		if (at->red == red && (host ^ at->first) >> (32 - at->length) == 0 &&
-		    rank > best_rank) {
+		    (rank > best_rank || (best && rank == best_rank && at->vlan < best->vlan))) {
 			best = at;
 			best_rank = rank;
 		}
