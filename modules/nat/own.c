@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * The router's own TCP and UDP, and Linux's through the mirror, share their ports with the NAT.
- * This stage gives them connections, so that a mapping of the same port does not take their
- * answers.
+ * This stage gives them connections, so that a mapping of the same port cannot take their answers.
  */
 #include "nat/stage.h"
 
@@ -26,8 +25,7 @@ weft_lanes weft_nat_egress(struct weft_batch *batch, weft_lanes lanes, void *nat
 			weft_conntrack_key(tracking, headers, lane, tracking->zones[lane]);
 		struct weft_flow *flow;
 
-		/* The packet leaves even if this fails, so a full table cannot silence the router.
-		 */
+		/* The packet leaves if this fails, so a full table cannot silence the router. */
 		weft_conntrack_create(tracker, batch, lane, &key, NULL, (struct weft_connection){0},
 				      &flow);
 	}
