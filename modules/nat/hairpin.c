@@ -73,7 +73,8 @@ weft_lanes weft_nat_hairpin(struct weft_batch *batch, weft_lanes lanes, void *na
 		const uint32_t adjacency = runner->adjacency[lane];
 
 		if (!weft_is_ip4(batch->frame[lane] + WEFT_L3) ||
-		    weft_adjacency_range(adjacency) != WEFT_ADJ_LOCAL)
+		    weft_adjacency_range(adjacency) != WEFT_ADJ_LOCAL ||
+		    adjacency == WEFT_ADJ_ADDED_LOCAL)
 			continue;
 
 		const struct weft_nat_job job =
