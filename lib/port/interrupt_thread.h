@@ -13,7 +13,7 @@ struct rte_intr_handle *weft_interrupt_handle(int fd);
 bool weft_on_interrupt_thread(void (*run)(void *context), void *context);
 
 /*
- * Waits until that thread has noticed what a closing device has unregistered. It then reads the
- * handles that PMDs have left registered, as memif does, and rte_eal_cleanup() unmaps those.
+ * Waits until the interrupt thread has rebuilt its epoll set. A rebuild reads every registered
+ * handle, and memif leaves some in DPDK's heap, so none may come after rte_eal_cleanup().
  */
 void weft_interrupt_thread_settle(void);

@@ -74,7 +74,7 @@ weft_lanes weft_nat_hairpin(struct weft_batch *batch, weft_lanes lanes, void *na
 
 		if (!weft_is_ip4(batch->frame[lane] + WEFT_L3) ||
 		    weft_adjacency_range(adjacency) != WEFT_ADJ_LOCAL ||
-		    adjacency == WEFT_ADJ_ADDED_LOCAL)
+		    !weft_adjacency_has_paths(adjacency))
 			continue;
 
 		const struct weft_nat_job job =

@@ -14,7 +14,7 @@ bool weft_nat_is_pool(const struct weft_nat *nat, uint32_t adjacency, uint32_t a
 	const unsigned iface = adjacency - WEFT_ADJ_LOCAL;
 
 	return weft_adjacency_range(adjacency) == WEFT_ADJ_LOCAL &&
-	       adjacency != WEFT_ADJ_ADDED_LOCAL && weft_observe(nat->interfaces[iface]) &&
+	       weft_adjacency_has_paths(adjacency) && weft_observe(nat->interfaces[iface]) &&
 	       !weft_iface_owns(&nat->tracker->net->ifaces[iface], &ip);
 }
 

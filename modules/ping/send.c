@@ -84,7 +84,7 @@ static bool may_send_from(const struct weft_router *router, unsigned scope,
 
 	if (!is_own(router, scope, ip))
 		return false;
-	if (weft_ip_is_link_local(ip) || adjacency == WEFT_ADJ_ADDED_LOCAL)
+	if (weft_ip_is_link_local(ip) || !weft_adjacency_has_paths(adjacency))
 		return true;
 
 	const struct weft_iface *owner = &router->net.ifaces[adjacency - WEFT_ADJ_LOCAL];

@@ -156,7 +156,7 @@ static const struct weft_command commands[] = {
 	 add},
 	{"replace", ROUTE,
 	 "Adds a route, or changes the one of this metric in one step.\n"
-	 "If it adds one without a metric, those that `route load` gave a metric go.",
+	 "A new route without a metric also replaces the prefix's loaded routes that have one.",
 	 replace},
 	{"del", "PREFIX|default [metric N] [vrf NAME]",
 	 "Removes the static routes to a prefix, or else the mirror's copies of Linux's.\n"

@@ -16,8 +16,7 @@ struct route_file {
 	const char *vrf; /* Routes that name no VRF go into this one. */
 	bool lenient;
 	size_t rules_skipped, backups_skipped;
-	struct weft_route
-		best; /* It has the prefix and metric of the last route that was listed. */
+	struct weft_route last; /* It has the prefix and metric of the last route accepted. */
 	unsigned route_line; /* The latest route began on this line. It is 0 after a read error. */
 	char rule_ports[WEFT_MAX_PORTS][WEFT_NAME_SIZE];
 	struct weft_route_text text;
@@ -119,8 +118,8 @@ static bool comes_with_address(struct weft *weft, const struct weft_route_text *
 /* A host's listing often has backups through interfaces that Weft does not have. */
 static bool is_foreign_backup(const struct route_file *load, const struct weft_route *route)
 {
-	if (memcmp(&route->prefix, &load->best.prefix, sizeof(route->prefix)) != 0 ||
-	    route->metric < load->best.metric)
+	if (memcmp(&route->prefix, &load->last.prefix, sizeof(route->prefix)) != 0 ||
+	    route->metric < load->last.metric)
 		return false;
 	for (unsigned n = 0; n < route->nexthop_count; n++)
 		if (route->nexthops[n].dev &&
@@ -155,8 +154,8 @@ static int read_listed(struct route_file *load, struct weft_args *args, struct w
 		load->backups_skipped++;
 		return 0;
 	}
-	load->best.prefix = text->route.prefix;
-	load->best.metric = text->route.metric;
+	load->last.prefix = text->route.prefix;
+	load->last.metric = text->route.metric;
 	return 1;
 }
 
