@@ -258,6 +258,16 @@ def test_route_load_reads_a_name_with_a_quote(tmp_path, name):
     assert routes(f"{config}route load {tmp_path}/routes") == routes(config + route)
 
 
+@pytest.mark.parametrize("route", [
+    "198.18.0.0/24 lladdr 02:00:00:00:00:09 dev p0", "198.18.0.0/24 dev p0",
+    "198.18.0.0/24 dev p0 metric 7", "fe80::/64 lladdr 02:00:00:00:00:09 dev p0"])
+def test_a_static_route_beside_an_address_loads_from_its_listing(tmp_path, route):
+    listing = answer(f"{BASE}route add {route}\n", "route show")
+    (tmp_path / "routes").write_text(listing)
+    assert listing != answer(BASE, "route show")
+    assert answer(f"{BASE}route load {tmp_path}/routes\n", "route show") == listing
+
+
 def test_a_kernel_route_that_no_address_gives_is_loaded(tmp_path):
     (tmp_path / "routes").write_text("""198.19.1.0/24 via 198.18.1.9 dev p1 proto kernel
         198.19.2.1 dev p1 proto kernel scope link src 198.18.1.1

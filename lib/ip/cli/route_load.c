@@ -96,16 +96,31 @@ static int is_same_subnet(const struct weft_route *known, void *dev)
 	       strcmp(known->nexthops->dev, dev) == 0;
 }
 
+static bool has_lladdr(const struct weft_route *route)
+{
+	for (unsigned n = 0; n < route->nexthop_count; n++)
+		if (!weft_mac_is_zero(&route->nexthops[n].lladdr))
+			return true;
+	return false;
+}
+
 /*
  * Linux lists a route for each of its addresses. Those are left out where an address here gives the
- * same route, and where the interface is a loopback or one that only Linux has.
+ * same route, and where the interface is a loopback or one that only Linux has. A static route that
+ * `route show` listed beside an address's has an lladdr, or is marked as a backup.
  */
 static bool comes_with_address(struct weft *weft, const struct weft_route_text *text)
 {
 	const struct weft_route *route = &text->route;
+	const struct weft_ip *ip = &route->prefix.ip;
 	struct weft_interface interface;
 
-	if (route->nexthop_count != 1 || !route->nexthops->dev || route->nexthops->via.family)
+	if (has_lladdr(route))
+		return false;
+	if (weft_ip_is_link_local(ip) || (ip->family == WEFT_IP6 && ip->bytes[0] == 0xff))
+		return true;
+	if (route->backup || route->nexthop_count != 1 || !route->nexthops->dev ||
+	    route->nexthops->via.family)
 		return false;
 	if (text->is_kernels &&
 	    (weft_interface_get(weft, route->nexthops->dev, &interface, NULL) != 0 ||
@@ -131,7 +146,6 @@ static bool is_foreign_backup(const struct route_file *load, const struct weft_r
 static int read_listed(struct route_file *load, struct weft_args *args, struct weft_error *error)
 {
 	struct weft_route_text *text = &load->text;
-	const struct weft_ip *ip = &text->route.prefix.ip;
 	int status = weft_route_parse(text, args, true);
 
 	while (!status && (status = weft_reader_next(load->reader, error)) > 0) {
@@ -145,8 +159,6 @@ static int read_listed(struct route_file *load, struct weft_args *args, struct w
 		return status;
 	weft_route_settle(text);
 	text->route.vrf = text->route.vrf ?: load->vrf;
-	if (weft_ip_is_link_local(ip) || (ip->family == WEFT_IP6 && ip->bytes[0] == 0xff))
-		return 0;
 	text->route.if_absent = true; /* Of two routes with one metric, Linux uses the first. */
 	if (text->is_implied || comes_with_address(load->call->weft, text))
 		return 0;

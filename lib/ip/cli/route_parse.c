@@ -21,7 +21,7 @@ const char *const weft_route_source_names[] = {
 /* Linux lists these words, which do not affect where a packet goes. */
 static const char *const idle_flags[] = {
 	"linkdown",	     "dead",   "offload",   "rt_offload", "trap", "rt_trap",
-	"rt_offload_failed", "notify", "pervasive", "backup",	  "\\",	  NULL,
+	"rt_offload_failed", "notify", "pervasive", "\\", NULL,
 };
 static const char *const idle_attributes[] = {
 	"scope",
@@ -125,6 +125,8 @@ static bool parse_listing_word(struct weft_route_text *text, struct weft_args *a
 		text->route.type = weft_arg_choice(args, weft_route_type_names);
 	} else if (weft_keyword(args, "table")) {
 		text->is_implied |= weft_arg_choice(args, (const char *[]){"main", "local", NULL});
+	} else if (take_any(args, (const char *[]){"backup", NULL})) {
+		text->route.backup = true;
 	} else if (take_any(args, idle_attributes)) {
 		take_any(args, (const char *[]){"lock", NULL});
 		weft_arg_word(args, "a value");
