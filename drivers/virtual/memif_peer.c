@@ -87,8 +87,7 @@ int weft_memif_started(struct weft_port *port, struct weft_error *error)
 
 	if (peer_has_left(memif)) {
 		weft_log(port->log, WEFT_LOG_INFO, "port %s: the peer has left", port->config.name);
-		/* The PMD's counters read zero without a peer, and then return to their old values.
-		 */
+		/* The PMD's counters read zero without a peer, and later resume. */
 		weft_port_read_stats(port);
 		rte_eth_stats_reset(port->ethdev);
 		port->device->stats = (struct rte_eth_stats){0};
@@ -101,7 +100,7 @@ int weft_memif_started(struct weft_port *port, struct weft_error *error)
 		/* The queues are not set up again, because the PMD would lose memory each time. */
 		rte_eth_dev_stop(port->ethdev);
 		if (rte_eth_dev_start(port->ethdev) != 0)
-			return weft_fail(error, ECONNREFUSED, "no server listens on %s",
+			return weft_fail(error, ENOTCONN, "no server listens on %s",
 					 memif->socket.name);
 		memif->reconnect = false;
 	}

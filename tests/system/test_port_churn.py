@@ -138,6 +138,24 @@ def test_a_link_comes_back_when_a_killed_peer_does(lab, kind, victim):
     assert survivor.ctl("config show") == saved
 
 
+def test_a_memif_client_takes_settings_while_its_server_refuses(lab):
+    path = lab.folder / "socket"
+    config = middle(SERVERS["memif"].format(path), MIDDLE.router4, MIDDLE.host4, A)
+    server = lab.router(config)
+    client = lab.router(middle(CLIENTS["memif"].format(path), MIDDLE.host4, MIDDLE.router4, B))
+    wait_for_link(client, MIDDLE, "up")
+    # A server that is dying, or has not yet called listen(), has a socket like this one.
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as deaf:
+        path.unlink()
+        deaf.bind(str(path))
+        server.kill()
+        client.wait_for_output("Failed to connect socket")
+        client.ctl("port set p2 mtu 1400")
+    lab.router(config)
+    lab.host(B).ping(MIDDLE.router4)
+    assert "mtu 1400" in client.ctl("config show")
+
+
 def test_a_memif_server_outlives_a_client_that_leaves_at_once(lab):
     path = lab.folder / "socket"
     server = lab.router(f"port add p2 {SERVERS['memif'].format(path)}\npolicy set p2 cpu\n")

@@ -99,6 +99,9 @@ static int bring_up(struct weft *weft, struct weft_port *port, struct weft_error
 {
 	int status = weft_port_start(port, weft->pools, error);
 
+	/* The port waits for its peer, and the driver will ask for another start. */
+	if (status == -ENOTCONN && port->driver->needs_restart)
+		return 0;
 	if (!status)
 		status = weft_tx_attach(weft->tx, port, error);
 	if (!status) {
