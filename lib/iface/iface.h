@@ -108,6 +108,23 @@ struct weft_iface {
 	char name[WEFT_NAME_SIZE];
 } __rte_cache_aligned;
 
+/* Makes an entry for `virtual_macs`. */
+static inline uint64_t weft_virtual_mac(const void *mac, uint16_t vlan)
+{
+	uint64_t entry = (uint64_t)vlan << 48;
+
+	memcpy(&entry, mac, RTE_ETHER_ADDR_LEN);
+	return entry;
+}
+
+static inline bool weft_virtual_macs_have(const uint64_t *macs, const void *mac, uint16_t vlan)
+{
+	for (const uint64_t entry = weft_virtual_mac(mac, vlan); macs && *macs; macs++)
+		if (*macs == entry)
+			return true;
+	return false;
+}
+
 /* Logs the links that have changed, as far as the rate allows. Housekeeping calls it. */
 void weft_ifaces_log(struct weft_net *net, uint64_t now_ms);
 

@@ -8,14 +8,10 @@
 static bool is_virtual_mac(const struct weft_net *net, const struct weft_iface *iface,
 			   const uint8_t *mac)
 {
-	uint64_t entry = (uint64_t)weft_observe(iface->vlan) << 48;
-	const struct weft_iface *holder = entry ? &net->ifaces[weft_observe(iface->parent)] : iface;
+	const uint16_t vlan = weft_observe(iface->vlan);
+	const struct weft_iface *holder = vlan ? &net->ifaces[weft_observe(iface->parent)] : iface;
 
-	memcpy(&entry, mac, RTE_ETHER_ADDR_LEN);
-	for (const uint64_t *at = weft_observe(holder->virtual_macs); at && *at; at++)
-		if (*at == entry)
-			return true;
-	return false;
+	return weft_virtual_macs_have(weft_observe(holder->virtual_macs), mac, vlan);
 }
 
 static bool is_for_our_mac(const struct weft_net *net, struct weft_batch *batch, unsigned lane,

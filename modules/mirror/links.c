@@ -62,8 +62,7 @@ static void route_for(struct weft_mirror *mirror, struct weft_upper *upper,
 	if (twin) {
 		const struct weft_iface *iface = &mirror->weft->net->ifaces[twin->iface];
 
-		memcpy(&entry, &upper->info.mac, sizeof(upper->info.mac));
-		entry |= (uint64_t)iface->vlan << 48;
+		entry = weft_virtual_mac(&upper->info.mac, iface->vlan);
 		holder = iface->vlan ? iface->parent : twin->iface;
 	}
 	if (entry == upper->virtual_mac)
