@@ -1,16 +1,21 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* This is the control thread's clock, which needs no EAL. Workers read the TSC instead. */
+/* These are the control thread's clocks, which need no EAL. Workers read the TSC instead. */
 #pragma once
 
 #include <stdint.h>
 #include <time.h>
 
-static inline uint64_t weft_now_ns(void)
+static inline uint64_t weft_clock_ns(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static inline uint64_t weft_now_ns(void)
+{
+	return weft_clock_ns(CLOCK_MONOTONIC);
 }
 
 static inline uint64_t weft_now_ms(void)

@@ -4,7 +4,9 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 #include <strings.h>
+#include <time.h>
 
 struct unit {
 	const char *name;
@@ -93,4 +95,16 @@ struct weft_option weft_number_option(const char *keyword, uint32_t value)
 	if (value)
 		snprintf(option.s, sizeof(option.s), " %s %" PRIu32, keyword, value);
 	return option;
+}
+
+struct weft_time_text weft_time_text(uint64_t ns, unsigned decimals)
+{
+	const time_t seconds = (time_t)(ns / 1000000000);
+	struct weft_time_text text;
+	struct tm parts;
+	char *end = text.s + strftime(text.s, sizeof(text.s), "%FT%T.", gmtime_r(&seconds, &parts));
+
+	sprintf(end, "%09u", (unsigned)(ns % 1000000000));
+	memcpy(end + decimals, "Z", 2);
+	return text;
 }

@@ -24,3 +24,10 @@ struct weft_option {
 struct weft_option weft_quantity_option(const char *keyword, enum weft_dimension dimension,
 					uint64_t value);
 struct weft_option weft_number_option(const char *keyword, uint32_t value);
+
+struct weft_time_text {
+	char s[40];
+};
+
+/* Spells a time since 1970 as RFC 3339 does, in UTC, with 1 to 9 decimals of a second. */
+struct weft_time_text weft_time_text(uint64_t ns, unsigned decimals);

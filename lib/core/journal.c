@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <time.h>
 
+#include "base/time.h"
 #include "core/core.h"
 
 enum {
@@ -45,11 +45,9 @@ void weft_journal_add(struct weft *weft, const struct weft_journal_event *event,
 		      ...)
 {
 	struct weft_journal_entry entry = {.kind = event->kind, .state = event->state};
-	struct timespec now;
 	va_list values;
 
-	clock_gettime(CLOCK_REALTIME, &now);
-	entry.time_ms = (uint64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+	entry.time_ms = weft_clock_ns(CLOCK_REALTIME) / 1000000;
 	snprintf(entry.name, sizeof(entry.name), "%s", event->name);
 	snprintf(entry.dev, sizeof(entry.dev), "%s", event->dev ?: "");
 	va_start(values, format);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* `monitor` prints the journal. Each reader has only a position in it, so none can cost memory. */
 #include <inttypes.h>
-#include <time.h>
 
 #include "cli/stream.h"
+#include "cli/units.h"
 #include "core/journal.h"
 
 enum {
@@ -40,21 +40,9 @@ static bool selects(const struct monitor_options *selection, const struct weft_j
 	return !selection->kinds || selection->kinds >> entry->kind & 1;
 }
 
-struct time_text {
-	char s[40];
-};
-
-/* The form is that of RFC 3339. */
-static struct time_text time_text(const struct weft_journal_entry *entry)
+static struct weft_time_text time_text(const struct weft_journal_entry *entry)
 {
-	const time_t seconds = (time_t)(entry->time_ms / 1000);
-	struct time_text text;
-	struct tm parts;
-	const size_t length = strftime(text.s, sizeof(text.s), "%FT%T", gmtime_r(&seconds, &parts));
-
-	snprintf(text.s + length, sizeof(text.s) - length, ".%03uZ",
-		 (unsigned)(entry->time_ms % 1000));
-	return text;
+	return weft_time_text(entry->time_ms * 1000000, 3);
 }
 
 static json_t *entry_json(const struct weft_journal_entry *entry)

@@ -138,19 +138,16 @@ static void send_message(struct weft_ipfix *ipfix, const struct weft_nat_record 
 	uint8_t *set =
 		with_template ? write_template(message + HEADER_SIZE) : message + HEADER_SIZE;
 	uint8_t *end = set + SET_HEADER_SIZE;
-	struct timespec wall;
-
-	clock_gettime(CLOCK_REALTIME, &wall);
-
-	const uint64_t wall_ms = wall.tv_sec * UINT64_C(1000) + wall.tv_nsec / 1000000;
+	const uint64_t wall_ms = weft_clock_ns(CLOCK_REALTIME) / 1000000;
 	const uint64_t tsc = rte_rdtsc();
 	const int64_t cycles_a_ms = rte_get_tsc_hz() / 1000;
+
 	for (unsigned n = 0; n < count; n++)
 		end = write_record(end, &records[n],
 				   wall_ms - (int64_t)(tsc - records[n].tsc) / cycles_a_ms);
 	close_set(set, TEMPLATE, end);
 	close_set(message, VERSION, end);
-	weft_put32(message + 4, wall.tv_sec);
+	weft_put32(message + 4, wall_ms / 1000);
 	weft_put32(message + 8, ipfix->sequence);
 	/* Records that fail count too, so that the collector sees the gap. */
 	ipfix->sequence += count;

@@ -7,12 +7,13 @@
 
 #include <errno.h>
 #include <string.h>
-#include <time.h>
 
 #include <rte_cycles.h>
 #include <rte_string_fns.h>
 
 #include <weft/port.h>
+
+#include "base/time.h"
 
 enum {
 	SECTION_BLOCK = 0x0a0d0d0a,
@@ -70,12 +71,10 @@ void weft_pcapng_flush(struct weft_pcapng *pcapng)
 
 void weft_pcapng_begin(struct weft_pcapng *pcapng)
 {
-	struct timespec now;
 	struct block block;
 
-	clock_gettime(CLOCK_REALTIME, &now);
 	pcapng->start_tsc = rte_rdtsc();
-	pcapng->start_ns = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+	pcapng->start_ns = weft_clock_ns(CLOCK_REALTIME);
 	begin(&block, SECTION_BLOCK);
 	/* The version is 1.0, and the length of the section is unknown. */
 	put(&block, (uint32_t[]){BYTE_ORDER_MAGIC, 1, UINT32_MAX, UINT32_MAX}, 16);
