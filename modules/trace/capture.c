@@ -48,16 +48,16 @@ static int open_file(struct weft_pcapng *pcapng, int given, struct weft_error *e
 		       : 0;
 }
 
-static int find_vlan_flag(struct weft_capture *capture, struct weft_error *error)
+static int find_flag(struct weft_capture *capture, struct weft_error *error)
 {
-	if (!capture->scope.vlan)
+	if (!capture->scope.vlan && capture->scope.port != WEFT_NO_PORT)
 		return 0;
 
 	const int bit = rte_mbuf_dynflag_register(&(struct rte_mbuf_dynflag){"weft_captured"});
 	if (bit < 0)
 		return weft_fail(error, ENOSPC,
 				 "the mbuf has no dynamic flag left to mark packets in");
-	capture->vlan_flag = weft_bit(bit);
+	capture->flag = weft_bit(bit);
 	return 0;
 }
 
@@ -106,10 +106,10 @@ static void on_received(struct weft_observer *observer, const struct weft_batch 
 	for (unsigned lane = 0; lane < batch->count; lane++) {
 		struct rte_mbuf *mbuf = batch->mbuf[lane];
 
-		mbuf->ol_flags &= ~capture->vlan_flag;
+		mbuf->ol_flags &= ~capture->flag;
 		if (!in_scope(&capture->scope, mbuf, batch->port))
 			continue;
-		mbuf->ol_flags |= capture->vlan_flag;
+		mbuf->ol_flags |= capture->flag;
 		take(capture, mbuf, WEFT_CAPTURE_RX, batch->port, 0);
 	}
 }
@@ -134,20 +134,24 @@ static void on_crossing(struct weft_observer *observer, const struct weft_batch 
 
 	if (scope->port != WEFT_NO_PORT || iface != scope->iface)
 		return;
-	weft_for_each_lane(lane, lanes)
-		if (!scope->vlan ||
-		    scope->vlan == weft_frame_vlan_id(batch->frame[lane], batch->length[lane]))
-			take(capture, batch->mbuf[lane],
-			     outbound ? WEFT_CAPTURE_TX : WEFT_CAPTURE_RX, WEFT_NO_PORT, 0);
+	weft_for_each_lane(lane, lanes) {
+		if (scope->vlan &&
+		    scope->vlan != weft_frame_vlan_id(batch->frame[lane], batch->length[lane]))
+			continue;
+		batch->mbuf[lane]->ol_flags |= capture->flag;
+		take(capture, batch->mbuf[lane], outbound ? WEFT_CAPTURE_TX : WEFT_CAPTURE_RX,
+		     WEFT_NO_PORT, 0);
+	}
 }
 
 static void on_drop(struct weft_observer *observer, struct rte_mbuf *mbuf, unsigned port,
 		    unsigned reason)
 {
 	struct weft_capture *capture = capture_of(observer);
+	const struct weft_capture_scope *scope = &capture->scope;
 
-	if (in_scope(&capture->scope, mbuf, port) ||
-	    (port == capture->scope.port && (mbuf->ol_flags & capture->vlan_flag)))
+	if (in_scope(scope, mbuf, port) ||
+	    ((port == scope->port || scope->port == WEFT_NO_PORT) && (mbuf->ol_flags & capture->flag)))
 		take(capture, mbuf, WEFT_CAPTURE_DROP, port, reason);
 }
 
@@ -175,7 +179,7 @@ struct weft_capture *weft_capture_create(const struct weft_capture_config *confi
 		.pcapng.snap_length = snap_length,
 	};
 	if (weft_tcpdump_compile(config->filter, &capture->filter, error) == 0 &&
-	    find_vlan_flag(capture, error) == 0 && make_slots(capture, error) == 0 &&
+	    find_flag(capture, error) == 0 && make_slots(capture, error) == 0 &&
 	    open_file(&capture->pcapng, config->fd, error) == 0)
 		return capture;
 	weft_capture_destroy(capture);

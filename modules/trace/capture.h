@@ -19,9 +19,8 @@ struct weft_capture {
 	struct weft_tcpdump_filter filter;
 	bool points[WEFT_CAPTURE_POINTS];
 	struct weft_capture_scope scope;
-	/* This bit of `ol_flags` marks what the VLAN received, which may lose its tag before a
-	 * drop. */
-	uint64_t vlan_flag;
+	/* This bit of `ol_flags` marks the interface's frames, as a drop names only their port. */
+	uint64_t flag;
 	uint32_t snap_length;
 	struct rte_ring *empty, *full; /* pointers into `slots` */
 	void *slots;
