@@ -19,10 +19,10 @@ struct observers {
 	uint32_t traced; /* the packets that all traces so far have asked for */
 };
 
-/* What a walk visits. The notes are not in the public struct, whose size is fixed. */
+/* A walk visits the first member. */
 struct visited {
 	struct weft_traced packet;
-	const struct weft_trace_route *route;
+	struct weft_traced_details details;
 	const char *stages[WEFT_TRACE_STAGES + 1], *notes[WEFT_MAX_NOTES + 1];
 };
 
@@ -93,8 +93,7 @@ void weft_trace_clear(struct weft *weft)
 	replace_trace(weft, NULL);
 }
 
-/* This is done soon after the packets have passed, while the tables are still as they found them.
- */
+/* This is done soon after the packets have passed, while the tables are as they found them. */
 static void name_routes(struct weft *weft)
 {
 	struct weft_trace *trace = observers_of(weft)->trace;
@@ -104,6 +103,16 @@ static void name_routes(struct weft *weft)
 	for (unsigned n = 0; n < trace->capacity; n++)
 		if (weft_observe(trace->records[n].route.state) == WEFT_TRACE_ROUTED)
 			weft_trace_route_name(&trace->records[n].route, weft->router);
+}
+
+static const char *iif_name(const struct weft *weft, const struct weft_trace_record *record)
+{
+	const unsigned iif = weft_observe(record->iif);
+
+	if (iif == WEFT_NO_IFACE || iif == record->port ||
+	    weft_generation(weft->pipeline, iif) != weft_observe(record->iif_generation))
+		return NULL;
+	return weft->net->ifaces[iif].name;
 }
 
 static void describe(const struct weft *weft, const struct weft_trace_record *record,
@@ -123,8 +132,8 @@ static void describe(const struct weft *weft, const struct weft_trace_record *re
 		.port = port_name(weft, record->port),
 		.egress = port_name(weft, weft_observe(record->egress)),
 	}};
-	to->route =
-		weft_observe(record->route.state) == WEFT_TRACE_NAMED ? &record->route : &unrouted;
+	to->details = (struct weft_traced_details){record->time_ns, iif_name(weft, record),
+		weft_observe(record->route.state) == WEFT_TRACE_NAMED ? &record->route : &unrouted};
 	for (unsigned n = 0; n < weft_observe(record->stage_count); n++)
 		to->stages[n] = record->stages[n];
 	for (unsigned n = 0; n < weft_observe(record->note_count); n++)
@@ -151,9 +160,9 @@ int weft_trace_walk(struct weft *weft, int (*visit)(const struct weft_traced *, 
 	return status;
 }
 
-const struct weft_trace_route *weft_traced_route(const struct weft_traced *packet)
+const struct weft_traced_details *weft_traced_details(const struct weft_traced *packet)
 {
-	return container_of(packet, const struct visited, packet)->route;
+	return &container_of(packet, const struct visited, packet)->details;
 }
 
 const char *const *weft_traced_notes(const struct weft_traced *packet)

@@ -27,6 +27,9 @@ bool weft_trace_route_follow(struct weft_trace_route *route, const struct weft_b
 			     unsigned lane, unsigned node)
 {
 	const enum weft_trace_route_state state = weft_observe(route->state);
+	/* The router's own packets are routed before a trace can match them. */
+	const bool is_own = state == WEFT_TRACE_UNROUTED && node == WEFT_NODE_REWRITE &&
+			    batch->port == WEFT_NO_PORT;
 
 	switch (node) {
 	case WEFT_NODE_IP4_LOOKUP:
@@ -37,14 +40,13 @@ bool weft_trace_route_follow(struct weft_trace_route *route, const struct weft_b
 	case WEFT_NODE_RESOLVE:
 	case WEFT_NODE_IP_FORWARD:
 	case WEFT_NODE_REWRITE:
-		if (state != WEFT_TRACE_LOOKING_UP)
+		if (state != WEFT_TRACE_LOOKING_UP && !is_own)
 			return false;
 		note_adjacency(route, batch, lane);
 		weft_publish(route->state, WEFT_TRACE_ROUTED);
 		return true;
 	case WEFT_NODE_HOLD:
-		/* Later on the packet may be an ICMP error or in a tunnel, with another neighbour.
-		 */
+		/* Later it may be an ICMP error or in a tunnel, with another neighbour. */
 		if (state >= WEFT_TRACE_ROUTED &&
 		    (weft_adjacency_is_link(route->adjacency) ||
 		     route->adjacency == ((const struct weft_runner *)batch)->adjacency[lane]))

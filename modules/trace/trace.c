@@ -6,6 +6,8 @@
 #include <rte_mbuf_dyn.h>
 #include <rte_string_fns.h>
 
+#include "base/time.h"
+
 static uint32_t *number_of(const struct weft_trace *trace, struct rte_mbuf *mbuf)
 {
 	return RTE_MBUF_DYNFIELD(mbuf, trace->field, uint32_t *);
@@ -32,7 +34,9 @@ static struct weft_trace_record *start(struct weft_trace *trace, struct rte_mbuf
 		return NULL;
 
 	struct weft_trace_record *record = &trace->records[index];
+	record->time_ns = weft_clock_ns(CLOCK_REALTIME);
 	record->port = port;
+	record->iif = WEFT_NO_IFACE;
 	record->egress = WEFT_NO_PORT;
 	record->length = mbuf->pkt_len;
 	record->byte_count = RTE_MIN(mbuf->data_len, sizeof(record->bytes));
@@ -45,6 +49,19 @@ static struct weft_trace_record *start(struct weft_trace *trace, struct rte_mbuf
 static struct weft_trace *trace_of(struct weft_observer *observer)
 {
 	return container_of(observer, struct weft_trace, observer);
+}
+
+/* On the way out, a tunnel or an answer puts another interface in the lane's column. */
+static void follow_iif(struct weft_trace_record *record, const struct weft_batch *batch,
+		       unsigned lane, unsigned node)
+{
+	const struct weft_runner *runner = (const struct weft_runner *)batch;
+
+	record->leaving |= node >= WEFT_NODE_IP_OUTPUT && node <= WEFT_NODE_TRANSMIT;
+	if (record->leaving || record->port == WEFT_NO_PORT)
+		return;
+	weft_publish(record->iif_generation, weft_generation(runner->pipeline, runner->iface[lane]));
+	weft_publish(record->iif, runner->iface[lane]);
 }
 
 static void on_stage(struct weft_observer *observer, const struct weft_batch *batch,
@@ -64,6 +81,7 @@ static void on_stage(struct weft_observer *observer, const struct weft_batch *ba
 			rte_strscpy(record->stages[record->stage_count], name, WEFT_NAME_SIZE);
 			weft_publish(record->stage_count, record->stage_count + 1);
 		}
+		follow_iif(record, batch, lane, node);
 		if (weft_trace_route_follow(&record->route, batch, lane, node))
 			weft_publish(trace->has_unnamed, true);
 		weft_publish(record->verdict, "running");

@@ -12,10 +12,14 @@
 /* Whichever thread has the packet writes its record. */
 struct weft_trace_record {
 	const char *verdict; /* NULL until the rest can be read */
+	uint64_t time_ns; /* It first matched this long after 1970 began. */
 	unsigned stage_count, note_count;
 	uint32_t length;
 	uint16_t byte_count;
 	uint8_t port, egress, reason;
+	bool leaving; /* It has reached the output stages, so `iif` is final. */
+	uint16_t iif; /* It last came in by this interface, which then had this generation. */
+	uint32_t iif_generation;
 	struct weft_trace_route route;
 	uint8_t bytes[WEFT_TRACE_BYTES];
 	char stages[WEFT_TRACE_STAGES][WEFT_NAME_SIZE];
@@ -39,5 +43,12 @@ struct weft_trace *weft_trace_create(unsigned count, const char *filter, uint32_
 				     struct weft_error *error);
 void weft_trace_destroy(struct weft_trace *trace);
 
-/* Returns the route of the packet that weft_trace_walk() is visiting. It may be all zeros. */
-const struct weft_trace_route *weft_traced_route(const struct weft_traced *packet);
+/* These details are not in the public struct, whose size is fixed. */
+struct weft_traced_details {
+	uint64_t time_ns;
+	const char *iif; /* It is NULL if it is the port itself, or has been deleted or moved. */
+	const struct weft_trace_route *route; /* It may be all zeros. */
+};
+
+/* Returns the details of the packet that weft_trace_walk() is visiting. */
+const struct weft_traced_details *weft_traced_details(const struct weft_traced *packet);

@@ -6,6 +6,7 @@
 #include "base/addr.h"
 #include "base/bytes.h"
 #include "cli/command.h"
+#include "cli/units.h"
 #include "trace/trace.h"
 
 static int add(struct weft_call *call, struct weft_args *args)
@@ -68,7 +69,7 @@ static bool is_unanswered(const struct weft_traced *packet)
 {
 	const char *end = packet->reason ?: packet->verdict;
 
-	return weft_observe(weft_traced_route(packet)->held) &&
+	return weft_observe(weft_traced_details(packet)->route->held) &&
 	       (strcmp(end, "held") == 0 || strcmp(end, "no-neighbor") == 0 ||
 		strcmp(end, "hold-full") == 0);
 }
@@ -77,16 +78,19 @@ static int show_packet(const struct weft_traced *packet, void *call)
 {
 	const unsigned vlan = weft_frame_vlan_id(packet->bytes, packet->byte_count);
 	const char *const *notes = weft_traced_notes(packet);
-	const struct weft_trace_route *route = weft_traced_route(packet);
+	const struct weft_traced_details *details = weft_traced_details(packet);
+	const struct weft_trace_route *route = details->route;
 	const bool has_gateway = !weft_ip_equal(&route->neighbor, &route->destination);
 
 	/* clang-format off */
 	return weft_reply_item(call, json_pack(
-		"{so si so* so* so so* so* ss* so* so* so* ss so* so*}",
+		"{so ss si so* so* so* so so* so* ss* so* so* so* ss so* so*}",
 		"packet", summary_of(packet),
+		"time", weft_time_text(details->time_ns, 6).s,
 		"length", packet->length,
 		"port", text_or_none(packet->port),
 		"vlan", vlan ? json_integer(vlan) : NULL,
+		"iif", text_or_none(details->iif),
 		"stages", list_of(packet->stages),
 		"notes", *notes ? list_of(notes) : NULL,
 		"vrf", text_or_none(route->vrf),

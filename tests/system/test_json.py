@@ -137,7 +137,8 @@ FIELDS = {
     "stage show": """
         calls:int cycles_per_packet:real hook:text lanes_per_call:real name:text packets:int""",
     "pipeline show": "hook:text kind:text name:text next:text",
-    "trace show": "length:int packet:text port:text reason:text stages:text verdict:text",
+    "trace show": "length:int packet:text port:text reason:text stages:text time:text "
+                  "verdict:text",
     "capture show": "missed:int packets:int",
     "version show": "dpdk:text weft:text",
     "metrics show": "address:text listening:flag port:int",

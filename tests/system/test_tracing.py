@@ -1,6 +1,7 @@
 """Traces, and captures as tshark reads them."""
 
 import socket
+from datetime import datetime, timezone
 
 import pytest
 from scapy.layers.inet import ICMP, IP, UDP
@@ -43,8 +44,11 @@ def reasons(router):
 def test_a_trace_follows_the_next_packets_that_match(lab):
     way = Crossing(lab, "filter add p0 drop dport 54\n")
     way.router.ctl("trace add 4 udp dst portrange 53-54")
+    before = datetime.now(timezone.utc)
     way.arrivals(udp(52), udp(53), udp(53, 6), udp(54), udp(53, ttl=1), udp(53))
     sent4, sent6, filtered, expired = way.router.json("trace show")
+    times = [datetime.fromisoformat(packet.pop("time")) for packet in (sent4, sent6)]
+    assert before < times[0] <= times[1] < datetime.now(timezone.utc)
     assert sent4 == {
         "packet": f"{A.host4} > {B.host4} proto 17", "length": 60, "port": "p0",
         "stages": ["filter", "eth-input", "ip4-input", "ip4-lookup", "rewrite", "transmit"],
@@ -55,6 +59,67 @@ def test_a_trace_follows_the_next_packets_that_match(lab):
     assert "ttl-exceeded" in way.router.ctl("trace show")
     way.router.ctl("trace del")
     assert way.passes(udp(53)) and way.router.json("trace show") == []
+
+
+STACK = """\
+port add p2 net_tap2,iface=h2
+bond add bond0 mode active-backup
+interface set p2 master bond0
+vlan add green dev bond0 id 9
+address add 100.64.9.1/24 dev green
+filter add green drop proto udp
+route add blackhole 198.19.0.0/16
+"""
+
+
+def through_stack(lab):
+    """Returns a crossing, and a function that sends frames to its bond and waits for their end."""
+    way = Crossing(lab, VLANS + STACK)
+    member = lab.tap("h2")
+    wait_for(lambda: "dead" not in way.router.ctl("route show dev green"))
+    mac = way.router.json("interface show green")[0]["mac"]
+
+    def send(*packets):
+        last = IP(src="100.64.9.9", dst=B.host4, proto=253) / b"the end"
+        member.send(*(Ether(src=A.host_mac, dst=mac) / Dot1Q(vlan=9) / packet
+                      for packet in (*packets, last)))
+        way.far.expect(lambda frame: b"the end" in frame)
+    return way, send
+
+
+def test_a_trace_names_the_interface_that_a_packet_came_in_by(lab):
+    way, send = through_stack(lab)
+    way.router.ctl("trace add 9 icmp or udp dst port 53")
+    way.arrivals(udp(53), ping(7, "100.64.8.9"))
+    send(IP(src="100.64.9.9", dst=B.host4) / UDP(sport=1024, dport=53))
+    assert [(packet["port"], packet.get("iif"), packet.get("dev"))
+            for packet in way.router.json("trace show")] == [
+        ("p0", None, "p1"), ("p0", "red", "blue"), ("p2", "green", None)]
+    way.router.ctl("vlan del red")
+    way.router.ctl("vlan add other dev p0 id 70")
+    assert "iif" not in way.router.json("trace show")[1]
+
+
+def test_a_trace_shows_the_route_of_the_routers_own_packet(lab):
+    way = Crossing(lab, f"route add 198.19.0.0/16 via {B.host4}\n")
+    way.router.ctl("trace add 1 icmp")
+    with pytest.raises(CommandFailed):
+        way.router.ctl("ping 198.19.0.1 count 1 timeout 0.1")
+    packet, = wait_for(lambda: way.router.json("trace show"))
+    assert [packet.get(key) for key in ("port", "route", "via", "dev")] == [
+        None, "198.19.0.0/16", B.host4, "p1"]
+
+
+@pytest.mark.parametrize("dev", ["bond0", "green"])
+def test_a_capture_on_a_bond_or_its_vlan_has_its_drops(lab, dev):
+    (way, send), path = through_stack(lab), lab.folder / "drops"
+    way.router.ctl(f"capture add {path} drop dev {dev} filter dst net 198.19.0.0/16")
+    send(IP(src="100.64.9.9", dst="198.19.0.1") / UDP(),
+         IP(src="100.64.9.9", dst="198.19.0.2") / ICMP())
+    way.arrivals(udp(53, dst="198.19.0.3"))
+    way.router.ctl("capture del")
+    assert sorted(read(path, "frame.interface_name", "ip.dst", "frame.comment")) == [
+        (dev, "198.19.0.1", "filter"), (dev, "198.19.0.2", "blackhole")]
 
 
 def test_a_trace_follows_a_packet_that_waits_for_its_neighbour(lab):
