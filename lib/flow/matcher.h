@@ -9,7 +9,7 @@ enum {
 	WEFT_MAX_BIT_VECTOR_RULES = 2047, /* a matcher of more rules uses the classifier */
 };
 
-/* Does weft_matcher_run() for parsed lanes. Unless `vlans` is NULL, it has their VLAN IDs. */
+/* Does weft_matcher_run() for parsed lanes. `vlans` is as for weft_packets_read(). */
 weft_lanes weft_matcher_run_on_vlans(const struct weft_matcher *matcher, struct weft_batch *batch,
 				     weft_lanes lanes, const uint16_t *vlans, uint32_t *first);
 

@@ -50,8 +50,8 @@ void weft_packets_read_extra(struct weft_packets *packets, const struct weft_bat
 
 /*
  * Prepares a search of parsed lanes, and returns the lanes that are IP. `fields` has every enum
- * weft_match_field that the rules name. If `vlans` is NULL, the VLAN IDs come from the tags in the
- * frames.
+ * weft_match_field that the rules name. `vlans` has the ID of each tag that a frame has lost, or is
+ * yet to get. Where that is 0, or `vlans` is NULL, the ID comes from the frame.
  */
 static inline weft_lanes weft_packets_read(struct weft_packets *packets, struct weft_batch *batch,
 					   weft_lanes lanes, uint32_t fields, const uint16_t *vlans)

@@ -166,7 +166,7 @@ static __rte_noinline void reject(const struct weft_filter_shared *shared, struc
 	weft_reject(batch, lanes, shared->drop_rejected, WEFT_REJECT_TCP_RESET);
 }
 
-/* `vlans` has each lane's VLAN ID, or is NULL if the frames still have their tags. */
+/* `vlans` is as for weft_packets_read(). */
 static void apply(const struct weft_filter *filter, struct weft_batch *batch, weft_lanes lanes,
 		  const uint16_t *vlans)
 {
