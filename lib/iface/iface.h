@@ -160,6 +160,8 @@ int weft_iface_configure(struct weft_net *net, unsigned index, bool down, unsign
 /* Returns the index of an interface that must be of this kind, or fails. */
 int weft_iface_find_kind(const struct weft_net *net, const char *name,
 			 const struct weft_iface_kind *kind, struct weft_error *error);
+/* Fails for `lo` and for a VRF, where a stage or a capture would see nothing. */
+int weft_iface_check_crossed(const struct weft_net *net, unsigned index, struct weft_error *error);
 /* Fails if the interface has members or VLANs. */
 int weft_iface_check_unused(const struct weft_net *net, unsigned index, struct weft_error *error);
 /* Brings adjacencies, next-hop groups and children into step with the new link. */

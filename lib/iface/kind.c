@@ -16,6 +16,16 @@ int weft_iface_find_kind(const struct weft_net *net, const char *name,
 	return index;
 }
 
+int weft_iface_check_crossed(const struct weft_net *net, unsigned index, struct weft_error *error)
+{
+	if (net->ifaces[index].loopback)
+		return weft_fail(error, EINVAL,
+				 "no packet crosses %s, which is a loopback for addresses; "
+				 "use the interface that they come in by",
+				 net->ifaces[index].name);
+	return 0;
+}
+
 int weft_iface_check_unused(const struct weft_net *net, unsigned index, struct weft_error *error)
 {
 	const struct weft_iface *iface = &net->ifaces[index];

@@ -94,12 +94,8 @@ static int open_filter(const struct target *target, unsigned direction, struct w
 
 	if (*place)
 		return 0;
-	if (target->index == WEFT_LOOPBACK)
-		return weft_fail(error, EINVAL,
-				 "no packet crosses the loopback, so it has no filter; "
-				 "use the interface that they come in by");
 
-	int status = add_reasons(target->weft, &target->state->shared, error);
+	int status = weft_iface_check_crossed(target->weft->net, target->index, error) ?: add_reasons(target->weft, &target->state->shared, error);
 	if (status)
 		return status;
 

@@ -170,6 +170,8 @@ int weft_police_set(struct weft *weft, const char *name, const struct weft_polic
 
 	if (iface < 0)
 		return iface;
+	if (weft_iface_check_crossed(weft->net, iface, error))
+		return -EINVAL;
 
 	struct weft_policer **current = &state_of(weft)->policers[iface], *old = *current;
 	struct weft_policer *policer = weft_zalloc(sizeof(*policer));

@@ -179,6 +179,8 @@ static int find_scope(struct weft *weft, const char *name, struct weft_capture_s
 	*scope = (struct weft_capture_scope){0};
 	if (index < 0 || !name)
 		return index;
+	if (weft_iface_check_crossed(weft->net, index, error))
+		return -EINVAL;
 	rte_strscpy(scope->name, name, sizeof(scope->name));
 	scope->port = weft->net->ifaces[index].port;
 	scope->vlan = weft->net->ifaces[index].vlan;
