@@ -174,3 +174,5 @@ void weft_drop_with_error(struct weft_router *router, struct weft_batch *batch, 
 			  unsigned reason, uint32_t detail);
 /* Returns whether the kind of packet allows an ICMP error in answer to it. */
 bool weft_icmp_may_answer(const uint8_t *ip, unsigned readable);
+/* Returns whether `icmp rate` allows one more error about a packet that is dropped for `reason`. */
+bool weft_icmp_take_token(struct weft_router *router, unsigned reason);

@@ -52,7 +52,8 @@ static __rte_noinline bool slow_path(struct weft_batch *batch, unsigned lane,
 			  batch->length[lane] < WEFT_L3 ? WEFT_DROP_RUNT : WEFT_DROP_SOURCE_MAC);
 		return false;
 	}
-	if (source != own && to != PAUSE_GROUP)
+	/* A frame that the router made, such as a tunnel's ICMP error, only borrows its source. */
+	if (source != own && to != PAUSE_GROUP && batch->port != WEFT_NO_PORT)
 		weft_fdb_learn(&bridge->fdb, source, member->number);
 	if (to == own) {
 		weft_runner(batch)->iface[lane] = bridge->iface;

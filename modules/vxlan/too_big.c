@@ -22,7 +22,6 @@ static bool may_answer(const uint8_t *frame, const uint8_t *ip, unsigned readabl
 	       weft_icmp_may_answer(ip, readable);
 }
 
-/* The error is shorter than its cause, so it needs no limit on its rate. */
 static void answer(const struct weft_tunnel *tunnel, struct weft_batch *batch, const uint8_t *frame,
 		   const uint8_t *cause, unsigned readable, unsigned mtu)
 {
@@ -77,7 +76,7 @@ bool weft_tunnel_refuse(const struct weft_tunnel *tunnel, struct weft_batch *bat
 
 	if (size <= mtu)
 		return false;
-	if (may_answer(frame, ip, size))
+	if (may_answer(frame, ip, size) && weft_icmp_take_token(weft_router_of(batch), WEFT_DROP_TOO_BIG))
 		answer(tunnel, batch, frame, ip, size, mtu);
 	weft_drop(batch, weft_bit(lane), WEFT_DROP_TOO_BIG);
 	return true;

@@ -1,17 +1,17 @@
 """Filters, policers, captures, counters and the mirror, at each level of a stack of interfaces."""
 
 import pytest
-from scapy.layers.inet import UDP
+from scapy.layers.inet import ICMP, IP, UDP
 from scapy.layers.l2 import Ether
 from scapy.utils import rdpcap
 
-from harness import LINKS, Lab, ip, wait_for
-from harness.frames import carries, udp
+from harness import LINKS, CommandFailed, Lab, ip, wait_for
+from harness.frames import carries, has, udp
 from harness.mirror import address_twin, settle
 
 # The way from the host on p0 to the tunnel. Answers go the other way.
 STACK = "p0", "bond0", "v7", "br0"
-NEAR, UNDER = LINKS[:2]
+NEAR, UNDER, OTHER = LINKS[:3]
 
 
 @pytest.fixture(scope="module")
@@ -118,3 +118,65 @@ def test_linux_speaks_through_twins_of_a_bond_a_tunnel_and_a_bridge(lab):
     for address in UNDER.router4, "100.64.1.1", "100.64.2.1":
         peer.ping(address)
         peer.transfer(lab.net, address, 1 << 16)
+
+
+@pytest.mark.parametrize("direction", ("", "out"))
+@pytest.mark.parametrize("dev", STACK[:3])
+def test_a_rule_sees_the_tag_at_each_level_that_has_it(stack, dev, direction):
+    router = stack[0]
+    for vlan, number in (7, 5000), (0, 5001), (8, 5002):
+        router.ctl(f"filter add {dev} drop {direction} vlan {vlan} proto udp sport {number}")
+    assert crossing(stack, [b"its", b"none", b"other"]) == [b"none", b"other"]
+    router.ctl(f"filter flush {dev}")
+
+
+@pytest.mark.parametrize("command", ("filter add {} drop", "police set {} rate 1mbit",
+                                     "capture add {path} dev {}"))
+def test_what_would_see_no_packet_is_refused(lab, command):
+    router = lab.router("vrf add red\n")
+    for dev in "lo", "red":
+        with pytest.raises(CommandFailed, match=f"no packet crosses {dev}"):
+            router.ctl(command.format(dev, path=lab.folder / "capture"))
+
+
+def bridged_to_tunnel(lab, more=""):
+    """Bridges p0, p2 and a tunnel. Returns the router, and the taps of the two ports."""
+    router = lab.router(
+        UNDER.config(static=True) + "neighbor announce off\nbridge add br0\n"
+        f"port add p0 {NEAR.device}\nport add p2 {OTHER.device}\n"
+        f"vxlan add vx id 1 local {UNDER.router4} remote {UNDER.host4}\n"
+        + "".join(f"interface set {dev} master br0\n" for dev in ("p0", "p2", "vx")) + more)
+    near, _, other = (lab.tap(link.tap) for link in (NEAR, UNDER, OTHER))
+    wait_for(lambda: all(row["link"] for row in router.json("interface show")), "the links")
+    return router, near, other
+
+
+def switched(payload, vlan=None):
+    frame = udp(NEAR, "100.64.0.9", payload, vlan=vlan)
+    frame.dst, frame[IP].flags = OTHER.host_mac, "DF"
+    return frame
+
+
+@pytest.mark.parametrize("rule", ("p0 drop", "p2 drop out"))
+def test_a_rule_sees_the_tag_of_a_bridged_frame(lab, rule):
+    _, near, other = bridged_to_tunnel(lab, f"filter add {rule} vlan 7\n")
+    near.send(switched(b"frame 7", 7), switched(b"frame 8", 8))
+    assert b"frame 8" in other.expect(carries(b"frame"))
+
+
+def test_a_tunnels_error_teaches_the_bridge_nothing(lab):
+    router, near, other = bridged_to_tunnel(lab)
+    near.send(switched(bytes(1472)))
+    assert Ether(near.expect(has(ICMP))).src == OTHER.host_mac
+    near.send(switched(b"small"))
+    other.expect(carries(b"small"))
+    assert OTHER.host_mac not in router.ctl("fdb show dev br0")
+
+
+def test_icmp_rate_limits_a_tunnels_errors(lab):
+    router, near, _ = bridged_to_tunnel(lab, "icmp rate 0\n")
+    near.send(switched(b"first".ljust(1472)))
+    wait_for(lambda: router.drops().get("too-big"))
+    router.ctl("icmp rate 10")
+    near.send(switched(b"second".ljust(1472)))
+    assert b"second" in near.expect(has(ICMP))
