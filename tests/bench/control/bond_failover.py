@@ -17,6 +17,7 @@ from harness.namespace import ip  # noqa: E402
 
 A, B, C = LINKS[:3]
 ROUNDS = 20
+LIMIT_MS = 100
 CONFIG = (f"port add {A.port} {A.device}\nport add {B.port} {B.device}\n" + C.config(static=True)
           + "bond add bond0 mode balance\n"
           + f"interface set {A.port} master bond0\ninterface set {B.port} master bond0\n"
@@ -48,6 +49,8 @@ def main():
             times.append((time.monotonic() - start) * 1e3)
             ip(f"link set {A.tap} up")
     print(f"failover: median {statistics.median(times):.0f} ms, worst {max(times):.0f} ms")
+    if max(times) > LIMIT_MS:
+        sys.exit(f"a failover took {max(times):.1f} ms; the limit is {LIMIT_MS} ms")
 
 
 if __name__ == "__main__":

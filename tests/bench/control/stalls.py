@@ -22,6 +22,7 @@ from harness.namespace import ip  # noqa: E402
 
 A, B, C, D = LINKS[:4]
 PATIENCE = 300
+NEW_HOST_LIMIT_MS, FAILOVER_LIMIT_MS = 100, 200
 SHARED = "198.19.0.1"  # reached through C and D
 CONFIG = (A.config(static=True) + B.config() + C.config(static=True) + D.config(static=True)
           + f"address add 100.127.0.1/16 dev {B.port}\n"
@@ -120,13 +121,22 @@ def measure(router, probes, command):
     return [time.monotonic() - start, *worst.values(), most - before]
 
 
+def excesses(name, new_host_ms, failover_ms):
+    """A probe that had no turn has the time NaN, which exceeds nothing."""
+    if new_host_ms >= NEW_HOST_LIMIT_MS:
+        yield (f"{name}: a new host waited {new_host_ms:.1f} ms; "
+               f"it must wait under {NEW_HOST_LIMIT_MS} ms")
+    if failover_ms > FAILOVER_LIMIT_MS:
+        yield f"{name}: a failover took {failover_ms:.1f} ms; the limit is {FAILOVER_LIMIT_MS} ms"
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--routes", type=int, default=902_000)
     parser.add_argument("--rules", type=int, default=500_000)
     args = parser.parse_args()
     isolate()
-    report = sys.stdout
+    report, failures = sys.stdout, []
     with contextlib.redirect_stdout(io.StringIO()), Lab() as lab:  # it prints the router's log
         first = ipaddress.ip_address("100.64.0.0")
         routes, rules = lab.folder / "routes", lab.folder / "rules"
@@ -142,14 +152,17 @@ def main():
         for command in (f"route load {routes}", f"filter load {A.port} {rules}", "route show",
                         "filter show", "config show", "vlan del bulk", f"route load {spread}",
                         f"filter load trunk {rules}", "port del trunk"):
-            seconds, *rest = measure(router, probes, command)
-            print(f"{' '.join(command.split()[:2]):14}{seconds:9.1f}"
-                  + "".join(f"{value:13.0f}" for value in rest), file=report, flush=True)
+            name = " ".join(command.split()[:2])
+            seconds, new_host, scrape, failover, added = measure(router, probes, command)
+            print(f"{name:14}{seconds:9.1f}{new_host:13.0f}{scrape:13.0f}{failover:13.0f}"
+                  f"{added:13.0f}", file=report, flush=True)
+            failures += excesses(name, new_host, failover)
         with begin(router, "filter show"):
             time.sleep(0.1)
             print(f"SIGTERM during filter show: {timed(router.stop):.0f} ms to exit", file=report)
-    return 0
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()
