@@ -125,6 +125,23 @@ def show_growth(program, most, seed):
                 deleting = cost_of_check(program, *load, "-f", deletions)[0] - seconds
             print(f"{name:22}{size:12,}{seconds:9.2f}{seconds / size * 1e6:11.2f}"
                   f"{deleting / size * 1e6:11.2f}{megabytes:9.0f}", flush=True)
+    show_load_beside_vlans(program, min(most, 10**5))
+
+
+def show_load_beside_vlans(program, size):
+    """Each gateway must be found among the addresses, however many there are."""
+    with tempfile.TemporaryDirectory() as folder:
+        routes, links = Path(folder, "routes"), Path(folder, "links")
+        routes.write_text("".join(f"{ip4(n)}.0/24 via 198.18.1.{2 + n % 250}\n"
+                                  for n in range(size)))
+        for name, vlans in (("routes, alone", 0), ("routes, by 4,000 VLANs", 4000)):
+            links.write_text("".join(f"vlan add v{n} dev p0 id {n + 1}\n"
+                                     f"address add 100.{64 + (n >> 8)}.{n & 255}.1/24 dev v{n}\n"
+                                     for n in range(vlans)) + "address add 198.18.1.1/24 dev p1\n")
+            seconds, megabytes = cost_of_check(program, "-f", links, "-e", f"route load {routes}")
+            seconds -= cost_of_check(program, "-f", links)[0]
+            print(f"{name:22}{size:12,}{seconds:9.2f}{seconds / size * 1e6:11.2f}"
+                  f"{'':11}{megabytes:9.0f}", flush=True)
 
 
 def main():
