@@ -284,3 +284,38 @@ def test_doorbells_for_64_packets(lab, pmd, doorbells):
         return None if any(map(is_announcement, sent + rig.right.drain())) else rung
 
     assert [wait_for(count) for _ in range(3)] == [doorbells] * 3
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mtu", [1500, 9000])
+def test_a_bridge_floods_whole_copies(lab, mtu):
+    """Raising the MTU adds a pool under fast free. The router's exit demands every buffer back."""
+    nics, options = lab.enter_context(modelled("i40e", "sfc", "ixgbe", "i40e", memory=1024))
+    router = lab.router(QUIET + "bridge add br0\n" + "".join(
+        f"port add p{n} {nic.address} queues 1\ninterface set p{n} master br0\n"
+        for n, nic in enumerate(nics)), **options)
+    for n in range(3):
+        router.ctl(f"port set p{n} mtu {mtu}")
+    wait_for(lambda: all(port["link"] == "up" for port in router.json("port show")), "the links")
+
+    # The last port holds its copies while the others' rings wrap and their buffers are reused.
+    held = []
+    nics[3].set_stall(True)
+    for turn in range(96):
+        source = nics[turn % 3]
+        header = b"\xff" * 6 + bytes([2, 0, 0, 0, 9, turn % 3]) + b"\x88\xb5"
+        sizes = [46, 1500] + [mtu - n for n in range(30)] if turn < 6 or mtu > 1500 else [46] * 32
+        frames = [header + bytes([turn, n]) * (size // 2) for n, size in enumerate(sizes)]
+        assert source.send(*frames) == [0] * len(frames)
+        for nic in nics[:3]:
+            if nic is not source:
+                assert sorted(nic.collect(len(frames))) == frames
+        held += [frame for frame in frames if len(frame) <= 1514]
+        if len(held) >= 128 or turn == 95:
+            nics[3].set_stall(False)
+            assert sorted(nics[3].collect(len(held))) == sorted(held)
+            nics[3].set_stall(True)
+            held = []
+    assert not any(nic.drain() for nic in nics)
+    # The bridge itself gets a copy of each broadcast, and has no use for this EtherType.
+    wait_for(lambda: router.drops() == {"ethertype": 96 * 32}, "the bridge's own copies")
