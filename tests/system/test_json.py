@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -189,3 +190,16 @@ def test_each_show_is_recorded():
     shows = {f"{command['noun']} {command['verb']}" for command in commands
              if command["verb"].endswith("show")}
     assert shows - set(FIELDS) == {"config show"}  # which is a list of lines
+
+
+def test_each_metric_finds_its_field(router):
+    text = router.ctl("metrics dump")
+    samples = {line.rpartition(" ")[0] for line in text.splitlines() if line[0] != "#"}
+    assert set(re.findall(r"^# TYPE (\S+)", text, re.M)) == {s.partition("{")[0] for s in samples}
+    labels = [(sample.partition("{")[0], *label) for sample in samples
+              for label in re.findall(r'(\w+)="(.*?)"', sample)]
+    assert {label[:2] for label in labels} == {label[:2] for label in labels if label[2]}
+    assert samples >= {
+        'weft_bond_active_members{bond="bond0"}', 'weft_bridge_stations{bridge="br0"}',
+        'weft_vxlan_stations{tunnel="vx"}', 'weft_vrf_routes{vrf="tenant"}',
+        'weft_ra_sent_total{interface="p0"}', 'weft_rpf_dropped_total{interface="blue"}'}
