@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from fetch_promtool import PROMTOOL
 from harness import ROOT, Lab, program, run, wait_for
 
 CONFIG = """\
@@ -203,3 +204,9 @@ def test_each_metric_finds_its_field(router):
         'weft_bond_active_members{bond="bond0"}', 'weft_bridge_stations{bridge="br0"}',
         'weft_vxlan_stations{tunnel="vx"}', 'weft_vrf_routes{vrf="tenant"}',
         'weft_ra_sent_total{interface="p0"}', 'weft_rpf_dropped_total{interface="blue"}'}
+
+
+@pytest.mark.slow
+def test_promtool_accepts_the_metrics_of_every_feature(router):
+    assert PROMTOOL.exists(), "promtool is missing: run tests/system/fetch_promtool.py"
+    run([PROMTOOL, "check", "metrics"], input=router.ctl("metrics dump"))
