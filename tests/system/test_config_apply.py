@@ -12,7 +12,7 @@ import pytest
 from scapy.layers.inet import UDP
 from scapy.layers.l2 import Ether
 
-from harness import LINKS, ROOT, CommandFailed, eal_options, program, run, wait_for
+from harness import LINKS, ROOT, CommandFailed, Lab, eal_options, program, run, wait_for
 from harness.frames import carries, packet
 from random_config import FORBIDDEN_PORT, Writer
 
@@ -46,6 +46,19 @@ def fresh(path):
     saved = path.with_suffix(".saved")
     run([program("weft-l3fwd"), "--check", "-f", path, "-e", f"config save {saved}"])
     return settings(saved.read_text())
+
+
+def state(router):
+    """The routes of all VRFs and the stages, less what depends on a neighbour's answer."""
+    routes = {vrf: re.sub(r" (dead|backup)\b", "", router.ctl(f"route show all {vrf}")).splitlines()
+              for vrf in ["", *(f"vrf {row['name']}" for row in router.json("vrf show"))]}
+    return routes, [(stage["name"], stage.get("hook")) for stage in router.json("stage show")]
+
+
+def fresh_state(path):
+    """The state of a start with this file, in a namespace where its taps' names are free."""
+    with Lab() as lab:
+        return state(lab.router(path.read_text()))
 
 
 @contextlib.contextmanager
@@ -104,6 +117,7 @@ def apply_at_random(lab, seed, rounds):
             router.ctl(f"config apply {path}")
             assert settings(router.ctl("config show")) == fresh(path)
             assert router.ctl(f"config diff {path}") == ""
+            assert state(router) == fresh_state(path)
     assert [rule["created"] for rule in router.json("nat show") if A.host4 in rule["match"]] == [1]
 
 
