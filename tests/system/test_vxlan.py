@@ -6,7 +6,7 @@ import struct
 import pytest
 from scapy.layers.inet import ICMP, IP, UDP, fragment
 from scapy.layers.inet6 import IPv6
-from scapy.layers.l2 import Ether
+from scapy.layers.l2 import Dot1Q, Ether
 from scapy.layers.vxlan import VXLAN
 
 from harness import LINKS, ROOT, CommandFailed, ip, run, wait_for
@@ -125,6 +125,22 @@ def test_it_floods_then_learns_and_spreads_flows(lab):
     assert router.ctl("config show") == saved
     router.stop()
     assert lab.router(saved).ctl("config show") == saved
+
+
+def test_the_underlay_may_be_a_vlan(lab):
+    router, under, over = bridged(
+        lab, "vlan add v7 dev p0 id 7\naddress add 198.18.7.1/24 dev v7\n"
+        f"neighbor add 198.18.7.9 lladdr {OTHER} dev v7\nroute add 198.19.0.1/32 via 198.18.7.9\n")
+    there, back = inner(NEAR, FAR, b"there"), inner(FAR, NEAR, b"back")
+    over.send(there)
+    got = Ether(under.receive())
+    assert (got.dst, got[Dot1Q].vlan, got[IP].src, got[IP].dst, got[VXLAN].vni) == (
+        OTHER, 7, UNDER.router4, "198.19.0.1", 100)
+    assert bytes(got[VXLAN].payload) == bytes(there)
+    under.send(Ether(src=OTHER, dst=UNDER.router_mac) / Dot1Q(vlan=7) / outer(back)[IP])
+    assert over.receive() == bytes(back)
+    wait_for(lambda: [router.json("interface show v7")[0][f"{way}_packets"]
+                      for way in ("rx", "tx")] == [1, 1], "the VLAN's counters")
 
 
 def test_ecn_follows_rfc_6040(lab):
