@@ -13,7 +13,7 @@ from harness import LINKS, ROOT, CommandFailed, ip, run, wait_for
 from harness.frames import carries, packet
 from harness.mirror import address_twin, settle
 
-UNDER, OVER = LINKS[:2]
+UNDER, OVER, SECOND = LINKS[:3]
 NEAR, FAR, OTHER = (f"02:00:00:00:07:0{n}" for n in (1, 2, 3))
 
 
@@ -141,6 +141,35 @@ def test_the_underlay_may_be_a_vlan(lab):
     assert over.receive() == bytes(back)
     wait_for(lambda: [router.json("interface show v7")[0][f"{way}_packets"]
                       for way in ("rx", "tx")] == [1, 1], "the VLAN's counters")
+
+
+def test_flows_spread_over_an_ecmp_underlay(lab):
+    router, under, over = bridged(
+        lab, SECOND.config(static=True)
+        + f"route add 198.19.0.1/32 nexthop via {UNDER.host4} nexthop via {SECOND.host4}\n")
+    taps = {UNDER: under, SECOND: lab.tap(SECOND.tap)}
+    flows = [bytes(inner(NEAR, FAR, b"flow", sport=n)) for n in range(64)]
+
+    def paths():
+        found = {}
+
+        def all_came():
+            for link, tap in taps.items():
+                for got in map(Ether, tap.drain()):
+                    assert (got.dst, got[IP].dst) == (link.host_mac, "198.19.0.1")
+                    found[bytes(got[VXLAN].payload)] = link.port
+            return found.keys() == set(flows)
+
+        over.send(*flows)
+        wait_for(all_came, "all flows")
+        return found
+
+    first = paths()
+    assert set(first.values()) == {UNDER.port, SECOND.port} and paths() == first
+    router.ctl(f"interface set {UNDER.port} down")
+    del taps[UNDER]
+    wait_for(lambda: router.json("route show 198.19.0.1/32")[0]["nexthops"][0].get("dead"))
+    assert set(paths().values()) == {SECOND.port}
 
 
 def test_ecn_follows_rfc_6040(lab):
