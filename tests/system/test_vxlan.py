@@ -11,7 +11,7 @@ from scapy.layers.vxlan import VXLAN
 
 from harness import LINKS, ROOT, CommandFailed, ip, run, wait_for
 from harness.frames import carries, packet
-from harness.mirror import address_twin, settle
+from harness.mirror import address_twin, mirrored_router, settle
 
 UNDER, OVER, SECOND = LINKS[:3]
 NEAR, FAR, OTHER = (f"02:00:00:00:07:0{n}" for n in (1, 2, 3))
@@ -170,6 +170,29 @@ def test_flows_spread_over_an_ecmp_underlay(lab):
     del taps[UNDER]
     wait_for(lambda: router.json("route show 198.19.0.1/32")[0]["nexthops"][0].get("dead"))
     assert set(paths().values()) == {SECOND.port}
+
+
+def test_the_underlay_follows_a_route_from_linux(lab):
+    router = mirrored_router(
+        lab, UNDER, SECOND, config=f"port add p1 {OVER.device}\nbridge add br0\n"
+        f"vxlan add vx id 100 local {UNDER.router4} remote 198.19.0.1\n"
+        "interface set p1 master br0\ninterface set vx master br0\nneighbor announce off\n")
+    over = lab.tap(OVER.tap)
+    wait_for(lambda: all(row["link"] for row in router.json("interface show")), "the links")
+    there, back = inner(NEAR, FAR, b"there"), inner(FAR, NEAR, b"back")
+    over.send(there)
+    wait_for(lambda: router.drops().get("no-route") == 1, "the frame to find no route")
+    for link in UNDER, SECOND:
+        under = lab.tap(link.tap)
+        ip(f"neighbor add {link.host4} lladdr {link.host_mac} dev {link.port}\n"
+           f"route replace 198.19.0.0/16 via {link.host4}")
+        settle(router)
+        over.send(there)
+        got = Ether(under.expect(carries(bytes(there))))
+        assert (got.dst, got[IP].src, got[IP].dst, got[VXLAN].vni) == (
+            link.host_mac, UNDER.router4, "198.19.0.1", 100)
+        under.send(Ether(src=link.host_mac, dst=link.router_mac) / outer(back)[IP])
+        over.expect(bytes(back).__eq__)
 
 
 def test_ecn_follows_rfc_6040(lab):
