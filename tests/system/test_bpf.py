@@ -101,6 +101,17 @@ def test_reverse_path_asks_the_fib(way, build):
     way.router.ctl("route del 198.19.9.0/24")
 
 
+def test_a_program_asks_the_fib_of_its_ports_vrf(lab, build):
+    way = Crossing(lab, "vrf add red\ninterface set p0 master red\ninterface set p1 master red\n"
+                   + B.neighbors() + "route add blackhole 198.19.8.0/24\n"
+                   f"route add 198.19.8.0/24 via {A.host4} vrf red\n"
+                   "port add p2 net_null0,no-rx=1\n"
+                   f"route add 198.19.9.0/24 lladdr {A.host_mac} dev p2\n"
+                   f"bpf attach p0 {build('reverse_path')}\n")
+    assert [way.passes(udp(1, src=f"198.19.{net}.9")) for net in (8, 9)] == [True, False]
+    assert way.router.json("bpf show")[0]["dropped"] == 1
+
+
 @pytest.mark.parametrize("version, destination", [(4, 30), (6, 38)])
 def test_a_program_forwards_by_the_fib(way, build, version, destination):
     program = build(f"""
