@@ -9,6 +9,7 @@ import pytest
 from scapy.layers.inet import IP, UDP
 from scapy.layers.l2 import Ether
 from scapy.layers.vxlan import VXLAN
+from scapy.utils import checksum
 
 from harness import DEADLINE, LINKS, program, wait_for
 from harness.crossing import Crossing, ip_packet
@@ -16,11 +17,23 @@ from harness.frames import udp
 
 A, B = LINKS[:2]
 KEPT = 4096
+UNANSWERED = 4096
+DESTINATION_HOST = 18  # This is an offset in an IPv4 header.
 
 
 def await_event(router, **fields):
     return wait_for(lambda: next((event for event in router.json("monitor show")
                                   if event.items() >= fields.items()), None), fields)
+
+
+def numbered(frame, offset, numbers):
+    """Copies of a frame that differ in 16 bits of the IPv4 header. Scapy would take seconds."""
+    frame, copies = bytearray(bytes(frame)), []
+    for number in numbers:
+        frame[14 + offset:16 + offset], frame[24:26] = number.to_bytes(2, "big"), bytes(2)
+        frame[24:26] = checksum(bytes(frame[14:34])).to_bytes(2, "big")
+        copies.append(bytes(frame))
+    return copies
 
 
 def test_monitor_streams_text_and_json_of_the_kinds_asked_for(lab):
@@ -152,3 +165,25 @@ def test_a_tunnel_that_can_learn_no_more_is_reported(lab):
         way.arrivals(*(outer / IP(src=f"100.64.{block}.{n}", dst=A.router4) / UDP(dport=4789)
                        / (inner[:18] + bytes([block, n]) + inner[20:]) for n in range(1, 210)))
     await_event(way.router, name="fdb", dev="vx", state="full")
+
+
+def test_a_full_table_of_neighbors_is_reported(lab):
+    router = lab.router(A.config(static=True) + "port add p1 net_null1,no-rx=1\n"
+                        "address add 100.64.0.1/16 dev p1\nneighbor timers retransmit 60000\n")
+    tap = lab.tap(A.tap)
+    frames = numbered(udp(A, "100.64.0.0"), DESTINATION_HOST, range(2, UNANSWERED + 3))
+
+    def has_taken(first):
+        tap.send(*frames[first:first + 128])
+        return router.json("neighbor summary")["incomplete"] == first + 128
+
+    for first in range(0, UNANSWERED, 128):
+        wait_for(lambda: has_taken(first), "the neighbours")
+    assert "weft_neighbors_evicted_total 0\n" in router.ctl("metrics dump")
+    assert "limit" not in router.ctl("monitor show")
+    wait_for(lambda: tap.send(frames[-1]) or router.json("neighbor summary")["evicted"])
+    assert await_event(router, kind="table", name="neighbors", state="full")["message"] == (
+        f"the limit of {UNANSWERED} unanswered neighbours is reached; "
+        "old ones give way on p1, which has the most")
+    assert "weft_neighbors_evicted_total 1\n" in router.ctl("metrics dump")
+    assert router.json("neighbor summary")["incomplete"] == UNANSWERED
