@@ -11,14 +11,14 @@ from scapy.layers.l2 import Ether
 from scapy.layers.vxlan import VXLAN
 from scapy.utils import checksum
 
-from harness import DEADLINE, LINKS, program, wait_for
+from harness import DEADLINE, LINKS, ip, program, wait_for
 from harness.crossing import Crossing, ip_packet
 from harness.frames import udp
 
 A, B = LINKS[:2]
 KEPT = 4096
-UNANSWERED = 4096
-DESTINATION_HOST = 18  # This is an offset in an IPv4 header.
+UNANSWERED, DATAGRAMS = 4096, 32768
+IP_ID, DESTINATION_HOST = 4, 18  # These are offsets in an IPv4 header.
 
 
 def await_event(router, **fields):
@@ -187,3 +187,29 @@ def test_a_full_table_of_neighbors_is_reported(lab):
         "old ones give way on p1, which has the most")
     assert "weft_neighbors_evicted_total 1\n" in router.ctl("metrics dump")
     assert router.json("neighbor summary")["incomplete"] == UNANSWERED
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_too_many_fragmented_datagrams_are_reported(lab):
+    router = lab.router(
+        A.config(static=True) + B.config(static=True) + "port add p2 net_null0,no-rx=1\n"
+        f"route add default lladdr {A.host_mac} dev p2\n"
+        "filter add p0 accept state new\nfilter add p1 accept state new\n")
+    taps, each = {link: lab.tap(link.tap) for link in (A, B)}, DATAGRAMS // 2 + 1000
+    ip(f"link set {A.tap} txqueuelen 30000\nlink set {B.tap} txqueuelen 30000")
+
+    def overflows():
+        """A datagram is forgotten after two seconds, so all of them wait for the router."""
+        total = router.stats()["totals"]["received"] + 2 * each
+        with router.paused():
+            for link, tap in taps.items():
+                frame = udp(link, "198.19.0.1", bytes(8))
+                frame[IP].flags = "MF"
+                tap.send(*numbered(frame, IP_ID, range(each)))
+        wait_for(lambda: router.stats()["totals"]["received"] == total, "the fragments")
+        return "conntrack-fragments" in router.ctl("monitor show")
+
+    wait_for(overflows)
+    assert await_event(router, kind="table", state="full")["name"] == "conntrack-fragments"
+    assert router.json("conntrack summary show")["connections"] == 2
