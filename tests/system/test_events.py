@@ -18,7 +18,7 @@ from harness.frames import udp
 A, B = LINKS[:2]
 KEPT = 4096
 UNANSWERED, DATAGRAMS = 4096, 32768
-IP_ID, DESTINATION_HOST = 4, 18  # These are offsets in an IPv4 header.
+IP_ID, SOURCE_HOST, DESTINATION_HOST = 4, 14, 18  # These are offsets in an IPv4 header.
 
 
 def await_event(router, **fields):
@@ -213,3 +213,22 @@ def test_too_many_fragmented_datagrams_are_reported(lab):
     wait_for(overflows)
     assert await_event(router, kind="table", state="full")["name"] == "conntrack-fragments"
     assert router.json("conntrack summary show")["connections"] == 2
+
+
+@pytest.mark.slow
+@pytest.mark.once
+def test_a_full_table_of_nat_mappings_is_reported(lab):
+    """Under `port-limit` each inside address takes an entry too, so this table can fill first."""
+    limit = 81920
+    router = lab.router(A.config(static=True) + "port add p1 net_null1,no-rx=1\n" + B.addresses()
+                        + B.neighbors() + f"conntrack set limit {limit}\n"
+                        "nat add snat dev p1 to 198.19.0.0/28 port-limit 9\n")
+    tap = lab.tap(A.tap)
+    frames = [frame for net in (64, 65) for frame in numbered(
+        ip_packet(src=f"100.{net}.0.0") / UDP(chksum=0), SOURCE_HOST, range(limit // 2))]
+    for first in range(0, limit, 512):
+        tap.send(*frames[first:first + 512])
+        wait_for(lambda: router.stats()["totals"]["received"] == first + 512, "the packets")
+    assert await_event(router, kind="table", state="full")["name"] == "nat-mappings"
+    wait_for(lambda: router.drops() == {
+        "conntrack-full": limit - router.json("nat show")[0]["mappings"]}, "the drops")
