@@ -17,7 +17,7 @@ from harness.frames import udp
 
 A, B = LINKS[:2]
 KEPT = 4096
-UNANSWERED, DATAGRAMS = 4096, 32768
+UNANSWERED, DATAGRAMS, SHARED_STATIONS = 4096, 32768, 1000000
 IP_ID, SOURCE_HOST, DESTINATION_HOST = 4, 14, 18  # These are offsets in an IPv4 header.
 
 
@@ -232,3 +232,26 @@ def test_a_full_table_of_nat_mappings_is_reported(lab):
     assert await_event(router, kind="table", state="full")["name"] == "nat-mappings"
     wait_for(lambda: router.drops() == {
         "conntrack-full": limit - router.json("nat show")[0]["mappings"]}, "the drops")
+
+
+@pytest.mark.slow
+@pytest.mark.huge
+def test_a_full_bridge_is_reported_and_floods(lab):
+    router = lab.router(
+        "".join(f"port add {link.port} {link.device}\n" for link in LINKS[:3])
+        + "neighbor announce off\nbridge add br0\n"
+        + "".join(f"interface set p{n} master br0\n" for n in range(3))
+        + "".join(f"fdb add 02:01:00:{n.to_bytes(3, 'big').hex(':')} dev p0\n"
+                  for n in range(SHARED_STATIONS)))
+    crowded, other, third = (lab.tap(link.tap) for link in LINKS[:3])
+    wait_for(lambda: all(row["link"] for row in router.json("interface show")), "the links")
+    there, back = (bytes(Ether(src=src.host_mac, dst=dst.host_mac, type=0x88b5) / bytes(50))
+                   for src, dst in ((A, B), (B, A)))
+    crowded.send(there)
+    assert other.receive() == third.receive() == there
+    await_event(router, kind="table", name="fdb", dev="br0", state="full")
+    other.send(back)  # Its member has few stations, so this one is learnt.
+    assert crowded.receive() == third.receive() == back
+    wait_for(lambda: router.json("bridge show")[0].items() >= {
+        "stations": SHARED_STATIONS + 1, "flooded": 2, "unlearnt": 1}.items(), "the counters")
+    assert 'weft_bridge_unlearnt_total{bridge="br0"} 1\n' in router.ctl("metrics dump")
