@@ -5,7 +5,7 @@ import random
 import pytest
 from scapy.layers.inet import ICMP, IP, TCP, UDP
 from scapy.layers.inet6 import ICMPv6DestUnreach, ICMPv6EchoReply, ICMPv6EchoRequest, IPv6
-from scapy.layers.l2 import Ether
+from scapy.layers.l2 import GRE, Ether
 
 from harness import LINKS, ip
 
@@ -92,6 +92,14 @@ class Conversation:
             return (ICMPv6EchoRequest if request else ICMPv6EchoReply)(id=self.port)
         return self.datagrams(make)
 
+    def gre(self):
+        """It has no ports, so two hosts have only one. The first packet is unsolicited."""
+        def make(_):
+            return GRE(proto=0x88b5) / self.rng.randbytes(20)
+        for out in False, True, False:
+            yield out, self.header(out) / make(out)
+        yield from self.datagrams(make)
+
     def oddity(self, numbers):
         """Returns a segment that does not belong. Its numbers are right, or far from it."""
         rng, out = self.rng, self.rng.random() < 0.5
@@ -138,6 +146,8 @@ def steps(seed, translated):
     for number in range(60):
         talk = Conversation(rng, number, 4 if translated else rng.choice([4, 6]), translated)
         scripts.append(list(rng.choice([talk.tcp, talk.tcp, talk.udp, talk.ping])()))
+    for version in [4] if translated else [4, 6]:
+        scripts.append(list(Conversation(rng, 0, version, translated).gre()))
     turns = [script for script in scripts for _ in script]
     rng.shuffle(turns)
     return [script.pop(0) for script in turns]
