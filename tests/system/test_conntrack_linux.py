@@ -3,8 +3,9 @@
 import random
 
 import pytest
-from scapy.layers.inet import ICMP, IP, TCP, UDP
-from scapy.layers.inet6 import ICMPv6DestUnreach, ICMPv6EchoReply, ICMPv6EchoRequest, IPv6
+from scapy.layers.inet import ICMP, IP, TCP, UDP, fragment
+from scapy.layers.inet6 import (ICMPv6DestUnreach, ICMPv6EchoReply, ICMPv6EchoRequest, IPv6,
+                                IPv6ExtHdrFragment, fragment6)
 from scapy.layers.l2 import GRE, Ether
 
 from harness import LINKS, ip
@@ -158,7 +159,7 @@ def frame_of(out, packet):
     return bytes(Ether(src=link.host_mac, dst=link.router_mac) / packet)
 
 
-def replay(taps, frames):
+def replay(taps, frames, whole=False):
     """Returns the IP packets that each step makes appear on the far side."""
     markers = {out: frame_of(out, IP(src=f"198.18.{int(not out)}.8", dst=f"198.18.{int(out)}.8")
                              / UDP(sport=1 + out, dport=MARKER_PORT) / b"marker")
@@ -167,7 +168,8 @@ def replay(taps, frames):
     for out, frame in frames:
         taps[not out].send(frame, markers[out])
         arrivals = taps[out].until(lambda arrival: b"marker" in arrival)[:-1]
-        results.append([arrival[14:len(frame)] for arrival in arrivals if not arrival[0] & 1])
+        results.append([arrival[14:None if whole else len(frame)]
+                        for arrival in arrivals if not arrival[0] & 1])
     return results
 
 
@@ -184,6 +186,12 @@ def linux(lab, rules):
     return [lab.tap(f"to-{link.port}") for link in (INSIDE, OUTSIDE)]
 
 
+def weft(lab, rules):
+    lab.router("".join(link.config(static=True) + marker_neighbor(link)
+                       for link in (INSIDE, OUTSIDE)) + rules)
+    return [lab.tap(INSIDE.tap), lab.tap(OUTSIDE.tap)]
+
+
 def marker_neighbor(link):
     return f"neighbor add {link.host4[:-1]}8 lladdr {link.host_mac} dev {link.port}\n"
 
@@ -194,11 +202,36 @@ def test_the_same_packets_pass_as_through_nftables(lab, translated, seed):
     script = steps(seed, translated)
     frames = [(out, frame_of(out, packet)) for out, packet in script]
     expected = replay(linux(lab, NFT_FIREWALL + NFT_NAT * translated), frames)
-    lab.router("".join(link.config(static=True) + marker_neighbor(link)
-                       for link in (INSIDE, OUTSIDE)) + FIREWALL + NAT * translated)
-    found = replay([lab.tap(INSIDE.tap), lab.tap(OUTSIDE.tap)], frames)
+    found = replay(weft(lab, FIREWALL + NAT * translated), frames)
     differences = [f"step {n}, {packet!r}: Linux sent {theirs}, and Weft {ours}"
                    for n, ((_, packet), theirs, ours) in enumerate(zip(script, expected, found))
                    if theirs != ours]
     assert not differences, "\n".join(differences)
     assert 0.4 < sum(map(bool, found)) / len(found) < 0.9
+
+
+@pytest.mark.parametrize("version, translated", [(4, False), (6, False), (4, True)])
+def test_the_same_fragments_pass_as_through_nftables(lab, version, translated):
+    rng = random.Random(1)
+    private, served = (Conversation(rng, number, version, translated) for number in range(2))
+    private.inside_port, served.inside_port = private.port, OPEN_PORT
+    script = [(private, False), (private, True), (private, False), (served, False), (served, True)]
+    frames = []
+    for number, (talk, out) in enumerate(script):
+        header, datagram = talk.header(out), UDP(**talk.ports(out)) / rng.randbytes(3000)
+        if version == 4:
+            header.id = number + 1
+            pieces = fragment(header / datagram, 1256)
+        else:
+            pieces = fragment6(header / IPv6ExtHdrFragment(id=number + 1) / datagram, 1280)
+        frames += [(out, frame_of(out, piece)) for piece in pieces]
+
+    def datagrams(taps):
+        """Linux sends all three pieces after the last, and in IPv6 with a new identification."""
+        results = replay(taps, frames, whole=True)
+        return [[piece if version == 4 else piece[:44] + piece[48:]
+                 for piece in sum(results[n:n + 3], [])] for n in range(0, len(frames), 3)]
+
+    expected = datagrams(linux(lab, NFT_FIREWALL + NFT_NAT * translated))
+    assert list(map(len, expected)) == [0, 3, 3, 3, 3]
+    assert datagrams(weft(lab, FIREWALL + NAT * translated)) == expected
