@@ -48,6 +48,16 @@ table ip nat {{
     }}
 }}
 """
+NFT_REJECT = f"""
+table inet firewall {{
+    chain received {{
+        type filter hook prerouting priority filter
+        iifname p1 udp dport {MARKER_PORT} accept
+        iifname p1 meta l4proto tcp reject with tcp reset
+        iifname p1 reject
+    }}
+}}
+"""
 
 
 class Conversation:
@@ -182,6 +192,7 @@ def linux(lab, rules):
            f"address {link.router_mac} netns {router.path}")
         router.ip(link.addresses().replace("/64", "/64 nodad") + f"link set {link.port} up\n"
                   + link.neighbors() + marker_neighbor(link))
+        router.run(f"ethtool -K {link.port} tx off")  # Its own resets need their checksums.
     router.run("nft -f -", input=rules)
     return [lab.tap(f"to-{link.port}") for link in (INSIDE, OUTSIDE)]
 
@@ -235,3 +246,26 @@ def test_the_same_fragments_pass_as_through_nftables(lab, version, translated):
     expected = datagrams(linux(lab, NFT_FIREWALL + NFT_NAT * translated))
     assert list(map(len, expected)) == [0, 3, 3, 3, 3]
     assert datagrams(weft(lab, FIREWALL + NAT * translated)) == expected
+
+
+@pytest.mark.parametrize("version", [4, 6])
+def test_reject_answers_as_nftables_does(lab, version):
+    talk = Conversation(random.Random(1), 0, version, False)
+    header, ports = talk.header(False), talk.ports(False)
+    unanswered = [header / TCP(**ports, flags="R"), talk.error_about(True, UDP())[1]]
+    answered = [header / TCP(**ports, flags=flags, seq=1000, ack=ack) / data
+                for flags, ack, data in [("S", 0, b""), ("PA", 77, b"data"), ("F", 0, b"data")]]
+    answered += [header / GRE(proto=0x88b5) / bytes(20), header / UDP(**ports) / b"the last"]
+
+    def answers(taps):
+        """Each is its addresses and what follows the IP header, whose other fields are free."""
+        taps[1].send(*(frame_of(False, packet) for packet in unanswered + answered))
+        found = [Ether(taps[1].expect(lambda frame: not frame[0] & 1)).payload for _ in answered]
+        assert replay(taps, [(False, frame_of(False, answered[0]))]) == [[]]
+        return [(answer.src, answer.dst,
+                 answer.original[20:answer.len] if version == 4 else answer.original[40:])
+                for answer in found]
+
+    expected = answers(linux(lab, NFT_REJECT))
+    assert answers(weft(lab, f"filter add p1 accept proto udp dport {MARKER_PORT}\n"
+                        "filter add p1 reject\n")) == expected
