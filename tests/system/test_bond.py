@@ -83,6 +83,29 @@ def test_the_sample_aggregates_with_open_vswitch(lab):
     far.ping("198.18.0.9")
 
 
+@pytest.mark.slow
+def test_an_idle_bond_keeps_up_the_fast_rate_while_its_workers_sleep(lab):
+    bond = "policy set p0 cpu\nbond add bond0 mode lacp lacp-rate fast\n" \
+           "interface set p0 master bond0\n"
+    routers = [lab.router(f"port add p0 {device} mac 02:00:00:00:0f:0{n}\n{bond}")
+               for n, device in enumerate([LINKS[0].device, "net_af_packet0,iface=h0"])]
+
+    def members(field):
+        return [router.json("bond show bond0")[0]["members"][0][field] for router in routers]
+
+    def stays_up():
+        """Frames come a second apart, and a partner is given up after three seconds."""
+        wait_for(lambda: members("state") == [63, 63], "both ends to agree")
+        flaps, heard, start = members("flaps"), members("lacpdus_rx"), time.monotonic()
+        wait_for(lambda: time.monotonic() > start + 4 and all(
+            now >= then + 4 for now, then in zip(members("lacpdus_rx"), heard)), "LACP frames")
+        return members("flaps") == flaps and all(members("active"))
+
+    # A machine that stalls for seconds makes a flap too, but not at each try.
+    assert any(stays_up() for _ in range(3))
+    assert all(router.json("worker show")[0]["sleeps"] for router in routers)
+
+
 def bonded(lab, options, members=2):
     """The bond has VLAN 7, which leads to link 0's host. The host of the last link sends to it."""
     link = LINKS[0]
