@@ -18,6 +18,11 @@ add_project_arguments(
   ),
   language: 'c',
 )
+# Without optimization, gcc warns of the branches in rte_ring that other element sizes take.
+if get_option('optimization') == '0'
+  add_project_arguments(cc.get_supported_arguments('-Wno-stringop-overflow', '-Wno-stringop-overread'),
+                        language: 'c')
+endif
 
 dpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
 jansson = dependency('jansson')
