@@ -15,9 +15,11 @@ def main():
     if PROMTOOL.exists():
         return
     CACHED.parent.mkdir(parents=True, exist_ok=True)
+    # Debian 13 has promtool in a package of its own.
+    apart = subprocess.run(["apt-cache", "show", "promtool"], capture_output=True).stdout
     with tempfile.TemporaryDirectory(dir=CACHED.parent) as scratch:
         download = ["apt-get", "-qq", "-o", "Acquire::Retries=3", "-o", "APT::Sandbox::User=root",
-                    "download", "prometheus"]
+                    "download", "promtool" if apart else "prometheus"]
         if subprocess.run(download, cwd=scratch).returncode:  # the lists are missing or stale
             subprocess.run(["sudo"] * (os.geteuid() != 0) + ["apt-get", "-qq", "update"])
             subprocess.run(download, cwd=scratch, check=True)
