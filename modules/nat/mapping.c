@@ -346,7 +346,7 @@ int weft_mappings_create(struct weft_nat *nat, struct weft_error *error)
 
 int weft_mappings_set_limit(struct weft_nat *nat, uint32_t connections, struct weft_error *error)
 {
-	/* The limit of connections bounds the mappings too, so this one need never fall. */
+	/* Mappings end with their connections, so this limit need never fall. */
 	if (limit_for(connections) <= nat->mappings->limit)
 		return 0;
 	return weft_flow_table_set_limit(nat->mappings, limit_for(connections), error);
