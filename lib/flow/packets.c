@@ -22,8 +22,10 @@ void weft_packets_read_extra(struct weft_packets *packets, const struct weft_bat
 
 		if (fields & WEFT_MATCH_VLAN)
 			extra.vlan = rte_cpu_to_be_16(
-				vlans && vlans[lane] ? vlans[lane]
-				      : weft_find_ip(batch->frame[lane], batch->length[lane]).vlan);
+				vlans && vlans[lane]
+					? vlans[lane]
+					: weft_find_ip(batch->frame[lane], batch->length[lane])
+						  .vlan);
 		if (has_detail(headers, lane))
 			extra.detail = weft_read_detail(ip.proto, headers->ip[lane] + ip.l4_offset);
 		packets->extra[lane] = extra;

@@ -96,7 +96,8 @@ void weft_icmp_error_about(struct weft_router *router, struct weft_batch *batch,
 	const struct message kind = ip4 ? messages[reason].ip4 : messages[reason].ip6;
 	const unsigned readable = RTE_MIN(weft_ip_size(cause), in_mbuf);
 
-	if (!kind.type || !weft_icmp_may_answer(cause, readable) || !weft_icmp_take_token(router, reason))
+	if (!kind.type || !weft_icmp_may_answer(cause, readable) ||
+	    !weft_icmp_take_token(router, reason))
 		return;
 
 	const struct weft_ip peer = weft_ip_source(cause), self = source_for(router, cause, iface);

@@ -166,8 +166,9 @@ struct weft_driver {
 	/* Replaces rte_eth_dev_rx_intr_ctl_q_get_fd(). */
 	int (*rx_fd)(const struct weft_port *port, uint16_t queue);
 	/*
-	 * Says whether the port must stop and start again. It is asked every few milliseconds. A driver
-	 * that has this may fail `started` with -ENOTCONN, and the port then waits for its peer.
+	 * Says whether the port must stop and start again. It is asked every few milliseconds. A
+	 * driver that has this may fail `started` with -ENOTCONN, and the port then waits for its
+	 * peer.
 	 */
 	bool (*needs_restart)(struct weft_port *port, uint64_t now_ms);
 	/* Says whether a started device must be closed. It is asked as often. */

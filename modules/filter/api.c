@@ -95,7 +95,8 @@ static int open_filter(const struct target *target, unsigned direction, struct w
 	if (*place)
 		return 0;
 
-	int status = weft_iface_check_crossed(target->weft->net, target->index, error) ?: add_reasons(target->weft, &target->state->shared, error);
+	int status = weft_iface_check_crossed(target->weft->net, target->index, error)
+			     ?: add_reasons(target->weft, &target->state->shared, error);
 	if (status)
 		return status;
 

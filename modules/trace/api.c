@@ -132,7 +132,8 @@ static void describe(const struct weft *weft, const struct weft_trace_record *re
 		.port = port_name(weft, record->port),
 		.egress = port_name(weft, weft_observe(record->egress)),
 	}};
-	to->details = (struct weft_traced_details){record->time_ns, iif_name(weft, record),
+	to->details = (struct weft_traced_details){
+		record->time_ns, iif_name(weft, record),
 		weft_observe(record->route.state) == WEFT_TRACE_NAMED ? &record->route : &unrouted};
 	for (unsigned n = 0; n < weft_observe(record->stage_count); n++)
 		to->stages[n] = record->stages[n];

@@ -150,8 +150,8 @@ static void on_drop(struct weft_observer *observer, struct rte_mbuf *mbuf, unsig
 	struct weft_capture *capture = capture_of(observer);
 	const struct weft_capture_scope *scope = &capture->scope;
 
-	if (in_scope(scope, mbuf, port) ||
-	    ((port == scope->port || scope->port == WEFT_NO_PORT) && (mbuf->ol_flags & capture->flag)))
+	if (in_scope(scope, mbuf, port) || ((port == scope->port || scope->port == WEFT_NO_PORT) &&
+					    (mbuf->ol_flags & capture->flag)))
 		take(capture, mbuf, WEFT_CAPTURE_DROP, port, reason);
 }
 

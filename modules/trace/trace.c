@@ -60,7 +60,8 @@ static void follow_iif(struct weft_trace_record *record, const struct weft_batch
 	record->leaving |= node >= WEFT_NODE_IP_OUTPUT && node <= WEFT_NODE_TRANSMIT;
 	if (record->leaving || record->port == WEFT_NO_PORT)
 		return;
-	weft_publish(record->iif_generation, weft_generation(runner->pipeline, runner->iface[lane]));
+	weft_publish(record->iif_generation,
+		     weft_generation(runner->pipeline, runner->iface[lane]));
 	weft_publish(record->iif, runner->iface[lane]);
 }
 

@@ -76,7 +76,8 @@ bool weft_tunnel_refuse(const struct weft_tunnel *tunnel, struct weft_batch *bat
 
 	if (size <= mtu)
 		return false;
-	if (may_answer(frame, ip, size) && weft_icmp_take_token(weft_router_of(batch), WEFT_DROP_TOO_BIG))
+	if (may_answer(frame, ip, size) &&
+	    weft_icmp_take_token(weft_router_of(batch), WEFT_DROP_TOO_BIG))
 		answer(tunnel, batch, frame, ip, size, mtu);
 	weft_drop(batch, weft_bit(lane), WEFT_DROP_TOO_BIG);
 	return true;

@@ -14,7 +14,8 @@ static weft_lanes to_virtual_macs(const struct weft_batch *batch, weft_lanes lan
 	weft_for_each_lane(lane, macs ? lanes : 0) {
 		const uint8_t *frame = batch->frame[lane];
 		const bool tagged = weft_get16(frame + WEFT_ETH_TYPE) == RTE_ETHER_TYPE_VLAN;
-		const uint16_t vlan = tagged ? weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID : 0;
+		const uint16_t vlan =
+			tagged ? weft_get16(frame + WEFT_L3) & RTE_ETHER_MAX_VLAN_ID : 0;
 
 		found |= (weft_lanes)weft_virtual_macs_have(macs, frame, vlan) << lane;
 	}

@@ -21,7 +21,7 @@ const char *const weft_route_source_names[] = {
 /* Linux lists these words, which do not affect where a packet goes. */
 static const char *const idle_flags[] = {
 	"linkdown",	     "dead",   "offload",   "rt_offload", "trap", "rt_trap",
-	"rt_offload_failed", "notify", "pervasive", "\\", NULL,
+	"rt_offload_failed", "notify", "pervasive", "\\",	  NULL,
 };
 static const char *const idle_attributes[] = {
 	"scope",
