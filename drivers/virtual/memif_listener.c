@@ -108,17 +108,26 @@ static void replace_descriptor(void *context)
 
 /*
  * If a client leaves before the PMD has greeted it, the PMD closes the connection but leaves it
- * registered, and the EAL would panic. This runs right after each accept. A new descriptor then
- * gets the same number, and is kept open if the EAL is watching that number.
+ * registered, and the EAL would panic. This runs right after each accept. It takes the lowest free
+ * descriptors, for another thread may just have closed some, and keeps any that the EAL is
+ * watching.
  */
 static void after_accept(void *unused)
 {
-	const int fd = eventfd(0, EFD_CLOEXEC);
-	struct rte_intr_handle *handle = weft_interrupt_handle(fd);
+	int unwatched[8];
+	unsigned count = 0;
 
-	if (fd >= 0 && (!handle || rte_intr_callback_unregister(handle, after_accept, NULL) < 0))
-		close(fd);
-	rte_intr_instance_free(handle);
+	for (unsigned n = 0; n < RTE_DIM(unwatched); n++) {
+		const int fd = eventfd(0, EFD_CLOEXEC);
+		struct rte_intr_handle *handle = weft_interrupt_handle(fd);
+
+		if (fd >= 0 &&
+		    (!handle || rte_intr_callback_unregister(handle, after_accept, NULL) < 0))
+			unwatched[count++] = fd;
+		rte_intr_instance_free(handle);
+	}
+	while (count)
+		close(unwatched[--count]);
 }
 
 static int guard_listener(const struct weft_memif_socket *socket)

@@ -158,7 +158,9 @@ def test_a_memif_client_takes_settings_while_its_server_refuses(lab):
 
 def test_a_memif_server_outlives_a_client_that_leaves_at_once(lab):
     path = lab.folder / "socket"
-    server = lab.router(f"port add p2 {SERVERS['memif'].format(path)}\npolicy set p2 cpu\n")
+    # A pause restarts telemetry's accept(), which could take the descriptor that the PMD closes.
+    server = lab.router(f"port add p2 {SERVERS['memif'].format(path)}\npolicy set p2 cpu\n",
+                        eal=[*eal_options(), "--no-telemetry"])
     with server.paused(), socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
         client.connect(str(path))
     server.wait_for_output("Broken pipe")
