@@ -12,8 +12,11 @@ touch /etc/frr/vtysh.conf
 echo "$config" >/etc/frr/frr.conf
 echo "$groups" >/run/group
 mount --bind /run/group /etc/group
-for daemon in zebra bgpd; do
-	/usr/lib/frr/$daemon --user root --group root --vty_port 0 --config_file /dev/null \
+daemons="zebra bgpd"
+# In FRR 10, zebra gets the settings of interfaces from mgmtd.
+[ ! -x /usr/lib/frr/mgmtd ] || daemons="mgmtd $daemons"
+for daemon in $daemons; do
+	/usr/lib/frr/$daemon --user root --group root --vty_port 0 \
 		--limit-fds 1000 --log stdout --log-level warnings &
 	until [ -S /run/frr/$daemon.vty ]; do
 		kill -0 $!
