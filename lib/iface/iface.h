@@ -113,7 +113,7 @@ static inline uint64_t weft_virtual_mac(const void *mac, uint16_t vlan)
 {
 	uint64_t entry = (uint64_t)vlan << 48;
 
-	memcpy(&entry, mac, RTE_ETHER_ADDR_LEN);
+	memcpy(&entry, mac, sizeof(struct weft_mac));
 	return entry;
 }
 
