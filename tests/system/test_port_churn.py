@@ -337,6 +337,9 @@ def test_a_thousand_cycles_leave_memory_and_descriptors_level(lab, kind):
     # AddressSanitizer's quarantine would hold on to freed memory.
     router = lab.router(A.config() + "policy set p0 cpu\n",
                         env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
+    if kind == "vhost":  # DPDK 24.11 takes a second to delete its last vhost port.
+        router.ctl(f"port add p2 net_vhost9,iface={lab.folder}/other")
+        router.ctl("policy set p2 cpu")
     check_cycles(lab, router, kind, 20)  # The allocator takes some cycles to settle.
     grown = check_cycles(lab, router, kind, 1000)
     print(f"{kind} has grown by {grown} bytes")
