@@ -16,9 +16,9 @@ daemons="zebra bgpd"
 # In FRR 10, zebra gets the settings of interfaces from mgmtd.
 [ ! -x /usr/lib/frr/mgmtd ] || daemons="mgmtd $daemons"
 for daemon in $daemons; do
-	/usr/lib/frr/$daemon --user root --group root --vty_port 0 \
+	"/usr/lib/frr/$daemon" --user root --group root --vty_port 0 \
 		--limit-fds 1000 --log stdout --log-level warnings &
-	until [ -S /run/frr/$daemon.vty ]; do
+	until [ -S "/run/frr/$daemon.vty" ]; do
 		kill -0 $!
 		sleep 0.1
 	done
