@@ -87,7 +87,7 @@ int weft_memif_started(struct weft_port *port, struct weft_error *error)
 
 	if (peer_has_left(memif)) {
 		weft_log(port->log, WEFT_LOG_INFO, "port %s: the peer has left", port->config.name);
-		/* The PMD's counters read zero without a peer, and later resume. */
+		/* The PMD's counters read zero without a peer, and regain their values with one. */
 		weft_port_read_stats(port);
 		rte_eth_stats_reset(port->ethdev);
 		port->device->stats = (struct rte_eth_stats){0};

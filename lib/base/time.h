@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* These are the control thread's clocks, which need no EAL. Workers read the TSC instead. */
+/* These clocks need no EAL. Workers read the TSC instead, except to stamp a traced packet. */
 #pragma once
 
 #include <stdint.h>

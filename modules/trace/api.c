@@ -19,7 +19,7 @@ struct observers {
 	uint32_t traced; /* the packets that all traces so far have asked for */
 };
 
-/* A walk visits the first member. */
+/* weft_trace_walk() hands out `packet`, and the weft_traced_*() calls find the rest from it. */
 struct visited {
 	struct weft_traced packet;
 	struct weft_traced_details details;

@@ -46,7 +46,7 @@ bool weft_trace_route_follow(struct weft_trace_route *route, const struct weft_b
 		weft_publish(route->state, WEFT_TRACE_ROUTED);
 		return true;
 	case WEFT_NODE_HOLD:
-		/* Later it may be an ICMP error or in a tunnel, with another neighbour. */
+		/* As an ICMP error or in a tunnel, the packet may wait for another neighbour. */
 		if (state >= WEFT_TRACE_ROUTED &&
 		    (weft_adjacency_is_link(route->adjacency) ||
 		     route->adjacency == ((const struct weft_runner *)batch)->adjacency[lane]))

@@ -12,7 +12,7 @@
 /* Whichever thread has the packet writes its record. */
 struct weft_trace_record {
 	const char *verdict; /* NULL until the rest can be read */
-	uint64_t time_ns; /* It first matched this long after 1970 began. */
+	uint64_t time_ns; /* This is the Unix time at which the packet first matched. */
 	unsigned stage_count, note_count;
 	uint32_t length;
 	uint16_t byte_count;
